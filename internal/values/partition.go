@@ -1,0 +1,45 @@
+package values
+
+import (
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/delta/delta/actions/schema"
+)
+
+// ParsePartition reads a partition value of the log. The empty string is null.
+func ParsePartition(t schema.Type, text string) (any, error) {
+	switch {
+	case text == "":
+		return nil, nil
+	case t.Kind == schema.String || t.Kind == schema.Binary:
+		return text, nil
+	case t.Kind >= schema.Variant:
+		return nil, notPartitionType(t)
+	}
+	return Parse(t, text)
+}
+
+// FormatPartition writes a partition value for the log. Null is the empty string.
+func FormatPartition(t schema.Type, v any) (string, error) {
+	switch {
+	case v == nil:
+		return "", nil
+	case t.Kind == schema.String || t.Kind == schema.Binary:
+		if !utf8.ValidString(v.(string)) {
+			return "", fmt.Errorf("%.64q cannot be a partition value: %w", v, errNotUTF8)
+		}
+		return v.(string), nil
+	case t.Kind == schema.Timestamp:
+		return string(AppendTimestamp(nil, v.(int64), "T15:04:05.000000Z")), nil
+	case t.Kind == schema.TimestampNTZ:
+		return string(AppendTimestamp(nil, v.(int64), " 15:04:05.000000")), nil
+	case t.Kind >= schema.Variant:
+		return "", notPartitionType(t)
+	}
+	return string(AppendText(nil, t, v)), nil
+}
+
+func notPartitionType(t schema.Type) error {
+	return fmt.Errorf("a partition column cannot be of type %s", t)
+}
