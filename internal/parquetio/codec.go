@@ -1,0 +1,200 @@
+package parquetio
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+)
+
+type codec int32
+
+const (
+	codecNone      codec = 0
+	codecSnappy    codec = 1
+	codecGzip      codec = 2
+	codecBrotli    codec = 4
+	codecHadoopLZ4 codec = 5
+	codecZstd      codec = 6
+	codecLZ4       codec = 7
+)
+
+// Parquet deprecates Hadoop's framing of LZ4, which some readers refuse, so
+// both names write bare blocks.
+var codecsByName = map[string]codec{
+	"": codecSnappy, "snappy": codecSnappy, "uncompressed": codecNone, "none": codecNone,
+	"gzip": codecGzip, "zstd": codecZstd, "lz4": codecLZ4, "lz4_raw": codecLZ4,
+}
+
+// CheckCodec says whether files can be written with the named compression.
+func CheckCodec(name string) error {
+	_, err := parseCodec(name)
+	return err
+}
+
+func parseCodec(name string) (codec, error) {
+	c, ok := codecsByName[strings.ToLower(name)]
+	if !ok {
+		return 0, fmt.Errorf("unknown compression codec %q; the codecs are uncompressed, snappy, gzip, zstd, lz4 and lz4_raw", name)
+	}
+	return c, nil
+}
+
+var (
+	gzipWriters    = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+	gzipReaders    = sync.Pool{New: func() any { return new(gzip.Reader) }}
+	lz4Compressors = sync.Pool{New: func() any { return new(lz4.Compressor) }}
+	zstdEncoder    = sync.OnceValues(func() (*zstd.Encoder, error) {
+		return zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
+			zstd.WithZeroFrames(true), zstd.WithWindowSize(1<<20), zstd.WithLowerEncoderMem(true))
+	})
+	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+	})
+)
+
+// compress returns src compressed, in the memory of scratch if that suffices.
+func (c codec) compress(scratch, src []byte) ([]byte, error) {
+	switch c {
+	case codecSnappy:
+		return s2.EncodeSnappy(resize(scratch, s2.MaxEncodedLen(len(src))), src), nil
+	case codecZstd:
+		encoder, err := zstdEncoder()
+		if err != nil {
+			return nil, err
+		}
+		return encoder.EncodeAll(src, scratch[:0]), nil
+	case codecGzip:
+		out, w := bytes.NewBuffer(scratch[:0]), gzipWriters.Get().(*gzip.Writer)
+		defer gzipWriters.Put(w)
+		w.Reset(out)
+		_, err := w.Write(src)
+		err = errors.Join(err, w.Close())
+		return out.Bytes(), err
+	case codecLZ4:
+		compressor := lz4Compressors.Get().(*lz4.Compressor)
+		defer lz4Compressors.Put(compressor)
+		out := resize(scratch, lz4.CompressBlockBound(len(src)))
+		n, err := compressor.CompressBlock(src, out)
+		return out[:n], err
+	}
+	return append(scratch[:0], src...), nil
+}
+
+// A page that claims more than trustedSize gets memory only as its bytes
+// arrive, or if its codec can expand that much.
+const (
+	trustedSize       = largestPooled
+	maxBlockExpansion = 256
+)
+
+var errPageSize = errors.New("its size is not the stated one")
+
+// decompress returns the size bytes that src holds.
+func (c codec) decompress(src []byte, size int) (out *buffer, err error) {
+	switch c {
+	case codecSnappy, codecLZ4, codecHadoopLZ4:
+		if size/maxBlockExpansion > len(src) {
+			return nil, corrupt("a page of %d bytes claims to hold %d", len(src), size)
+		}
+		out = newBuffer(size)
+		err = c.decompressBlock(out.bytes, src)
+	case codecZstd:
+		out, err = decompressZstd(src, size)
+	case codecGzip:
+		r := gzipReaders.Get().(*gzip.Reader)
+		defer gzipReaders.Put(r)
+		if err = r.Reset(bytes.NewReader(src)); err == nil {
+			out, err = readStream(r, size)
+		}
+	case codecBrotli:
+		out, err = readStream(brotli.NewReader(bytes.NewReader(src)), size)
+	default:
+		return nil, fmt.Errorf("compression codec number %d is not supported", c)
+	}
+	if err != nil {
+		return nil, corrupt("a page cannot be decompressed: %v", err)
+	}
+	return out, nil
+}
+
+func (c codec) decompressBlock(dst, src []byte) error {
+	if c == codecSnappy {
+		if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
+			return errPageSize
+		}
+		_, err := s2.Decode(dst, src)
+		return err
+	}
+	// Some writers put bare blocks under the number of Hadoop's LZ4.
+	if c == codecHadoopLZ4 && decompressHadoop(dst, src) {
+		return nil
+	}
+	n, err := lz4.UncompressBlock(src, dst)
+	if err == nil && n != len(dst) {
+		return errPageSize
+	}
+	return err
+}
+
+// decompressHadoop reads frames: a raw size, then sized blocks that add up to it.
+func decompressHadoop(dst, src []byte) bool {
+	for len(src) >= 4 {
+		left := int64(binary.BigEndian.Uint32(src))
+		for src = src[4:]; left > 0; {
+			if len(src) < 4 || left > int64(len(dst)) {
+				return false
+			}
+			end := 4 + int64(binary.BigEndian.Uint32(src))
+			if end > int64(len(src)) {
+				return false
+			}
+			n, err := lz4.UncompressBlock(src[4:end], dst[:left])
+			if err != nil {
+				return false
+			}
+			src, dst, left = src[end:], dst[n:], left-int64(n)
+		}
+	}
+	return len(src) == 0 && len(dst) == 0
+}
+
+func decompressZstd(src []byte, size int) (*buffer, error) {
+	if size > trustedSize {
+		r, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return nil, err
+		}
+		defer r.Close()
+		return readStream(r, size)
+	}
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return nil, err
+	}
+	const slack = 32 // lets the decoder copy in whole words
+	out := newBuffer(size + slack)
+	if out.bytes, err = decoder.DecodeAll(src, out.bytes[:0]); err == nil && len(out.bytes) != size {
+		err = errPageSize
+	}
+	return out, err
+}
+
+func readStream(r io.Reader, size int) (*buffer, error) {
+	out := newBuffer(min(size, trustedSize) + bytes.MinRead)
+	content := bytes.NewBuffer(out.bytes[:0])
+	_, err := content.ReadFrom(io.LimitReader(r, int64(size)+1))
+	if out.bytes = content.Bytes(); err == nil && len(out.bytes) != size {
+		err = errPageSize
+	}
+	return out, err
+}

@@ -1,0 +1,168 @@
+package parquetio
+
+import "slices"
+
+func (f *footer) encode(out []byte) []byte {
+	w := &thriftWriter{out: out}
+	w.object(func() {
+		w.int32(1, 1)
+		w.list(2, wireStruct, f.root.count())
+		f.root.encode(w, true)
+		w.int64(3, f.rows)
+		w.list(4, wireStruct, len(f.groups))
+		for _, group := range f.groups {
+			w.object(func() { group.encode(w, f.leaves) })
+		}
+		w.string(6, createdBy)
+		w.list(7, wireStruct, len(f.leaves))
+		for range f.leaves {
+			w.object(func() { w.tag(1) })
+		}
+	})
+	return w.out
+}
+
+func (n *node) count() int {
+	total := 1
+	for _, child := range n.children {
+		total += child.count()
+	}
+	return total
+}
+
+func (n *node) encode(w *thriftWriter, isRoot bool) {
+	w.object(func() {
+		if n.isLeaf() {
+			w.int32(1, int32(n.physical))
+		}
+		if n.physical == typeFixed {
+			w.int32(2, int32(n.length))
+		}
+		if !isRoot {
+			w.int32(3, int32(n.repetition))
+		}
+		w.string(4, n.name)
+		if !n.isLeaf() {
+			w.int32(5, int32(len(n.children)))
+		}
+		n.encodeConverted(w)
+		if n.hasID {
+			w.int32(9, n.id)
+		}
+		if n.annotation != 0 {
+			w.nested(10, func() { w.nested(int(n.annotation), func() { n.encodeParameters(w) }) })
+		}
+	})
+	for _, child := range n.children {
+		child.encode(w, false)
+	}
+}
+
+func (t logicalType) encodeConverted(w *thriftWriter) {
+	bare := t
+	bare.precision, bare.scale = 0, 0
+	if number := slices.Index(convertedTypes, bare); number >= 0 && t.annotation != 0 {
+		w.int32(6, int32(number))
+	}
+	if t.annotation == asDecimal {
+		w.int32(7, t.scale)
+		w.int32(8, t.precision)
+	}
+}
+
+func (t logicalType) encodeParameters(w *thriftWriter) {
+	switch t.annotation {
+	case asDecimal:
+		w.int32(1, t.scale)
+		w.int32(2, t.precision)
+	case asTimestamp:
+		w.bool(1, t.utc)
+		w.nested(2, func() { w.tag(int(t.unit)) })
+	case asInteger:
+		w.byte(1, byte(t.bits))
+		w.bool(2, !t.unsigned)
+	case asVariant:
+		w.byte(1, 1)
+	}
+}
+
+func (g *rowGroup) encode(w *thriftWriter, leaves []*node) {
+	var size, rawSize int64
+	w.list(1, wireStruct, len(g.chunks))
+	for i := range g.chunks {
+		c := &g.chunks[i]
+		size, rawSize = size+c.size, rawSize+c.rawSize
+		w.object(func() {
+			w.int64(2, 0)
+			w.nested(3, func() { c.encode(w, leaves[i]) })
+		})
+	}
+	w.int64(2, rawSize)
+	w.int64(3, g.rows)
+	if len(g.chunks) > 0 {
+		w.int64(5, g.chunks[0].start())
+		w.int64(6, size)
+	}
+}
+
+func (c *chunk) encode(w *thriftWriter, leaf *node) {
+	w.int32(1, int32(leaf.physical))
+	encodings := []encoding{encodingPlain, encodingRLE, encodingDictionary}
+	if c.dictionaryOffset == 0 {
+		encodings = encodings[:2]
+	}
+	w.list(2, wireI32, len(encodings))
+	for _, e := range encodings {
+		w.varint(int64(e))
+	}
+	w.list(3, wireBinary, len(c.path))
+	for _, name := range c.path {
+		w.text(name)
+	}
+	w.int32(4, int32(c.codec))
+	w.int64(5, c.values)
+	w.int64(6, c.rawSize)
+	w.int64(7, c.size)
+	w.int64(9, c.dataOffset)
+	if c.dictionaryOffset > 0 {
+		w.int64(11, c.dictionaryOffset)
+	}
+	w.nested(12, func() {
+		w.int64(3, c.nulls)
+		if c.min != nil && c.max != nil {
+			w.string(5, string(c.max))
+			w.string(6, string(c.min))
+			w.bool(7, leaf.physical != typeBytes || len(c.max) < boundPrefix/2)
+			w.bool(8, leaf.physical != typeBytes || len(c.min) < boundPrefix/2)
+		}
+	})
+	if c.bloomOffset > 0 {
+		w.int64(14, c.bloomOffset)
+		w.int32(15, int32(c.bloomSize))
+	}
+}
+
+const maxWrittenHeader = 64
+
+func (h *pageHeader) encode(out []byte) []byte {
+	w := thriftWriter{out: out}
+	w.object(func() {
+		w.int32(1, int32(h.kind))
+		w.int32(2, int32(h.rawSize))
+		w.int32(3, int32(h.size))
+		w.int32(4, int32(h.crc))
+		id := 5
+		if h.kind == pageDictionary {
+			id = 7
+		}
+		w.nested(id, func() {
+			w.int32(1, int32(h.values))
+			w.int32(2, int32(h.encoding))
+			if h.kind == pageData {
+				w.int32(3, int32(encodingRLE))
+				w.int32(4, int32(encodingRLE))
+			}
+		})
+	})
+	return w.out
+}

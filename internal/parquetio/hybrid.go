@@ -1,0 +1,168 @@
+package parquetio
+
+import "encoding/binary"
+
+// Levels and dictionary indexes are stored in a hybrid of repeated values and
+// groups of eight bit-packed ones.
+
+type packable interface{ uint8 | uint32 }
+
+func appendHybrid[T packable](out []byte, values []T, width int) []byte {
+	// A shorter run saves less than the headers that it costs.
+	minRun := 8
+	if width < 4 {
+		minRun = 32
+	}
+	literal := 0
+	for i := 0; i+8 <= len(values); {
+		first := values[i]
+		end := i
+		for end+8 <= len(values) && allEqual((*[8]T)(values[end:]), first) {
+			end += 8
+		}
+		if end == i {
+			i += 8
+			continue
+		}
+		run := end
+		for run < len(values) && values[run] == first {
+			run++
+		}
+		if run-i < minRun {
+			i = end
+			continue
+		}
+		out = appendPacked(out, values[literal:i], width)
+		out = binary.AppendUvarint(out, uint64(run-i)<<1)
+		out = le.AppendUint32(out, uint32(first))[:len(out)+(width+7)/8]
+		i, literal = run, run
+	}
+	return appendPacked(out, values[literal:], width)
+}
+
+func allEqual[T packable](g *[8]T, v T) bool {
+	return (g[0]^v)|(g[1]^v)|(g[2]^v)|(g[3]^v)|(g[4]^v)|(g[5]^v)|(g[6]^v)|(g[7]^v) == 0
+}
+
+func appendPacked[T packable](out []byte, values []T, width int) []byte {
+	if len(values) == 0 {
+		return out
+	}
+	return appendBits(binary.AppendUvarint(out, uint64(len(values)+7)/8<<1|1), values, width)
+}
+
+// appendBits packs values, padded with zeros to a multiple of eight.
+func appendBits[T packable](out []byte, values []T, width int) []byte {
+	const slack = 8
+	out, dst := grow(out, (len(values)+7)/8*width+slack)
+	if w := uint(width) & 15; width <= 8 {
+		for ; len(values) >= 8; values, dst = values[8:], dst[width:] {
+			low := uint64(values[0]) | uint64(values[1])<<w | (uint64(values[2])|uint64(values[3])<<w)<<(2*w)
+			high := uint64(values[4]) | uint64(values[5])<<w | (uint64(values[6])|uint64(values[7])<<w)<<(2*w)
+			le.PutUint64(dst, low|high<<(4*w))
+		}
+	}
+	var pending uint64
+	filled := 0
+	for _, v := range values {
+		pending |= uint64(v) << (filled & 63)
+		if filled += width; filled >= 32 {
+			le.PutUint32(dst, uint32(pending))
+			dst, pending, filled = dst[4:], pending>>32, filled-32
+		}
+	}
+	clear(dst)
+	le.PutUint32(dst, uint32(pending))
+	return out[:len(out)-slack]
+}
+
+// bitsAt returns at least 57 bits from a bit position; zeros follow the end.
+func bitsAt(src []byte, position int) uint64 {
+	if src = src[position>>3:]; len(src) >= 8 {
+		return le.Uint64(src) >> (position & 7)
+	}
+	var last [8]byte
+	copy(last[:], src)
+	return le.Uint64(last[:]) >> (position & 7)
+}
+
+// unpackBits fills out with the packed values from number first on.
+func unpackBits[T packable](out []T, src []byte, first, width int) {
+	mask, position := uint64(1)<<width-1, first*width
+	for ; len(out) > 0 && position&7 != 0; out, position = out[1:], position+width {
+		out[0] = T(bitsAt(src, position) & mask)
+	}
+	src, position = src[position>>3:], 0
+	if w := uint(width) & 31; width <= 16 {
+		for ; len(out) >= 8 && len(src) >= 16; out, src = out[8:], src[width:] {
+			low, high := le.Uint64(src), le.Uint64(src[w/2:])>>(w&1*4)
+			out[0], out[4] = T(low&mask), T(high&mask)
+			low, high = low>>w, high>>w
+			out[1], out[5] = T(low&mask), T(high&mask)
+			low, high = low>>w, high>>w
+			out[2], out[6] = T(low&mask), T(high&mask)
+			out[3], out[7] = T(low>>w&mask), T(high>>w&mask)
+		}
+	}
+	for i := range out {
+		out[i] = T(bitsAt(src, position) & mask)
+		position += width
+	}
+}
+
+type hybridDecoder struct {
+	rest  []byte
+	width int
+	// The current run has left values: those of packed from number next on,
+	// or value again and again if packed is nil.
+	left   int
+	value  uint32
+	packed []byte
+	next   int
+}
+
+var errShortPage = corrupt("a page holds fewer values than it claims")
+
+func (d *hybridDecoder) startRun() error {
+	header, n := binary.Uvarint(d.rest)
+	if n <= 0 || header>>32 != 0 {
+		return errShortPage
+	}
+	count, rest := int(header>>1), d.rest[n:]
+	switch {
+	case header&1 == 0:
+		size := (d.width + 7) / 8
+		if size > len(rest) {
+			return errShortPage
+		}
+		d.left, d.value, d.packed, d.rest = count, uint32(bitsAt(rest[:size], 0)), nil, rest[size:]
+		if uint64(d.value)>>d.width != 0 {
+			return corrupt("a repeated value is wider than its %d bits", d.width)
+		}
+	case d.width == 0:
+		d.left, d.value, d.packed, d.rest = 8*count, 0, nil, rest
+	default:
+		// Some writers leave out the padding of the last group.
+		size := min(count*d.width, len(rest))
+		d.left, d.packed, d.next, d.rest = 8*size/d.width, rest, 0, rest[size:]
+	}
+	return nil
+}
+
+func decodeHybrid[T packable](d *hybridDecoder, out []T) error {
+	for len(out) > 0 {
+		if d.left == 0 {
+			if err := d.startRun(); err != nil {
+				return err
+			}
+		}
+		n := min(d.left, len(out))
+		if d.packed == nil {
+			fill(out[:n], T(d.value))
+		} else {
+			unpackBits(out[:n], d.packed, d.next, d.width)
+		}
+		out, d.left, d.next = out[n:], d.left-n, d.next+n
+	}
+	return nil
+}
