@@ -203,6 +203,6 @@ type pageHeader struct {
 	encoding                 encoding
 	defEncoding, repEncoding encoding
 	// The rest belongs to a pageDataV2.
-	rows, defSize, repSize int
-	uncompressed           bool
+	defSize, repSize int
+	uncompressed     bool
 }

@@ -57,3 +57,13 @@ func encodeBloom(hashes []uint64) []byte {
 	}
 	return out
 }
+
+func bloomHas(filter []byte, hash uint64) bool {
+	block := filter[bloomBlock(hash, len(filter)):]
+	for word := range bloomSalts {
+		if le.Uint32(block[4*word:])&bloomBit(hash, word) == 0 {
+			return false
+		}
+	}
+	return true
+}

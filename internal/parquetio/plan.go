@@ -1,0 +1,176 @@
+package parquetio
+
+import (
+	"errors"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/actions/schema"
+)
+
+// field says how to build the array of one requested value from leaf columns.
+type field struct {
+	typ   schema.Type
+	arrow arrow.DataType
+	path  []string
+	// column is the leaf itself, or any leaf below, whose levels show where the
+	// value is null. It is nil if the file lacks the value.
+	column *columnReader
+	// The array has an entry for each slot with levels of at least slotDef and at
+	// most rep. The entry is valid from def on.
+	slotDef, def, rep uint8
+	// children are a struct's fields, or the one element of a list or map.
+	children []*field
+	convert  conversion
+	// shredded has a variant's parts, if they need putting together.
+	shredded *field
+}
+
+// planner matches requested types against the file's schema.
+type planner struct {
+	file    *File
+	chunks  []chunk
+	columns []*columnReader
+}
+
+// position is where a value sits: in the file, and in the innermost list.
+type position struct {
+	shape
+	path    []string
+	slotDef uint8
+	// byName is set inside a variant, whose parts have no mapping.
+	byName bool
+}
+
+func (at position) child(n *node, name string) position {
+	at.shape, at.path = shape{node: n}, extend(at.path, name)
+	return at
+}
+
+func (p *planner) plan(at position, t schema.Type) (*field, error) {
+	f := &field{typ: t, arrow: t.Arrow(), path: at.path, slotDef: at.slotDef}
+	if at.node == nil || t.Kind == schema.Void || at.annotation == asNull && !at.isBareList() {
+		return f, nil
+	}
+	if f.def, f.rep = at.def, at.rep; at.isBareList() {
+		f.def, f.rep = f.def-1, f.rep-1
+	}
+	first := len(p.columns)
+	if err := p.planParts(f, at); err != nil {
+		return nil, err
+	}
+	if len(p.columns) == first {
+		if leaf := p.smallestLeaf(at.node); leaf != nil {
+			p.addColumn(leaf, at.path).levelsOnly = true
+		}
+	}
+	if len(p.columns) > first {
+		f.column = p.columns[first]
+	}
+	return f, nil
+}
+
+func (p *planner) planParts(f *field, at position) (err error) {
+	list, element := at.list()
+	switch kind := f.typ.Kind; {
+	case kind == schema.Struct && at.isStruct():
+		f.children, err = p.planFields(at, f.typ.Fields)
+		return err
+	case kind == schema.Variant && at.isStruct():
+		return p.planVariant(f, at)
+	case kind == schema.Array && list != nil:
+		at = at.child(element.node, "element")
+		at.shape, at.slotDef = element, list.def
+		child, err := p.plan(at, *f.typ.Elem)
+		f.children = []*field{child}
+		return err
+	case kind == schema.Map && at.entries() != nil:
+		return p.planEntries(f, at)
+	case kind < schema.Variant && at.isLeaf() && list == nil:
+		if f.convert, err = conversionFor(at.node, f.typ); err != nil {
+			return inColumn(at.path, err)
+		}
+		if at.byName && at.unit == nanos {
+			f.convert = nil // a variant keeps its nanoseconds
+		}
+		p.addColumn(at.node, at.path)
+		return nil
+	}
+	stored, err := at.deltaType(at.path)
+	if err != nil {
+		return err
+	}
+	return inColumn(at.path, mismatch(stored, f.typ))
+}
+
+func (p *planner) planFields(at position, fields schema.Schema) (_ []*field, err error) {
+	planned := make([]*field, len(fields))
+	for i, want := range fields {
+		var n *node
+		if at.byName {
+			n = at.node.child(want.Name)
+		} else if n, err = p.file.find(at.node, want); err != nil {
+			return nil, inColumn(extend(at.path, want.Name), err)
+		}
+		if planned[i], err = p.plan(at.child(n, want.Name), want.Type); err != nil {
+			return nil, err
+		}
+	}
+	return planned, nil
+}
+
+func (p *planner) planEntries(f *field, at position) error {
+	group := at.entries()
+	at.slotDef = group.def
+	key, err := p.plan(at.child(group.children[0], "key"), *f.typ.Key)
+	if err != nil {
+		return err
+	}
+	if key.column == nil {
+		return inColumn(at.path, errors.New("the keys of a map cannot be void"))
+	}
+	var stored *node
+	if len(group.children) == 2 {
+		stored = group.children[1]
+	}
+	value, err := p.plan(at.child(stored, "value"), *f.typ.Elem)
+	f.children = []*field{{
+		typ: schema.Type{Kind: schema.Struct}, arrow: f.arrow.(*arrow.MapType).Elem(), path: at.path, column: key.column,
+		slotDef: group.def, def: group.def, rep: group.rep, children: []*field{key, value},
+	}}
+	return err
+}
+
+func (p *planner) smallestLeaf(n *node) (smallest *node) {
+	if n.isLeaf() {
+		return n
+	}
+	for _, child := range n.children {
+		leaf := p.smallestLeaf(child)
+		if leaf != nil && (smallest == nil || p.chunks[leaf.column].size < p.chunks[smallest.column].size) {
+			smallest = leaf
+		}
+	}
+	return smallest
+}
+
+func (p *planner) addColumn(leaf *node, path []string) *columnReader {
+	c := &columnReader{leaf: leaf, path: path}
+	p.columns = append(p.columns, c)
+	return c
+}
+
+// attach points a column at its chunk in a row group of the given rows.
+func (p *planner) attach(c *columnReader, rows int64) error {
+	chunk := &p.chunks[c.leaf.column]
+	switch {
+	case chunk.elsewhere:
+		return errors.New("it is encrypted or kept in another file, which is not supported")
+	case !p.file.contains(chunk.start(), chunk.size):
+		return corrupt("its pages lie outside the file")
+	case chunk.values < rows || c.leaf.rep == 0 && chunk.values != rows:
+		return corrupt("it has %d values for %d rows", chunk.values, rows)
+	}
+	c.codec, c.stream, c.unopened = chunk.codec, p.file.stream(chunk), chunk.values
+	return nil
+}
