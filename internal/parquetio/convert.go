@@ -147,10 +147,10 @@ func fromInt96(from *vector, room int) ([]byte, error) {
 func toDecimal(leaf *node, addedScale int32) conversion {
 	return func(from *vector, room int) ([]byte, error) {
 		out, converted := allocate[decimal128.Num](from.count, room)
-		switch {
-		case leaf.physical == typeInt32:
+		switch leaf.physical {
+		case typeInt32:
 			decimalsOf(converted, view[int32](from.data), leaf.unsigned, math.MaxUint32)
-		case leaf.physical == typeInt64:
+		case typeInt64:
 			decimalsOf(converted, view[int64](from.data), leaf.unsigned, math.MaxUint64)
 		default:
 			for i := range converted {
