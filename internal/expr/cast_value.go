@@ -1,0 +1,275 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values"
+)
+
+var errMalformed = errors.New("malformed value")
+
+// secondsType is a timestamp's microseconds read as seconds.
+var secondsType = decimalType(19, 6)
+
+// castValue is CAST for a value that is not null, of types that castsScalar accepts.
+func castValue(v any, from, to schema.Type) (any, error) {
+	result, err := castScalar(v, from, to)
+	switch {
+	case err == nil:
+		return result, nil
+	case errors.Is(err, errMalformed):
+		return nil, fmt.Errorf("%.64s is not a valid %s", shown(from, v), to)
+	}
+	return nil, fmt.Errorf("overflow: %.64s does not fit %s", shown(from, v), to)
+}
+
+func shown(t schema.Type, v any) string {
+	if isText(t) {
+		return Literal(t, v)
+	}
+	return sqlText(t, v)
+}
+
+// castExactly casts v, and reports whether casting back restores it.
+func castExactly(v any, from, to schema.Type) (any, bool) {
+	result, err := castScalar(v, from, to)
+	if err != nil {
+		return nil, false
+	}
+	back, err := castScalar(result, to, from)
+	return result, err == nil && values.Compare(v, back) == 0
+}
+
+// convertValue is Convert for a value that is not null.
+func convertValue(v any, from, to schema.Type) (any, error) {
+	if !isNumeric(from) {
+		return castValue(v, from, to)
+	}
+	result, ok := castExactly(v, from, to)
+	if isFloat(from) && isFloat(to) {
+		ok = !overflowsFloat(v.(float64))
+	}
+	if !ok {
+		return nil, fmt.Errorf("the value %s does not fit %s exactly", shown(from, v), to)
+	}
+	return result, nil
+}
+
+func castScalar(v any, from, to schema.Type) (any, error) {
+	switch {
+	case from.Equal(to), isTimestamp(from) && isTimestamp(to), to.Kind == schema.Binary:
+		return v, nil
+	case to.Kind == schema.String:
+		if text := sqlText(from, v); utf8.ValidString(text) {
+			return text, nil
+		}
+		return nil, errMalformed
+	case from.Kind == schema.String:
+		return parseText(trimBlanks(v.(string)), to)
+	case from.Kind == schema.Boolean:
+		if v.(bool) {
+			return castNumber(int64(1), intType, to)
+		}
+		return castNumber(int64(0), intType, to)
+	case to.Kind == schema.Boolean:
+		return signOf(v) != 0, nil
+	case from.Kind == schema.Date:
+		return timestampOf(values.Midnight(v.(int64)))
+	case to.Kind == schema.Date:
+		return floorDivide(v.(int64), values.MicrosPerDay), nil
+	case from.Kind == schema.Timestamp && isInteger(to):
+		return checkedInt(floorDivide(v.(int64), microsPerSecond), to)
+	case from.Kind == schema.Timestamp:
+		return castNumber(decimal128.FromI64(v.(int64)), secondsType, to)
+	case to.Kind == schema.Timestamp && isFloat(from):
+		return castNumber(v.(float64)*microsPerSecond, doubleType, longType)
+	case to.Kind == schema.Timestamp:
+		return exactValue(rescale(unscaled(v), from.Scale, secondsType.Scale, towardZero), to)
+	}
+	return castNumber(v, from, to)
+}
+
+func floorDivide(x, positive int64) int64 {
+	if x%positive < 0 {
+		return x/positive - 1
+	}
+	return x / positive
+}
+
+// signOf counts NaN as positive.
+func signOf(v any) int {
+	switch v := v.(type) {
+	case float64:
+		return values.CompareFloats(v, 0)
+	case int64:
+		return values.CompareFloats(float64(v), 0)
+	}
+	return v.(decimal128.Num).Sign()
+}
+
+func castNumber(v any, from, to schema.Type) (any, error) {
+	switch v := v.(type) {
+	case float64:
+		return castFloat(v, from, to)
+	case int64:
+		switch {
+		case to.Kind == schema.Float:
+			return float64(float32(v)), nil
+		case to.Kind == schema.Double:
+			return float64(v), nil
+		case isInteger(to):
+			return checkedInt(v, to)
+		}
+	case decimal128.Num:
+		if f, ok := smallDecimalToDouble(v, from.Scale); ok && to.Kind == schema.Double {
+			return f, nil
+		}
+		if isFloat(to) {
+			return parseText(sqlText(from, v), to)
+		}
+	}
+	if isInteger(to) {
+		return exactValue(rescale(unscaled(v), from.Scale, 0, towardZero), to)
+	}
+	return exactValue(rescale(unscaled(v), from.Scale, to.Scale, halfUp), to)
+}
+
+// smallDecimalToDouble is correctly rounded, as both sides of its division are exact.
+func smallDecimalToDouble(v decimal128.Num, scale int32) (float64, bool) {
+	const largestExactPower = 22
+	n, ok := values.Int64(v)
+	return float64(n) / math.Pow10(int(scale)), ok && n >= -maxExactFloat && n <= maxExactFloat && scale <= largestExactPower
+}
+
+func castFloat(v float64, from, to schema.Type) (any, error) {
+	switch {
+	case to.Kind == schema.Float:
+		return float64(float32(v)), nil
+	case to.Kind == schema.Double:
+		return v, nil
+	case to.Kind == schema.Decimal:
+		return parseText(strconv.FormatFloat(v, 'e', -1, floatBits(from)), to)
+	case v >= math.MinInt64 && v < -math.MinInt64:
+		return checkedInt(int64(v), to)
+	}
+	return nil, overflow(to)
+}
+
+func floatBits(t schema.Type) int {
+	if t.Kind == schema.Float {
+		return 32
+	}
+	return 64
+}
+
+func trimBlanks(s string) string { return strings.TrimFunc(s, func(r rune) bool { return r <= ' ' }) }
+
+var booleanWords = map[string]bool{
+	"t": true, "true": true, "y": true, "yes": true, "1": true,
+	"f": false, "false": false, "n": false, "no": false, "0": false,
+}
+
+func parseText(text string, to schema.Type) (any, error) {
+	switch {
+	case to.Kind == schema.Boolean:
+		if v, ok := booleanWords[strings.ToLower(text)]; ok {
+			return v, nil
+		}
+	case isInteger(to):
+		switch v, err := strconv.ParseInt(text, 10, 64); {
+		case err == nil:
+			return checkedInt(v, to)
+		case errors.Is(err, strconv.ErrRange):
+			return nil, overflow(to)
+		}
+	case isFloat(to):
+		v, err := strconv.ParseFloat(text, floatBits(to))
+		if !errors.Is(err, strconv.ErrSyntax) && !strings.ContainsAny(text, "xX_") {
+			return v, nil
+		}
+	case to.Kind == schema.Decimal:
+		if n, ok := values.ParseNumeral(text); ok {
+			if v, _, fits := n.Decimal(to.Precision, to.Scale); fits {
+				return v, nil
+			}
+			return nil, overflow(to)
+		}
+	default:
+		return parseDatetime(text, to)
+	}
+	return nil, errMalformed
+}
+
+// datetimeEndings complete the short forms, such as 2024 and 2024-03-01 10.
+var datetimeEndings = []string{"", "-01", "-01-01", ":00"}
+
+// parseDatetime drops the zone, unless the type has one.
+func parseDatetime(text string, to schema.Type) (any, error) {
+	for _, ending := range datetimeEndings {
+		if strings.Contains(text, ":") && ending != "" {
+			break
+		}
+		switch clock, offset, ok := values.ParseTime(text + ending); {
+		case !ok:
+		case to.Kind == schema.Date:
+			return checkedInt(values.Days(clock), to)
+		case to.Kind == schema.Timestamp:
+			return timestampOf(clock.Add(-offset))
+		default:
+			return timestampOf(clock)
+		}
+	}
+	return nil, errMalformed
+}
+
+// sqlText is CAST to STRING.
+func sqlText(t schema.Type, v any) string {
+	var parts []string
+	switch {
+	case v == nil:
+		return "null"
+	case isText(t):
+		return v.(string)
+	case isFloat(t):
+		return floatText(t, v.(float64))
+	case isTimestamp(t):
+		return string(values.AppendTimestamp(nil, v.(int64), " 15:04:05.999999"))
+	case t.Kind == schema.Array:
+		for _, element := range v.([]any) {
+			parts = append(parts, sqlText(*t.Elem, element))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case t.Kind == schema.Map:
+		for _, entry := range v.([]values.Entry) {
+			parts = append(parts, sqlText(*t.Key, entry.Key)+" -> "+sqlText(*t.Elem, entry.Value))
+		}
+	case t.Kind == schema.Struct:
+		for i, member := range v.([]any) {
+			parts = append(parts, sqlText(t.Fields[i].Type, member))
+		}
+	default:
+		return string(values.AppendText(nil, t, v))
+	}
+	return "{" + strings.Join(parts, ", ") + "}"
+}
+
+// floatText has Java's form: 0.001 and 1234567.0, but 1.0E-4 and 1.0E7.
+func floatText(t schema.Type, v float64) string {
+	mantissa, exponent, finite := strings.Cut(strconv.FormatFloat(v, 'E', -1, floatBits(t)), "E")
+	power, _ := strconv.Atoi(exponent)
+	if !finite || power >= -3 && power < 7 {
+		return string(values.AppendText(nil, t, v))
+	}
+	if !strings.Contains(mantissa, ".") {
+		mantissa += ".0"
+	}
+	return mantissa + "E" + strconv.Itoa(power)
+}

@@ -1,0 +1,132 @@
+// Package expr parses Spark SQL expressions, evaluates them over Arrow arrays
+// and tests them against statistics.
+//
+// It follows Spark in ANSI mode with the session zone UTC. An Expr, a Bound and
+// a Skipper never change, so goroutines can share them.
+package expr
+
+import (
+	"slices"
+
+	"github.com/delta/delta/actions/schema"
+)
+
+// maxDepth bounds recursion. A chain of AND or of OR, and a list, is one level.
+const maxDepth = 500
+
+type syntax uint8
+
+const (
+	literalSyntax  syntax = iota // typ, value
+	intervalSyntax               // value is an interval
+	columnSyntax                 // path
+	fieldSyntax                  // args[0].name
+	indexSyntax                  // args[0][args[1]]
+	callSyntax                   // name(args)
+	castSyntax                   // name(args[0] AS typ)
+	caseSyntax                   // pairs of condition and result, then maybe ELSE
+	switchSyntax                 // the same after an operand
+	unarySyntax                  // name args[0]
+	binarySyntax                 // args[0] name args[1]
+	chainSyntax                  // args joined by name, which is AND or OR
+	notSyntax                    // NOT args[0]
+	isSyntax                     // args[0] IS name
+	inSyntax                     // args[0] IN (args[1:])
+	betweenSyntax                // args[0] BETWEEN args[1] AND args[2]
+	likeSyntax                   // args[0] name args[1], maybe ESCAPE args[2]
+)
+
+// Expr is a parsed expression whose names are not yet resolved.
+type Expr struct {
+	syntax syntax
+	name   string
+	path   []string
+	args   []*Expr
+	typ    schema.Type
+	value  any
+	depth  int
+}
+
+func newExpr(s syntax, name string, args ...*Expr) *Expr {
+	e := &Expr{syntax: s, name: name, args: args}
+	for _, arg := range args {
+		e.depth = max(e.depth, arg.depth+1)
+	}
+	return e
+}
+
+// And joins predicates. It ignores nil parts, and returns nil if none is left.
+func And(parts ...*Expr) *Expr { return chain("AND", parts) }
+
+func chain(operator string, parts []*Expr) *Expr {
+	var flat []*Expr
+	for _, part := range parts {
+		flat = append(flat, part.operands(operator)...)
+	}
+	switch len(flat) {
+	case 0:
+		return nil
+	case 1:
+		return flat[0]
+	}
+	return newExpr(chainSyntax, operator, flat...)
+}
+
+func (e *Expr) operands(operator string) []*Expr {
+	switch {
+	case e == nil:
+		return nil
+	case e.syntax == chainSyntax && e.name == operator:
+		return e.args
+	}
+	return []*Expr{e}
+}
+
+// Conjuncts returns the parts that AND joins, or else e alone.
+func (e *Expr) Conjuncts() []*Expr { return slices.Clone(e.operands("AND")) }
+
+// Equality returns the two sides of = or <=>.
+func (e *Expr) Equality() (left, right *Expr, nullSafe, ok bool) {
+	if e == nil || e.syntax != binarySyntax || e.name != "=" && e.name != "<=>" {
+		return nil, nil, false, false
+	}
+	return e.args[0], e.args[1], e.name == "<=>", true
+}
+
+// Names returns the distinct column references as written, with any alias and
+// nested fields.
+func (e *Expr) Names() [][]string {
+	var names pathSet
+	var visit func(*Expr)
+	visit = func(e *Expr) {
+		if e.syntax == columnSyntax {
+			names.add(slices.Clone(e.path))
+		}
+		for _, arg := range e.args {
+			visit(arg)
+		}
+	}
+	if e != nil {
+		visit(e)
+	}
+	return names.paths
+}
+
+// pathSet numbers distinct paths in the order of their first appearance.
+type pathSet struct {
+	paths     [][]string
+	positions map[string]int
+}
+
+func (s *pathSet) add(path []string) int {
+	text := quotePath(path)
+	position, found := s.positions[text]
+	if !found {
+		if s.positions == nil {
+			s.positions = map[string]int{}
+		}
+		position = len(s.paths)
+		s.paths, s.positions[text] = append(s.paths, path), position
+	}
+	return position
+}

@@ -1,0 +1,103 @@
+package expr
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values"
+)
+
+func (p *parser) parameter() *Expr {
+	start := p.next().start
+	if p.usedArgs++; p.usedArgs > len(p.args) {
+		return p.checked(start, nil, fmt.Errorf("parameter %d was not given", p.usedArgs))
+	}
+	return p.parameterValue(start, reflect.ValueOf(p.args[p.usedArgs-1]))
+}
+
+// listParameter expands a slice that is a whole item of an IN list.
+func (p *parser) listParameter() ([]*Expr, bool) {
+	if !p.token.is("?") || p.usedArgs == len(p.args) {
+		return nil, false
+	}
+	list := reflect.ValueOf(p.args[p.usedArgs])
+	if list.Kind() != reflect.Slice || isBytes(list) {
+		return nil, false
+	}
+	start := p.next().start
+	p.usedArgs++
+	items := make([]*Expr, list.Len())
+	for i := range items {
+		items[i] = p.parameterValue(start, list.Index(i))
+	}
+	return items, true
+}
+
+func (p *parser) parameterValue(start int, v reflect.Value) *Expr {
+	e, err := goLiteral(v)
+	if err != nil {
+		err = fmt.Errorf("parameter %d: %w", p.usedArgs, err)
+	}
+	return p.checked(start, e, err)
+}
+
+func isBytes(v reflect.Value) bool {
+	return v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8
+}
+
+var (
+	timeType    = reflect.TypeFor[time.Time]()
+	kindsOfInts = map[reflect.Kind]schema.Kind{
+		reflect.Int8: schema.Byte, reflect.Int16: schema.Short, reflect.Int32: schema.Integer, reflect.Int64: schema.Long,
+	}
+)
+
+func goLiteral(v reflect.Value) (*Expr, error) {
+	if v.Kind() == reflect.Interface {
+		v = v.Elem()
+	}
+	if v.Kind() == reflect.Pointer {
+		v = v.Elem()
+	}
+	switch {
+	case !v.IsValid():
+		return literal(voidType, nil), nil
+	case v.Kind() == reflect.Bool:
+		return literal(booleanType, v.Bool()), nil
+	case v.Kind() == reflect.String:
+		return literal(stringType, v.String()), nil
+	case v.Kind() == reflect.Int:
+		return integerLiteral(v.Int()), nil
+	case v.CanInt():
+		return literal(schema.Type{Kind: kindsOfInts[v.Kind()]}, v.Int()), nil
+	case v.CanUint() && v.Uint() <= math.MaxInt64:
+		return integerLiteral(int64(v.Uint())), nil
+	case v.CanUint():
+		return literal(decimalType(20, 0), decimal128.FromU64(v.Uint())), nil
+	case v.Kind() == reflect.Float32:
+		return literal(floatType, v.Float()), nil
+	case v.Kind() == reflect.Float64:
+		return literal(doubleType, v.Float()), nil
+	case isBytes(v):
+		return literal(binaryType, string(v.Bytes())), nil
+	case v.CanConvert(timeType):
+		micros, err := timestampOf(v.Convert(timeType).Interface().(time.Time))
+		return literal(timestampType, micros), err
+	case v.Kind() == reflect.Slice:
+		return nil, fmt.Errorf("a %s can only be an item of IN (?)", v.Type())
+	}
+	return nil, fmt.Errorf("the Go type %s has no SQL value", v.Type())
+}
+
+func timestampOf(t time.Time) (any, error) {
+	micros, fits := values.Micros(t)
+	if !fits {
+		return nil, fmt.Errorf("overflow: the year %d is beyond a timestamp", t.Year())
+	}
+	return micros, nil
+}

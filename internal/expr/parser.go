@@ -1,0 +1,237 @@
+package expr
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Precedence levels, loosest first.
+const (
+	orLevel = iota + 1
+	andLevel
+	notLevel
+	predicateLevel
+	comparisonLevel
+	bitOrLevel
+	bitXorLevel
+	bitAndLevel
+	sumLevel
+	productLevel
+	unaryLevel
+	primaryLevel
+)
+
+var binaryLevels = map[string]int{
+	"=": comparisonLevel, "!=": comparisonLevel, "<=>": comparisonLevel,
+	"<": comparisonLevel, "<=": comparisonLevel, ">": comparisonLevel, ">=": comparisonLevel,
+	"|": bitOrLevel, "^": bitXorLevel, "&": bitAndLevel,
+	"+": sumLevel, "-": sumLevel, "||": sumLevel,
+	"*": productLevel, "/": productLevel, "%": productLevel, "DIV": productLevel,
+}
+
+var operatorSynonyms = map[string]string{"==": "=", "<>": "!=", "REGEXP": "RLIKE"}
+
+var errTooDeep = fmt.Errorf("the expression is nested more than %d deep", maxDepth)
+
+type parser struct {
+	lexer
+	args     []any
+	usedArgs int
+	nesting  int
+}
+
+// Parse reads a Spark SQL expression. Each ? stands for the next of args.
+func Parse(text string, args ...any) (*Expr, error) {
+	p := &parser{lexer: lexer{source: text}, args: args}
+	p.next()
+	e := p.expression()
+	if p.token.kind != endToken {
+		p.expected("an operator or the end")
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	if p.usedArgs != len(args) {
+		return nil, fmt.Errorf("invalid expression: it has %d ? but %d parameters were given", p.usedArgs, len(args))
+	}
+	return e, nil
+}
+
+func (p *parser) expected(what string) { p.failAt(p.token.start, "expected %s", what) }
+
+func (p *parser) accept(text string) bool {
+	found := p.token.is(text)
+	if found {
+		p.next()
+	}
+	return found
+}
+
+func (p *parser) require(text string) {
+	if !p.accept(text) {
+		p.expected(text)
+	}
+}
+
+// operator returns the usual spelling of the current token as an operator.
+func (p *parser) operator() string {
+	if p.token.kind != wordToken && p.token.kind != symbolToken {
+		return ""
+	}
+	name := strings.ToUpper(p.token.text)
+	if usual, ok := operatorSynonyms[name]; ok {
+		return usual
+	}
+	return name
+}
+
+// nested guards each rule that can reach itself. A level of the tree may cost
+// two calls: one for an operator and one for parentheses.
+func (p *parser) nested(rule func() *Expr) *Expr {
+	if p.nesting++; p.nesting > 2*(maxDepth+2) {
+		p.failAt(p.token.start, "%v", errTooDeep)
+	}
+	e := rule()
+	if p.nesting--; e.depth > maxDepth {
+		p.failAt(p.token.start, "%v", errTooDeep)
+	}
+	return e
+}
+
+func (p *parser) expression() *Expr  { return p.nested(p.disjunction) }
+func (p *parser) disjunction() *Expr { return p.chain("OR", p.conjunction) }
+func (p *parser) conjunction() *Expr { return p.chain("AND", p.negation) }
+
+func (p *parser) chain(operator string, operand func() *Expr) *Expr {
+	first := operand()
+	if !p.token.is(operator) {
+		return first
+	}
+	parts := []*Expr{first}
+	for p.accept(operator) {
+		parts = append(parts, operand())
+	}
+	return chain(operator, parts)
+}
+
+func (p *parser) negation() *Expr {
+	if p.accept("NOT") || p.accept("!") {
+		return newExpr(notSyntax, "", p.nested(p.negation))
+	}
+	return p.predicate()
+}
+
+func (p *parser) predicate() *Expr {
+	e := p.value()
+	var negated bool
+	if p.accept("IS") {
+		negated = p.accept("NOT")
+		if p.accept("DISTINCT") {
+			p.require("FROM")
+			e, negated = newExpr(binarySyntax, "<=>", e, p.value()), !negated
+		} else {
+			e = p.isTest(e)
+		}
+	} else {
+		negated = p.accept("NOT")
+		if test := p.membership(e); test != nil {
+			e = test
+		} else if negated {
+			p.expected("IN, BETWEEN, LIKE, ILIKE or RLIKE")
+		}
+	}
+	if negated {
+		return newExpr(notSyntax, "", e)
+	}
+	return e
+}
+
+func (p *parser) isTest(operand *Expr) *Expr {
+	for _, name := range []string{"NULL", "TRUE", "FALSE", "UNKNOWN"} {
+		if p.accept(name) {
+			return newExpr(isSyntax, name, operand)
+		}
+	}
+	p.expected("NULL, TRUE, FALSE or DISTINCT FROM")
+	return operand
+}
+
+// membership reads IN, BETWEEN or a pattern match, or returns nil.
+func (p *parser) membership(operand *Expr) *Expr {
+	switch name := p.operator(); name {
+	case "IN":
+		p.next()
+		return newExpr(inSyntax, "", p.inList([]*Expr{operand})...)
+	case "BETWEEN":
+		p.next()
+		low := p.value()
+		p.require("AND")
+		return newExpr(betweenSyntax, "", operand, low, p.value())
+	case "LIKE", "ILIKE", "RLIKE":
+		p.next()
+		args := []*Expr{operand, p.value()}
+		if name != "RLIKE" && p.accept("ESCAPE") {
+			args = append(args, p.value())
+		}
+		return newExpr(likeSyntax, name, args...)
+	}
+	return nil
+}
+
+func (p *parser) inList(items []*Expr) []*Expr {
+	p.require("(")
+	for more := !p.token.is(")"); more; more = p.accept(",") {
+		if list, ok := p.listParameter(); ok {
+			items = append(items, list...)
+		} else {
+			items = append(items, p.expression())
+		}
+	}
+	p.require(")")
+	return items
+}
+
+func (p *parser) value() *Expr { return p.binary(comparisonLevel) }
+
+func (p *parser) binary(loosest int) *Expr {
+	e := p.unary()
+	for name := p.operator(); binaryLevels[name] >= loosest; name = p.operator() {
+		p.next()
+		e = newExpr(binarySyntax, name, e, p.binary(binaryLevels[name]+1))
+	}
+	return e
+}
+
+func (p *parser) unary() *Expr {
+	switch {
+	case p.token.is("-") && p.peek(1).kind == numberToken:
+		p.next()
+		return p.suffixes(p.number("-"))
+	case p.token.is("-"), p.token.is("+"), p.token.is("~"):
+		return newExpr(unarySyntax, p.next().text, p.nested(p.unary))
+	}
+	return p.suffixes(p.primary())
+}
+
+func (p *parser) suffixes(e *Expr) *Expr {
+	for {
+		switch {
+		case p.accept("."):
+			if p.token.kind != wordToken && p.token.kind != quotedNameToken {
+				p.expected("a field name")
+			}
+			if name := p.next().text; e.syntax == columnSyntax {
+				e.path = append(e.path, name)
+			} else {
+				e = newExpr(fieldSyntax, name, e)
+			}
+		case p.accept("["):
+			e = newExpr(indexSyntax, "", e, p.expression())
+			p.require("]")
+		case p.accept("::"):
+			e = p.castOf("CAST", e)
+		default:
+			return e
+		}
+	}
+}

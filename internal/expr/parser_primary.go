@@ -1,0 +1,182 @@
+package expr
+
+import (
+	"encoding/hex"
+	"strings"
+
+	"github.com/delta/delta/actions/schema"
+)
+
+var typedLiteralKinds = map[string]schema.Kind{
+	"DATE": schema.Date, "TIMESTAMP": schema.Timestamp, "TIMESTAMP_LTZ": schema.Timestamp,
+	"TIMESTAMP_NTZ": schema.TimestampNTZ, "X": schema.Binary,
+}
+
+func (p *parser) primary() *Expr {
+	switch {
+	case p.token.kind == numberToken:
+		return p.number("")
+	case p.token.kind == stringToken:
+		var text strings.Builder
+		for p.token.kind == stringToken {
+			text.WriteString(p.next().text)
+		}
+		return literal(stringType, text.String())
+	case p.token.kind == quotedNameToken:
+		return &Expr{syntax: columnSyntax, path: []string{p.next().text}}
+	case p.token.kind == wordToken:
+		return p.word()
+	case p.token.is("?"):
+		return p.parameter()
+	case p.accept("("):
+		e := p.expression()
+		p.require(")")
+		return e
+	}
+	p.expected("a value")
+	return literal(voidType, nil)
+}
+
+// checked stands in null for a literal that could not be read.
+func (p *parser) checked(start int, e *Expr, err error) *Expr {
+	if err != nil {
+		p.failAt(start, "%v", err)
+		return literal(voidType, nil)
+	}
+	return e
+}
+
+func (p *parser) number(sign string) *Expr {
+	t := p.next()
+	length := numberLength(t.text)
+	e, err := numberLiteral(sign+t.text[:length], strings.ToUpper(t.text[length:]))
+	return p.checked(t.start, e, err)
+}
+
+func (p *parser) word() *Expr {
+	keyword := strings.ToUpper(p.token.text)
+	t := p.next()
+	switch keyword {
+	case "AND", "OR", "NOT", "WHEN", "THEN", "ELSE":
+		p.failAt(t.start, "expected a value")
+	case "NULL":
+		return literal(voidType, nil)
+	case "TRUE", "FALSE":
+		return literal(booleanType, keyword == "TRUE")
+	case "CASE":
+		return p.caseBody()
+	case "INTERVAL":
+		if p.token.kind == stringToken || p.atQuantity() {
+			return p.interval(t.start)
+		}
+	case "CURRENT_DATE", "CURRENT_TIMESTAMP":
+		if !p.token.is("(") {
+			return newExpr(callSyntax, t.text)
+		}
+	}
+	if kind, ok := typedLiteralKinds[keyword]; ok && p.token.kind == stringToken {
+		e, err := typedLiteral(schema.Type{Kind: kind}, p.next().text)
+		return p.checked(t.start, e, err)
+	}
+	if p.accept("(") {
+		e := p.call(t.text, keyword)
+		p.require(")")
+		return e
+	}
+	return &Expr{syntax: columnSyntax, path: []string{t.text}}
+}
+
+func typedLiteral(t schema.Type, text string) (*Expr, error) {
+	if t.Kind == schema.Binary {
+		data, err := hex.DecodeString(strings.Repeat("0", len(text)%2) + text)
+		return literal(t, string(data)), err
+	}
+	v, err := castValue(text, stringType, t)
+	return literal(t, v), err
+}
+
+func (p *parser) call(name, keyword string) *Expr {
+	switch {
+	case keyword == "CAST", keyword == "TRY_CAST":
+		operand := p.expression()
+		p.require("AS")
+		return p.castOf(keyword, operand)
+	case keyword == "EXTRACT":
+		if p.token.kind != wordToken {
+			p.expected("a part of a date, such as YEAR")
+		}
+		part := literal(stringType, p.next().text)
+		p.require("FROM")
+		return newExpr(callSyntax, "date_part", part, p.expression())
+	case p.token.is(")"):
+		return newExpr(callSyntax, name)
+	}
+	args := []*Expr{p.expression()}
+	if (keyword == "SUBSTRING" || keyword == "SUBSTR") && p.accept("FROM") {
+		if args = append(args, p.expression()); p.accept("FOR") {
+			args = append(args, p.expression())
+		}
+		return newExpr(callSyntax, name, args...)
+	}
+	for p.accept(",") {
+		args = append(args, p.expression())
+	}
+	return newExpr(callSyntax, name, args...)
+}
+
+func (p *parser) caseBody() *Expr {
+	s, args := caseSyntax, []*Expr(nil)
+	if !p.token.is("WHEN") {
+		s, args = switchSyntax, append(args, p.expression())
+	}
+	p.require("WHEN")
+	for more := true; more; more = p.accept("WHEN") {
+		args = append(args, p.expression())
+		p.require("THEN")
+		args = append(args, p.expression())
+	}
+	if p.accept("ELSE") {
+		args = append(args, p.expression())
+	}
+	p.require("END")
+	return newExpr(s, "", args...)
+}
+
+// castOf finds where the type ends, and leaves its grammar to package schema.
+func (p *parser) castOf(name string, operand *Expr) *Expr {
+	e := newExpr(castSyntax, name, operand)
+	if p.token.kind != wordToken {
+		p.expected("a type")
+	}
+	first := p.next()
+	end := first.end
+	switch {
+	case p.token.is("("):
+		end = p.skipBrackets("(", ")")
+	case first.is("STRUCT") && p.token.is("<>"):
+		end = p.next().end
+	case (first.is("ARRAY") || first.is("MAP") || first.is("STRUCT")) && p.token.is("<"):
+		end = p.skipBrackets("<", ">")
+	}
+	text := p.source[first.start:end]
+	if first.is("VARCHAR") || first.is("CHAR") {
+		text = "STRING"
+	}
+	var err error
+	e.typ, err = schema.ParseType(text)
+	return p.checked(first.start, e, err)
+}
+
+func (p *parser) skipBrackets(opening, closing string) (end int) {
+	for depth := 0; ; {
+		t := p.next()
+		if t.is(opening) {
+			depth++
+		} else if t.is(closing) {
+			depth--
+		}
+		if depth == 0 || t.kind == endToken {
+			return t.end
+		}
+	}
+}
