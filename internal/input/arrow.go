@@ -1,0 +1,100 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values"
+)
+
+// The library's own limit is below the batches that other tools write.
+const maxArrowBatch = 2<<30 - 1
+
+// ipcReader is what the readers of the file and stream forms share.
+type ipcReader interface {
+	Schema() *arrow.Schema
+	Read() (arrow.RecordBatch, error)
+}
+
+func openArrow(s *source) (*typedFile, error) {
+	reader, err := newIPCReader(s)
+	if err != nil {
+		return nil, fmt.Errorf("not valid Arrow IPC: %w", err)
+	}
+	columns, err := schema.FromArrow(reader.Schema())
+	if err != nil {
+		return nil, err
+	}
+	return &typedFile{columns: columns, next: func() ([]arrow.Array, int, error) {
+		for {
+			batch, err := reader.Read()
+			if err == io.EOF { //nolint:errorlint // A wrapped EOF is a file that is cut short.
+				return nil, 0, nil
+			}
+			if err != nil {
+				return nil, 0, err
+			}
+			if batch.NumRows() > 0 {
+				arrays, err := canonicalColumns(batch, columns)
+				return arrays, int(batch.NumRows()), err
+			}
+		}
+	}}, nil
+}
+
+func newIPCReader(s *source) (ipcReader, error) {
+	limit := ipc.WithBodySizeLimit(maxArrowBatch)
+	if s.copy == nil {
+		stream, err := s.stream()
+		if err != nil {
+			return nil, err
+		}
+		if !startsWith(stream, arrowFileMagic) {
+			reader, err := ipc.NewReader(stream, limit)
+			return &wholeStream{reader, stream}, err
+		}
+	}
+	file, err := s.seekable()
+	if err != nil {
+		return nil, err
+	}
+	return ipc.NewFileReader(file, limit)
+}
+
+// wholeStream refuses bytes after the end of a stream, which would be rows lost.
+type wholeStream struct {
+	ipcReader
+	rest io.ByteReader
+}
+
+func (w *wholeStream) Read() (arrow.RecordBatch, error) {
+	batch, err := w.ipcReader.Read()
+	if !errors.Is(err, io.EOF) {
+		return batch, err
+	}
+	if _, err = w.rest.ReadByte(); err == nil {
+		err = errors.New("more data follows the end of the Arrow stream: give each stream as a file of its own")
+	}
+	return nil, err
+}
+
+func canonicalColumns(batch arrow.RecordBatch, columns schema.Schema) ([]arrow.Array, error) {
+	batch.Retain() // the reader would release it at its next call
+	if err := array.ValidateRecordFull(batch); err != nil {
+		return nil, fmt.Errorf("the data is damaged: %w", err)
+	}
+	arrays := make([]arrow.Array, len(columns))
+	for i, column := range columns {
+		var err error
+		if arrays[i], err = values.Canonical(batch.Column(i), column.Type); err != nil {
+			return nil, fmt.Errorf("column %q: %w", column.Name, err)
+		}
+	}
+	return arrays, nil
+}

@@ -1,0 +1,117 @@
+package input
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values"
+)
+
+// Any number of this many digits comes back from a double as it went in.
+const doubleDigits = 15
+
+// numberRange records what a column's numbers need of their type.
+type numberRange struct {
+	wholeDigits  int
+	scale        int
+	beyondLong   bool
+	beyondDouble bool
+	notFinite    bool
+}
+
+// observe returns the class of text, which is sawText unless it is a plain
+// number. A plus sign or a leading zero would be lost, and may matter.
+func (r *numberRange) observe(text string) class {
+	unsigned := strings.TrimPrefix(text, "-")
+	whole := leadingDigits(unsigned)
+	rest, scale := unsigned[whole:], 0
+	if strings.HasPrefix(rest, ".") {
+		if scale = leadingDigits(rest[1:]); scale > 0 {
+			rest = rest[1+scale:]
+		}
+	}
+	switch {
+	case whole+scale == 0:
+		if strings.EqualFold(text, "NaN") || strings.EqualFold(unsigned, "Infinity") || strings.EqualFold(unsigned, "Inf") {
+			r.notFinite = true
+			return sawCode
+		}
+		return sawText
+	case whole > 1 && unsigned[0] == '0':
+		return sawText
+	case rest != "":
+		return r.observeExponent(text, rest)
+	}
+	r.wholeDigits, r.scale = max(r.wholeDigits, whole), max(r.scale, scale)
+	if whole+scale > doubleDigits {
+		r.beyondDouble = r.beyondDouble || !fitsDouble(text)
+		if scale == 0 && !r.beyondLong {
+			_, err := strconv.ParseInt(text, 10, 64)
+			r.beyondLong = err != nil
+		}
+	}
+	if scale > 0 {
+		return sawFraction
+	}
+	return sawInteger
+}
+
+func (r *numberRange) observeExponent(text, exponent string) class {
+	if exponent[0] != 'e' && exponent[0] != 'E' {
+		return sawText
+	}
+	n, ok := values.ParseNumeral(text)
+	if !ok {
+		r.beyondDouble, r.wholeDigits = true, values.MaxPrecision+1
+		return sawText
+	}
+	r.wholeDigits, r.scale = max(r.wholeDigits, len(n.Digits)-n.Scale), max(r.scale, n.Scale)
+	r.beyondDouble = r.beyondDouble || !fitsDouble(text)
+	if strings.Contains(text, ".") || strings.ContainsAny(exponent, "+-") {
+		return sawFraction
+	}
+	return sawCode
+}
+
+func (r *numberRange) infer(integers bool) schema.Type {
+	switch {
+	case integers && !r.beyondLong:
+		return schema.Type{Kind: schema.Long}
+	case !integers && !r.beyondDouble:
+		return schema.Type{Kind: schema.Double}
+	case r.wholeDigits+r.scale <= values.MaxPrecision && !r.notFinite:
+		return schema.Type{Kind: schema.Decimal, Precision: values.MaxPrecision, Scale: int32(r.scale)}
+	}
+	return schema.Type{Kind: schema.String}
+}
+
+func leadingDigits(text string) (n int) {
+	for n < len(text) && text[n]-'0' <= 9 {
+		n++
+	}
+	return n
+}
+
+// fitsDouble reports whether the nearest double prints as the same number.
+func fitsDouble(text string) bool {
+	v, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return false
+	}
+	var room [32]byte
+	return string(strconv.AppendFloat(room[:0], v, 'f', -1, 64)) == text || sameNumber(text, strconv.FormatFloat(v, 'e', -1, 64))
+}
+
+func sameNumber(a, b string) bool {
+	x, okX := values.ParseNumeral(a)
+	y, okY := values.ParseNumeral(b)
+	if !okX || !okY {
+		return a == b
+	}
+	if x.Digits == "" || y.Digits == "" {
+		return x.Digits == y.Digits
+	}
+	return x.Negative == y.Negative && len(x.Digits)-x.Scale == len(y.Digits)-y.Scale &&
+		strings.TrimRight(x.Digits, "0") == strings.TrimRight(y.Digits, "0")
+}

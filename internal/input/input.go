@@ -1,0 +1,142 @@
+// Package input reads data files as one stream of Arrow batches.
+//
+// Text passes through three stages that know little of each other: decoding
+// (decompression and character sets), splitting into untyped records (package
+// split), and typing. A column has the table's type if the table has it, and a
+// value that does not fit is an error. Any other column gets a type that holds
+// all of its values, which takes a first pass over the whole input.
+package input
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/actions/schema"
+)
+
+// Options says how to read.
+type Options struct {
+	// Format is that of every file. If empty, it is detected for each.
+	Format Format
+	// Table is the schema that the rows are for. If empty, all types are inferred.
+	Table schema.Schema
+	// NewColumns allows columns and struct fields that Table lacks.
+	NewColumns bool
+	// Stdin is what the path "-" reads.
+	Stdin io.Reader
+}
+
+// Reader is an array.RecordReader of the rows of several files, in order. It
+// has each column that any of them has, in a canonical type.
+type Reader struct {
+	ctx     context.Context
+	columns schema.Schema
+	schema  *arrow.Schema
+	sources []*source // those not yet finished
+	next    nextBatch // of sources[0], once started
+	batch   arrow.RecordBatch
+	err     error
+}
+
+// nextBatch returns batches, then nil. The end is not io.EOF, which decoders
+// also wrap in their errors for a file that is cut short.
+type nextBatch func() (arrow.RecordBatch, error)
+
+// Open settles the schema of the files at paths. The caller closes the Reader.
+func Open(ctx context.Context, paths []string, opts Options) (_ *Reader, err error) {
+	r := &Reader{ctx: ctx}
+	defer func() {
+		if err != nil {
+			r.Close()
+		}
+	}()
+	for _, path := range paths {
+		s, err := newSource(ctx, path, opts)
+		if err != nil {
+			return nil, err
+		}
+		r.sources = append(r.sources, s)
+	}
+	if r.columns, err = plan(ctx, r.sources, opts); err != nil {
+		return nil, err
+	}
+	r.schema = r.columns.Arrow()
+	return r, nil
+}
+
+// Columns returns the schema in the table's terms.
+func (r *Reader) Columns() schema.Schema { return r.columns }
+
+// Schema returns the schema of every batch.
+func (r *Reader) Schema() *arrow.Schema { return r.schema }
+
+// Next moves to the next batch. Earlier batches stay valid.
+func (r *Reader) Next() bool {
+	for r.err == nil && len(r.sources) > 0 {
+		if r.err = r.ctx.Err(); r.err != nil {
+			break
+		}
+		s := r.sources[0]
+		if r.err = s.blame(r.read(s)); r.err == nil && r.batch != nil {
+			return true
+		}
+		s.close()
+		r.sources, r.next = r.sources[1:], nil
+	}
+	r.batch = nil
+	return false
+}
+
+func (r *Reader) read(s *source) (err error) {
+	defer recoverDamage(&err)
+	if r.next == nil {
+		if r.next, err = r.start(s); err != nil {
+			return err
+		}
+	}
+	r.batch, err = r.next()
+	return err
+}
+
+func (r *Reader) start(s *source) (nextBatch, error) {
+	s.lastPass()
+	if s.format.isText() {
+		records, err := s.splitter()
+		return textBatches(records, newBatchBuilder(r.columns, r.schema)), err
+	}
+	file, err := openTyped(r.ctx, s)
+	return typedBatches(file, r.columns, r.schema), err
+}
+
+// RecordBatch returns the current batch.
+func (r *Reader) RecordBatch() arrow.RecordBatch { return r.batch }
+
+// Record is RecordBatch, under the older name that the interface still has.
+func (r *Reader) Record() arrow.RecordBatch { return r.batch }
+
+// Err returns what made Next stop, if not the end of the input.
+func (r *Reader) Err() error { return r.err }
+
+// Retain does nothing: the garbage collector owns the batches.
+func (r *Reader) Retain() {}
+
+// Release does nothing: see Close.
+func (r *Reader) Release() {}
+
+// Close closes the files and removes any temporary copy.
+func (r *Reader) Close() {
+	for _, s := range r.sources {
+		s.close()
+	}
+	r.sources = nil
+}
+
+// recoverDamage stands between the user and decoders that panic on bad bytes.
+func recoverDamage(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the data is damaged: %v", cause)
+	}
+}

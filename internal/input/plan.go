@@ -1,0 +1,219 @@
+package input
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/input/split"
+)
+
+// planner works out one schema for all the sources, before any row is given out.
+type planner struct {
+	opts  Options
+	names *nameIndex // every column of the input, as first spelled
+	text  *memberShapes
+	typed map[int][]typedColumn
+}
+
+// typedColumn is a column as one Parquet or Arrow file has it.
+type typedColumn struct {
+	source *source
+	typ    schema.Type
+}
+
+func plan(ctx context.Context, sources []*source, opts Options) (schema.Schema, error) {
+	p := &planner{
+		opts: opts, names: newNameIndex(nil), text: newMemberShapes(),
+		typed: map[int][]typedColumn{},
+	}
+	for _, s := range sources {
+		err := p.inspect(ctx, s)
+		if s.rest(); err != nil {
+			return nil, s.blame(err)
+		}
+	}
+	if len(p.names.names) == 0 {
+		if len(opts.Table) == 0 {
+			return nil, errors.New("the input is empty, so it gives the table no columns: name them with --schema")
+		}
+		return opts.Table, nil
+	}
+	columns := make(schema.Schema, len(p.names.names))
+	for i := range columns {
+		columns[i] = p.column(i)
+		for _, typed := range p.typed[i] {
+			if !convertible(typed.typ, columns[i].Type) {
+				return nil, typed.source.blame(p.mismatch(columns[i], typed.typ))
+			}
+		}
+	}
+	return columns, columns.Validate()
+}
+
+func (p *planner) mismatch(column schema.Field, found schema.Type) error {
+	other := "the table"
+	if p.opts.Table.Index(column.Name) < 0 {
+		other = "another file"
+	}
+	return fmt.Errorf("column %q is %s here, but %s in %s", column.Name, found, column.Type, other)
+}
+
+func (p *planner) inspect(ctx context.Context, s *source) (err error) {
+	defer recoverDamage(&err)
+	if s.format == "" {
+		r, err := s.stream()
+		if err != nil {
+			return err
+		}
+		if s.format, err = detect(s.name, r); err != nil {
+			return err
+		}
+	}
+	if s.format.isText() {
+		return p.inspectText(ctx, s)
+	}
+	file, err := openTyped(ctx, s)
+	if err != nil {
+		return err
+	}
+	indexes, err := p.addNames(file.columns.Names())
+	for position, i := range indexes {
+		p.typed[i] = append(p.typed[i], typedColumn{s, file.columns[position].Type})
+	}
+	return err
+}
+
+// inspectText reads all of the text, unless the table settles every type.
+func (p *planner) inspectText(ctx context.Context, s *source) error {
+	records, err := s.splitter()
+	if err != nil {
+		return err
+	}
+	table := p.opts.Table
+	if csv, ok := records.(*split.CSV); ok {
+		if _, err := p.addNames(csv.Header()); err != nil {
+			return fmt.Errorf("in the header: %w", err)
+		}
+		if !slices.ContainsFunc(csv.Header(), func(name string) bool { return table.Index(name) < 0 }) {
+			return nil
+		}
+	} else if len(table) > 0 && !p.opts.NewColumns && !slices.ContainsFunc(table, fillsItself) {
+		_, err := p.addNames(table.Names())
+		return err
+	}
+	for ctx.Err() == nil {
+		record, err := records.Next()
+		if errors.Is(err, io.EOF) {
+			_, err := p.addNames(p.text.index.names)
+			return err
+		}
+		if err != nil {
+			return err
+		}
+		if err := p.text.observe(record.Fields); err != nil {
+			return &split.Error{Line: record.Line, Err: err}
+		}
+	}
+	return ctx.Err()
+}
+
+// fillsItself reports whether leaving a column out differs from giving nulls.
+func fillsItself(column schema.Field) bool {
+	for key := range column.Metadata {
+		if key == "CURRENT_DEFAULT" || key == "delta.generationExpression" || strings.HasPrefix(key, "delta.identity.") {
+			return true
+		}
+	}
+	return false
+}
+
+// addNames returns the number of each of one file's columns.
+func (p *planner) addNames(names []string) ([]int, error) {
+	table := p.opts.Table
+	indexes := make([]int, len(names))
+	seen := make(map[int]bool, len(names))
+	for position, name := range names {
+		if err := checkName(name); err != nil {
+			return nil, err
+		}
+		i := p.names.find(position, name)
+		if i < 0 {
+			if len(table) > 0 && !p.opts.NewColumns && table.Index(name) < 0 {
+				return nil, unknownName("column", name, table.Names())
+			}
+			i = p.names.add(name)
+		}
+		if seen[i] {
+			return nil, repeatedName(name)
+		}
+		indexes[position], seen[i] = i, true
+	}
+	return indexes, nil
+}
+
+func (p *planner) column(i int) schema.Field {
+	name, typed := p.names.names[i], p.typed[i]
+	text := &shape{}
+	if j := p.text.index.find(0, name); j >= 0 {
+		text = p.text.shapes[j]
+	}
+	if j := p.opts.Table.Index(name); j >= 0 {
+		column := p.opts.Table[j]
+		column.Metadata = nil
+		if !p.opts.NewColumns {
+			return column
+		}
+		column.Type = text.extend(column.Type)
+		for _, other := range typed {
+			column.Type = withFieldsOf(column.Type, other.typ)
+		}
+		return column
+	}
+	t := schema.Type{Kind: schema.Void}
+	for _, other := range typed {
+		t = wider(withFieldsOf(t, other.typ), other.typ)
+	}
+	switch {
+	case t.Kind == schema.Void:
+		t = text.infer()
+	case isNumber(t) && text.seen != 0 && isNumber(text.infer()):
+		t = wider(t, text.infer())
+	}
+	return schema.Field{Name: name, Type: allowNulls(text.extend(t)), Nullable: true}
+}
+
+// withFieldsOf returns t, with the struct fields that other has and it lacks.
+func withFieldsOf(t, other schema.Type) schema.Type {
+	switch {
+	case t.Kind != other.Kind:
+	case t.Elem != nil:
+		t.Elem = new(withFieldsOf(*t.Elem, *other.Elem))
+	case t.Kind == schema.Struct:
+		t.Fields = slices.Clone(t.Fields)
+		for _, field := range other.Fields {
+			if i := t.Fields.Index(field.Name); i >= 0 {
+				t.Fields[i].Type = withFieldsOf(t.Fields[i].Type, field.Type)
+			} else {
+				t.Fields = append(t.Fields, schema.Field{Name: field.Name, Type: allowNulls(field.Type), Nullable: true})
+			}
+		}
+	}
+	return t
+}
+
+// allowNulls keeps a new table from inheriting one file's lack of nulls as a rule.
+func allowNulls(t schema.Type) schema.Type {
+	if t.Elem != nil {
+		t.Elem, t.ContainsNull = new(allowNulls(*t.Elem)), true
+	}
+	t.Fields = slices.Clone(t.Fields)
+	for i, field := range t.Fields {
+		t.Fields[i] = schema.Field{Name: field.Name, Type: allowNulls(field.Type), Nullable: true}
+	}
+	return t
+}

@@ -1,0 +1,148 @@
+package input
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/delta/delta/internal/input/split"
+)
+
+// source is one input, which can be read from its start more than once.
+type source struct {
+	name   string // for messages
+	format Format
+	pipe   *replay  // nil for a regular file
+	file   *os.File // nil while closed
+	copy   *spool   // the decompressed bytes, if a reader must seek in them
+}
+
+func newSource(ctx context.Context, path string, opts Options) (*source, error) {
+	s := &source{name: path, format: opts.Format}
+	if path == "-" {
+		s.name, s.pipe = "standard input", newReplay(ctx, opts.Stdin)
+		return s, nil
+	}
+	info, err := os.Stat(path)
+	switch {
+	case err != nil && strings.Contains(path, "://"):
+		err = errors.New("input must be a local file, or - for standard input")
+	case err != nil:
+	case info.IsDir():
+		err = errors.New("it is a directory: name the files in it")
+	case !info.Mode().IsRegular():
+		s.file, err = os.Open(path)
+		s.pipe = newReplay(ctx, s.file)
+	}
+	return s, s.blame(err)
+}
+
+// blame puts the source's name before err.
+func (s *source) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == s.name {
+		err = pathErr.Err
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("the data is cut short: %w", err)
+	}
+	if _, ok := errors.AsType[*split.Error](err); ok {
+		return fmt.Errorf("%s, %w", s.name, err)
+	}
+	return fmt.Errorf("%s: %w", s.name, err)
+}
+
+func (s *source) raw() (r *bufio.Reader, err error) {
+	if s.pipe != nil {
+		return bufio.NewReader(s.pipe.fromStart()), nil
+	}
+	if s.file == nil {
+		if s.file, err = os.Open(s.name); err != nil {
+			return nil, err
+		}
+	}
+	return bufio.NewReader(io.NewSectionReader(s.file, 0, 1<<62)), nil
+}
+
+// stream returns the decompressed bytes from their start.
+func (s *source) stream() (*bufio.Reader, error) {
+	r, err := s.raw()
+	if err != nil {
+		return nil, err
+	}
+	return decompress(r)
+}
+
+// seekable is stream for a reader that starts at the end.
+func (s *source) seekable() (*io.SectionReader, error) {
+	if s.copy != nil {
+		return s.copy.reader(), nil
+	}
+	raw, err := s.raw()
+	if err != nil {
+		return nil, err
+	}
+	plain, err := decompress(raw)
+	if err != nil {
+		return nil, err
+	}
+	if s.pipe == nil && plain == raw {
+		info, err := s.file.Stat()
+		if err != nil {
+			return nil, err
+		}
+		return io.NewSectionReader(s.file, 0, info.Size()), nil
+	}
+	s.lastPass()
+	s.copy = &spool{}
+	_, err = io.Copy(s.copy, plain)
+	return s.copy.reader(), err
+}
+
+func (s *source) splitter() (split.Splitter, error) {
+	r, err := s.stream()
+	if err != nil {
+		return nil, err
+	}
+	switch r = decodeText(r); s.format {
+	case JSON:
+		return split.NewJSON(r), nil
+	case TSV:
+		return split.NewCSV(r, '\t')
+	}
+	return split.NewCSV(r, ',')
+}
+
+// lastPass says that what is read from here on will not be read again.
+func (s *source) lastPass() {
+	if s.pipe != nil {
+		s.pipe.recording = false
+	}
+}
+
+// rest closes a regular file between passes, so that thousands can be named.
+func (s *source) rest() {
+	if s.pipe == nil && s.file != nil {
+		_ = s.file.Close()
+		s.file = nil
+	}
+}
+
+func (s *source) close() {
+	if s.file != nil {
+		_ = s.file.Close()
+	}
+	if s.pipe != nil {
+		s.pipe.seen.close()
+	}
+	if s.copy != nil {
+		s.copy.close()
+	}
+}

@@ -1,0 +1,66 @@
+package input
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values"
+)
+
+// typedFile is a file that has a schema of its own.
+type typedFile struct {
+	columns schema.Schema
+	// next returns a canonical array for each column, or no rows at the end.
+	next func() (arrays []arrow.Array, rows int, err error)
+}
+
+func openTyped(ctx context.Context, s *source) (*typedFile, error) {
+	if s.format == Parquet {
+		return openParquet(ctx, s)
+	}
+	return openArrow(s)
+}
+
+// typedBatches gives the rows of file the columns and types of the whole input.
+func typedBatches(file *typedFile, columns schema.Schema, result *arrow.Schema) nextBatch {
+	firstRow := 1
+	return func() (arrow.RecordBatch, error) {
+		arrays, rows, err := file.next()
+		if err != nil || rows == 0 {
+			return nil, err
+		}
+		fitted := make([]arrow.Array, len(columns))
+		for i, column := range columns {
+			if j := file.columns.Index(column.Name); j >= 0 {
+				var row int
+				if fitted[i], row, err = fit(arrays[j], file.columns[j].Type, column); err != nil {
+					return nil, fmt.Errorf("row %d: column %q: %w", firstRow+row, column.Name, err)
+				}
+			} else if fitted[i] = values.Repeat(column.Type, nil, rows); !column.Nullable {
+				return nil, fmt.Errorf("column %q: %w", column.Name, errNull)
+			}
+		}
+		firstRow += rows
+		return array.NewRecordBatch(result, fitted, int64(rows)), nil
+	}
+}
+
+// fit returns a as values of column, or the index of the first that cannot be one.
+func fit(a arrow.Array, from schema.Type, column schema.Field) (fitted arrow.Array, row int, err error) {
+	if from.Equal(column.Type) {
+		fitted, err = values.Canonical(a, column.Type) // nested nullability may differ
+	} else {
+		fitted, row, err = convert(a, from, column.Type)
+	}
+	if err == nil && !column.Nullable && fitted.NullN() > 0 {
+		for fitted.IsValid(row) {
+			row++
+		}
+		err = errNull
+	}
+	return fitted, row, err
+}

@@ -1,0 +1,75 @@
+package output
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// File is a destination that appears whole, or not at all.
+type File struct {
+	file   *os.File
+	name   string // as the user gave it
+	target string // empty if file is the destination itself
+}
+
+// Create starts a file that replaces path on Commit. A device or a pipe is
+// written directly.
+func Create(path string) (*File, error) {
+	f := &File{name: path}
+	old, err := os.Stat(path)
+	if err == nil && !old.Mode().IsRegular() {
+		f.file, err = os.OpenFile(path, os.O_WRONLY, 0)
+		return f, f.blame(err)
+	}
+	f.target = path
+	mode := fs.FileMode(0o666)
+	if err == nil {
+		mode = old.Mode().Perm()
+		if f.target, err = filepath.EvalSymlinks(path); err != nil {
+			return nil, f.blame(err)
+		}
+	}
+	temp := filepath.Join(filepath.Dir(f.target), ".deltactl-"+rand.Text())
+	f.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	return f, f.blame(err)
+}
+
+func (f *File) Write(p []byte) (int, error) {
+	n, err := f.file.Write(p)
+	return n, f.blame(err)
+}
+
+// Commit puts the file in place.
+func (f *File) Commit() error {
+	if f.target == "" {
+		return f.blame(f.file.Close())
+	}
+	err := errors.Join(f.file.Sync(), f.file.Close())
+	if err == nil {
+		err = os.Rename(f.file.Name(), f.target)
+	}
+	return f.blame(err)
+}
+
+// Discard leaves the destination as it was. After Commit it does nothing.
+func (f *File) Discard() {
+	_ = f.file.Close()
+	if f.target != "" {
+		_ = os.Remove(f.file.Name())
+	}
+}
+
+// blame names the destination, not the temporary file.
+func (f *File) blame(err error) error {
+	if err == nil {
+		return nil
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("write %s: %w", f.name, err)
+}

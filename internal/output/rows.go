@@ -1,0 +1,110 @@
+package output
+
+import (
+	"io"
+	"runtime"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/parquetio"
+	"github.com/delta/delta/internal/values"
+)
+
+// Rows prints rows as they come.
+type Rows interface {
+	// Write takes one canonical array for each column.
+	Write(columns []arrow.Array, rows int) error
+	// Close finishes the output. After a failure leave it out, so that what was
+	// printed does not look whole.
+	Close() error
+}
+
+// NewRows starts printing rows of the given columns to w.
+func NewRows(w io.Writer, format Format, columns schema.Schema) (Rows, error) {
+	switch format {
+	case JSON, JSONL:
+		return newJSONRows(w, format, columns), nil
+	case CSV:
+		return newCSVRows(w, columns), nil
+	case Parquet:
+		return parquetio.NewWriter(w, columns, parquetio.WriterOptions{Parallel: runtime.GOMAXPROCS(0)})
+	case Arrow:
+		fields := columns.Arrow()
+		return &arrowRows{schema: fields, stream: ipc.NewWriter(w, ipc.WithSchema(fields))}, nil
+	}
+	return newTableRows(w, columns), nil
+}
+
+type arrowRows struct {
+	schema *arrow.Schema
+	stream *ipc.Writer
+}
+
+func (a *arrowRows) Write(columns []arrow.Array, rows int) error {
+	return a.stream.Write(array.NewRecordBatch(a.schema, columns, int64(rows)))
+}
+
+func (a *arrowRows) Close() error { return a.stream.Close() }
+
+const listBatch = 1024
+
+// List prints entries that are whole objects in JSON, and a few chosen columns
+// in the other formats.
+type List struct {
+	objects *jsonSequence
+	rows    Rows
+	columns schema.Schema
+	pending [][]any // by column
+}
+
+// NewList starts printing entries to w.
+func NewList(w io.Writer, format Format, columns schema.Schema) (*List, error) {
+	if format.IsJSON() {
+		return &List{objects: newJSONSequence(w, format)}, nil
+	}
+	rows, err := NewRows(w, format, columns)
+	return &List{rows: rows, columns: columns, pending: make([][]any, len(columns))}, err
+}
+
+// Add prints one entry. Row returns a table value for each column.
+func (l *List) Add(object any, row func() []any) error {
+	if l.objects != nil {
+		text, err := marshal(object)
+		if err != nil {
+			return err
+		}
+		l.objects.begin()
+		l.objects.text = append(l.objects.text, text...)
+		return l.objects.end()
+	}
+	for i, v := range row() {
+		l.pending[i] = append(l.pending[i], v)
+	}
+	if len(l.pending[0]) < listBatch {
+		return nil
+	}
+	return l.flush()
+}
+
+func (l *List) flush() error {
+	arrays := make([]arrow.Array, len(l.columns))
+	for i, column := range l.columns {
+		arrays[i] = values.Array(column.Type, l.pending[i]...)
+		l.pending[i] = l.pending[i][:0]
+	}
+	return l.rows.Write(arrays, arrays[0].Len())
+}
+
+// Close is as for Rows.
+func (l *List) Close() error {
+	if l.objects != nil {
+		return l.objects.Close()
+	}
+	if err := l.flush(); err != nil {
+		return err
+	}
+	return l.rows.Close()
+}
