@@ -17,10 +17,10 @@ import (
 	"github.com/delta/delta/actions/schema"
 )
 
-// maxPadding bounds the bytes that repeat, lpad and rpad make from a number.
-const maxPadding = 1 << 24
+// maxGrowth bounds the bytes that repeating, padding or replacing adds to a string.
+const maxGrowth = 1 << 24
 
-var errTooLong = fmt.Errorf("the result would be longer than %d MiB", maxPadding>>20)
+var errTooLong = fmt.Errorf("the string would grow by more than %d MiB", maxGrowth>>20)
 
 var stringArrayType = schema.Type{Kind: schema.Array, Elem: &stringType, ContainsNull: true}
 
@@ -239,17 +239,21 @@ func padder(join func(s, padding string) string) function {
 
 func repeat(a []any) (any, error) {
 	s, count := a[0].(string), max(a[1].(int64), 0)
-	if int64(len(s))*count > maxPadding {
+	if int64(len(s))*count > maxGrowth {
 		return nil, errTooLong
 	}
 	return strings.Repeat(s, int(count)), nil
 }
 
 func replace(a []any) (any, error) {
-	if a[1] == "" {
-		return a[0], nil
+	s, old, replacement := a[0].(string), a[1].(string), a[2].(string)
+	if old == "" {
+		return s, nil
 	}
-	return strings.ReplaceAll(a[0].(string), a[1].(string), a[2].(string)), nil
+	if int64(strings.Count(s, old))*int64(len(replacement)-len(old)) > maxGrowth {
+		return nil, errTooLong
+	}
+	return strings.ReplaceAll(s, old, replacement), nil
 }
 
 func splitPart(a []any) (any, error) {
@@ -304,10 +308,22 @@ func regexpExtract(re *regexp.Regexp, a []any) (any, error) {
 	return "", nil
 }
 
-// regexpReplace rewrites Java's replacement syntax, with $1 and \$, as Go's.
 func regexpReplace(re *regexp.Regexp, a []any) (any, error) {
+	s, template := a[0].(string), goTemplate(re, a[2].(string))
+	var out []byte
+	copied := 0
+	for _, match := range re.FindAllStringSubmatchIndex(s, -1) {
+		out, copied = re.ExpandString(append(out, s[copied:match[0]]...), template, s, match), match[1]
+		if len(out)-len(s) > maxGrowth {
+			return nil, errTooLong
+		}
+	}
+	return string(out) + s[copied:], nil
+}
+
+// goTemplate rewrites Java's replacement syntax, with $1 and \$, as Go's.
+func goTemplate(re *regexp.Regexp, replacement string) string {
 	var template []byte
-	replacement := a[2].(string)
 	for i := 0; i < len(replacement); i++ {
 		c, more := replacement[i], i+1 < len(replacement)
 		switch {
@@ -326,7 +342,7 @@ func regexpReplace(re *regexp.Regexp, a []any) (any, error) {
 			template = append(template, c)
 		}
 	}
-	return re.ReplaceAllString(a[0].(string), string(template)), nil
+	return string(template)
 }
 
 func sha2(a []any) (any, error) {
