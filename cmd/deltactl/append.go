@@ -1,0 +1,29 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/input"
+)
+
+func newAppendCommand(app *app) *cobra.Command {
+	var flags writeFlags
+	cmd := &cobra.Command{
+		Use:   "append TABLE FILE...",
+		Short: "Add the rows of files, in one commit",
+		Long:  "Add the rows of files, in one commit.\n\n" + inputHelp,
+		Example: `  deltactl append ./orders january.csv february.csv.gz --partition-by country
+  deltactl append s3://lake/events batch.parquet --app-id loader --batch-id 42
+  producer | deltactl append ./events - --merge-schema`,
+		Args: operands("TABLE", "FILE..."),
+	}
+	flags.register(cmd)
+	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+		return app.write(cmd, args, out, &flags, "Appended",
+			func(table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) (deltalog.Commit, error) {
+				return table.Append(cmd.Context(), rows, &opts)
+			})
+	})
+	return cmd
+}

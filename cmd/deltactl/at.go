@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/values"
+)
+
+// atFlags choose a version of a table.
+type atFlags struct {
+	version   int64
+	timestamp string
+}
+
+func (f *atFlags) register(cmd *cobra.Command) {
+	cmd.Flags().Int64Var(&f.version, "version", 0, "read version `N`, not the latest")
+	cmd.Flags().StringVar(&f.timestamp, "timestamp", "", "read the table as it was at `TIME`, such as '2025-03-01 14:30:00' (UTC without a zone)")
+}
+
+type snapshotLoader func(context.Context, *deltalog.Table) (*deltalog.Snapshot, error)
+
+func (f *atFlags) loader(cmd *cobra.Command) (snapshotLoader, error) {
+	byVersion, byTime := cmd.Flags().Changed("version"), cmd.Flags().Changed("timestamp")
+	switch {
+	case byVersion && byTime:
+		return nil, usagef("give --version or --timestamp, not both")
+	case f.version < 0:
+		return nil, usagef("--version %d is negative: versions start at 0", f.version)
+	case byVersion:
+		return func(ctx context.Context, t *deltalog.Table) (*deltalog.Snapshot, error) {
+			return t.AtVersion(ctx, f.version)
+		}, nil
+	case byTime:
+		at, err := parseTime(f.timestamp)
+		return func(ctx context.Context, t *deltalog.Table) (*deltalog.Snapshot, error) {
+			return t.AtTime(ctx, at)
+		}, err
+	}
+	return func(ctx context.Context, t *deltalog.Table) (*deltalog.Snapshot, error) { return t.Latest(ctx) }, nil
+}
+
+// parseTime also takes the epoch milliseconds that history prints as JSON.
+func parseTime(text string) (time.Time, error) {
+	if clock, offset, ok := values.ParseTime(text); ok {
+		return clock.Add(-offset), nil
+	}
+	// A shorter number is more likely seconds, or a date without its dashes.
+	const leastMillis = 100_000_000_000
+	if millis, err := strconv.ParseInt(text, 10, 64); err == nil && millis >= leastMillis {
+		return time.UnixMilli(millis), nil
+	}
+	return time.Time{}, usagef("%q is not a time: write 2025-03-01, '2025-03-01 14:30:00', 2025-03-01T14:30:00+01:00 or epoch milliseconds", text)
+}
+
+// withSnapshot calls use with the chosen version of the table at location.
+func (a *app) withSnapshot(cmd *cobra.Command, location string, at *atFlags, use func(*deltalog.Table, *deltalog.Snapshot) error) error {
+	load, err := at.loader(cmd)
+	if err != nil {
+		return err
+	}
+	table, err := deltalog.Open(cmd.Context(), location, a.tableOptions())
+	if err != nil {
+		return err
+	}
+	defer a.closeTable(table)
+	snapshot, err := load(cmd.Context(), table)
+	if err != nil {
+		return err
+	}
+	return use(table, snapshot)
+}

@@ -1,0 +1,33 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/deltalog"
+)
+
+func newCheckpointCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "checkpoint TABLE",
+		Short: "Write a checkpoint of the latest version",
+		Long: `Write a checkpoint of the latest version, so that readers need not replay the
+commits before it. Writes do this by themselves every delta.checkpointInterval
+versions, 10 by default.`,
+		Example: "  deltactl checkpoint s3://lake/orders",
+		Args:    operands("TABLE"),
+		RunE: app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+			table, err := deltalog.Open(cmd.Context(), args[0], app.tableOptions())
+			if err != nil {
+				return err
+			}
+			defer app.closeTable(table)
+			version, err := table.Checkpoint(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return out.result(map[string]int64{"version": version}, fmt.Sprintf("Checkpointed version %d.", version))
+		}),
+	}
+}

@@ -1,0 +1,86 @@
+// Deltactl reads and writes Delta Lake tables. Run "deltactl help" for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/delta/delta/conflict"
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/output"
+	_ "github.com/delta/delta/logstore/s3"
+)
+
+const (
+	exitDone = iota
+	exitFailed
+	exitUsage
+	exitConflict
+	exitUnknown
+)
+
+func main() {
+	// A closed pipe must be an error, not death, so that a write can finish its work.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	app := &app{stdin: stdin, stdout: &watchedWriter{w: stdout}, stderr: output.Terminal(stderr)}
+	root := newRootCommand(app)
+	if len(args) == 0 {
+		root.SetOut(app.stderr)
+		_ = root.Help()
+		return exitUsage
+	}
+	root.SetArgs(args)
+	command := root
+	err := func() (err error) {
+		defer fault.Recover(&err)
+		command, err = root.ExecuteContextC(ctx)
+		return err
+	}()
+	if err != nil && !app.started {
+		err = usageError{err}
+	}
+
+	status := exitStatus(err)
+	switch {
+	case status == exitDone, status == exitFailed && app.stdout.closed:
+		return exitDone
+	case status == exitUsage:
+		app.report("%v\nRun '%s --help' for usage.", err, command.CommandPath())
+	case status == exitFailed && ctx.Err() != nil:
+		app.report("interrupted")
+	default:
+		app.report("%v", err)
+	}
+	return status
+}
+
+func exitStatus(err error) int {
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.As(err, new(*deltalog.UnknownOutcomeError)):
+		return exitUnknown
+	case errors.As(err, new(*conflict.Error)):
+		return exitConflict
+	case errors.As(err, new(usageError)):
+		return exitUsage
+	}
+	return exitFailed
+}
+
+// usageError is a fault in the command line itself.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

@@ -1,0 +1,141 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/delta/delta/internal/output"
+)
+
+// effect says what a command does, which decides its formats and what a
+// failure to print means.
+type effect uint8
+
+const (
+	printsRows effect = iota
+	printsResult
+	changesTable
+)
+
+// printer is where, and how, a command prints.
+type printer struct {
+	w      io.Writer
+	format output.Format
+	effect effect
+	// lost is a failure to print the result of a change that has been made.
+	lost error
+}
+
+// action wraps the body of a command. The destination is opened first, so that
+// a bad one stops the command before it changes anything.
+func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		a.started = true
+		format, err := a.outputFormat()
+		if err != nil {
+			return err
+		}
+		p := &printer{w: a.stdout, format: format, effect: effect}
+		if effect != printsRows {
+			if err := p.requireResultFormat(cmd.Name()); err != nil {
+				return err
+			}
+		}
+		finish := func() error { return nil }
+		switch {
+		case a.writesFile():
+			file, err := output.Create(a.outputPath)
+			if err != nil {
+				return err
+			}
+			defer file.Discard()
+			p.w, finish = file, file.Commit
+		case a.stdout.isTerminal() && format.IsBinary():
+			return usagef("%s is binary: redirect it, or use --output FILE", format)
+		case a.stdout.isTerminal():
+			p.w = output.Terminal(p.w)
+		}
+		if err := body(cmd, args, p); err != nil {
+			return err
+		}
+		if err = p.lost; err == nil {
+			err = finish()
+		}
+		// A script that saw a failure would repeat a change that has been made.
+		if err != nil && effect == changesTable {
+			if !a.stdout.closed {
+				a.warn("the command succeeded, but its result was not printed: %v", err)
+			}
+			return nil
+		}
+		return err
+	}
+}
+
+func (a *app) writesFile() bool { return a.outputPath != "" && a.outputPath != "-" }
+
+func (a *app) outputFormat() (output.Format, error) {
+	if a.format != "" {
+		format, err := output.ParseFormat(a.format)
+		if err != nil {
+			return "", usageError{err}
+		}
+		return format, nil
+	}
+	if !a.writesFile() {
+		return output.Table, nil
+	}
+	format, ok := output.FormatOf(a.outputPath)
+	if !ok {
+		return "", usagef("the name %s implies no format: end it in .csv, .json, .jsonl, .parquet, .arrow or .txt, or give --format", a.outputPath)
+	}
+	return format, nil
+}
+
+func (p *printer) requireResultFormat(what string) error {
+	if p.format != output.Table && !p.format.IsJSON() {
+		return usagef("%s prints no rows, so its format is table, json or jsonl, not %s", what, p.format)
+	}
+	return nil
+}
+
+// result prints object as JSON, or else text.
+func (p *printer) result(object any, text string) (err error) {
+	if p.format.IsJSON() {
+		err = output.Object(p.w, p.format, object)
+	} else {
+		_, err = fmt.Fprintln(p.w, text)
+	}
+	if p.effect == changesTable {
+		p.lost, err = err, nil
+	}
+	return err
+}
+
+// watchedWriter notices that standard output's reader has gone, as head does.
+// The error alone would not tell: a connection to a store breaks the same way.
+type watchedWriter struct {
+	w      io.Writer
+	closed bool
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	const windowsBrokenPipe, windowsNoData = syscall.Errno(109), syscall.Errno(232)
+	n, err := w.w.Write(p)
+	if errors.Is(err, syscall.EPIPE) || runtime.GOOS == "windows" && (errors.Is(err, windowsBrokenPipe) || errors.Is(err, windowsNoData)) {
+		w.closed = true
+	}
+	return n, err
+}
+
+func (w *watchedWriter) isTerminal() bool {
+	file, ok := w.w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
