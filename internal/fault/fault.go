@@ -1,0 +1,31 @@
+// Package fault holds the kinds of error that every layer reports, and keeps
+// panics from reaching callers.
+package fault
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds of error. Package deltalog exports and describes them.
+var (
+	ErrNoTable     = errors.New("no Delta table")
+	ErrTableExists = errors.New("the table already exists")
+	ErrNoVersion   = errors.New("no such version")
+	ErrCorrupt     = errors.New("the table is damaged")
+	ErrUnsupported = errors.New("unsupported")
+	ErrConstraint  = errors.New("constraint violated")
+	ErrClosed      = errors.New("the table is closed")
+)
+
+// New returns an error of the given kind with details in the form of fmt.Errorf.
+func New(kind error, format string, args ...any) error {
+	return fmt.Errorf("%w: %w", kind, fmt.Errorf(format, args...))
+}
+
+// Recover, when deferred, turns a panic into an error.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("internal error: %v", cause)
+	}
+}

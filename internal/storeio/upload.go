@@ -1,0 +1,73 @@
+package storeio
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/logstore"
+)
+
+// streamAbove is the size from which a file is sent while it is being written.
+const streamAbove = 4 << 20
+
+var errAborted = errors.New("the upload was abandoned")
+
+// Upload is a file being written. It appears, whole, at Close.
+type Upload struct {
+	put      func(io.Reader) error
+	buffer   []byte
+	pipe     *io.PipeWriter
+	finished chan struct{}
+	err      error
+}
+
+// NewUpload starts a file. Close or Abort must follow.
+func NewUpload(ctx context.Context, store logstore.Store, name string) *Upload {
+	return &Upload{put: func(r io.Reader) (err error) {
+		defer fault.Recover(&err)
+		return store.Put(ctx, name, r)
+	}}
+}
+
+func (u *Upload) Write(p []byte) (int, error) {
+	if u.pipe == nil {
+		if len(u.buffer)+len(p) <= streamAbove {
+			u.buffer = append(u.buffer, p...)
+			return len(p), nil
+		}
+		u.startStream()
+	}
+	return u.pipe.Write(p)
+}
+
+func (u *Upload) startStream() {
+	reader, writer := io.Pipe()
+	body := io.MultiReader(bytes.NewReader(u.buffer), reader)
+	u.buffer, u.pipe, u.finished = nil, writer, make(chan struct{})
+	go func() {
+		defer close(u.finished)
+		u.err = u.put(body)
+		reader.CloseWithError(u.err)
+	}()
+}
+
+// Close publishes the file.
+func (u *Upload) Close() error {
+	if u.pipe == nil {
+		return u.put(bytes.NewReader(u.buffer))
+	}
+	_ = u.pipe.Close() // always nil
+	<-u.finished
+	return u.err
+}
+
+// Abort publishes nothing. After Close it has no effect.
+func (u *Upload) Abort() {
+	if u.pipe != nil {
+		u.pipe.CloseWithError(errAborted)
+		<-u.finished
+	}
+}

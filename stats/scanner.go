@@ -1,0 +1,127 @@
+package stats
+
+import (
+	"strings"
+
+	json "github.com/goccy/go-json"
+)
+
+// scanner walks JSON without building values, which is twenty times as fast as
+// decoding it. It notices broken structure, and leaves scalars to its caller.
+type scanner struct {
+	text string
+	at   int
+	bad  bool
+}
+
+func (s *scanner) fail() { s.bad, s.at = true, len(s.text) }
+
+// peek returns the next byte that is not white space, or 0 at the end.
+func (s *scanner) peek() byte {
+	for ; s.at < len(s.text); s.at++ {
+		if c := s.text[s.at]; c > ' ' {
+			return c
+		}
+	}
+	return 0
+}
+
+func (s *scanner) accept(c byte) bool {
+	if s.peek() != c {
+		return false
+	}
+	s.at++
+	return true
+}
+
+// object calls member for each key. Member must consume the value.
+func (s *scanner) object(member func(key string)) {
+	if !s.accept('{') {
+		s.fail()
+		return
+	}
+	if s.accept('}') {
+		return
+	}
+	for {
+		key, quoted := unquote(s.value())
+		if !quoted || !s.accept(':') {
+			s.fail()
+			return
+		}
+		member(key)
+		if s.accept('}') {
+			return
+		}
+		if !s.accept(',') {
+			s.fail()
+			return
+		}
+	}
+}
+
+// value consumes one value and returns its text.
+func (s *scanner) value() string {
+	first := s.peek()
+	start := s.at
+	switch first {
+	case '"':
+		s.skipString()
+	case '{', '[':
+		s.skipNested()
+	default:
+		for s.at < len(s.text) && s.text[s.at] > ' ' && s.text[s.at] != ',' && s.text[s.at] != '}' {
+			s.at++
+		}
+	}
+	return s.text[start:s.at]
+}
+
+func (s *scanner) skipString() {
+	for at := s.at + 1; at < len(s.text); at++ {
+		switch s.text[at] {
+		case '\\':
+			at++
+		case '"':
+			s.at = at + 1
+			return
+		}
+	}
+	s.fail()
+}
+
+func (s *scanner) skipNested() {
+	for depth := 0; s.at < len(s.text); {
+		switch s.text[s.at] {
+		case '"':
+			s.skipString()
+			continue
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+		if s.at++; depth == 0 {
+			return
+		}
+	}
+	s.fail()
+}
+
+// unquote returns the content of a JSON string, and any other text as it is.
+func unquote(raw string) (text string, quoted bool) {
+	if len(raw) < 2 || raw[0] != '"' {
+		return raw, false
+	}
+	if strings.IndexByte(raw, '\\') < 0 {
+		return raw[1 : len(raw)-1], true
+	}
+	return unescape(raw)
+}
+
+func unescape(raw string) (text string, ok bool) {
+	if json.Unmarshal([]byte(raw), &text) != nil {
+		return raw, false
+	}
+	return text, true
+}
