@@ -1,0 +1,46 @@
+package checkpoint
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+
+	json "github.com/goccy/go-json"
+
+	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/logstore"
+)
+
+// pointer is the content of _last_checkpoint.
+type pointer struct {
+	Version       *int64 `json:"version"`
+	Size          int64  `json:"size"`
+	SizeInBytes   int64  `json:"sizeInBytes"`
+	NumOfAddFiles int64  `json:"numOfAddFiles"`
+}
+
+// LastVersion returns the version that _last_checkpoint names, or -1 if that
+// file is absent or malformed. It is a hint: the checkpoint may be neither the
+// newest nor there at all.
+func LastVersion(ctx context.Context, store logstore.Store) (int64, error) {
+	data, err := logstore.ReadAll(ctx, store, logfile.Pointer)
+	if errors.Is(err, fs.ErrNotExist) {
+		return -1, nil
+	} else if err != nil {
+		return -1, err
+	}
+	var p pointer
+	if wellFormed := json.Unmarshal(data, &p) == nil && p.Version != nil; wellFormed {
+		return max(*p.Version, -1), nil
+	}
+	return -1, nil
+}
+
+func writePointer(ctx context.Context, store logstore.Store, p pointer) error {
+	data, err := json.Marshal(p)
+	if err != nil {
+		return err
+	}
+	return named(logfile.Pointer, store.Put(ctx, logfile.Pointer, bytes.NewReader(append(data, '\n'))))
+}

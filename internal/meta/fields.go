@@ -1,0 +1,169 @@
+package meta
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/suggest"
+)
+
+// PathName spells a path of names for people and for SQL.
+func PathName(names []string) string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = schema.QuoteName(name)
+	}
+	return strings.Join(quoted, ".")
+}
+
+// Resolve returns the fields along a path of names through structs.
+func Resolve(columns schema.Schema, names []string) ([]schema.Field, error) {
+	path := make([]schema.Field, len(names))
+	for i, name := range names {
+		position := columns.Index(name)
+		if position < 0 {
+			return nil, NoColumn(names[:i+1], columns)
+		}
+		path[i], columns = columns[position], columns[position].Type.Fields
+	}
+	return path, nil
+}
+
+// ResolveText is Resolve for a name such as a.b. A column that has the whole
+// text as its name wins, so that most names need no quotes.
+func ResolveText(columns schema.Schema, text string) ([]schema.Field, error) {
+	if position := columns.Index(text); position >= 0 {
+		return []schema.Field{columns[position]}, nil
+	}
+	names, err := schema.ParsePath(text)
+	if err != nil {
+		return nil, NoColumn([]string{text}, columns)
+	}
+	return Resolve(columns, names)
+}
+
+// NoColumn says that the last of some names is not among the candidates.
+func NoColumn(names []string, candidates schema.Schema) error {
+	if nearest := suggest.Nearest(names[len(names)-1], candidates.Names()); nearest != "" {
+		return fmt.Errorf("the table has no column %s; did you mean %s?", PathName(names), schema.QuoteName(nearest))
+	}
+	if len(candidates) == 0 {
+		return fmt.Errorf("the table has no column %s", PathName(names))
+	}
+	return fmt.Errorf("the table has no column %s, only %.300s", PathName(names), strings.Join(candidates.Names(), ", "))
+}
+
+// Project returns the columns that paths lead to, in the order of their first
+// mention, with structs cut down to the members on those paths.
+func Project(columns schema.Schema, paths [][]string) schema.Schema {
+	var projected schema.Schema
+	for _, path := range paths {
+		field := columns[columns.Index(path[0])]
+		if projected.Index(field.Name) >= 0 {
+			continue
+		}
+		var within [][]string
+		whole := false
+		for _, other := range paths {
+			if strings.EqualFold(other[0], field.Name) {
+				whole, within = whole || len(other) == 1, append(within, other[1:])
+			}
+		}
+		if !whole {
+			field.Type.Fields = Project(field.Type.Fields, within)
+		}
+		projected = append(projected, field)
+	}
+	return projected
+}
+
+// Paths yields the path to every field that is reached through structs alone,
+// each struct before its members.
+func Paths(columns schema.Schema) iter.Seq[[]schema.Field] {
+	return func(yield func([]schema.Field) bool) { yieldPaths(nil, columns, yield) }
+}
+
+func yieldPaths(parents []schema.Field, columns schema.Schema, yield func([]schema.Field) bool) bool {
+	for _, field := range columns {
+		path := append(slices.Clip(parents), field)
+		if !yield(path) || !yieldPaths(path, field.Type.Fields, yield) {
+			return false
+		}
+	}
+	return true
+}
+
+// AnyField reports whether a field at any depth, also within arrays and maps, passes a test.
+func AnyField(columns schema.Schema, test func(schema.Field) bool) bool {
+	return AnyType(columns, func(t schema.Type) bool { return slices.ContainsFunc(t.Fields, test) })
+}
+
+// AnyType reports whether a type at any depth passes a test. The columns
+// themselves count as a struct.
+func AnyType(columns schema.Schema, test func(schema.Type) bool) bool {
+	var within func(t schema.Type) bool
+	within = func(t schema.Type) bool {
+		return test(t) || t.Key != nil && within(*t.Key) || t.Elem != nil && within(*t.Elem) ||
+			slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return within(f.Type) })
+	}
+	return within(schema.Type{Kind: schema.Struct, Fields: columns})
+}
+
+// MapFields returns a copy in which change has been applied to the fields at
+// every depth, each before its members.
+func MapFields(columns schema.Schema, change func(schema.Field) schema.Field) schema.Schema {
+	var within func(t schema.Type) schema.Type
+	within = func(t schema.Type) schema.Type {
+		if t.Key != nil {
+			t.Key = new(within(*t.Key))
+		}
+		if t.Elem != nil {
+			t.Elem = new(within(*t.Elem))
+		}
+		t.Fields = slices.Clone(t.Fields)
+		for i := range t.Fields {
+			t.Fields[i] = change(t.Fields[i])
+			t.Fields[i].Type = within(t.Fields[i].Type)
+		}
+		return t
+	}
+	return within(schema.Type{Kind: schema.Struct, Fields: columns}).Fields
+}
+
+// Merge returns a table's columns plus those that only the input has, at every
+// depth. What is added is nullable, as the existing rows lack it.
+func Merge(table, input schema.Schema) schema.Schema {
+	merged := slices.Clone(table)
+	for _, field := range input {
+		if position := table.Index(field.Name); position >= 0 {
+			merged[position].Type = mergeType(merged[position].Type, field.Type)
+		} else {
+			merged = append(merged, Nullable(schema.Schema{field})...)
+		}
+	}
+	return merged
+}
+
+func mergeType(table, input schema.Type) schema.Type {
+	switch {
+	case table.Kind == schema.Void:
+		return input
+	case table.Kind != input.Kind:
+	case table.Kind == schema.Struct:
+		table.Fields = Merge(table.Fields, input.Fields)
+	case table.Elem != nil:
+		table.Elem = new(mergeType(*table.Elem, *input.Elem))
+	}
+	return table
+}
+
+// Nullable returns the columns with every field allowed to be null.
+func Nullable(columns schema.Schema) schema.Schema {
+	return MapFields(columns, func(field schema.Field) schema.Field {
+		field.Nullable = true
+		return field
+	})
+}

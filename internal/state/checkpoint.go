@@ -1,0 +1,66 @@
+package state
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/checkpoint"
+	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/logstore"
+)
+
+// WriteCheckpoint folds the log up to this version, unless that has been done.
+func (s *Snapshot) WriteCheckpoint(ctx context.Context) error {
+	if g := s.segment.Load(); g.checkpointVersion() == s.Version {
+		if _, err := s.Log.openCheckpoint(ctx, g.checkpoint); err == nil {
+			return nil
+		}
+	}
+	counted := &countedVersion{version: s.Version}
+	files := func(yield func(*checkpoint.Batch, error) bool) {
+		for batch, err := range s.Batches(ctx, Query{Query: checkpoint.Query{Want: checkpoint.All}, Passing: true}) {
+			if err == nil {
+				counted.add(batch)
+			}
+			if !yield(batch, err) {
+				return
+			}
+		}
+	}
+	written, err := checkpoint.Write(ctx, s.Log.Store, checkpoint.Content{
+		Version: s.Version, Summary: s.Summary(), Files: files, Tombstones: s.unexpiredTombstones(ctx),
+	})
+	if written.Name != "" {
+		s.adopt(&checkpointFiles{version: s.Version, parts: []logstore.Object{written}}, counted)
+	}
+	if err != nil {
+		return fmt.Errorf("checkpoint version %d: %w", s.Version, err)
+	}
+	return nil
+}
+
+func (s *Snapshot) unexpiredTombstones(ctx context.Context) iter.Seq2[*actions.Remove, error] {
+	retention, _ := s.Properties.Duration(property.TombstoneRetention)
+	oldest := s.Log.Env.Now().Add(-retention).UnixMilli()
+	return func(yield func(*actions.Remove, error) bool) {
+		for remove, err := range s.Tombstones(ctx) {
+			expired := err == nil && (remove.DeletionTimestamp == nil || *remove.DeletionTimestamp < oldest)
+			if !expired && !yield(remove, err) {
+				return
+			}
+		}
+	}
+}
+
+// adopt makes this snapshot and the head start from a checkpoint just written.
+func (s *Snapshot) adopt(written *checkpointFiles, counted *countedVersion) {
+	rebase := func(old *segment) *segment { return old.rebased(written, counted) }
+	s.updateSegment(rebase)
+	s.Log.mu.Lock()
+	defer s.Log.mu.Unlock()
+	if head := s.Log.head; head.Snapshot != nil && head.lineage == s.lineage {
+		head.updateSegment(rebase)
+	}
+}

@@ -1,0 +1,119 @@
+package state
+
+import (
+	"context"
+	"iter"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/checkpoint"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/flow"
+)
+
+// Query selects live files.
+type Query struct {
+	checkpoint.Query
+	// Counting promises the filter that it sees live files only.
+	Counting bool
+	// Passing marks a listing that is no reason to hold the files in memory.
+	Passing bool
+}
+
+// lineage is shared by the snapshots that were derived from one load. Their
+// first listing streams. From the second on, the files are held in memory and
+// moved on from version to version.
+type lineage struct {
+	lock   flow.Lock
+	listed bool
+	held   *fileList
+}
+
+func newLineage() *lineage { return &lineage{lock: flow.NewLock()} }
+
+// Batches yields the live files that a query keeps, oldest first.
+func (s *Snapshot) Batches(ctx context.Context, q Query) iter.Seq2[*checkpoint.Batch, error] {
+	return func(yield func(*checkpoint.Batch, error) bool) {
+		held, err := s.heldFiles(ctx, q.Passing)
+		switch {
+		case err != nil:
+			yield(nil, err)
+		case held != nil:
+			held.batches(ctx, q.Query)(yield)
+		default:
+			s.stream(ctx, q)(yield)
+		}
+	}
+}
+
+func (s *Snapshot) stream(ctx context.Context, q Query) iter.Seq2[*checkpoint.Batch, error] {
+	return fromSegment(ctx, s, func(g *segment, emit func(*checkpoint.Batch) bool) error {
+		return s.Log.streamFiles(ctx, g, q, emit)
+	})
+}
+
+// Files is Batches, one whole action at a time.
+func (s *Snapshot) Files(ctx context.Context, q Query) iter.Seq2[*actions.Add, error] {
+	q.Want = checkpoint.All
+	return flow.Generate(func(emit func(*actions.Add) bool) error {
+		for batch, err := range s.Batches(ctx, q) {
+			if err != nil {
+				return err
+			}
+			for i := range batch.Len() {
+				if !emit(batch.Add(i)) {
+					return nil
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// heldFiles returns the snapshot's files in memory, or nil if they are to be streamed.
+func (s *Snapshot) heldFiles(ctx context.Context, passing bool) (list *fileList, err error) {
+	line := s.lineage
+	if err := line.lock.Acquire(ctx); err != nil {
+		return nil, err
+	}
+	defer line.lock.Release()
+	defer fault.Recover(&err)
+
+	switch held := line.held; {
+	case held != nil && held.version == s.Version:
+		return held, nil
+	case held != nil && held.version > s.Version:
+		return nil, nil
+	case held != nil:
+		list = s.moveOn(ctx, held)
+	}
+	if list == nil {
+		if line.held = nil; passing || !line.listed {
+			line.listed = line.listed || !passing
+			return nil, nil
+		}
+		if list, err = newFileList(s.Version, s.stream(ctx, Query{Query: checkpoint.Query{Want: checkpoint.All}})); err != nil {
+			return nil, err
+		}
+	}
+	line.held = list
+	return list, nil
+}
+
+// moveOn applies the commits since a list's version. It returns nil if they are
+// many or cannot be read, as the snapshot's own segment then has the last word.
+func (s *Snapshot) moveOn(ctx context.Context, held *fileList) *fileList {
+	g := s.segment.Load()
+	if g.checkpointVersion()-held.version > catchUpLimit {
+		return nil
+	}
+	var commits []*commitFile
+	for version := held.version + 1; version <= s.Version; version++ {
+		commits = append(commits, g.commit(version))
+	}
+	t, err := s.Log.replay(ctx, commits, checkpoint.Query{}, false)
+	if err != nil {
+		return nil
+	}
+	list, _ := held.after(s.Log, s.Version, t)
+	return list
+}

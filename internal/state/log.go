@@ -1,0 +1,318 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/checkpoint"
+	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/logstore"
+)
+
+// Freshness is how long a snapshot counts as the head after it was seen to be.
+const Freshness = 5 * time.Second
+
+// catchUpLimit is how many commits are worth reading when a checkpoint covers them.
+const catchUpLimit = 30
+
+// Log reads one table's log, and caches its head. It is safe for concurrent use.
+type Log struct {
+	Store  logstore.Store
+	Paths  *storeio.Resolver
+	Env    *env.Env
+	Logger *slog.Logger
+
+	refreshing flow.Lock
+
+	mu   sync.Mutex
+	head Head
+	// begun and finished number the refreshes, so that waiting callers can share one.
+	begun, finished int64
+	// hint is the version in _last_checkpoint, from Find until the first load.
+	hint *int64
+}
+
+// Head is a snapshot that was the latest at some time.
+type Head struct {
+	*Snapshot
+	// Proved is a time at or after which no later version existed.
+	Proved time.Time
+	// anchor is an ancestor that was in the log at a time no earlier than anchored.
+	anchor   *Snapshot
+	anchored time.Time
+}
+
+// Fresh reports whether the proof is recent enough to commit on.
+func (h Head) Fresh() bool { return h.Snapshot != nil && h.Log.Env.Now().Sub(h.Proved) <= Freshness }
+
+// NewLog reads nothing. Allowed lists where files outside the table may be read.
+func NewLog(store logstore.Store, allowed []string, surroundings *env.Env, logger *slog.Logger) *Log {
+	return &Log{Store: store, Paths: storeio.NewResolver(store, allowed), Env: surroundings, Logger: logger, refreshing: flow.NewLock()}
+}
+
+// Empty returns the snapshot from before the table's first version.
+func (l *Log) Empty() *Snapshot {
+	empty := &Snapshot{Log: l, Version: -1, lineage: newLineage()}
+	empty.segment.Store(&segment{version: -1, counted: &countedVersion{version: -1}})
+	return empty
+}
+
+func (l *Log) noTable() error {
+	return fmt.Errorf("%w at %s: its %s folder holds no commit", fault.ErrNoTable, l.Store.URL(), logfile.Dir)
+}
+
+// Find checks that there is a table, without reading any version of it.
+func (l *Log) Find(ctx context.Context) error {
+	hint, err := l.readHint(ctx)
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	l.hint = &hint
+	l.mu.Unlock()
+	if hint >= 0 {
+		return nil
+	}
+	for object, err := range l.Store.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
+		if kind := logfile.Parse(object.Name).Kind; err != nil || kind == logfile.Commit || kind == logfile.Checkpoint {
+			return err
+		}
+	}
+	return l.noTable()
+}
+
+func (l *Log) readHint(ctx context.Context) (int64, error) {
+	l.mu.Lock()
+	hint := l.hint
+	l.hint = nil
+	l.mu.Unlock()
+	if hint != nil {
+		return *hint, nil
+	}
+	version, err := checkpoint.LastVersion(ctx, l.Store)
+	if err != nil {
+		return 0, fmt.Errorf("open %s: %w", l.Store.URL(), err)
+	}
+	return version, nil
+}
+
+// Cached returns the head as last seen. Its Snapshot is nil if there is none.
+func (l *Log) Cached() Head {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.head
+}
+
+// Recent returns the cached head if it is fresh, and otherwise refreshes it.
+func (l *Log) Recent(ctx context.Context) (Head, error) {
+	head := l.Cached()
+	if !head.Fresh() {
+		return l.Refresh(ctx)
+	}
+	// Where looking costs no round trip, a replaced table is noticed at once.
+	if !storeio.IsRemote(l.Store) {
+		if intact, err := head.InLog(ctx); err != nil || !intact {
+			return l.Refresh(ctx)
+		}
+	}
+	return head, nil
+}
+
+// Latest returns a version that was the latest at some moment during the call.
+func (l *Log) Latest(ctx context.Context) (*Snapshot, error) {
+	head, err := l.Refresh(ctx)
+	if err == nil && !head.Exists() {
+		return nil, l.noTable()
+	}
+	return head.Snapshot, err
+}
+
+// Refresh is Latest for writers: where there is no table, the head is empty.
+func (l *Log) Refresh(ctx context.Context) (Head, error) {
+	l.mu.Lock()
+	asked := l.begun
+	l.mu.Unlock()
+	if err := l.refreshing.Acquire(ctx); err != nil {
+		return Head{}, err
+	}
+	defer l.refreshing.Release()
+
+	l.mu.Lock()
+	old, shared := l.head, l.finished > asked
+	l.begun++
+	turn := l.begun
+	l.mu.Unlock()
+	if shared {
+		return old, nil
+	}
+	started := l.Env.Now()
+	snapshot, err := l.newest(ctx, old.Snapshot)
+	if err != nil {
+		return Head{}, err
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.finished = turn
+	if now := l.head; now.Snapshot == nil || now.lineage != snapshot.lineage || now.Version <= snapshot.Version {
+		l.head.Snapshot, l.head.Proved = snapshot, started
+	}
+	l.head.anchor, l.head.anchored = snapshot, started
+	return l.head, nil
+}
+
+func (l *Log) newest(ctx context.Context, known *Snapshot) (*Snapshot, error) {
+	if known != nil && known.Exists() {
+		if snapshot, err := l.catchUp(ctx, known); snapshot != nil || err != nil {
+			return snapshot, err
+		}
+	}
+	snapshot, err := l.loadVersion(ctx, newest)
+	if errors.Is(err, fault.ErrNoTable) {
+		return l.Empty(), nil
+	}
+	return snapshot, err
+}
+
+// catchUp moves a snapshot on by the commits after it. It returns nil if the
+// table has to be loaded afresh.
+func (l *Log) catchUp(ctx context.Context, known *Snapshot) (*Snapshot, error) {
+	// The listing starts early enough to show checkpoints that were written behind.
+	files, err := l.list(ctx, max(known.segment.Load().checkpointVersion(), known.Version-catchUpLimit))
+	if err != nil {
+		return nil, err
+	}
+	start := files.checkpointFor(files.latest, nil)
+	if files.latest < known.Version || start != nil && start.version > known.Version+catchUpLimit {
+		return nil, nil
+	}
+	next, nextErr := l.advance(ctx, known, files)
+	// This comes last, so that all that was read before it belongs to the same table.
+	if intact, err := known.InLog(ctx); err != nil || !intact {
+		return nil, err
+	}
+	if _, isGap := errors.AsType[*gapError](nextErr); isGap {
+		return nil, nil
+	} else if nextErr != nil {
+		return nil, nextErr
+	}
+	next.updateSegment(func(old *segment) *segment { return old.rebased(start, nil) })
+	return next, nil
+}
+
+func (l *Log) advance(ctx context.Context, known *Snapshot, files *listing) (*Snapshot, error) {
+	if files.latest == known.Version {
+		return known, nil
+	}
+	files.compactions = nil
+	commits, err := l.commitsBetween(ctx, files, known.Version, files.latest, nil)
+	if err != nil {
+		return nil, err
+	}
+	list, err := l.summarize(ctx, commits)
+	if err != nil {
+		return nil, err
+	}
+	last := commits[len(commits)-1]
+	start := last.data
+	if start == nil {
+		if start, err = l.readStart(ctx, last.name); err != nil {
+			return nil, err
+		}
+	}
+	return known.successor(list, known.segment.Load().extended(commits), newFingerprint(last.name, start))
+}
+
+func (l *Log) loadVersion(ctx context.Context, version int64) (*Snapshot, error) {
+	from, err := l.readHint(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if version != newest && version < from {
+		from = 0
+	}
+	files, err := l.list(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	return l.load(ctx, files, version)
+}
+
+// AtVersion returns one version of the table.
+func (l *Log) AtVersion(ctx context.Context, version int64) (*Snapshot, error) {
+	if version < 0 {
+		return nil, fault.New(fault.ErrNoVersion, "versions start at 0, and %d was asked for", version)
+	}
+	if head := l.Cached(); head.Snapshot != nil && head.Version == version {
+		if intact, err := head.InLog(ctx); err != nil || intact {
+			return head.Snapshot, err
+		}
+	}
+	return l.loadVersion(ctx, version)
+}
+
+// Committed makes the version that this process has just written the head. The
+// request that won it was sent at the given time. Change is what it did to the
+// totals, or nil if that is not known exactly.
+func (l *Log) Committed(parent *Snapshot, data []byte, sent time.Time, change *Totals) (*Snapshot, error) {
+	list, err := actions.DecodeSummary(data)
+	if err != nil {
+		return nil, err
+	}
+	file := namedCommit(parent.Version + 1)
+	file.size, file.change = int64(len(data)), change
+	if file.size <= keptCommitBytes {
+		file.data = data
+	}
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	next, err := parent.successor(list, parent.segment.Load().extended([]*commitFile{file}), newFingerprint(file.name, data))
+	if err != nil {
+		return nil, err
+	}
+	if l.head.Snapshot != nil && l.head.lineage == next.lineage && l.head.Version <= next.Version {
+		l.head.Snapshot, l.head.Proved = next, sent
+		if !l.head.anchor.Exists() {
+			l.head.anchor = next
+		}
+	}
+	return next, nil
+}
+
+// Audit checks, at most once per Freshness, that the head's past is still in
+// the log. A writer that always wins never reads the log otherwise, and would
+// go on committing into a table that has been deleted.
+func (l *Log) Audit(ctx context.Context) error {
+	head, started := l.Cached(), l.Env.Now()
+	if head.Snapshot == nil || started.Sub(head.anchored) <= Freshness {
+		return nil
+	}
+	intact, err := head.anchor.InLog(ctx)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case err != nil || l.head.anchor != head.anchor:
+	case intact:
+		l.head.anchor, l.head.anchored = head.Snapshot, started
+	default:
+		l.head, l.finished = Head{}, 0
+	}
+	return err
+}
+
+// Forget drops the cached head, so that the next use loads the table afresh.
+func (l *Log) Forget() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.head, l.finished = Head{}, 0
+}

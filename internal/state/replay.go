@@ -1,0 +1,262 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"iter"
+	"slices"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/checkpoint"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/storeio"
+)
+
+// chunkFiles is the most files that go into one batch.
+const chunkFiles = 8192
+
+// fileKey stands for a path and a deletion vector. It has 128 bits under secret
+// seeds, so that two files share one neither by chance nor by design.
+type fileKey [2]uint64
+
+var keySeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func (l *Log) keyOf(path string, vector *actions.DeletionVector) fileKey {
+	identity := l.Paths.Identity(path)
+	if vector != nil {
+		identity += "\x00" + vector.ID()
+	}
+	return fileKey{maphash.String(keySeeds[0], identity), maphash.String(keySeeds[1], identity)}
+}
+
+// tail is the net effect of a run of commits on the files before it.
+type tail struct {
+	// touched holds every file that they add or remove.
+	touched map[fileKey]struct{}
+	// added holds the live files that the query keeps, oldest first.
+	added   []*checkpoint.Batch
+	removed []*actions.Remove
+}
+
+// replay reads commits from the newest back, so that the first action that it
+// meets for a file is the one that counts.
+func (l *Log) replay(ctx context.Context, commits []*commitFile, q checkpoint.Query, tombstones bool) (*tail, error) {
+	t := &tail{touched: map[fileKey]struct{}{}}
+	isNew := func(path string, vector *actions.DeletionVector) bool {
+		before := len(t.touched)
+		t.touched[l.keyOf(path, vector)] = struct{}{}
+		return len(t.touched) > before
+	}
+	var pending []*actions.Add
+	flush := func() error {
+		if len(pending) == 0 {
+			return nil
+		}
+		slices.Reverse(pending)
+		batch, err := q.Filter(checkpoint.NewBatch(pending))
+		if pending = pending[:0]; err == nil && batch.Len() > 0 {
+			t.added = append(t.added, batch.Pack())
+		}
+		return err
+	}
+
+	backwards := slices.Clone(commits)
+	slices.Reverse(backwards)
+	decoded := flow.Map(ctx, storeio.Workers(l.Store), flow.Slice(backwards), func(ctx context.Context, file *commitFile) ([]actions.Action, error) {
+		_, list, err := l.readCommit(ctx, file, actions.Decode)
+		return list, err
+	})
+	for list, err := range decoded {
+		if err != nil {
+			return nil, err
+		}
+		for _, action := range slices.Backward(list) {
+			if add := action.Add; add != nil && isNew(add.Path, add.DeletionVector) && !tombstones {
+				pending = append(pending, add)
+			}
+			if remove := action.Remove; remove != nil && isNew(remove.Path, remove.DeletionVector) && tombstones {
+				t.removed = append(t.removed, remove)
+			}
+			if len(pending) == chunkFiles {
+				if err := flush(); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	err := flush()
+	slices.Reverse(t.added)
+	slices.Reverse(t.removed)
+	return t, err
+}
+
+// untouched returns the positions of the files that the tail leaves alone.
+func (l *Log) untouched(t *tail, batch *checkpoint.Batch) []int32 {
+	rows := make([]int32, 0, batch.Len())
+	for i := range batch.Len() {
+		if _, touched := t.touched[l.keyOf(batch.Path(i), batch.Vector(i))]; !touched {
+			rows = append(rows, int32(i))
+		}
+	}
+	return rows
+}
+
+// keepAmong runs a query's filter on some rows of a batch, and returns the
+// positions in the whole batch of those that it keeps.
+func keepAmong(q checkpoint.Query, batch *checkpoint.Batch, rows []int32) ([]int32, error) {
+	if q.Keep == nil || len(rows) == 0 {
+		return rows, nil
+	}
+	kept, err := q.Keep(batch.Take(rows))
+	for i, position := range kept {
+		kept[i] = rows[position]
+	}
+	return kept, err
+}
+
+func (l *Log) openSegment(ctx context.Context, g *segment, q checkpoint.Query, tombstones bool) (reader *checkpoint.Reader, t *tail, err error) {
+	err = together(ctx,
+		func(ctx context.Context) (err error) {
+			if g.checkpoint != nil {
+				reader, err = l.openCheckpoint(ctx, g.checkpoint)
+			}
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			t, err = l.replay(ctx, g.commits, q, tombstones)
+			return err
+		})
+	return reader, t, err
+}
+
+// queryError keeps a filter's failure from being taken for damage to the log.
+type queryError struct{ error }
+
+func (l *Log) streamFiles(ctx context.Context, g *segment, q Query, emit func(*checkpoint.Batch) bool) error {
+	reader, t, err := l.openSegment(ctx, g, q.Query, false)
+	if err != nil {
+		return err
+	}
+	if reader != nil {
+		masked, maskLater := l.masked(q, t)
+		for batch, err := range reader.Files(ctx, masked) {
+			if failed, ok := errors.AsType[queryError](err); ok {
+				return failed.error
+			} else if err != nil {
+				return g.checkpoint.unreadable(ctx, err)
+			}
+			if maskLater {
+				batch = batch.Take(l.untouched(t, batch))
+			}
+			if batch.Len() > 0 && !emit(batch) {
+				return nil
+			}
+		}
+	}
+	for _, batch := range t.added {
+		if batch, err = batch.Unpack(); err != nil || !emit(batch) {
+			return err
+		}
+	}
+	return nil
+}
+
+// masked adapts a query to a checkpoint whose files the tail may have replaced.
+// Unless the filter must see live files only, it is cheaper to mask its result.
+func (l *Log) masked(q Query, t *tail) (adapted checkpoint.Query, maskLater bool) {
+	adapted = q.Query
+	if len(t.touched) > 0 {
+		adapted.Want |= checkpoint.Identity
+	}
+	if q.Keep == nil {
+		return adapted, len(t.touched) > 0
+	}
+	maskFirst := q.Counting && len(t.touched) > 0
+	if maskFirst {
+		adapted.Decide |= checkpoint.Identity
+	}
+	adapted.Keep = func(batch *checkpoint.Batch) (rows []int32, err error) {
+		if maskFirst {
+			rows, err = keepAmong(q.Query, batch, l.untouched(t, batch))
+		} else {
+			rows, err = q.Keep(batch)
+		}
+		if err != nil {
+			return nil, queryError{err}
+		}
+		return rows, nil
+	}
+	return adapted, len(t.touched) > 0 && !maskFirst
+}
+
+// Tombstones yields the newest remove of each file that the log still remembers.
+func (s *Snapshot) Tombstones(ctx context.Context) iter.Seq2[*actions.Remove, error] {
+	return fromSegment(ctx, s, func(g *segment, emit func(*actions.Remove) bool) error {
+		reader, t, err := s.Log.openSegment(ctx, g, checkpoint.Query{}, true)
+		if err != nil {
+			return err
+		}
+		if reader != nil {
+			for remove, err := range reader.Tombstones(ctx) {
+				if err != nil {
+					return g.checkpoint.unreadable(ctx, err)
+				}
+				if _, touched := t.touched[s.Log.keyOf(remove.Path, remove.DeletionVector)]; !touched && !emit(remove) {
+					return nil
+				}
+			}
+		}
+		for _, remove := range t.removed {
+			if !emit(remove) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+// fromSegment yields what read finds in the snapshot's segment. If a file of it
+// proves unreadable or gone before anything was yielded, it tries another
+// segment of the same version.
+func fromSegment[T any](ctx context.Context, s *Snapshot, read func(*segment, func(T) bool) error) iter.Seq2[T, error] {
+	return flow.Generate(func(emit func(T) bool) error {
+		avoid := map[string]bool{}
+		var bypassed error
+		for g := s.segment.Load(); ; {
+			yielded := false
+			err := read(g, func(item T) bool {
+				yielded = true
+				return emit(item)
+			})
+			if err == nil && bypassed != nil {
+				s.Log.warnBypassed(ctx, bypassed)
+				s.segment.Store(g)
+			}
+			shortcut, isShortcut := errors.AsType[*shortcutError](err)
+			_, isGap := errors.AsType[*gapError](err)
+			if isShortcut {
+				avoid[shortcut.name] = true
+			}
+			if yielded || !isShortcut && (!isGap || bypassed != nil) {
+				return err
+			}
+			bypassed = firstOf(bypassed, err)
+			if g = s.replan(ctx, avoid); g == nil {
+				return bypassed
+			}
+		}
+	})
+}
+
+func (s *Snapshot) replan(ctx context.Context, avoid map[string]bool) *segment {
+	files, err := s.Log.list(ctx, 0)
+	if err != nil {
+		return nil
+	}
+	planned, _, err := s.Log.plan(ctx, files, s.Version, avoid)
+	if intact, _ := s.InLog(ctx); err != nil || !intact {
+		return nil
+	}
+	return planned
+}
