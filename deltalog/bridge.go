@@ -1,0 +1,26 @@
+package deltalog
+
+import (
+	"context"
+	"iter"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/state"
+)
+
+func init() {
+	bridge.Committer = func(table any) *commit.Committer { return table.(*Table).committer }
+	bridge.Begin = func(ctx context.Context, table any, input schema.Schema, mergeSchema bool) (*commit.Txn, error) {
+		return table.(*Table).beginWrite(ctx, input, mergeSchema)
+	}
+	bridge.Snapshot = func(snapshot any) *state.Snapshot { return snapshot.(*Snapshot).state }
+	bridge.Expr = func(e any) (*expr.Expr, error) { return e.(Expr).parsed, e.(Expr).err }
+	bridge.SetEnv = func(options any, surroundings *env.Env) { options.(*Options).env = surroundings }
+	bridge.NewScanner = func(columns schema.Schema, batches iter.Seq2[bridge.Rows, error]) any {
+		return newScanner(columns, batches)
+	}
+}

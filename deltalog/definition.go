@@ -1,0 +1,63 @@
+package deltalog
+
+import (
+	json "github.com/goccy/go-json"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/features"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/write"
+)
+
+// Definition describes a new table. It gets the lowest protocol that its
+// columns and properties need.
+type Definition struct {
+	Schema schema.Schema
+	// PartitionBy and ClusterBy name columns. A table has one or the other.
+	PartitionBy, ClusterBy []string
+	// Properties such as delta.appendOnly. A CHECK constraint is a predicate under
+	// the key delta.constraints.NAME.
+	Properties        map[string]string
+	Name, Description string
+}
+
+// applyTo makes a transaction create the table.
+func (d Definition) applyTo(tx *commit.Txn) (err error) {
+	draft := meta.NewDraft()
+	draft.Name, draft.Description, draft.Schema, draft.PartitionBy = d.Name, d.Description, d.Schema, d.PartitionBy
+	if len(d.ClusterBy) > 0 {
+		draft.Features = append(draft.Features, features.Clustering)
+	}
+	if err := draft.SetProperties(d.Properties); err != nil {
+		return err
+	}
+	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
+		return err
+	}
+	if len(d.ClusterBy) > 0 {
+		domain, err := tx.Table.ClusterBy(d.ClusterBy)
+		if err != nil {
+			return err
+		}
+		tx.Domains = append(tx.Domains, domain)
+	}
+	// A rule that cannot be evaluated would make a table that nobody can write to.
+	_, err = write.NewChecker(tx.Table)
+	return err
+}
+
+func (d Definition) parameters(table *meta.Table) map[string]string {
+	return map[string]string{
+		"partitionBy": jsonList(table.Metadata.PartitionColumns),
+		"clusterBy":   jsonList(d.ClusterBy),
+		"properties":  jsonText(table.Properties),
+	}
+}
+
+func jsonList(names []string) string { return jsonText(append([]string{}, names...)) }
+
+func jsonText[T ~[]string | ~map[string]string](value T) string {
+	text, _ := json.MarshalWithOption(value, json.DisableHTMLEscape()) // strings always encode
+	return string(text)
+}

@@ -1,0 +1,29 @@
+package deltalog
+
+import (
+	"github.com/delta/delta/conflict"
+	"github.com/delta/delta/internal/fault"
+)
+
+// Errors to test for with errors.Is. A write that loses to another gives a
+// *conflict.Error.
+var (
+	// ErrNoTable means that the location holds no Delta log.
+	ErrNoTable = fault.ErrNoTable
+	// ErrTableExists means that Create found a table in its way.
+	ErrTableExists = fault.ErrTableExists
+	// ErrNoVersion means that a version or time is outside what the log holds.
+	ErrNoVersion = fault.ErrNoVersion
+	// ErrCorrupt means that the log has a gap or a file that cannot be read.
+	ErrCorrupt = fault.ErrCorrupt
+	// ErrUnsupported means that the table needs a feature that this engine lacks.
+	ErrUnsupported = fault.ErrUnsupported
+	// ErrConstraint means that a write breaks NOT NULL, a CHECK constraint, an
+	// invariant, a generated column or delta.appendOnly.
+	ErrConstraint = fault.ErrConstraint
+	// ErrClosed means that a write came after Close.
+	ErrClosed = fault.ErrClosed
+)
+
+// UnknownOutcomeError is the one error after which a write may have landed.
+type UnknownOutcomeError = conflict.UnknownOutcomeError

@@ -1,0 +1,163 @@
+// Package deltalog reads and writes Delta Lake tables.
+//
+// A [Table] is safe for concurrent use. A [Snapshot] is one version of it, and
+// never changes. A write that returns nil has been durably committed exactly
+// once, and one that returns any error but an [UnknownOutcomeError] has
+// committed nothing.
+//
+// Local paths work as they are. For a cloud, import its store:
+//
+//	import _ "github.com/delta/delta/logstore/s3"
+package deltalog
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/logstore"
+)
+
+// Options adjusts how a table is opened. Nil means the defaults.
+type Options struct {
+	// Store holds the table, and the location is then ignored. Nil opens the
+	// location with its cloud's standard configuration.
+	Store logstore.Store
+	// Logger takes warnings. Nil is slog.Default.
+	Logger *slog.Logger
+	// CreateOnWrite makes a missing table no error for Open: the first write
+	// creates it in the same commit. An empty Schema stands for that write's.
+	CreateOnWrite *Definition
+	// AllowedLocations lists URLs and absolute local paths under which the log may
+	// name files. Without it, only the table's root and the rest of its bucket are read.
+	AllowedLocations []string
+
+	env *env.Env
+}
+
+// Table is a handle on a table. It caches the latest version that it has seen.
+type Table struct {
+	log        *state.Log
+	committer  *commit.Committer
+	definition *Definition
+}
+
+// Open returns the table at a path or URL. It fails with ErrNoTable if there is none.
+func Open(ctx context.Context, location string, opts *Options) (_ *Table, err error) {
+	defer fault.Recover(&err)
+	t, err := newTable(ctx, location, opts)
+	if err == nil && t.definition == nil {
+		err = t.log.Find(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Create makes an empty table. It fails with ErrTableExists if there is one.
+func Create(ctx context.Context, location string, definition Definition, opts *Options) (_ *Table, err error) {
+	defer fault.Recover(&err)
+	t, err := newTable(ctx, location, opts)
+	if err != nil {
+		return nil, err
+	}
+	head, err := t.log.Refresh(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if head.Exists() {
+		return nil, fmt.Errorf("%w at %s", ErrTableExists, t.URL())
+	}
+	tx, err := t.committer.Begin(head.Snapshot)
+	if err == nil {
+		err = definition.applyTo(tx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	tx.Operation, tx.Parameters = "CREATE TABLE", definition.parameters(tx.Table)
+	if _, err := tx.Commit(ctx); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func newTable(ctx context.Context, location string, opts *Options) (_ *Table, err error) {
+	options := orDefault(opts)
+	if options.Store == nil {
+		if options.Store, err = logstore.Open(ctx, location); err != nil {
+			return nil, err
+		}
+	}
+	if options.Logger == nil {
+		options.Logger = slog.Default()
+	}
+	if options.env == nil {
+		options.env = env.Real()
+	}
+	log := state.NewLog(options.Store, options.AllowedLocations, options.env, options.Logger)
+	t := &Table{log: log, committer: commit.New(log)}
+	if d := options.CreateOnWrite; d != nil {
+		t.definition = new(*d)
+		t.definition.Schema, t.definition.Properties = d.Schema.Clone(), maps.Clone(d.Properties)
+		t.definition.PartitionBy, t.definition.ClusterBy = slices.Clone(d.PartitionBy), slices.Clone(d.ClusterBy)
+	}
+	return t, nil
+}
+
+func orDefault[T any](opts *T) (options T) {
+	if opts != nil {
+		options = *opts
+	}
+	return options
+}
+
+// URL names the table's root.
+func (t *Table) URL() string { return t.log.Store.URL() }
+
+// Close waits for the checkpoints and other work behind this handle's commits.
+// Later writes fail with ErrClosed; reads go on working.
+func (t *Table) Close() error {
+	t.committer.Close()
+	return nil
+}
+
+// Latest returns the newest version. It includes every commit that was
+// acknowledged, to any writer, before the call.
+func (t *Table) Latest(ctx context.Context) (_ *Snapshot, err error) {
+	defer fault.Recover(&err)
+	return wrap(t.log.Latest(ctx))
+}
+
+// AtVersion returns one version. It fails with ErrNoVersion if that does not
+// exist yet, or has left the log.
+func (t *Table) AtVersion(ctx context.Context, version int64) (_ *Snapshot, err error) {
+	defer fault.Recover(&err)
+	return wrap(t.log.AtVersion(ctx, version))
+}
+
+// AtTime returns the last version that History shows at or before a time. It
+// fails with ErrNoVersion if the time is before the earliest commit in the log.
+func (t *Table) AtTime(ctx context.Context, at time.Time) (_ *Snapshot, err error) {
+	defer fault.Recover(&err)
+	return wrap(t.log.AtTime(ctx, at))
+}
+
+// Checkpoint folds the log up to the latest version, and returns that version.
+// Writers do this by themselves, every delta.checkpointInterval versions.
+func (t *Table) Checkpoint(ctx context.Context) (version int64, err error) {
+	defer fault.Recover(&err)
+	latest, err := t.log.Latest(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return latest.Version, commit.Checkpoint(ctx, latest)
+}

@@ -1,0 +1,245 @@
+package deltalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/stats"
+)
+
+// BatchID names one write of one application. The zero BatchID names none.
+type BatchID struct {
+	appID  string
+	number int64
+	isSet  bool
+}
+
+// Batch returns the id of an application's numbered write. The write is skipped
+// if the application has already committed that number or a higher one.
+func Batch(appID string, number int64) BatchID { return BatchID{appID, number, true} }
+
+func (b BatchID) action() *actions.Txn {
+	if !b.isSet {
+		return nil
+	}
+	return &actions.Txn{AppID: b.appID, Version: b.number}
+}
+
+// WriteOptions adjusts a write. Nil means the defaults.
+type WriteOptions struct {
+	// Once makes the write safe to repeat.
+	Once BatchID
+	// MergeSchema adds the input's new columns to the table, instead of refusing them.
+	MergeSchema bool
+	// UserMetadata is kept in the commit's history entry.
+	UserMetadata string
+}
+
+// OverwriteOptions adjusts an overwrite. Nil means the defaults.
+type OverwriteOptions struct {
+	WriteOptions
+	// OverwriteSchema makes the input's columns the table's.
+	OverwriteSchema bool
+}
+
+// Commit describes a write that succeeded.
+type Commit struct {
+	// Version is the one that the write made. If it made none, this is a version
+	// that holds its effect.
+	Version int64
+	// Skipped says that the batch had been committed before.
+	Skipped bool
+	// Created says that the write also created the table.
+	Created bool
+	// Rows, Files and Bytes measure what was added.
+	Rows, Files, Bytes int64
+}
+
+// Append adds rows in one commit. Columns are matched by name; absent ones are
+// null, or take their default or generated value; and values are converted where
+// that changes none. It does not conflict with other writers unless they change
+// the schema, properties or protocol, and retries until its context ends.
+// An append of no rows commits only a batch id or a change of schema.
+func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *WriteOptions) (_ Commit, err error) {
+	defer fault.Recover(&err)
+	options := orDefault(opts)
+	input, err := inputSchema(rows)
+	if err != nil {
+		return Commit{}, err
+	}
+	tx, err := t.beginWrite(ctx, input, options.MergeSchema)
+	if err != nil {
+		return Commit{}, err
+	}
+	tx.Parameters["mode"] = "Append"
+	return writeRows(ctx, tx, rows, input, options)
+}
+
+// Overwrite replaces all rows in one commit. It fails with a *conflict.Error if
+// another writer changes them meanwhile.
+func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, opts *OverwriteOptions) (_ Commit, err error) {
+	defer fault.Recover(&err)
+	options := orDefault(opts)
+	input, err := inputSchema(rows)
+	if err != nil {
+		return Commit{}, err
+	}
+	if _, err := t.log.Refresh(ctx); err != nil {
+		return Commit{}, err
+	}
+	tx, err := t.beginWrite(ctx, input, options.MergeSchema && !options.OverwriteSchema)
+	if err == nil && options.OverwriteSchema && tx.Read.Exists() {
+		err = replaceSchema(tx, input)
+	}
+	if err == nil {
+		err = tx.CheckMayRemove()
+	}
+	if err != nil {
+		return Commit{}, err
+	}
+	for add, err := range tx.Files(ctx, &prune.Filter{}) {
+		if err != nil {
+			return Commit{}, err
+		}
+		tx.Remove(add, true)
+	}
+	tx.Parameters["mode"] = "Overwrite"
+	tx.Metrics["numRemovedFiles"] = int64(len(tx.Removes))
+	return writeRows(ctx, tx, rows, input, options.WriteOptions)
+}
+
+func inputSchema(rows array.RecordReader) (schema.Schema, error) {
+	if rows == nil {
+		return nil, errors.New("there is no input to write")
+	}
+	input, err := schema.FromArrow(rows.Schema())
+	if err != nil {
+		return nil, fmt.Errorf("the input's schema: %w", err)
+	}
+	return input, nil
+}
+
+// beginWrite starts a write on the cached head, so that a warm one reads nothing.
+func (t *Table) beginWrite(ctx context.Context, input schema.Schema, mergeSchema bool) (*commit.Txn, error) {
+	head, err := t.log.Recent(ctx)
+	if err == nil && (!head.Exists() || !fits(head.Table, input)) {
+		// Another writer may just have made the table, or added the column.
+		head, err = t.log.Refresh(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	tx, err := t.committer.Begin(head.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	if !head.Exists() {
+		if t.definition == nil {
+			return nil, fmt.Errorf("%w at %s", ErrNoTable, t.URL())
+		}
+		definition := *t.definition
+		if len(definition.Schema) == 0 {
+			definition.Schema = input
+		} else if mergeSchema {
+			definition.Schema = meta.Merge(definition.Schema, input)
+		}
+		tx.Adopts = true
+		err = definition.applyTo(tx)
+	} else if mergeSchema && !fits(tx.Table, input) {
+		draft := tx.Table.Draft()
+		draft.Schema = meta.Merge(draft.Schema, input)
+		tx.Table, err = draft.Finish(t.log.Env)
+	}
+	if err != nil {
+		return nil, err
+	}
+	tx.Operation, tx.Parameters["partitionBy"] = "WRITE", jsonList(tx.Table.Metadata.PartitionColumns)
+	return tx, tx.Table.CheckWritable()
+}
+
+// fits reports whether a table has every column of the input, at every depth.
+func fits(table *meta.Table, input schema.Schema) bool {
+	return schema.Type{Kind: schema.Struct, Fields: meta.Merge(table.Schema, input)}.Equal(schema.Type{Kind: schema.Struct, Fields: table.Schema})
+}
+
+func replaceSchema(tx *commit.Txn, input schema.Schema) (err error) {
+	clustering := tx.Clustering()
+	draft := tx.Table.Draft()
+	draft.Schema = input
+	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil || len(clustering) == 0 {
+		return err
+	}
+	names := make([]string, len(clustering))
+	for i, path := range clustering {
+		names[i] = meta.PathName(schema.Schema(path).Names())
+	}
+	domain, err := tx.Table.ClusterBy(names)
+	tx.Domains = append(tx.Domains, domain)
+	return err
+}
+
+func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, input schema.Schema, options WriteOptions) (Commit, error) {
+	defer tx.Discard(ctx)
+	tx.Once, tx.UserMetadata = options.Once.action(), options.UserMetadata
+	if tx.Landed(tx.Read) {
+		return Commit{Version: tx.Read.Version, Skipped: true}, nil
+	}
+	conformer, err := write.NewConformer(tx.Table, input)
+	if err != nil {
+		return Commit{}, err
+	}
+	writer := tx.NewWriter(ctx, write.Options{})
+	defer writer.Abort()
+	for rows.Next() {
+		batch := rows.RecordBatch()
+		columns, err := write.Canonical(batch, input)
+		if err == nil {
+			columns, err = conformer.Apply(columns, int(batch.NumRows()))
+		}
+		if err == nil {
+			err = writer.Write(columns, int(batch.NumRows()))
+		}
+		if err != nil {
+			return Commit{}, err
+		}
+	}
+	if err := rows.Err(); err != nil {
+		return Commit{}, err
+	}
+	if tx.Adds, err = writer.Close(); err != nil {
+		return Commit{}, err
+	}
+	return finish(ctx, tx)
+}
+
+// finish commits a transaction, unless it would change nothing.
+func finish(ctx context.Context, tx *commit.Txn) (Commit, error) {
+	if len(tx.Adds)+len(tx.Removes)+len(tx.Domains) == 0 && tx.Once == nil && tx.Table == tx.Read.Table {
+		return Commit{Version: tx.Read.Version}, nil
+	}
+	done := Commit{Files: int64(len(tx.Adds))}
+	for _, add := range tx.Adds {
+		done.Rows += max(stats.NumRecords(add.Stats), 0)
+		done.Bytes += add.Size
+	}
+	tx.Metrics["numFiles"], tx.Metrics["numOutputRows"], tx.Metrics["numOutputBytes"] = done.Files, done.Rows, done.Bytes
+	result, err := tx.Commit(ctx)
+	if err != nil {
+		return Commit{}, err
+	}
+	if result.Skipped {
+		return Commit{Version: result.Snapshot.Version, Skipped: true}, nil
+	}
+	done.Version, done.Created = result.Snapshot.Version, result.Snapshot.Version == 0
+	return done, nil
+}

@@ -1,0 +1,39 @@
+// Package bridge lets the packages built on deltalog reach the machinery inside
+// its types, so that deltalog need not export it. Package deltalog sets every
+// variable when it is initialised.
+package bridge
+
+import (
+	"context"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/state"
+)
+
+var (
+	// Committer takes a *deltalog.Table.
+	Committer func(table any) *commit.Committer
+	// Begin takes a *deltalog.Table, and starts a write on its cached head. Input
+	// is the schema of the rows, which a table that is created on write may take.
+	Begin func(ctx context.Context, table any, input schema.Schema, mergeSchema bool) (*commit.Txn, error)
+	// Snapshot takes a *deltalog.Snapshot.
+	Snapshot func(snapshot any) *state.Snapshot
+	// Expr takes a deltalog.Expr. It returns nil for the zero one.
+	Expr func(expression any) (*expr.Expr, error)
+	// SetEnv takes a *deltalog.Options.
+	SetEnv func(options any, surroundings *env.Env)
+	// NewScanner returns a *deltalog.Scanner over batches of canonical columns.
+	NewScanner func(columns schema.Schema, batches iter.Seq2[Rows, error]) any
+)
+
+// Rows is a batch of canonical columns.
+type Rows struct {
+	Columns []arrow.Array
+	Len     int
+}

@@ -1,0 +1,163 @@
+package commit
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
+
+	"github.com/delta/delta/conflict"
+	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/logstore"
+)
+
+const (
+	// settleAttempts bounds the tries at learning the outcome of one request.
+	settleAttempts = 10
+	firstPause     = 20 * time.Millisecond
+	longestPause   = 2 * time.Second
+)
+
+// Result is the outcome of a commit that did not fail.
+type Result struct {
+	// Snapshot is the new version, or if Skipped, one that holds the batch.
+	Snapshot *state.Snapshot
+	Skipped  bool
+}
+
+// Commit makes the transaction the table's next version. It retries for as long
+// as it loses without conflict and the context lasts. Unless its error is a
+// *conflict.UnknownOutcomeError, nothing has been committed.
+func (t *Txn) Commit(ctx context.Context) (Result, error) {
+	c := t.committer
+	if err := t.validate(); err != nil {
+		return Result{}, err
+	}
+	if err := c.turn.Acquire(ctx); err != nil {
+		return Result{}, err
+	}
+	defer c.turn.Release()
+	if c.isClosed() {
+		return Result{}, fault.ErrClosed
+	}
+
+	txnID, checked := c.Log.Env.UUID().String(), t.Read
+	head, err := c.Log.Recent(ctx)
+	if err == nil && head.Version < checked.Version {
+		head, err = c.Log.Refresh(ctx)
+	}
+	for losses := 0; err == nil; losses++ {
+		if t.Landed(head.Snapshot) {
+			return Result{Snapshot: head.Snapshot, Skipped: true}, nil
+		}
+		if err := t.rebase(ctx, checked, head.Snapshot); err != nil {
+			return Result{}, err
+		}
+		checked = head.Snapshot
+		started := c.Log.Env.Now()
+		next, attemptErr := t.attempt(ctx, head, txnID)
+		if !errors.Is(attemptErr, errLost) {
+			return Result{Snapshot: next}, attemptErr
+		}
+		roundTrip := max(c.Log.Env.Now().Sub(started), time.Millisecond)
+		if err = env.Sleep(ctx, c.Log.Env.Jitter(min(roundTrip*time.Duration(losses+1), longestPause))); err == nil {
+			head, err = c.Log.Refresh(ctx)
+		}
+	}
+	return Result{}, err
+}
+
+var errLost = errors.New("another writer has the version")
+
+// attempt tries for the version after head.
+func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (*state.Snapshot, error) {
+	log, version := t.committer.Log, head.Version+1
+	data, err := t.prepare(ctx, head.Snapshot, txnID)
+	if err == nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	unknown := func(cause error) error {
+		return &conflict.UnknownOutcomeError{Version: version, TxnID: txnID, Err: cause}
+	}
+
+	// From here on the log may name the staged files, so they are kept unless it
+	// is certain that it does not.
+	staged, sent := t.takeStaged(), log.Env.Now()
+	if settled, err := publish(ctx, log, logfile.CommitName(version), data); !settled {
+		return nil, unknown(err)
+	} else if err != nil {
+		t.staged = staged
+		return nil, fmt.Errorf("commit version %d: %w", version, err)
+	}
+	// On an old proof, the number may have been free only because log clean-up or
+	// the table's deletion freed it. No reader would ever see the commit then.
+	if !head.Fresh() {
+		if err := confirm(ctx, head.Snapshot); err != nil {
+			log.Forget()
+			return nil, unknown(err)
+		}
+	}
+	next, err := log.Committed(head.Snapshot, data, sent, t.change())
+	if err != nil {
+		return nil, unknown(err)
+	}
+	t.committer.follow(next)
+	return next, nil
+}
+
+// publish creates a commit file. If settled, a nil error means that it won, and
+// any other that it never will.
+func publish(ctx context.Context, log *state.Log, name string, data []byte) (settled bool, err error) {
+	mayHaveLanded := false
+	for attempt := range settleAttempts {
+		if attempt > 0 {
+			if stopped := pause(ctx, log.Env, attempt); stopped != nil {
+				return false, errors.Join(stopped, err)
+			}
+		}
+		err = log.Store.Create(ctx, name, data)
+		if err == nil || errors.Is(err, logstore.ErrRejected) && !mayHaveLanded {
+			return true, err
+		}
+		// Even "exists" may be the answer to a repeat of our own request. The bytes
+		// hold our txnId, so nobody else's equal them.
+		mayHaveLanded = true
+		stored, readErr := logstore.ReadAll(ctx, log.Store, name)
+		switch {
+		case readErr == nil && bytes.Equal(stored, data):
+			return true, nil
+		case readErr == nil:
+			return true, errLost
+		case !errors.Is(readErr, fs.ErrNotExist):
+			err = readErr
+		}
+		// Absent is not lost, as the request may still land: send the same again.
+	}
+	return false, err
+}
+
+func pause(ctx context.Context, surroundings *env.Env, attempt int) error {
+	limit := min(firstPause<<attempt, longestPause)
+	return env.Sleep(ctx, limit/2+surroundings.Jitter(limit/2))
+}
+
+func confirm(ctx context.Context, parent *state.Snapshot) (err error) {
+	for attempt := range settleAttempts {
+		var intact bool
+		if intact, err = parent.InLog(ctx); err == nil && !intact {
+			return fmt.Errorf("version %d left the log while the next was being written", parent.Version)
+		}
+		if err == nil || pause(ctx, parent.Log.Env, attempt) != nil {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,92 @@
+package commit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/conflict"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/storeio"
+)
+
+// rebase checks that a transaction that could follow one snapshot can follow a later one.
+func (t *Txn) rebase(ctx context.Context, checked, head *state.Snapshot) error {
+	switch {
+	case !checked.Exists() && !head.Exists():
+		return nil
+	case !checked.Exists():
+		return t.adopt(head)
+	case !head.Exists():
+		return fmt.Errorf("%w at %s: it was deleted during the write", fault.ErrNoTable, head.Log.Store.URL())
+	case head.Metadata.ID != checked.Metadata.ID || head.Version < checked.Version:
+		return &conflict.Error{Kind: conflict.MetadataChanged, Winner: head.Version}
+	case head.Version == checked.Version:
+		return nil
+	}
+	if err := head.CheckWritable(); err != nil {
+		return err
+	}
+	ours := t.reads()
+	// What read no file need not read the winners either, which may be many or gone.
+	if t.isBlind() {
+		return conflict.Check(ours, conflict.Commit{Version: head.Version, Actions: head.ChangesSince(checked)})
+	}
+	var versions []int64
+	for version := checked.Version + 1; version <= head.Version; version++ {
+		versions = append(versions, version)
+	}
+	winners := flow.Map(ctx, storeio.Workers(head.Log.Store), flow.Slice(versions), func(ctx context.Context, version int64) (conflict.Commit, error) {
+		list, err := head.Commit(ctx, version)
+		return conflict.Commit{Version: version, Actions: list}, err
+	})
+	for winner, err := range winners {
+		if err != nil {
+			return fmt.Errorf("check for conflicts: %w", err)
+		}
+		if err := conflict.Check(ours, winner); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Txn) reads() conflict.Txn {
+	ours := conflict.Txn{
+		Actions: t.writes(), Protocol: t.Read.Protocol, WriteSerializable: t.isolationLevel() == "WriteSerializable",
+		ReadPaths: t.readPaths, ReadAppIDs: t.readApps, Identity: t.Read.Log.Paths.Identity,
+		ReadAll: slices.ContainsFunc(t.filters, func(f *prune.Filter) bool { return f.Where == nil }),
+	}
+	if len(t.filters) > 0 {
+		ours.Matches = func(add *actions.Add) bool {
+			return slices.ContainsFunc(t.filters, func(f *prune.Filter) bool { return f.MayMatch(add) })
+		}
+	}
+	return ours
+}
+
+// adopt turns a write that meant to create the table into one that appends to
+// the table that another writer created, if its files fit that.
+func (t *Txn) adopt(head *state.Snapshot) error {
+	if !t.Adopts {
+		return fmt.Errorf("%w at %s", fault.ErrTableExists, head.Log.Store.URL())
+	}
+	sameDomains := !slices.ContainsFunc(t.Domains, func(ours *actions.DomainMetadata) bool {
+		theirs, _ := head.Domain(ours.Domain)
+		return theirs != ours.Configuration
+	})
+	if !t.isBlind() || !head.SameLayout(t.Table) || !head.SameProtocol(t.Table) || !sameDomains {
+		return &conflict.Error{Kind: conflict.MetadataChanged, Winner: head.Version}
+	}
+	for _, app := range t.readApps {
+		if _, written := head.AppVersion(app); written {
+			return &conflict.Error{Kind: conflict.ConcurrentTransaction, Winner: head.Version, Subject: fmt.Sprintf("application %q", app)}
+		}
+	}
+	t.Read, t.Table, t.Domains = head, head.Table, nil
+	return nil
+}

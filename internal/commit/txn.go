@@ -1,0 +1,223 @@
+// Package commit turns transactions into versions. A commit is won, lost or of
+// unknown outcome, and this package never mistakes one for another.
+package commit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/features"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/write"
+)
+
+// Txn collects the reads and writes of one commit. Only staging files is safe
+// for concurrent use.
+type Txn struct {
+	// Read is the snapshot that the transaction started from.
+	Read *state.Snapshot
+	// Table is the definition that the commit leaves. It starts as Read's.
+	Table *meta.Table
+
+	Operation    string
+	Parameters   map[string]string
+	Metrics      map[string]int64
+	UserMetadata string
+
+	Adds    []*actions.Add
+	Removes []*actions.Remove
+	CDC     []*actions.CDC
+	Domains []*actions.DomainMetadata
+	Txns    []*actions.Txn
+	// Once is a batch that turns the commit into a skip if it has landed before.
+	Once *actions.Txn
+
+	// Adopts lets a first write join a like table that another writer made first.
+	Adopts bool
+	// Unverified says that an add may repeat a live file or a remove miss one, so
+	// that the commit's effect on the totals is not known.
+	Unverified bool
+	// CopiesRows says that rows moved to new files without their row ids.
+	CopiesRows bool
+
+	committer *Committer
+	filters   []*prune.Filter
+	readPaths map[string]bool
+	readApps  []string
+
+	mu     sync.Mutex
+	staged []string
+}
+
+// Begin starts a transaction on a snapshot, which may be the empty one.
+func (c *Committer) Begin(read *state.Snapshot) (*Txn, error) {
+	if c.isClosed() {
+		return nil, fault.ErrClosed
+	}
+	if read.Exists() {
+		if err := features.CheckWrite(read.Protocol); err != nil {
+			return nil, err
+		}
+	}
+	return &Txn{
+		Read: read, Table: read.Table, committer: c,
+		Parameters: map[string]string{}, Metrics: map[string]int64{}, readPaths: map[string]bool{},
+	}, nil
+}
+
+// Files yields the files that may match a filter, and records the read.
+func (t *Txn) Files(ctx context.Context, filter *prune.Filter) iter.Seq2[*actions.Add, error] {
+	return func(yield func(*actions.Add, error) bool) {
+		t.filters = append(t.filters, filter)
+		for add, err := range t.Read.Files(ctx, filter.Query(nil)) {
+			if err == nil && filter.Where != nil {
+				t.readPaths[t.Read.Log.Paths.Identity(add.Path)] = true
+			}
+			if !yield(add, err) {
+				return
+			}
+		}
+	}
+}
+
+// AppVersion returns how far an application has written, and records the read.
+func (t *Txn) AppVersion(appID string) (int64, bool) {
+	t.readApps = append(t.readApps, appID)
+	return t.Read.AppVersion(appID)
+}
+
+// Remove takes a live file out of the table.
+func (t *Txn) Remove(add *actions.Add, dataChange bool) {
+	t.Removes = append(t.Removes, add.Remove(t.Read.Log.Env.Now(), dataChange))
+}
+
+// Landed reports whether a snapshot already holds the transaction's batch.
+func (t *Txn) Landed(snapshot *state.Snapshot) bool {
+	if t.Once == nil {
+		return false
+	}
+	version, found := snapshot.AppVersion(t.Once.AppID)
+	return found && version >= t.Once.Version
+}
+
+// Clustering returns the clustering columns that the commit leaves.
+func (t *Txn) Clustering() [][]schema.Field {
+	configuration, _ := t.Read.Domain(meta.ClusteringDomain)
+	for _, domain := range t.Domains {
+		if domain.Domain == meta.ClusteringDomain {
+			configuration = domain.Configuration
+		}
+	}
+	return t.Table.ClusteringColumns(configuration)
+}
+
+// NewWriter returns a writer whose files the transaction deletes if it does not commit.
+func (t *Txn) NewWriter(ctx context.Context, options write.Options) *write.Writer {
+	options.Clustering, options.Staging = t.Clustering(), t.Stage
+	return write.NewWriter(ctx, t.Read.Log, t.Table, options)
+}
+
+// Stage names a file that only this transaction knows of.
+func (t *Txn) Stage(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.staged = append(t.staged, name)
+}
+
+func (t *Txn) takeStaged() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	staged := t.staged
+	t.staged = nil
+	return staged
+}
+
+// Discard deletes the staged files, unless a commit that names them may have
+// landed. It is meant to be deferred. What it cannot delete is left to vacuum.
+func (t *Txn) Discard(ctx context.Context) {
+	const patience = 30 * time.Second
+	staged := t.takeStaged()
+	if len(staged) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	if err := t.Read.Log.Store.Delete(ctx, staged...); err != nil {
+		t.Read.Log.Logger.WarnContext(ctx, "could not delete the files of a write that was not committed", "error", err)
+	}
+}
+
+// isBlind reports whether the transaction only adds files, having read none.
+func (t *Txn) isBlind() bool { return len(t.filters) == 0 && len(t.Removes) == 0 }
+
+// CheckMayRemove refuses to take rows out of an append-only table.
+func (t *Txn) CheckMayRemove() error {
+	if t.Read.Exists() && t.Read.Properties.Bool(property.AppendOnly) {
+		return fault.New(fault.ErrConstraint, "rows cannot be removed or changed, as the table has %s=true", property.AppendOnly)
+	}
+	return nil
+}
+
+// validate refuses a commit that would break the protocol.
+func (t *Txn) validate() error {
+	if err := t.Table.CheckWritable(); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(t.Removes, func(r *actions.Remove) bool { return r.DataChange }) {
+		if err := t.CheckMayRemove(); err != nil {
+			return err
+		}
+	}
+	if t.Once != nil && t.Once.AppID == "" {
+		return errors.New("a batch needs an application id")
+	}
+	seen := make(map[[2]string]bool, len(t.Adds)+len(t.Removes))
+	once := func(path string, vector *actions.DeletionVector) error {
+		key := [2]string{t.Read.Log.Paths.Identity(path), vector.ID()}
+		if seen[key] {
+			return fmt.Errorf("the commit names the file %s twice", path)
+		}
+		seen[key] = true
+		return nil
+	}
+	for _, add := range t.Adds {
+		if err := once(add.Path, add.DeletionVector); err != nil {
+			return err
+		}
+	}
+	for _, remove := range t.Removes {
+		if err := once(remove.Path, remove.DeletionVector); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// change returns what the commit does to the totals, or nil if that is not known.
+func (t *Txn) change() *state.Totals {
+	if t.Unverified {
+		return nil
+	}
+	change := &state.Totals{Files: int64(len(t.Adds) - len(t.Removes))}
+	for _, add := range t.Adds {
+		change.Bytes += add.Size
+	}
+	for _, remove := range t.Removes {
+		if remove.Size == nil {
+			return nil
+		}
+		change.Bytes -= *remove.Size
+	}
+	return change
+}

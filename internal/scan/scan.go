@@ -1,0 +1,163 @@
+// Package scan reads the rows of data files. It is the one place that applies
+// column mapping, partition values, deletion vectors and row filters.
+package scan
+
+import (
+	"context"
+	"iter"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/stats"
+)
+
+const (
+	// batchRows is the most rows in a Batch.
+	batchRows = 16384
+	// sliceBatches is how many batches of a local file one worker takes on.
+	sliceBatches = 16
+)
+
+// Options says what to read.
+type Options struct {
+	// Columns are fields of the table, possibly with structs cut down, or hidden
+	// fields that data files may hold.
+	Columns schema.Schema
+	// Where selects rows; nil selects all.
+	Where *expr.Expr
+	// Positions asks for each row's position in its file.
+	Positions bool
+}
+
+// File is a file to read.
+type File struct {
+	*actions.Add
+	// Only, if set, holds the positions to read, in place of those that the
+	// file's deletion vector leaves.
+	Only *roaring64.Bitmap
+	// Tag is the caller's own.
+	Tag any
+}
+
+// Batch holds some rows of one file, and at least one.
+type Batch struct {
+	File      File
+	Columns   []arrow.Array
+	Rows      int
+	Positions []int64
+	// FileRows counts every row in the file, deleted or not.
+	FileRows int64
+}
+
+// Counts says how much each level of a scan let through.
+type Counts struct {
+	RowGroups, AfterStats, AfterBloom atomic.Int64
+	RowsRead, RowsMatched, BytesRead  atomic.Int64
+}
+
+// Scan reads files under the definition of one snapshot.
+type Scan struct {
+	Counts Counts
+
+	snapshot *state.Snapshot
+	options  Options
+	// deciding holds the columns that the predicate is bound to, and rest those
+	// that are read only where it is true.
+	deciding, rest schema.Schema
+	predicate      *expr.Bound
+	skipper        *expr.Skipper
+	skipperPaths   [][]schema.Field
+	// outputs holds each column's position in deciding followed by rest.
+	outputs []int
+}
+
+// New plans a scan.
+func New(snapshot *state.Snapshot, options Options) (*Scan, error) {
+	s := &Scan{snapshot: snapshot, options: options}
+	if options.Where != nil {
+		if err := s.bindPredicate(); err != nil {
+			return nil, err
+		}
+	}
+	for _, column := range options.Columns {
+		position := s.deciding.Index(column.Name)
+		if position < 0 || !s.deciding[position].Type.Equal(column.Type) {
+			position, s.rest = len(s.deciding)+len(s.rest), append(s.rest, column)
+		}
+		s.outputs = append(s.outputs, position)
+	}
+	return s, nil
+}
+
+func (s *Scan) bindPredicate() error {
+	whole, err := expr.BindPredicate(s.options.Where, expr.Relation{Schema: s.snapshot.Schema})
+	if err != nil {
+		return err
+	}
+	s.deciding = meta.Project(s.snapshot.Schema, whole.Paths())
+	if s.predicate, err = expr.BindPredicate(s.options.Where, expr.Relation{Schema: s.deciding}); err != nil {
+		return err
+	}
+	s.skipper = s.predicate.Skipper()
+	for _, names := range s.skipper.Paths() {
+		path, err := meta.Resolve(s.deciding, names)
+		if err != nil {
+			return err
+		}
+		s.skipperPaths = append(s.skipperPaths, path)
+	}
+	return nil
+}
+
+// Files wraps add actions for Read.
+func Files(adds iter.Seq2[*actions.Add, error]) iter.Seq2[File, error] {
+	return func(yield func(File, error) bool) {
+		for add, err := range adds {
+			if !yield(File{Add: add}, err) {
+				return
+			}
+		}
+	}
+}
+
+// Read yields the matching rows of the files, in order.
+func (s *Scan) Read(ctx context.Context, files iter.Seq2[File, error]) iter.Seq2[Batch, error] {
+	return func(yield func(Batch, error) bool) {
+		// This also ends the opening of files, which a pipeline below would wait for.
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		store := s.snapshot.Log.Store
+		limits := flow.Limits{Workers: runtime.GOMAXPROCS(0) + 1, Ahead: sliceBatches}
+		if storeio.IsRemote(store) {
+			limits = flow.Limits{Workers: max(limits.Workers, 8), Ahead: sliceBatches / 4}
+		}
+		tasks := flow.Ordered(ctx, flow.Limits{Workers: storeio.Workers(store), Ahead: 1}, files, s.open)
+		for batch, err := range flow.Ordered(ctx, limits, tasks, s.read) {
+			if !yield(batch, err) {
+				cancel()
+				return
+			}
+		}
+	}
+}
+
+// LiveRows returns how many rows of a file are in the table, if the log says.
+func LiveRows(add *actions.Add) (rows int64, known bool) {
+	if rows = stats.NumRecords(add.Stats); rows == stats.Unknown {
+		return 0, false
+	}
+	if add.DeletionVector != nil {
+		rows -= add.DeletionVector.Cardinality
+	}
+	return rows, rows >= 0
+}

@@ -1,0 +1,123 @@
+package write
+
+import (
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/values"
+)
+
+// Conformer turns a user's rows into a table's: it matches columns by name,
+// converts values that fit, fills in absent columns and checks the constraints.
+// It is safe for concurrent use.
+type Conformer struct {
+	table *meta.Table
+	input schema.Schema
+	// sources holds, for each column of the table, its position in the input or -1.
+	sources []int
+	// fills holds the default or generation expression of absent columns.
+	fills   []*expr.Bound
+	checker *Checker
+}
+
+// NewConformer refuses input whose columns cannot go into the table.
+func NewConformer(table *meta.Table, input schema.Schema) (*Conformer, error) {
+	if err := input.Validate(); err != nil {
+		return nil, fmt.Errorf("the input's schema: %w", err)
+	}
+	for _, field := range input {
+		if table.Schema.Index(field.Name) < 0 {
+			return nil, fmt.Errorf("the input does not fit: %w (merge the schemas to add it)", meta.NoColumn([]string{field.Name}, table.Schema))
+		}
+	}
+	checker, err := NewChecker(table)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conformer{table: table, input: input, checker: checker, fills: make([]*expr.Bound, len(table.Schema))}
+	for i, field := range table.Schema {
+		source := input.Index(field.Name)
+		c.sources = append(c.sources, source)
+		if source >= 0 {
+			if given := input[source].Type; !expr.Convertible(given, field.Type) {
+				return nil, fmt.Errorf("the input does not fit: column %s is %s there, and %s in the table", schema.QuoteName(field.Name), given, field.Type)
+			}
+			continue
+		}
+		if c.fills[i], err = Fill(table, field); err != nil {
+			return nil, err
+		}
+		if c.fills[i] == nil && !field.Nullable {
+			return nil, fault.New(fault.ErrConstraint, "column %s is NOT NULL, and the input lacks it", schema.QuoteName(field.Name))
+		}
+	}
+	return c, nil
+}
+
+// Fill returns the generation expression or default of a column, over the
+// table's columns, or nil if it has neither.
+func Fill(table *meta.Table, field schema.Field) (bound *expr.Bound, err error) {
+	var text string
+	if !field.Lookup(meta.GenerationKey, &text) && !field.Lookup(meta.DefaultKey, &text) {
+		return nil, nil
+	}
+	parsed, err := expr.Parse(text)
+	if err == nil {
+		bound, err = expr.Bind(parsed, expr.Relation{Schema: table.Schema})
+	}
+	if err == nil {
+		bound, err = bound.CastTo(field.Type)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("column %s gets its value from %s: %w", schema.QuoteName(field.Name), text, err)
+	}
+	return bound, nil
+}
+
+// Canonical returns the columns of a batch whose schema, by schema.FromArrow, is input.
+func Canonical(batch arrow.RecordBatch, input schema.Schema) ([]arrow.Array, error) {
+	if int(batch.NumCols()) != len(input) {
+		return nil, fmt.Errorf("a batch has %d columns, and the input's schema has %d", batch.NumCols(), len(input))
+	}
+	columns := make([]arrow.Array, len(input))
+	for i, field := range input {
+		column := batch.Column(i)
+		if name := batch.ColumnName(i); name != field.Name || column.Len() != int(batch.NumRows()) {
+			return nil, fmt.Errorf("column %s of a batch does not match the input's schema or the batch's length", schema.QuoteName(name))
+		}
+		var err error
+		if columns[i], err = values.Canonical(column, field.Type); err != nil {
+			return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
+		}
+	}
+	return columns, nil
+}
+
+// Apply takes the input's canonical columns and returns the table's.
+func (c *Conformer) Apply(input []arrow.Array, rows int) (columns []arrow.Array, err error) {
+	columns = make([]arrow.Array, len(c.sources))
+	for i, field := range c.table.Schema {
+		if source := c.sources[i]; source < 0 {
+			columns[i] = values.Repeat(field.Type, nil, rows)
+		} else if columns[i], err = expr.Convert(input[source], c.input[source].Type, field.Type); err != nil {
+			return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
+		}
+	}
+	// Defaults come first, as a generated column may use one.
+	for _, generated := range []bool{false, true} {
+		for i, field := range c.table.Schema {
+			if c.fills[i] == nil || generated != (field.Metadata[meta.GenerationKey] != nil) {
+				continue
+			}
+			if columns[i], err = c.fills[i].Eval(columns, rows); err != nil {
+				return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
+			}
+		}
+	}
+	return columns, c.checker.Check(columns, rows)
+}

@@ -1,0 +1,133 @@
+package write
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/features"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/parquetio"
+	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/stats"
+)
+
+// layout is what a table's definition says about its new files.
+type layout struct {
+	table *meta.Table
+	// stored holds the positions of the columns that go into files, and columns their fields.
+	stored     []int
+	columns    schema.Schema
+	parquet    parquetio.WriterOptions
+	statsPaths [][]schema.Field
+	targetSize int64
+	dir        string
+}
+
+func newLayout(table *meta.Table, options Options) *layout {
+	l := &layout{table: table, targetSize: options.TargetSize, dir: options.Dir}
+	if l.targetSize <= 0 {
+		l.targetSize = table.Properties.Int(property.TargetFileSize)
+	}
+	materialize := table.Has(features.MaterializePartitions) || table.Properties.Bool(property.WritePartitionColumns)
+	for i, field := range slices.Concat(table.Schema, options.Hidden) {
+		if materialize || !slices.Contains(table.Partitions, i) {
+			l.stored, l.columns = append(l.stored, i), append(l.columns, field)
+		}
+	}
+	l.parquet = parquetio.WriterOptions{Mapping: table.Mapping, Codec: table.Properties.Text(property.Codec), Parallel: runtime.GOMAXPROCS(0)}
+	if len(table.Partitions) > 0 {
+		l.parquet.RowGroupBytes = partitionBytes
+	}
+	l.statsPaths = statsPaths(table, options.Clustering)
+	return l
+}
+
+// statsPaths returns the leaves to collect statistics on, in the schema's order.
+func statsPaths(table *meta.Table, clustering [][]schema.Field) [][]schema.Field {
+	listed, hasList := table.Properties[property.StatsColumns]
+	chosen := slices.Clone(clustering)
+	for _, name := range SplitNames(listed) {
+		if path, err := meta.ResolveText(table.Schema, name); err == nil {
+			chosen = append(chosen, path)
+		}
+	}
+	leading := table.Properties.Int(property.IndexedColumns)
+	var paths [][]schema.Field
+	var seen int64
+	for path := range meta.Paths(table.Schema) {
+		kind := path[len(path)-1].Type.Kind
+		if kind == schema.Struct || kind == schema.Void || table.IsPartition(path[0].Name) {
+			continue
+		}
+		seen++
+		covers := func(prefix []schema.Field) bool {
+			return len(prefix) <= len(path) && slices.Equal(schema.Schema(prefix).Names(), schema.Schema(path[:len(prefix)]).Names())
+		}
+		if !hasList && (leading < 0 || seen <= leading) || slices.ContainsFunc(chosen, covers) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// SplitNames splits a list of column names at the commas outside backticks.
+func SplitNames(list string) []string {
+	var names []string
+	start, inQuotes := 0, false
+	for i, c := range list + "," {
+		if inQuotes = inQuotes != (c == '`'); c == ',' && !inQuotes {
+			if name := strings.TrimSpace(list[start:i]); name != "" {
+				names = append(names, name)
+			}
+			start = i + 1
+		}
+	}
+	return names
+}
+
+func (l *layout) statistics(written *parquetio.Writer, rows int64) string {
+	file := stats.File{NumRecords: rows, Columns: make([]stats.Column, len(l.statsPaths))}
+	for i, path := range l.statsPaths {
+		found := written.Stats(schema.Schema(path).Names())
+		column := stats.Column{Path: l.table.PhysicalPath(path), Type: path[len(path)-1].Type, NullCount: found.Nulls}
+		if !found.HasNaN {
+			column.Min, column.Max = found.Min, found.Max
+		}
+		file.Columns[i] = column
+	}
+	return file.Encode(int(l.table.Properties.Int(property.StringPrefix)))
+}
+
+// maxSegment keeps a directory's name within what file systems take. Cutting it
+// loses nothing, as partition values are read from the log.
+const maxSegment = 200
+
+// fileName returns a new name for a file of a partition.
+func (l *layout) fileName(surroundings *env.Env, partition actions.PartitionValues) string {
+	name, properties := l.dir, l.table.Properties
+	if properties.Bool(property.RandomPrefixes) || l.table.Mapping != parquetio.NoMapping && len(partition) > 0 {
+		name += surroundings.UUID().String()[:min(properties.Int(property.PrefixLength), 8)] + "/"
+	} else {
+		for _, position := range l.table.Partitions {
+			column := l.table.Schema[position].Name
+			value := storeio.EscapeName(partition[column])
+			if value == "" {
+				value = "__HIVE_DEFAULT_PARTITION__"
+			}
+			segment := storeio.EscapeName(column) + "=" + value
+			// Windows drops a final dot.
+			name += strings.TrimRight(segment[:min(len(segment), maxSegment)], ".") + "/"
+		}
+	}
+	codec := "." + strings.ToLower(l.parquet.Codec)
+	if codec == ".none" || codec == ".uncompressed" {
+		codec = ""
+	}
+	return fmt.Sprintf("%spart-%s%s.parquet", name, surroundings.UUID(), codec)
+}

@@ -1,0 +1,207 @@
+// Package write turns rows into a table's data files. It is the one place that
+// applies constraints, partitioning, column mapping and statistics on the way in.
+package write
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/values"
+)
+
+const (
+	// partitionBytes of rows earn a partition an open file of its own.
+	partitionBytes = 16 << 20
+	// waitingBytes bounds the rows of all the partitions that have none.
+	waitingBytes = 128 << 20
+	maxOpenFiles = 8
+	// arrayOverhead is about what an Arrow array costs besides its values.
+	arrayOverhead = 400
+)
+
+// Options adjusts a Writer. The zero value writes ordinary data files.
+type Options struct {
+	// TargetSize overrides the table's target file size.
+	TargetSize int64
+	// Hidden are columns that follow the table's in each Write, and in the files.
+	Hidden schema.Schema
+	// Dir is a directory for the files, with a final slash.
+	Dir string
+	// Clustering columns get statistics whatever the table's settings say.
+	Clustering [][]schema.Field
+	// Staging is told each file's name before the file can exist. It may be
+	// called concurrently.
+	Staging func(name string)
+}
+
+// Writer writes rows into files by partition, in bounded memory. It is for one
+// goroutine, and Close or Abort must follow.
+type Writer struct {
+	ctx     context.Context
+	log     *state.Log
+	layout  *layout
+	staging func(string)
+
+	partitions map[string]*partition
+	ordered    []*partition
+	// open holds the partitions that have an open file, the most recently used last.
+	open    []*partition
+	waiting int64
+}
+
+// NewWriter writes nothing until it is given rows.
+func NewWriter(ctx context.Context, log *state.Log, table *meta.Table, options Options) *Writer {
+	return &Writer{ctx: ctx, log: log, layout: newLayout(table, options), staging: options.Staging, partitions: map[string]*partition{}}
+}
+
+// Write takes the table's columns, which must have passed its Checker, then the
+// hidden ones. It keeps no reference to them.
+func (w *Writer) Write(columns []arrow.Array, rows int) error {
+	if err := w.ctx.Err(); err != nil || rows == 0 {
+		return err
+	}
+	stored := make([]arrow.Array, len(w.layout.stored))
+	for i, position := range w.layout.stored {
+		stored[i] = columns[position]
+	}
+	if len(w.layout.table.Partitions) == 0 {
+		p, err := w.partitionOf("", columns, 0)
+		if err != nil {
+			return err
+		}
+		return p.write(stored, rows)
+	}
+	groups, err := w.split(columns, rows)
+	if err != nil {
+		return err
+	}
+	for _, p := range groups {
+		taken := piece{values.TakeAll(stored, p.rows), len(p.rows)}
+		if p.rows = nil; p.file != nil {
+			w.touch(p)
+			err = p.write(taken.columns, taken.rows)
+		} else if w.waiting += p.hold(taken); p.waitingBytes >= partitionBytes {
+			err = w.startFile(p)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return w.relieve()
+}
+
+// split returns the partitions that the rows belong to, each with its rows.
+func (w *Writer) split(columns []arrow.Array, rows int) ([]*partition, error) {
+	var groups []*partition
+	var key, previous []byte
+	var p *partition
+	for row := range rows {
+		key = key[:0]
+		for _, position := range w.layout.table.Partitions {
+			key = values.AppendKey(key, columns[position], row)
+		}
+		if p == nil || string(key) != string(previous) {
+			if p = w.partitions[string(key)]; p == nil {
+				var err error
+				if p, err = w.partitionOf(string(key), columns, row); err != nil {
+					return nil, err
+				}
+			}
+			if len(p.rows) == 0 {
+				groups = append(groups, p)
+			}
+			key, previous = previous, key
+		}
+		p.rows = append(p.rows, int32(row))
+	}
+	return groups, nil
+}
+
+func (w *Writer) partitionOf(key string, columns []arrow.Array, row int) (*partition, error) {
+	if p := w.partitions[key]; p != nil {
+		return p, nil
+	}
+	table := w.layout.table
+	p := &partition{writer: w, values: actions.PartitionValues{}}
+	for _, position := range table.Partitions {
+		field := table.Schema[position]
+		text, err := values.FormatPartition(field.Type, values.At(columns[position], row))
+		if err != nil {
+			return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
+		}
+		p.values[table.PhysicalName(field)] = text
+	}
+	w.partitions[key], w.ordered = p, append(w.ordered, p)
+	return p, nil
+}
+
+func (w *Writer) touch(p *partition) {
+	w.open = append(slices.DeleteFunc(w.open, func(other *partition) bool { return other == p || other.file == nil }), p)
+}
+
+func (w *Writer) startFile(p *partition) error {
+	if w.touch(p); len(w.open) > maxOpenFiles {
+		if err := w.open[0].finishFile(); err != nil {
+			return err
+		}
+	}
+	w.waiting -= p.waitingBytes
+	return p.writeWaiting()
+}
+
+// relieve writes out the largest waiting partitions, once there is too much in memory.
+func (w *Writer) relieve() error {
+	if w.waiting <= waitingBytes {
+		return nil
+	}
+	largest := slices.SortedStableFunc(slices.Values(w.ordered), func(a, b *partition) int { return cmp.Compare(b.waitingBytes, a.waitingBytes) })
+	count := 0
+	for ; w.waiting > waitingBytes/2; count++ {
+		w.waiting -= largest[count].waitingBytes
+	}
+	return w.finish(largest[:count])
+}
+
+func (w *Writer) finish(partitions []*partition) error {
+	// Syncing a small file is mostly waiting, on a disk as on a network.
+	workers := max(storeio.Workers(w.log.Store), maxOpenFiles)
+	return flow.Each(w.ctx, workers, len(partitions), func(_ context.Context, i int) error {
+		if err := partitions[i].writeWaiting(); err != nil {
+			return err
+		}
+		return partitions[i].finishFile()
+	})
+}
+
+// Close finishes the files, and returns their actions with dataChange set.
+func (w *Writer) Close() ([]*actions.Add, error) {
+	if err := w.finish(w.ordered); err != nil {
+		w.Abort()
+		return nil, err
+	}
+	var adds []*actions.Add
+	for _, p := range w.ordered {
+		adds = append(adds, p.done...)
+	}
+	return adds, nil
+}
+
+// Abort drops the files that are not finished. After Close it has no effect.
+func (w *Writer) Abort() {
+	for _, p := range w.ordered {
+		if p.file != nil {
+			p.file.upload.Abort()
+			p.file = nil
+		}
+	}
+}
