@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -86,15 +87,33 @@ func (w *wholeStream) Read() (arrow.RecordBatch, error) {
 
 func canonicalColumns(batch arrow.RecordBatch, columns schema.Schema) ([]arrow.Array, error) {
 	batch.Retain() // the reader would release it at its next call
-	if err := array.ValidateRecordFull(batch); err != nil {
-		return nil, fmt.Errorf("the data is damaged: %w", err)
-	}
 	arrays := make([]arrow.Array, len(columns))
 	for i, column := range columns {
-		var err error
+		err := validate(batch.Column(i), column.Type)
+		if err != nil {
+			return nil, fmt.Errorf("column %q is damaged: %w", column.Name, err)
+		}
 		if arrays[i], err = values.Canonical(batch.Column(i), column.Type); err != nil {
 			return nil, fmt.Errorf("column %q: %w", column.Name, err)
 		}
 	}
 	return arrays, nil
+}
+
+// validate checks offsets and lengths. Arrow's check refuses the null arrays of
+// its own reader, so a type that holds one is checked by reading every value.
+func validate(a arrow.Array, t schema.Type) error {
+	if !hasVoid(t) {
+		return array.ValidateFull(a)
+	}
+	canonical, err := values.Canonical(a, t)
+	for i := 0; err == nil && i < a.Len(); i++ {
+		values.At(canonical, i) // a panic is reported as damage
+	}
+	return err
+}
+
+func hasVoid(t schema.Type) bool {
+	return t.Kind == schema.Void || t.Elem != nil && hasVoid(*t.Elem) ||
+		slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return hasVoid(f.Type) })
 }

@@ -234,6 +234,11 @@ func TestErrorsGiveThePlaceAndTheValue(t *testing.T) {
 	}
 }
 
+func TestArrowColumnsOfNullsFitAnyType(t *testing.T) {
+	stream := encode(t, output.Arrow, "n VOID, a ARRAY<VOID>", `{"a":[null]}`)
+	want(t, input.Options{Table: parseSchema(t, "n INT, a ARRAY<DATE>")}, "n INT, a ARRAY<DATE>", `{"n":null,"a":[null]}`, stream)
+}
+
 func TestArrowBatchesOutliveTheNextCall(t *testing.T) {
 	fields := arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.PrimitiveTypes.Int64}}, nil)
 	var stream bytes.Buffer

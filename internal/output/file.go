@@ -7,7 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 )
+
+// Such a path leads to a file that somebody holds open, and would lose if it were replaced.
+var descriptorPath = regexp.MustCompile(`^/(dev/(stdout|stderr|fd/\d+)|proc/[^/]+/fd/\d+)$`)
 
 // File is a destination that appears whole, or not at all.
 type File struct {
@@ -16,13 +20,13 @@ type File struct {
 	target string // empty if file is the destination itself
 }
 
-// Create starts a file that replaces path on Commit. A device or a pipe is
-// written directly.
+// Create starts a file that replaces path on Commit. A device, a pipe or an
+// open descriptor is written directly.
 func Create(path string) (*File, error) {
 	f := &File{name: path}
 	old, err := os.Stat(path)
-	if err == nil && !old.Mode().IsRegular() {
-		f.file, err = os.OpenFile(path, os.O_WRONLY, 0)
+	if err == nil && (!old.Mode().IsRegular() || descriptorPath.MatchString(filepath.Clean(path))) {
+		f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 		return f, f.blame(err)
 	}
 	f.target = path

@@ -3,9 +3,11 @@ package output_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -126,5 +128,22 @@ func TestFileAppearsWholeOrNotAtAll(t *testing.T) {
 		if entries, _ := os.ReadDir(dir); string(got) != want || len(entries) != 1 {
 			t.Errorf("the file holds %q, want %q, among %v", got, want, entries)
 		}
+	}
+}
+
+func TestAnOpenDescriptorIsWrittenNotReplaced(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("there is no /dev/fd")
+	}
+	held, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	must(t, err)
+	_, err = held.WriteString("before,")
+	must(t, err)
+	file, err := output.Create(fmt.Sprint("/dev/fd/", held.Fd()))
+	must(t, err)
+	_, err = io.WriteString(file, "rows")
+	must(t, errors.Join(err, file.Commit(), held.Close()))
+	if got, _ := os.ReadFile(held.Name()); string(got) != "before,rows" {
+		t.Errorf("the file holds %q", got)
 	}
 }
