@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"context"
+	"errors"
 	"iter"
 	"runtime"
 	"slices"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/storeio"
@@ -22,8 +24,9 @@ import (
 type Content struct {
 	Version int64
 	// Summary holds the protocol, metadata, txn and domainMetadata actions.
+	// Any other kind is left out.
 	Summary []actions.Action
-	// Files yields the live files, with all their fields.
+	// Files yields the live files, with all their fields. Nil yields none.
 	Files      iter.Seq2[*Batch, error]
 	Tombstones iter.Seq2[*actions.Remove, error]
 }
@@ -31,7 +34,8 @@ type Content struct {
 // Write streams a checkpoint to the store and returns the file that it made.
 // If it fails, it publishes nothing. If only the pointer cannot be updated, it
 // returns the file and the error.
-func Write(ctx context.Context, store logstore.Store, content Content) (logstore.Object, error) {
+func Write(ctx context.Context, store logstore.Store, content Content) (_ logstore.Object, err error) {
+	defer fault.Recover(&err)
 	object := logstore.Object{Name: logfile.CheckpointName(content.Version)}
 	w, err := newFileWriter(ctx, store, object.Name, slices.Concat(schema.Schema{addColumn, removeColumn}, summaryColumns))
 	if err != nil {
@@ -81,8 +85,12 @@ func (w *fileWriter) writeAll(content Content) error {
 }
 
 func (w *fileWriter) writeSummary(summary []actions.Action) error {
-	if len(summary) == 0 {
-		return nil
+	summary = slices.DeleteFunc(slices.Clone(summary), func(a actions.Action) bool {
+		return a.Protocol == nil && a.Metadata == nil && a.Txn == nil && a.DomainMetadata == nil
+	})
+	if !slices.ContainsFunc(summary, func(a actions.Action) bool { return a.Protocol != nil }) ||
+		!slices.ContainsFunc(summary, func(a actions.Action) bool { return a.Metadata != nil }) {
+		return errors.New("a checkpoint needs a protocol and metadata")
 	}
 	cells := make([][]any, len(w.columns))
 	for _, action := range summary {
@@ -103,6 +111,9 @@ func (w *fileWriter) writeSummary(summary []actions.Action) error {
 }
 
 func (w *fileWriter) writeFiles(files iter.Seq2[*Batch, error]) error {
+	if files == nil {
+		return nil
+	}
 	for batch, err := range files {
 		if err == nil {
 			batch, err = batch.Unpack()
@@ -119,6 +130,9 @@ func (w *fileWriter) writeFiles(files iter.Seq2[*Batch, error]) error {
 }
 
 func (w *fileWriter) writeTombstones(tombstones iter.Seq2[*actions.Remove, error]) error {
+	if tombstones == nil {
+		return nil
+	}
 	var pending []any
 	flush := func() error {
 		column := values.Array(removeColumn.Type, pending...)

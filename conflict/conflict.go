@@ -19,7 +19,7 @@ type Txn struct {
 	WriteSerializable bool
 
 	// Matches reports whether a file may hold rows that the transaction looked
-	// for. Nil means that it looked for none.
+	// for. Nil means that it looked for none, or with ReadAll, for all.
 	Matches func(*actions.Add) bool
 	// ReadPaths holds the paths of the files that it read.
 	ReadPaths map[string]bool
@@ -46,6 +46,9 @@ const rowTracking = "delta.rowTracking"
 func Check(ours Txn, winner Commit) error {
 	if ours.Identity == nil {
 		ours.Identity = func(path string) string { return path }
+	}
+	if ours.ReadAll && ours.Matches == nil {
+		ours.Matches = func(*actions.Add) bool { return true }
 	}
 	writes, theirs := ours.summarize(ours.Actions), ours.summarize(winner.Actions)
 	conflict := func(kind Kind, subject string) error {

@@ -21,6 +21,8 @@ const (
 	minBucketBytes = 12
 )
 
+var errCutShort = errors.New("the bitmap is cut short")
+
 // Encode returns positions in the RoaringBitmapArray format.
 func Encode(positions *roaring64.Bitmap) ([]byte, error) {
 	compact := positions.Clone()
@@ -38,7 +40,7 @@ func Decode(data []byte) (positions *roaring64.Bitmap, err error) {
 		}
 	}()
 	if len(data) < 8 {
-		return nil, errors.New("the bitmap is cut short")
+		return nil, errCutShort
 	}
 	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
 		if order.Uint32(data) == nativeMagic {
@@ -54,47 +56,42 @@ func Decode(data []byte) (positions *roaring64.Bitmap, err error) {
 	return decodePortable(data[4:])
 }
 
+// decodePortable checks each bucket before the library sees the whole, and
+// leaves out the empty ones that writers emit and the library does not expect.
 func decodePortable(data []byte) (*roaring64.Bitmap, error) {
-	// The library allocates by this count without looking at it.
-	if len(data) < 8 || binary.LittleEndian.Uint64(data) > uint64(len(data)/minBucketBytes) {
-		return nil, errors.New("the bitmap is cut short")
+	if len(data) < 8 {
+		return nil, errCutShort
 	}
-	positions := roaring64.New()
-	if _, err := positions.ReadFrom(bytes.NewReader(data)); err != nil {
-		return nil, fmt.Errorf("malformed bitmap: %w", err)
-	}
-	return validated(positions, data[8:], binary.LittleEndian.Uint64(data))
-}
-
-// validated checks each bucket on its own, since writers emit empty buckets,
-// which the library's check of the whole would refuse.
-func validated(positions *roaring64.Bitmap, buckets []byte, count uint64) (*roaring64.Bitmap, error) {
+	count, data := binary.LittleEndian.Uint64(data), data[8:]
+	filled, kept := make([]byte, 8, 8+len(data)), uint64(0)
 	lastKey := int64(-1)
 	for range count {
-		key := int64(int32(binary.LittleEndian.Uint32(buckets)))
-		bucket := roaring.New()
-		size, err := bucket.FromBuffer(buckets[4:])
-		if err == nil && key <= lastKey {
-			err = errors.New("its keys do not rise")
+		if len(data) < minBucketBytes {
+			return nil, errCutShort
 		}
+		key := int64(int32(binary.LittleEndian.Uint32(data)))
+		if key <= lastKey {
+			return nil, errors.New("malformed bitmap: its keys do not rise")
+		}
+		bucket := roaring.New()
+		size, err := bucket.ReadFrom(bytes.NewReader(data[4:]))
 		if err == nil {
-			err = checkOrder(bucket)
+			err = bucket.Validate()
 		}
 		if err != nil {
 			return nil, fmt.Errorf("malformed bitmap: %w", err)
 		}
-		lastKey, buckets = key, buckets[4+size:]
+		if !bucket.IsEmpty() {
+			filled, kept = append(filled, data[:4+size]...), kept+1
+		}
+		lastKey, data = key, data[4+size:]
+	}
+	binary.LittleEndian.PutUint64(filled, kept)
+	positions := roaring64.New()
+	if _, err := positions.ReadFrom(bytes.NewReader(filled)); err != nil {
+		return nil, fmt.Errorf("malformed bitmap: %w", err)
 	}
 	return positions, nil
-}
-
-// checkOrder refuses a bitmap that would answer lookups wrongly. It lets pass
-// one that is merely stored in a larger form than it needs.
-func checkOrder(bucket *roaring.Bitmap) error {
-	if err := bucket.Validate(); err != nil && !errors.Is(err, roaring.ErrRunIntervalSize) {
-		return err
-	}
-	return nil
 }
 
 // nativeToPortable rewrites a count and sized bitmaps, whose keys are their positions.
@@ -103,7 +100,7 @@ func nativeToPortable(data []byte, order binary.ByteOrder) ([]byte, error) {
 	out := binary.LittleEndian.AppendUint64(nil, uint64(count))
 	for key := range count {
 		if len(data) < 4 || uint64(order.Uint32(data)) > uint64(len(data)-4) {
-			return nil, errors.New("the bitmap is cut short")
+			return nil, errCutShort
 		}
 		end := 4 + int(order.Uint32(data))
 		out = append(binary.LittleEndian.AppendUint32(out, key), data[4:end]...)

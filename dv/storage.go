@@ -30,6 +30,9 @@ func Path(vector *actions.DeletionVector) (string, error) {
 	case "i":
 		return "", nil
 	case "p":
+		if text == "" {
+			return "", errors.New("its path is empty")
+		}
 		return text, nil
 	case "u":
 		split := max(len(text)-encodedIDLength, 0)

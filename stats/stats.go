@@ -3,11 +3,10 @@
 package stats
 
 import (
+	"encoding/json"
 	"math"
 	"strconv"
 	"unicode/utf8"
-
-	json "github.com/goccy/go-json"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/values"
@@ -41,7 +40,10 @@ type Column struct {
 // characters in a way that keeps them bounds. The columns of one struct must be
 // next to each other.
 func (f *File) Encode(prefix int) string {
-	out := strconv.AppendInt([]byte(`{"numRecords":`), f.NumRecords, 10)
+	out := []byte{'{'}
+	if f.NumRecords >= 0 {
+		out = strconv.AppendInt(appendKey(out, "numRecords"), f.NumRecords, 10)
+	}
 	out = f.appendSection(out, "minValues", func(c *Column) []byte { return encodeBound(c.Type, c.Min, prefix, false) })
 	out = f.appendSection(out, "maxValues", func(c *Column) []byte { return encodeBound(c.Type, c.Max, prefix, true) })
 	out = f.appendSection(out, "nullCount", func(c *Column) []byte {

@@ -168,7 +168,7 @@ func AtLeast(p actions.Protocol, reader, writer int) actions.Protocol {
 		p = Raise(p, ColumnMapping)
 	}
 	p.MinReaderVersion, p.MinWriterVersion = max(p.MinReaderVersion, reader), max(p.MinWriterVersion, writer)
-	return p
+	return Raise(p)
 }
 
 // listing returns a protocol that lists its features, and allows what p does.

@@ -25,7 +25,7 @@ func Each(ctx context.Context, workers, n int, work func(ctx context.Context, i 
 		return guarded(ctx, 0)
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(workers)
+	group.SetLimit(max(workers, 1))
 	for i := range n {
 		group.Go(func() error { return guarded(ctx, i) })
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/env"
 	"github.com/delta/delta/internal/features"
+	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/property"
 )
 
@@ -76,7 +77,7 @@ func (d *Draft) Finish(surroundings *env.Env) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := d.assignPhysicalNames(surroundings); err != nil {
+	if err := d.assignPhysicalNames(protocol, surroundings); err != nil {
 		return nil, err
 	}
 	d.nameRowTrackingColumns(surroundings)
@@ -211,10 +212,14 @@ func (d *Draft) usedFeatures() []string {
 }
 
 // assignPhysicalNames gives an id and a physical name to each field that lacks them.
-func (d *Draft) assignPhysicalNames(surroundings *env.Env) error {
-	wasMapped := d.base != nil && !d.base.Properties.Is(property.ColumnMapping, "none")
-	if d.base != nil && (wasMapped || d.Properties.Is(property.ColumnMapping, "id")) &&
-		!d.Properties.Is(property.ColumnMapping, d.base.Properties.Text(property.ColumnMapping)) {
+func (d *Draft) assignPhysicalNames(protocol actions.Protocol, surroundings *env.Env) error {
+	// The property has no effect under a protocol that lacks the feature.
+	wasMapped := d.base != nil && d.base.Mapping != parquetio.NoMapping
+	if !wasMapped && !features.Has(protocol, features.ColumnMapping) {
+		return nil
+	}
+	if wasMapped && !d.Properties.Is(property.ColumnMapping, d.base.Properties.Text(property.ColumnMapping)) ||
+		d.base != nil && !wasMapped && d.Properties.Is(property.ColumnMapping, "id") {
 		return fmt.Errorf("%s of an existing table can only change from none to name, as its files are written for the mode it has", property.ColumnMapping)
 	}
 	if d.Properties.Is(property.ColumnMapping, "none") {

@@ -141,16 +141,27 @@ func Merge(table, input schema.Schema) schema.Schema {
 		if position := table.Index(field.Name); position >= 0 {
 			merged[position].Type = mergeType(merged[position].Type, field.Type)
 		} else {
-			merged = append(merged, Nullable(schema.Schema{field})...)
+			merged = append(merged, newcomer(field))
 		}
 	}
 	return merged
 }
 
+// newcomer drops the id and physical name that a field has in another table,
+// which here may be those of a different column.
+func newcomer(field schema.Field) schema.Field {
+	return MapFields(Nullable(schema.Schema{field}), func(f schema.Field) schema.Field {
+		if f.Metadata == nil {
+			return f
+		}
+		return f.With(ColumnIDKey, nil).With(PhysicalNameKey, nil)
+	})[0]
+}
+
 func mergeType(table, input schema.Type) schema.Type {
 	switch {
 	case table.Kind == schema.Void:
-		return input
+		return newcomer(schema.Field{Type: input}).Type
 	case table.Kind != input.Kind:
 	case table.Kind == schema.Struct:
 		table.Fields = Merge(table.Fields, input.Fields)

@@ -3,8 +3,11 @@ package storeio
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"path"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -94,14 +97,18 @@ type Resolver struct {
 }
 
 // NewResolver returns a resolver that reaches the table's own root, the rest of
-// its bucket, and the allowed URLs or absolute local paths with all beneath them.
+// its bucket, and the allowed URLs or local paths with all beneath them.
 func NewResolver(store logstore.Store, allowed []string) *Resolver {
 	r := &Resolver{store: store, foreign: map[location]logstore.Store{}}
 	r.root, _ = splitURL(store.URL())
 	for _, text := range allowed {
 		at, isURL := splitURL(text)
 		if !isURL {
-			at = location{scheme: "file", path: text}
+			dir, err := filepath.Abs(text)
+			if text == "" || err != nil {
+				continue
+			}
+			at = location{scheme: "file", path: filepath.ToSlash(dir)}
 		}
 		at.path = path.Clean("/" + at.path)
 		r.allowed = append(r.allowed, at)
@@ -134,8 +141,8 @@ func (r *Resolver) Absolute(logPath string) string { return EncodePath(r.locate(
 
 // Identity is the same for the spellings of a path that name one file.
 func (r *Resolver) Identity(logPath string) string {
-	if !strings.HasPrefix(logPath, "/") && !strings.Contains(logPath, ":/") {
-		return DecodePath(logPath)
+	if name := DecodePath(logPath); fs.ValidPath(name) && !strings.Contains(logPath, ":/") {
+		return name
 	}
 	at := r.locate(logPath)
 	if name, inside := r.root.nameOf(at); inside {
@@ -151,7 +158,7 @@ func (r *Resolver) Resolve(ctx context.Context, logPath string) (logstore.Store,
 		return r.store, name, nil
 	}
 	if !r.mayRead(at) {
-		return nil, "", fmt.Errorf("%s lies outside the table, in a location that has not been allowed", withoutSecrets(at))
+		return nil, "", fmt.Errorf("%s lies outside the table, in a location that has not been allowed", Redact(logPath))
 	}
 	store, err := r.origin(ctx, at)
 	return store, strings.TrimPrefix(at.path, "/"), err
@@ -187,19 +194,24 @@ func (r *Resolver) origin(ctx context.Context, at location) (logstore.Store, err
 	return store, err
 }
 
-// Redact returns a path of the log as an error may show it.
-func Redact(logPath string) string {
-	if at, absolute := splitURL(logPath); absolute {
-		return withoutSecrets(at)
-	}
-	return logPath
-}
+// plainAuthority is a host and port, or Azure's container@account.
+var plainAuthority = regexp.MustCompile(`^([^:@]*(:\d+)?|[a-z0-9$-]+@[^:@]*\.(dfs|blob)\.[^:@]*)$`)
 
-// withoutSecrets drops a password and a signed URL's query.
-func withoutSecrets(at location) string {
-	if end := strings.LastIndexByte(at.host, '@'); end >= 0 && strings.Contains(at.host[:end], ":") {
-		at.host = at.host[end+1:]
+// Redact returns a path of the log as an error may show it: without
+// credentials or a signed URL's query.
+func Redact(logPath string) string {
+	at, absolute := splitURL(logPath)
+	if !absolute {
+		return logPath
 	}
-	at.path, _, _ = strings.Cut(at.path, "?")
-	return at.String()
+	rest, _, _ := strings.Cut(at.host+at.path, "?")
+	if authority, _, _ := strings.Cut(rest, "/"); !plainAuthority.MatchString(authority) {
+		// A password may hold slashes and question marks, so it can run past the authority.
+		end := strings.LastIndexByte(rest, '@')
+		if end < 0 {
+			return at.scheme + "://..."
+		}
+		rest = rest[end+1:]
+	}
+	return at.scheme + "://" + rest
 }

@@ -22,6 +22,8 @@ type Upload struct {
 	pipe     *io.PipeWriter
 	finished chan struct{}
 	err      error
+	// ended is set by Close and Abort, whichever comes first.
+	ended bool
 }
 
 // NewUpload starts a file. Close or Abort must follow.
@@ -33,6 +35,9 @@ func NewUpload(ctx context.Context, store logstore.Store, name string) *Upload {
 }
 
 func (u *Upload) Write(p []byte) (int, error) {
+	if u.ended {
+		return 0, io.ErrClosedPipe
+	}
 	if u.pipe == nil {
 		if len(u.buffer)+len(p) <= streamAbove {
 			u.buffer = append(u.buffer, p...)
@@ -54,20 +59,28 @@ func (u *Upload) startStream() {
 	}()
 }
 
-// Close publishes the file.
+// Close publishes the file. After Abort it fails.
 func (u *Upload) Close() error {
-	if u.pipe == nil {
-		return u.put(bytes.NewReader(u.buffer))
+	switch {
+	case u.ended:
+	case u.pipe == nil:
+		u.err = u.put(bytes.NewReader(u.buffer))
+	default:
+		_ = u.pipe.Close() // always nil
+		<-u.finished
 	}
-	_ = u.pipe.Close() // always nil
-	<-u.finished
+	u.ended, u.buffer = true, nil
 	return u.err
 }
 
 // Abort publishes nothing. After Close it has no effect.
 func (u *Upload) Abort() {
+	if u.ended {
+		return
+	}
 	if u.pipe != nil {
 		u.pipe.CloseWithError(errAborted)
 		<-u.finished
 	}
+	u.ended, u.buffer, u.err = true, nil, errAborted
 }
