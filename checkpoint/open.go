@@ -74,9 +74,10 @@ func openPart(ctx context.Context, store logstore.Store, object logstore.Object)
 		return p, err
 	}
 	data, err := logstore.ReadAll(ctx, store, object.Name)
-	if err == nil {
-		p.actions, err = actions.Decode(data)
+	if err != nil {
+		return nil, storeio.FromStore(err)
 	}
+	p.actions, err = actions.Decode(data)
 	return p, err
 }
 

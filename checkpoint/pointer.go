@@ -38,6 +38,12 @@ func LastVersion(ctx context.Context, store logstore.Store) (int64, error) {
 }
 
 func writePointer(ctx context.Context, store logstore.Store, p pointer) error {
+	// A slow writer must not send readers back to an older checkpoint.
+	if last, _ := LastVersion(ctx, store); last > *p.Version {
+		if _, err := store.Stat(ctx, logfile.CommitName(last)); err == nil {
+			return nil
+		}
+	}
 	data, err := json.Marshal(p)
 	if err != nil {
 		return err

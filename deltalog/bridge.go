@@ -20,7 +20,7 @@ func init() {
 	bridge.Snapshot = func(snapshot any) *state.Snapshot { return snapshot.(*Snapshot).state }
 	bridge.Expr = func(e any) (*expr.Expr, error) { return e.(Expr).parsed, e.(Expr).err }
 	bridge.SetEnv = func(options any, surroundings *env.Env) { options.(*Options).env = surroundings }
-	bridge.NewScanner = func(columns schema.Schema, batches iter.Seq2[bridge.Rows, error]) any {
-		return newScanner(columns, batches)
+	bridge.NewScanner = func(ctx context.Context, columns schema.Schema, read func(context.Context) iter.Seq2[bridge.Rows, error]) any {
+		return newScanner(ctx, columns, read)
 	}
 }

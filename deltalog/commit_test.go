@@ -356,3 +356,63 @@ func TestARebaseRecomputesTimesAndRowIDs(t *testing.T) {
 		}
 	})
 }
+
+func TestAWriteIntoAReplacedTableIsNeverBuiltOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := &tt.Hooked{Store: logstore.Memory()}
+		old := tt.Create(t, store, ids, "delta.checkpointInterval=2")
+		tt.Must(appendIDs(t, old, nil, "1"))(t)
+		synctest.Wait()
+		replaceTable(t, store, 0)
+		// A warm append reads nothing, so it cannot know.
+		tt.Must(appendIDs(t, old, nil, "2"))(t)
+		time.Sleep(time.Minute)
+		_, err := appendIDs(t, old, nil, "3")
+		tt.Fails(t, err, "version 1, is missing")
+		tt.Same(t, tt.Names(t, store, ".checkpoint."))
+	})
+}
+
+func TestABatchIsNotSkippedOnTheWordOfACache(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store, once := &tt.Hooked{Store: logstore.Memory()}, &deltalog.WriteOptions{Once: deltalog.Batch("a", 1)}
+		table := tt.Create(t, store, ids)
+		tt.Must(appendIDs(t, table, once, "1"))(t)
+		synctest.Wait()
+		tt.OK(t, store.Delete(t.Context(), tt.Names(t, store, "")...))
+		if commit, err := appendIDs(t, table, once, "1"); !errors.Is(err, deltalog.ErrNoTable) {
+			t.Fatalf("got %+v, %v", commit, err)
+		}
+	})
+}
+
+func TestASnapshotNeverReadsTheTableThatReplacedItsOwn(t *testing.T) {
+	store := counting(t, logstore.Memory(), 2)
+	old := tt.Latest(t, tt.Open(t, store))
+	replaceTable(t, store, 2)
+	if rows, err := tt.Drain(tt.Must(old.Scan(t.Context(), nil))(t)); !errors.Is(err, deltalog.ErrNoVersion) {
+		t.Fatalf("got %v, %v", rows, err)
+	}
+}
+
+func TestALocalAppendSeesAChangeThatCameBeforeIt(t *testing.T) {
+	store := logstore.Memory()
+	table := tt.Create(t, store, ids)
+	tt.Must(tt.Open(t, store).Append(t.Context(), tt.Rows(t, "name STRING"), &deltalog.WriteOptions{MergeSchema: true}))(t)
+	tt.Must(appendIDs(t, table, nil, "1"))(t)
+	tt.Holds(t, table, "1,null")
+}
+
+func TestACommitThatADiskMayNotHaveSyncedIsNotAcknowledged(t *testing.T) {
+	table := tt.Create(t, local{onCommit(logstore.Memory(), 1, func(create func() error) error {
+		return errors.Join(create(), errors.New("sync failed"))
+	})}, ids)
+	_, err := appendIDs(t, table, nil, "1")
+	if _, ok := errors.AsType[*deltalog.UnknownOutcomeError](err); !ok {
+		t.Fatalf("got %v", err)
+	}
+}
+
+type local struct{ logstore.Store }
+
+func (local) URL() string { return "file:///table" }

@@ -1,8 +1,11 @@
 package deltalog_test
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -10,13 +13,17 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/checkpoint"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/s3test"
 	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/logstore"
 )
 
@@ -104,11 +111,13 @@ func TestOtherDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 	damages := map[string]func(store logstore.Store, name string){
 		logfile.CommitName(6): func(s logstore.Store, name string) { tt.OK(t, s.Delete(t.Context(), name)) },
 		logfile.CommitName(7): func(s logstore.Store, name string) { tt.Put(t, s, name, `{"add":{"path":"a","partitionValues":{}`) },
-		logfile.CheckpointName(5): func(s logstore.Store, _ string) {
-			tt.Must(checkpoint.Write(t.Context(), s, checkpoint.Content{
-				Version: 5, Summary: []actions.Action{{Protocol: &actions.Protocol{MinReaderVersion: 1, MinWriterVersion: 2}}},
-				Files: flow.Slice[*checkpoint.Batch](nil), Tombstones: flow.Slice[*actions.Remove](nil),
-			}))(t)
+		logfile.CheckpointName(5): func(s logstore.Store, name string) {
+			var file bytes.Buffer
+			onlyProtocol := tt.Schema(t, "protocol STRUCT<minReaderVersion: INT, minWriterVersion: INT>")
+			writer := tt.Must(parquetio.NewWriter(&file, onlyProtocol, parquetio.WriterOptions{}))(t)
+			tt.OK(t, writer.Write([]arrow.Array{values.Array(onlyProtocol[0].Type, []any{int64(1), int64(2)})}, 1))
+			tt.OK(t, writer.Close())
+			tt.Put(t, s, name, file.String())
 		},
 	}
 	for name, damage := range damages {
@@ -252,5 +261,18 @@ func TestTheHeldFileListFollowsTheLog(t *testing.T) {
 				t.Fatalf("%+v, want %d files", totals, len(live))
 			}
 		}
+	}
+}
+
+func TestAnOutageIsNotTakenForDamage(t *testing.T) {
+	inner := counting(t, logstore.Memory(), 2, "delta.checkpointInterval=2")
+	_, err := readAll(t, &tt.Hooked{Store: inner, OnGet: func(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
+		if name == logfile.CheckpointName(2) {
+			return nil, errTimeout
+		}
+		return inner.Get(ctx, name, offset, length)
+	}})
+	if !errors.Is(err, errTimeout) || errors.Is(err, deltalog.ErrCorrupt) {
+		t.Fatalf("got %v", err)
 	}
 }

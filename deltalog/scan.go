@@ -63,7 +63,9 @@ func (s *Snapshot) Scan(ctx context.Context, opts *ScanOptions) (_ *Scanner, err
 		return nil, err
 	}
 	files := &prune.Counts{}
-	scanner := newScanner(columns, limited(rows.Read(ctx, scan.Files(s.state.Files(ctx, filter.Query(files)))), options.Limit))
+	scanner := newScanner(ctx, columns, func(ctx context.Context) iter.Seq2[bridge.Rows, error] {
+		return limited(rows.Read(ctx, scan.Files(s.state.Files(ctx, filter.Query(files)))), options.Limit)
+	})
 	scanner.report = func() ScanReport {
 		counts := &rows.Counts
 		return ScanReport{

@@ -1,6 +1,8 @@
 package deltalog
 
 import (
+	"cmp"
+	"context"
 	"iter"
 	"runtime"
 	"sync/atomic"
@@ -21,22 +23,56 @@ type Scanner struct {
 	arrow   *arrow.Schema
 	report  func() ScanReport
 
-	next       func() (bridge.Rows, error, bool)
-	stop       func()
+	// start begins reading. A goroutine does that, not iter.Pull, which kills the
+	// process when it is resumed from a thread that is locked, as in a cgo callback.
+	start      func()
+	batches    <-chan scanned
+	cancel     context.CancelFunc
 	cleanup    runtime.Cleanup
 	references atomic.Int64
 	batch      arrow.RecordBatch
 	err        error
 }
 
+type scanned struct {
+	batch arrow.RecordBatch
+	err   error
+}
+
 var _ array.RecordReader = (*Scanner)(nil)
 
-func newScanner(columns schema.Schema, batches iter.Seq2[bridge.Rows, error]) *Scanner {
-	s := &Scanner{columns: columns, arrow: columns.Arrow()}
-	s.next, s.stop = iter.Pull2(batches)
+func newScanner(ctx context.Context, columns schema.Schema, read func(context.Context) iter.Seq2[bridge.Rows, error]) *Scanner {
+	abandoned, cancel := context.WithCancel(context.Background())
+	batches, arrowSchema := make(chan scanned), columns.Arrow()
+	send := func(item scanned) bool {
+		select {
+		case batches <- item:
+			return true
+		case <-abandoned.Done():
+			return false
+		}
+	}
+	produce := func() (err error) {
+		defer fault.Recover(&err)
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		context.AfterFunc(abandoned, stop)
+		for rows, err := range read(ctx) {
+			if err != nil || !send(scanned{batch: array.NewRecordBatch(arrowSchema, rows.Columns, int64(rows.Len))}) {
+				return err
+			}
+		}
+		return nil
+	}
+	s := &Scanner{columns: columns, arrow: arrowSchema, batches: batches, cancel: cancel, start: func() {
+		defer close(batches)
+		if abandoned.Err() == nil {
+			send(scanned{err: produce()})
+		}
+	}}
 	s.references.Store(1)
 	// A scanner that is dropped without Release must not keep its goroutines.
-	s.cleanup = runtime.AddCleanup(s, func(stop func()) { go stop() }, s.stop)
+	s.cleanup = runtime.AddCleanup(s, func(cancel context.CancelFunc) { cancel() }, cancel)
 	return s
 }
 
@@ -48,28 +84,26 @@ func (s *Scanner) Schema() *arrow.Schema { return s.arrow }
 
 // Next moves to the next batch, and reports whether there is one.
 func (s *Scanner) Next() bool {
-	s.batch = nil
-	if s.err == nil {
-		s.batch, s.err = s.pull()
+	if s.start != nil {
+		go s.start()
+		s.start = nil
 	}
-	if s.batch == nil {
+	item := <-s.batches
+	if s.batch = item.batch; s.batch == nil {
+		s.err = cmp.Or(s.err, item.err)
 		s.finish()
 	}
 	return s.batch != nil
 }
 
-func (s *Scanner) pull() (_ arrow.RecordBatch, err error) {
-	defer fault.Recover(&err)
-	rows, err, more := s.next()
-	if err != nil || !more {
-		return nil, err
-	}
-	return array.NewRecordBatch(s.arrow, rows.Columns, int64(rows.Len)), nil
-}
-
+// finish returns once nothing is being read any more.
 func (s *Scanner) finish() {
 	s.cleanup.Stop()
-	s.stop()
+	s.cancel()
+	if s.start == nil {
+		for range s.batches {
+		}
+	}
 }
 
 // RecordBatch returns the batch that Next moved to.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	json "github.com/goccy/go-json"
+
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/fault"
@@ -20,8 +22,9 @@ import (
 // is in them: the table's schema, physical names and constraints. A Txn is for
 // one goroutine, holds no resource, and never deletes a file.
 type Txn struct {
-	tx   *commit.Txn
-	used bool
+	tx *commit.Txn
+	// err is what Commit will fail with.
+	err error
 }
 
 // Begin starts a transaction on the latest version.
@@ -59,6 +62,10 @@ func (t *Txn) Add(files ...*actions.Add) { t.tx.Adds = append(t.tx.Adds, files..
 // Remove takes files that Files yielded out of the table.
 func (t *Txn) Remove(files ...*actions.Add) {
 	for _, file := range files {
+		if file == nil {
+			t.err = errors.New("a file to remove is nil")
+			return
+		}
 		t.tx.Remove(file, true)
 	}
 }
@@ -95,10 +102,10 @@ type CommitOptions struct {
 // Commit makes the transaction the table's next version. It can be called once.
 func (t *Txn) Commit(ctx context.Context, opts *CommitOptions) (_ Commit, err error) {
 	defer fault.Recover(&err)
-	if t.used {
-		return Commit{}, errors.New("the transaction has been used; begin another")
+	if t.err != nil {
+		return Commit{}, t.err
 	}
-	t.used = true
+	t.err = errors.New("the transaction has been used; begin another")
 	tx, options := t.tx, orDefault(opts)
 	tx.Once, tx.UserMetadata, tx.CopiesRows = options.Once.action(), options.UserMetadata, len(tx.Removes) > 0
 	if options.Operation != "" {
@@ -129,6 +136,9 @@ func (t *Txn) checkAdd(add *actions.Add) error {
 	table := t.tx.Table
 	if add == nil || add.Path == "" || add.Size <= 0 {
 		return errors.New("a file to add needs a path and a size")
+	}
+	if add.Stats != "" && !json.Valid([]byte(add.Stats)) {
+		return fmt.Errorf("the statistics of %s are not JSON", add.Path)
 	}
 	if len(add.PartitionValues) != len(table.Partitions) {
 		return fmt.Errorf("%s has %d partition values, and the table has %d partition columns", add.Path, len(add.PartitionValues), len(table.Partitions))

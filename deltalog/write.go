@@ -68,7 +68,10 @@ type Commit struct {
 // Append adds rows in one commit. Columns are matched by name; absent ones are
 // null, or take their default or generated value; and values are converted where
 // that changes none. It does not conflict with other writers unless they change
-// the schema, properties or protocol, and retries until its context ends.
+// the schema, properties or protocol, and retries until its context ends. On an
+// object store, such a change also conflicts if it came up to five seconds before
+// the call, as a warm append reads nothing.
+//
 // An append of no rows commits only a batch id or a change of schema.
 func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *WriteOptions) (_ Commit, err error) {
 	defer fault.Recover(&err)
@@ -191,8 +194,10 @@ func replaceSchema(tx *commit.Txn, input schema.Schema) (err error) {
 func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, input schema.Schema, options WriteOptions) (Commit, error) {
 	defer tx.Discard(ctx)
 	tx.Once, tx.UserMetadata = options.Once.action(), options.UserMetadata
-	if tx.Landed(tx.Read) {
-		return Commit{Version: tx.Read.Version, Skipped: true}, nil
+	if holder, err := tx.Landed(ctx); err != nil {
+		return Commit{}, err
+	} else if holder != nil {
+		return Commit{Version: holder.Version, Skipped: true}, nil
 	}
 	conformer, err := write.NewConformer(tx.Table, input)
 	if err != nil {

@@ -11,6 +11,10 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/flow"
 	tt "github.com/delta/delta/internal/tabletest"
@@ -193,4 +197,25 @@ func TestADroppedScannerStopsItsGoroutines(t *testing.T) {
 		runtime.GC()
 		time.Sleep(time.Millisecond)
 	}
+}
+
+func TestAScannerCanBeReadFromALockedThread(t *testing.T) {
+	scanner := tt.Must(tt.Latest(t, tt.Open(t, counting(t, logstore.Memory(), 2))).Scan(t.Context(), nil))(t)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	tt.Same(t, tt.Must(tt.Drain(scanner))(t), "1", "2")
+}
+
+func TestAnAppendKeepsNoneOfTheCallersMemory(t *testing.T) {
+	allocator := memory.NewCheckedAllocator(memory.DefaultAllocator)
+	defer allocator.AssertSize(t, 0)
+	const ddl = "id BIGINT, tags ARRAY<STRING>"
+	batch, _, err := array.RecordFromJSON(allocator, tt.Schema(t, ddl).Arrow(), strings.NewReader(`[{"id":1,"tags":["a"]},{"id":2,"tags":[]}]`))
+	tt.OK(t, err)
+	defer batch.Release()
+	rows := tt.Must(array.NewRecordReader(batch.Schema(), []arrow.RecordBatch{batch}))(t)
+	defer rows.Release()
+	table := tt.Create(t, logstore.Memory(), ddl, "delta.targetFileSize=1")
+	tt.Must(table.Append(t.Context(), rows, nil))(t)
+	tt.Holds(t, table, `1,["a"]`, `2,[]`)
 }

@@ -29,7 +29,7 @@ var (
 	// SetEnv takes a *deltalog.Options.
 	SetEnv func(options any, surroundings *env.Env)
 	// NewScanner returns a *deltalog.Scanner over batches of canonical columns.
-	NewScanner func(columns schema.Schema, batches iter.Seq2[Rows, error]) any
+	NewScanner func(ctx context.Context, columns schema.Schema, read func(context.Context) iter.Seq2[Rows, error]) any
 )
 
 // Rows is a batch of canonical columns.

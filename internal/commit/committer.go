@@ -31,18 +31,19 @@ type Committer struct {
 // chore is work behind a commit. Its failure never fails a commit, and a late
 // one gives way to the newest that is due.
 type chore struct {
-	name    string
-	due     func(*state.Snapshot) bool
-	run     func(context.Context, *state.Snapshot) error
-	pending *state.Snapshot
+	name string
+	due  func(*state.Snapshot) bool
+	run  func(context.Context, *state.Snapshot) error
+	// thorough marks work that would do harm in a table that has replaced ours.
+	thorough bool
+	pending  *state.Snapshot
 }
 
 // New returns a committer that has started nothing.
 func New(log *state.Log) *Committer {
 	always := func(*state.Snapshot) bool { return true }
 	return &Committer{Log: log, turn: flow.NewLock(), chores: []*chore{
-		{name: "audit", due: always, run: func(ctx context.Context, _ *state.Snapshot) error { return log.Audit(ctx) }},
-		{name: "checkpoint", due: checkpointDue, run: Checkpoint},
+		{name: "checkpoint", due: checkpointDue, run: Checkpoint, thorough: true},
 		{name: "checksum", due: always, run: func(ctx context.Context, s *state.Snapshot) error { return s.WriteChecksum(ctx) }},
 	}}
 }
@@ -117,6 +118,9 @@ func (c *chore) do(snapshot *state.Snapshot) (err error) {
 	// The commit's own context may end the moment that it is acknowledged.
 	ctx, cancel := context.WithTimeout(context.Background(), chorePatience)
 	defer cancel()
+	if ours, err := snapshot.Audit(ctx, c.thorough); err != nil || !ours {
+		return err
+	}
 	return c.run(ctx, snapshot)
 }
 

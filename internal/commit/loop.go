@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
 )
 
@@ -48,11 +49,11 @@ func (t *Txn) Commit(ctx context.Context) (Result, error) {
 
 	txnID, checked := c.Log.Env.UUID().String(), t.Read
 	head, err := c.Log.Recent(ctx)
-	if err == nil && head.Version < checked.Version {
+	if err == nil && (head.Version < checked.Version || t.landedIn(head.Snapshot)) {
 		head, err = c.Log.Refresh(ctx)
 	}
 	for losses := 0; err == nil; losses++ {
-		if t.Landed(head.Snapshot) {
+		if t.landedIn(head.Snapshot) {
 			return Result{Snapshot: head.Snapshot, Skipped: true}, nil
 		}
 		if err := t.rebase(ctx, checked, head.Snapshot); err != nil {
@@ -133,6 +134,10 @@ func publish(ctx context.Context, log *state.Log, name string, data []byte) (set
 		stored, readErr := logstore.ReadAll(ctx, log.Store, name)
 		switch {
 		case readErr == nil && bytes.Equal(stored, data):
+			// A disk that failed after making the file may have failed to sync it.
+			if !storeio.IsRemote(log.Store) && !errors.Is(err, fs.ErrExist) {
+				return false, err
+			}
 			return true, nil
 		case readErr == nil:
 			return true, errLost

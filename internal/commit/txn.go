@@ -102,8 +102,20 @@ func (t *Txn) Remove(add *actions.Add, dataChange bool) {
 	t.Removes = append(t.Removes, add.Remove(t.Read.Log.Env.Now(), dataChange))
 }
 
-// Landed reports whether a snapshot already holds the transaction's batch.
-func (t *Txn) Landed(snapshot *state.Snapshot) bool {
+// Landed returns a snapshot that already holds the transaction's batch, or nil
+// if none is known. A cached one is not trusted with that.
+func (t *Txn) Landed(ctx context.Context) (*state.Snapshot, error) {
+	if !t.landedIn(t.Read) {
+		return nil, nil
+	}
+	head, err := t.Read.Log.Refresh(ctx)
+	if err != nil || !t.landedIn(head.Snapshot) {
+		return nil, err
+	}
+	return head.Snapshot, nil
+}
+
+func (t *Txn) landedIn(snapshot *state.Snapshot) bool {
 	if t.Once == nil {
 		return false
 	}

@@ -7,16 +7,17 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/checkpoint"
+	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/logstore"
 )
 
 // WriteCheckpoint folds the log up to this version, unless that has been done.
 func (s *Snapshot) WriteCheckpoint(ctx context.Context) error {
-	if g := s.segment.Load(); g.checkpointVersion() == s.Version {
-		if _, err := s.Log.openCheckpoint(ctx, g.checkpoint); err == nil {
-			return nil
-		}
+	// Replacing a sound checkpoint with other bytes would fail those who are reading it.
+	if existing := s.findCheckpoint(ctx); existing != nil {
+		s.adopt(existing, nil)
+		return nil
 	}
 	counted := &countedVersion{version: s.Version}
 	files := func(yield func(*checkpoint.Batch, error) bool) {
@@ -39,6 +40,22 @@ func (s *Snapshot) WriteCheckpoint(ctx context.Context) error {
 		return fmt.Errorf("checkpoint version %d: %w", s.Version, err)
 	}
 	return nil
+}
+
+// findCheckpoint returns a checkpoint of this version that can be opened, or nil.
+func (s *Snapshot) findCheckpoint(ctx context.Context) *checkpointFiles {
+	found := s.segment.Load().checkpoint
+	if found == nil || found.version != s.Version {
+		object, err := s.Log.Store.Stat(ctx, logfile.CheckpointName(s.Version))
+		if err != nil {
+			return nil
+		}
+		found = &checkpointFiles{version: s.Version, parts: []logstore.Object{object}}
+	}
+	if _, err := s.Log.openCheckpoint(ctx, found); err != nil {
+		return nil
+	}
+	return found
 }
 
 func (s *Snapshot) unexpiredTombstones(ctx context.Context) iter.Seq2[*actions.Remove, error] {

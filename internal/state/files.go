@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"iter"
+	"sync/atomic"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/checkpoint"
@@ -26,6 +27,8 @@ type lineage struct {
 	lock   flow.Lock
 	listed bool
 	held   *fileList
+	// disowned says that the log has been seen to lack their past.
+	disowned atomic.Bool
 }
 
 func newLineage() *lineage { return &lineage{lock: flow.NewLock()} }
@@ -111,7 +114,7 @@ func (s *Snapshot) moveOn(ctx context.Context, held *fileList) *fileList {
 		commits = append(commits, g.commit(version))
 	}
 	t, err := s.Log.replay(ctx, commits, checkpoint.Query{}, false)
-	if err != nil {
+	if err != nil || s.checkInLog(ctx) != nil {
 		return nil
 	}
 	list, _ := held.after(s.Log, s.Version, t)

@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/storeio"
 )
 
 // fingerprintBytes of a commit hold its time and ids, or a data file's unique name.
@@ -57,4 +60,64 @@ func (s *Snapshot) InLog(ctx context.Context) (bool, error) {
 		return false, nil
 	}
 	return err == nil && newFingerprint(s.mark.name, start) == s.mark, err
+}
+
+// checkInLog vouches for files of the log that were just fetched by name alone.
+func (s *Snapshot) checkInLog(ctx context.Context) error {
+	if storeio.IsRemote(s.Log.Store) && s.Log.isRecent(s.made) {
+		return nil
+	}
+	intact, err := s.InLog(ctx)
+	if err == nil && !intact {
+		return fault.New(fault.ErrNoVersion, "version %d has left the log since it was loaded: the log was cleaned up, or the table replaced", s.Version)
+	}
+	return err
+}
+
+// intact reports whether the head and its anchor are both in the log. The head
+// alone proves nothing if we wrote it, as we may have done so after the table
+// was deleted.
+func (h Head) intact(ctx context.Context) (bool, error) {
+	headIntact, anchorIntact := false, true
+	err := together(ctx,
+		func(ctx context.Context) (err error) {
+			headIntact, err = h.InLog(ctx)
+			return err
+		},
+		func(ctx context.Context) (err error) {
+			if h.anchor != h.Snapshot {
+				anchorIntact, err = h.anchor.InLog(ctx)
+			}
+			return err
+		})
+	if err == nil && (!headIntact || !anchorIntact) {
+		h.lineage.disowned.Store(true)
+	}
+	return headIntact && anchorIntact, err
+}
+
+// Audit reports whether a snapshot that this process committed still belongs to
+// the table. Unless it must be thorough, it looks at most once per Freshness. A
+// writer that always wins never reads the log otherwise, and would go on
+// committing into a table that has been deleted.
+func (s *Snapshot) Audit(ctx context.Context, thorough bool) (bool, error) {
+	l := s.Log
+	head, started := l.Cached(), l.Env.Now()
+	if head.Snapshot == nil || head.lineage != s.lineage || !thorough && l.isRecent(head.anchored) {
+		return !s.lineage.disowned.Load(), nil
+	}
+	intact, err := head.intact(ctx)
+	if err != nil {
+		return false, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.head.anchor != head.anchor:
+	case intact:
+		l.head.anchor, l.head.anchored = head.Snapshot, started
+	default:
+		l.head, l.finished = Head{}, 0
+	}
+	return intact, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"sync"
 	"time"
@@ -52,7 +53,13 @@ type Head struct {
 }
 
 // Fresh reports whether the proof is recent enough to commit on.
-func (h Head) Fresh() bool { return h.Snapshot != nil && h.Log.Env.Now().Sub(h.Proved) <= Freshness }
+func (h Head) Fresh() bool { return h.Snapshot != nil && h.Log.isRecent(h.Proved) }
+
+// isRecent also asks the wall clock, as the monotonic one stops while a machine sleeps.
+func (l *Log) isRecent(then time.Time) bool {
+	now := l.Env.Now()
+	return now.Sub(then) <= Freshness && now.Round(0).Sub(then) <= Freshness
+}
 
 // NewLog reads nothing. Allowed lists where files outside the table may be read.
 func NewLog(store logstore.Store, allowed []string, surroundings *env.Env, logger *slog.Logger) *Log {
@@ -118,9 +125,10 @@ func (l *Log) Recent(ctx context.Context) (Head, error) {
 	if !head.Fresh() {
 		return l.Refresh(ctx)
 	}
-	// Where looking costs no round trip, a replaced table is noticed at once.
+	// Where looking costs no round trip, any change is noticed at once.
 	if !storeio.IsRemote(l.Store) {
-		if intact, err := head.InLog(ctx); err != nil || !intact {
+		_, nextErr := l.Store.Stat(ctx, logfile.CommitName(head.Version+1))
+		if intact, _ := head.InLog(ctx); !intact || !errors.Is(nextErr, fs.ErrNotExist) {
 			return l.Refresh(ctx)
 		}
 	}
@@ -155,7 +163,7 @@ func (l *Log) Refresh(ctx context.Context) (Head, error) {
 		return old, nil
 	}
 	started := l.Env.Now()
-	snapshot, err := l.newest(ctx, old.Snapshot)
+	snapshot, err := l.newest(ctx, old)
 	if err != nil {
 		return Head{}, err
 	}
@@ -170,8 +178,8 @@ func (l *Log) Refresh(ctx context.Context) (Head, error) {
 	return l.head, nil
 }
 
-func (l *Log) newest(ctx context.Context, known *Snapshot) (*Snapshot, error) {
-	if known != nil && known.Exists() {
+func (l *Log) newest(ctx context.Context, known Head) (*Snapshot, error) {
+	if known.Snapshot != nil && known.Exists() {
 		if snapshot, err := l.catchUp(ctx, known); snapshot != nil || err != nil {
 			return snapshot, err
 		}
@@ -185,19 +193,23 @@ func (l *Log) newest(ctx context.Context, known *Snapshot) (*Snapshot, error) {
 
 // catchUp moves a snapshot on by the commits after it. It returns nil if the
 // table has to be loaded afresh.
-func (l *Log) catchUp(ctx context.Context, known *Snapshot) (*Snapshot, error) {
+func (l *Log) catchUp(ctx context.Context, known Head) (*Snapshot, error) {
 	// The listing starts early enough to show checkpoints that were written behind.
 	files, err := l.list(ctx, max(known.segment.Load().checkpointVersion(), known.Version-catchUpLimit))
 	if err != nil {
 		return nil, err
 	}
 	start := files.checkpointFor(files.latest, nil)
-	if files.latest < known.Version || start != nil && start.version > known.Version+catchUpLimit {
+	if files.latest < known.Version {
+		known.lineage.disowned.Store(true)
 		return nil, nil
 	}
-	next, nextErr := l.advance(ctx, known, files)
+	if start != nil && start.version > known.Version+catchUpLimit {
+		return nil, nil
+	}
+	next, nextErr := l.advance(ctx, known.Snapshot, files)
 	// This comes last, so that all that was read before it belongs to the same table.
-	if intact, err := known.InLog(ctx); err != nil || !intact {
+	if intact, err := known.intact(ctx); err != nil || !intact {
 		return nil, err
 	}
 	if _, isGap := errors.AsType[*gapError](nextErr); isGap {
@@ -253,7 +265,7 @@ func (l *Log) AtVersion(ctx context.Context, version int64) (*Snapshot, error) {
 		return nil, fault.New(fault.ErrNoVersion, "versions start at 0, and %d was asked for", version)
 	}
 	if head := l.Cached(); head.Snapshot != nil && head.Version == version {
-		if intact, err := head.InLog(ctx); err != nil || intact {
+		if intact, err := head.intact(ctx); err != nil || intact {
 			return head.Snapshot, err
 		}
 	}
@@ -280,6 +292,9 @@ func (l *Log) Committed(parent *Snapshot, data []byte, sent time.Time, change *T
 	if err != nil {
 		return nil, err
 	}
+	if len(list) > 0 {
+		next.info = list[0].CommitInfo
+	}
 	if l.head.Snapshot != nil && l.head.lineage == next.lineage && l.head.Version <= next.Version {
 		l.head.Snapshot, l.head.Proved = next, sent
 		if !l.head.anchor.Exists() {
@@ -287,27 +302,6 @@ func (l *Log) Committed(parent *Snapshot, data []byte, sent time.Time, change *T
 		}
 	}
 	return next, nil
-}
-
-// Audit checks, at most once per Freshness, that the head's past is still in
-// the log. A writer that always wins never reads the log otherwise, and would
-// go on committing into a table that has been deleted.
-func (l *Log) Audit(ctx context.Context) error {
-	head, started := l.Cached(), l.Env.Now()
-	if head.Snapshot == nil || started.Sub(head.anchored) <= Freshness {
-		return nil
-	}
-	intact, err := head.anchor.InLog(ctx)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch {
-	case err != nil || l.head.anchor != head.anchor:
-	case intact:
-		l.head.anchor, l.head.anchored = head.Snapshot, started
-	default:
-		l.head, l.finished = Head{}, 0
-	}
-	return err
 }
 
 // Forget drops the cached head, so that the next use loads the table afresh.

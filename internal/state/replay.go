@@ -224,11 +224,20 @@ func fromSegment[T any](ctx context.Context, s *Snapshot, read func(*segment, fu
 		avoid := map[string]bool{}
 		var bypassed error
 		for g := s.segment.Load(); ; {
+			var replaced error
 			yielded := false
 			err := read(g, func(item T) bool {
-				yielded = true
-				return emit(item)
+				if !yielded {
+					yielded, replaced = true, s.checkInLog(ctx)
+				}
+				return replaced == nil && emit(item)
 			})
+			if !yielded && err == nil {
+				replaced = s.checkInLog(ctx)
+			}
+			if replaced != nil {
+				return replaced
+			}
 			if err == nil && bypassed != nil {
 				s.Log.warnBypassed(ctx, bypassed)
 				s.segment.Store(g)
@@ -243,7 +252,7 @@ func fromSegment[T any](ctx context.Context, s *Snapshot, read func(*segment, fu
 			}
 			bypassed = firstOf(bypassed, err)
 			if g = s.replan(ctx, avoid); g == nil {
-				return bypassed
+				return firstOf(s.checkInLog(ctx), bypassed)
 			}
 		}
 	})

@@ -11,6 +11,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/checkpoint"
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
 )
 
@@ -117,8 +118,8 @@ func (e *shortcutError) Error() string { return e.err.Error() }
 func (e *shortcutError) Unwrap() error { return e.err }
 
 func (c *checkpointFiles) unreadable(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return err
+	if ctx.Err() != nil || storeio.IsOutage(err) {
+		return fmt.Errorf("read the checkpoint of version %d: %w", c.version, err)
 	}
 	return &shortcutError{c.name(), fault.New(fault.ErrCorrupt, "the checkpoint of version %d cannot be read: %w", c.version, err)}
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/checkpoint"
@@ -28,6 +29,9 @@ type Snapshot struct {
 
 	summary summary
 	mark    fingerprint
+	made    time.Time
+	// info is the version's commitInfo, if this process wrote it.
+	info actions.CommitInfo
 	// segment is replaced only by one that gives the same state.
 	segment atomic.Pointer[segment]
 	lineage *lineage
@@ -87,7 +91,7 @@ func (s *summary) missing() string {
 
 // successor returns the snapshot that actions and their segment make of s.
 func (s *Snapshot) successor(list []actions.Action, files *segment, mark fingerprint) (*Snapshot, error) {
-	next := &Snapshot{Table: s.Table, Log: s.Log, Version: files.version, summary: s.summary, mark: mark, lineage: s.lineage}
+	next := &Snapshot{Table: s.Table, Log: s.Log, Version: files.version, summary: s.summary, mark: mark, made: s.Log.Env.Now(), lineage: s.lineage}
 	next.segment.Store(files)
 	next.summary.apply(list)
 	if missing := next.summary.missing(); missing != "" {
@@ -193,6 +197,8 @@ func (s *Snapshot) Totals(ctx context.Context) (Totals, error) {
 			}
 			totals.add(batch)
 		}
+	} else if err := s.checkInLog(ctx); err != nil {
+		return Totals{}, err
 	}
 	s.updateSegment(func(old *segment) *segment {
 		counted := *old

@@ -23,6 +23,9 @@ import (
 // CommitInfo returns the commitInfo of this or an earlier version, which is
 // empty if it has none. It reads no further into the commit than it must.
 func (s *Snapshot) CommitInfo(ctx context.Context, version int64) (actions.CommitInfo, error) {
+	if version == s.Version && s.info != nil {
+		return maps.Clone(s.info), nil
+	}
 	file := s.segment.Load().commit(version)
 	var content io.Reader = bytes.NewReader(file.data)
 	if file.data == nil {

@@ -35,13 +35,13 @@ func ReadAt(ctx context.Context, store logstore.Store, name string, p []byte, of
 	}
 	body, err := store.Get(ctx, name, offset, int64(len(p)))
 	if err != nil {
-		return err
+		return FromStore(err)
 	}
 	defer func() { _ = body.Close() }()
 	if _, err = io.ReadFull(body, p); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the file ends before byte %d: %w", offset+int64(len(p)), io.ErrUnexpectedEOF)
 	}
-	return err
+	return FromStore(err)
 }
 
 // OpenParquet reads the footer of a file, and adds what is read of the file to
@@ -64,7 +64,7 @@ func OpenParquet(ctx context.Context, store logstore.Store, name string, size in
 	}
 	object, statErr := store.Stat(ctx, name)
 	if statErr != nil {
-		return nil, statErr
+		return nil, FromStore(statErr)
 	}
 	if object.Size == size {
 		return nil, err

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/expr"
@@ -91,11 +93,30 @@ func Canonical(batch arrow.RecordBatch, input schema.Schema) ([]arrow.Array, err
 			return nil, fmt.Errorf("column %s of a batch does not match the input's schema or the batch's length", schema.QuoteName(name))
 		}
 		var err error
-		if columns[i], err = values.Canonical(column, field.Type); err != nil {
+		if columns[i], err = values.Canonical(array.MakeFromData(borrowed(column.Data())), field.Type); err != nil {
 			return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
 		}
 	}
 	return columns, nil
+}
+
+// borrowed shares the memory of a caller's array but not its reference counts,
+// which our slices would raise and never lower.
+func borrowed(data arrow.ArrayData) *array.Data {
+	buffers := make([]*memory.Buffer, len(data.Buffers()))
+	for i, buffer := range data.Buffers() {
+		if buffer != nil {
+			buffers[i] = memory.NewBufferBytes(buffer.Bytes())
+		}
+	}
+	if data.DataType().ID() == arrow.DICTIONARY && data.Len() > 0 {
+		return array.NewDataWithDictionary(data.DataType(), data.Len(), buffers, data.NullN(), data.Offset(), borrowed(data.Dictionary()))
+	}
+	children := make([]arrow.ArrayData, len(data.Children()))
+	for i, child := range data.Children() {
+		children[i] = borrowed(child)
+	}
+	return array.NewData(data.DataType(), data.Len(), buffers, children, data.NullN(), data.Offset())
 }
 
 // Apply takes the input's canonical columns and returns the table's.
