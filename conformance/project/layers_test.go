@@ -1,0 +1,46 @@
+package project_test
+
+import (
+	"strings"
+	"testing"
+)
+
+const module = "github.com/delta/delta/"
+
+// layers places a directory and all beneath it; the longest match counts.
+var layers = map[string]int{
+	"actions": 0, "logstore": 0,
+	"internal/env": 0, "internal/expr": 0, "internal/fault": 0, "internal/flow": 0, "internal/logfile": 0,
+	"internal/parquetio": 0, "internal/storeio": 0, "internal/suggest": 0, "internal/values": 0,
+	"checkpoint": 1, "conflict": 1, "dv": 1, "stats": 1,
+	"internal":  2,
+	"deltalog":  3,
+	"deltalog/": 4, "optimize": 4, "vacuum": 4,
+	"cmd": 5, "conformance": 5, "docs": 5, "internal/input": 5, "internal/output": 5, "internal/tabletest": 5,
+}
+
+func layerOf(t *testing.T, dir string) int {
+	longest := ""
+	for prefix := range layers {
+		if strings.HasPrefix(dir, prefix) && len(prefix) > len(longest) {
+			longest = prefix
+		}
+	}
+	if longest == "" {
+		t.Fatalf("%s is in no layer", dir)
+	}
+	return layers[longest]
+}
+
+func TestNoPackageImportsAHigherLayer(t *testing.T) {
+	for dir, files := range sources(t) {
+		for _, file := range files {
+			for _, spec := range file.Imports {
+				imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
+				if ours && layerOf(t, imported) > layerOf(t, dir) {
+					t.Errorf("%s imports %s", dir, imported)
+				}
+			}
+		}
+	}
+}
