@@ -44,13 +44,15 @@ func (f *atFlags) loader(cmd *cobra.Command) (snapshotLoader, error) {
 	return func(ctx context.Context, t *deltalog.Table) (*deltalog.Snapshot, error) { return t.Latest(ctx) }, nil
 }
 
+// leastMillis is the least number that is taken for a time. A shorter one is more
+// likely a version, seconds, or a date without its dashes.
+const leastMillis = 100_000_000_000
+
 // parseTime also takes the epoch milliseconds that history prints as JSON.
 func parseTime(text string) (time.Time, error) {
 	if clock, offset, ok := values.ParseTime(text); ok {
 		return clock.Add(-offset), nil
 	}
-	// A shorter number is more likely seconds, or a date without its dashes.
-	const leastMillis = 100_000_000_000
 	if millis, err := strconv.ParseInt(text, 10, 64); err == nil && millis >= leastMillis {
 		return time.UnixMilli(millis), nil
 	}

@@ -54,6 +54,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 		newFilesCommand(app),
 		newDescribeCommand(app),
 		newHistoryCommand(app),
+		newChangesCommand(app),
 		newCheckpointCommand(app),
 	)
 	return root

@@ -67,19 +67,23 @@ func (f *scanFlags) printRows(ctx context.Context, snapshot *deltalog.Snapshot, 
 	}
 	defer scanner.Release()
 	rows, err := output.NewRows(out.w, out.format, scanner.Columns())
+	if err == nil && !f.limit.reached(0) {
+		err = copyRows(rows, scanner)
+	}
 	if err != nil {
 		return err
 	}
-	for !f.limit.reached(0) && scanner.Next() {
+	return rows.Close()
+}
+
+func copyRows(rows output.Rows, scanner *deltalog.Scanner) error {
+	for scanner.Next() {
 		batch := scanner.RecordBatch()
 		if err := rows.Write(batch.Columns(), int(batch.NumRows())); err != nil {
 			return err
 		}
 	}
-	if err := scanner.Err(); err != nil {
-		return err
-	}
-	return rows.Close()
+	return scanner.Err()
 }
 
 func (f *scanFlags) printCount(ctx context.Context, snapshot *deltalog.Snapshot, out *printer) error {

@@ -8,10 +8,8 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/prune"
 	"github.com/delta/delta/internal/state"
-	"github.com/delta/delta/internal/storeio"
 )
 
 // rebase checks that a transaction that could follow one snapshot can follow a later one.
@@ -36,19 +34,11 @@ func (t *Txn) rebase(ctx context.Context, checked, head *state.Snapshot) error {
 	if t.isBlind() {
 		return conflict.Check(ours, conflict.Commit{Version: head.Version, Actions: head.ChangesSince(checked)})
 	}
-	var versions []int64
-	for version := checked.Version + 1; version <= head.Version; version++ {
-		versions = append(versions, version)
-	}
-	winners := flow.Map(ctx, storeio.Workers(head.Log.Store), flow.Slice(versions), func(ctx context.Context, version int64) (conflict.Commit, error) {
-		list, err := head.Commit(ctx, version)
-		return conflict.Commit{Version: version, Actions: list}, err
-	})
-	for winner, err := range winners {
+	for winner, err := range head.Commits(ctx, checked.Version+1) {
 		if err != nil {
 			return fmt.Errorf("check for conflicts: %w", err)
 		}
-		if err := conflict.Check(ours, winner); err != nil {
+		if err := conflict.Check(ours, conflict.Commit(winner)); err != nil {
 			return err
 		}
 	}

@@ -7,6 +7,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -15,9 +16,11 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/checkpoint"
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/storeio"
 )
 
 // Snapshot is a table at one version.
@@ -178,10 +181,23 @@ func namedCommit(version int64) *commitFile {
 	return &commitFile{first: version, version: version, name: logfile.CommitName(version)}
 }
 
-// Commit returns the actions of this or an earlier version.
-func (s *Snapshot) Commit(ctx context.Context, version int64) ([]actions.Action, error) {
-	_, list, err := s.Log.readCommit(ctx, s.segment.Load().commit(version), actions.Decode)
-	return list, err
+// Commit is the actions of one version.
+type Commit struct {
+	Version int64
+	Actions []actions.Action
+}
+
+// Commits yields the commits from a version up to the snapshot's.
+func (s *Snapshot) Commits(ctx context.Context, from int64) iter.Seq2[Commit, error] {
+	versions := func(yield func(int64, error) bool) {
+		for version := from; version <= s.Version && yield(version, nil); {
+			version++
+		}
+	}
+	return flow.Map(ctx, storeio.Workers(s.Log.Store), versions, func(ctx context.Context, version int64) (Commit, error) {
+		_, list, err := s.Log.readCommit(ctx, s.segment.Load().commit(version), actions.Decode)
+		return Commit{version, list}, err
+	})
 }
 
 // Totals counts the live files, from a checksum where there is one.

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/deltalog/changes"
+	"github.com/delta/delta/internal/output"
+)
+
+func newChangesCommand(app *app) *cobra.Command {
+	var from, to, where string
+	cmd := &cobra.Command{
+		Use:   "changes TABLE --from A [--to B]",
+		Short: "Print the rows that commits inserted, deleted and updated",
+		Long: `Print the rows that commits inserted, deleted and updated, with the columns
+_change_type, _commit_version and _commit_timestamp. The table needs
+delta.enableChangeDataFeed=true for all of those commits.`,
+		Example: `  deltactl changes ./orders --from 3 --to 7
+  deltactl changes ./orders --from '2025-03-01 14:30' --format jsonl`,
+		Args: operands("TABLE"),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&from, "from", "", "start at this `VERSION` or time")
+	flags.StringVar(&to, "to", "", "end with this `VERSION` or time, not the latest")
+	flags.StringVar(&where, "where", "", "print only rows that match the SQL `PREDICATE`")
+	cmd.RunE = app.action(printsRows, func(cmd *cobra.Command, args []string, out *printer) (err error) {
+		if from == "" {
+			return usagef("--from is missing")
+		}
+		var commits changes.Range
+		if commits.From, err = parseBound(from); err != nil {
+			return err
+		}
+		if commits.To, err = parseBound(to); err != nil {
+			return err
+		}
+		table, err := deltalog.Open(cmd.Context(), args[0], app.tableOptions())
+		if err != nil {
+			return err
+		}
+		defer app.closeTable(table)
+		scanner, err := changes.Read(cmd.Context(), table, commits, &changes.Options{Where: deltalog.SQL(where)})
+		if err != nil {
+			return err
+		}
+		defer scanner.Release()
+		rows, err := output.NewRows(out.w, out.format, scanner.Columns())
+		if err == nil {
+			err = copyRows(rows, scanner)
+		}
+		if err != nil {
+			return err
+		}
+		return rows.Close()
+	})
+	return cmd
+}
+
+func parseBound(text string) (changes.Bound, error) {
+	if text == "" {
+		return changes.Bound{}, nil
+	}
+	if version, err := strconv.ParseInt(text, 10, 64); err == nil && version >= 0 && version < leastMillis {
+		return changes.Version(version), nil
+	}
+	at, err := parseTime(text)
+	return changes.Time(at), err
+}

@@ -1,0 +1,165 @@
+package changes
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/parquetio"
+	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/scan"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/values"
+)
+
+var (
+	typeColumn    = schema.Field{Name: "_change_type", Type: schema.Type{Kind: schema.String}, Nullable: true}
+	versionColumn = schema.Field{Name: "_commit_version", Type: schema.Type{Kind: schema.Long}}
+	timeColumn    = schema.Field{Name: "_commit_timestamp", Type: schema.Type{Kind: schema.Timestamp}}
+)
+
+// feed reads the changes from one version up to a snapshot.
+type feed struct {
+	from     int64
+	end      *state.Snapshot
+	timeline *state.Timeline
+	where    *expr.Expr
+}
+
+// origin says where the rows of a file come from.
+type origin struct {
+	version, micros int64
+	// changeType is empty for a cdc file, whose rows say it themselves.
+	changeType string
+}
+
+func (f *feed) open(ctx context.Context) (*deltalog.Scanner, error) {
+	columns := slices.Concat(f.end.Schema, schema.Schema{typeColumn, versionColumn, timeColumn})
+	if err := columns.Validate(); err != nil {
+		return nil, fmt.Errorf("the table has a column that its changes need the name of: %w", err)
+	}
+	rows, err := scan.New(f.end, scan.Options{Columns: columns[:len(columns)-2], Where: f.where})
+	if err != nil {
+		return nil, err
+	}
+	start := f.end
+	if f.from < f.end.Version {
+		if start, err = f.end.Log.AtVersion(ctx, f.from); err != nil {
+			return nil, err
+		}
+	}
+	if f.from <= f.end.Version {
+		if err := f.check(f.from, start.Table); err != nil {
+			return nil, err
+		}
+	}
+	return bridge.NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[bridge.Rows, error] {
+		return labelled(rows.Read(ctx, f.files(ctx, start.Table)))
+	}).(*deltalog.Scanner), nil
+}
+
+func labelled(batches iter.Seq2[scan.Batch, error]) iter.Seq2[bridge.Rows, error] {
+	return flow.Generate(func(emit func(bridge.Rows) bool) error {
+		for batch, err := range batches {
+			if err != nil {
+				return err
+			}
+			from, columns := batch.File.Tag.(origin), batch.Columns
+			if from.changeType != "" {
+				columns[len(columns)-1] = values.Repeat(typeColumn.Type, from.changeType, batch.Rows)
+			}
+			columns = append(columns, values.Repeat(versionColumn.Type, from.version, batch.Rows), values.Repeat(timeColumn.Type, from.micros, batch.Rows))
+			if !emit(bridge.Rows{Columns: columns, Len: batch.Rows}) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+// check refuses a version whose changes cannot be told under the last version's schema.
+func (f *feed) check(version int64, table *meta.Table) error {
+	if !table.Properties.Bool(property.ChangeDataFeed) {
+		return fmt.Errorf("%w at version %d: only commits made while %s is true have changes to read", ErrNoFeed, version, property.ChangeDataFeed)
+	}
+	return f.checkLayout(version, table)
+}
+
+func (f *feed) checkLayout(version int64, table *meta.Table) error {
+	partitions := func(t *meta.Table) (names []string) {
+		for _, position := range t.Partitions {
+			names = append(names, t.PhysicalName(t.Schema[position]))
+		}
+		return names
+	}
+	lost := func(field schema.Field) bool { return f.end.Schema.Index(field.Name) < 0 }
+	if !slices.Equal(partitions(table), partitions(f.end.Table)) ||
+		f.end.Mapping == parquetio.NoMapping && slices.ContainsFunc(table.Schema, lost) {
+		return fmt.Errorf("the table's columns or partitioning were replaced between versions %d and %d: read the changes before and after that apart",
+			version, f.end.Version)
+	}
+	return nil
+}
+
+func (f *feed) files(ctx context.Context, table *meta.Table) iter.Seq2[scan.File, error] {
+	return flow.Generate(func(emit func(scan.File) bool) error {
+		for commit, err := range f.end.Commits(ctx, f.from) {
+			if err == nil {
+				table, err = f.follow(ctx, table, commit)
+			}
+			var files []scan.File
+			if err == nil {
+				files, err = f.filesOf(ctx, commit)
+			}
+			if err != nil {
+				return err
+			}
+			for _, file := range files {
+				if !emit(file) {
+					return nil
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// follow returns the definition that a commit leaves.
+func (f *feed) follow(ctx context.Context, table *meta.Table, commit state.Commit) (*meta.Table, error) {
+	protocol, metadata, redefines := table.Protocol, table.Metadata, false
+	for _, action := range commit.Actions {
+		if action.Protocol != nil {
+			protocol, redefines = *action.Protocol, true
+		} else if action.Metadata != nil {
+			metadata, redefines = *action.Metadata, true
+		}
+	}
+	if !redefines {
+		return table, nil
+	}
+	// The files that the first commit removes were written under the definition before it.
+	if commit.Version == f.from && slices.ContainsFunc(commit.Actions, removesData) {
+		before, err := f.end.Log.AtVersion(ctx, f.from-1)
+		if err == nil {
+			err = f.checkLayout(before.Version, before.Table)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	table, err := meta.New(protocol, metadata)
+	if err != nil {
+		return nil, fmt.Errorf("version %d: %w", commit.Version, err)
+	}
+	return table, f.check(commit.Version, table)
+}
+
+func removesData(action actions.Action) bool { return action.Remove != nil && action.Remove.DataChange }
