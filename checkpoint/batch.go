@@ -185,15 +185,3 @@ func (b *Batch) Unpack() (*Batch, error) {
 		array.NewData(arrow.BinaryTypes.String, b.rows, buffers, nil, array.UnknownNullCount, 0))
 	return unpacked, nil
 }
-
-// column returns the batch as a checkpoint's add column.
-func (b *Batch) column() arrow.Array {
-	children := make([]arrow.ArrayData, addFields)
-	for field, column := range b.columns {
-		if column == nil {
-			column = values.Repeat(addColumn.Type.Fields[field].Type, nil, b.rows)
-		}
-		children[field] = column.Data()
-	}
-	return array.MakeFromData(array.NewData(addColumn.Type.Arrow(), b.rows, []*memory.Buffer{nil}, children, 0, 0))
-}

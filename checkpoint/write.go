@@ -23,6 +23,7 @@ import (
 // Content is the state of a table at one version.
 type Content struct {
 	Version int64
+	Format  Format
 	// Summary holds the protocol, metadata, txn and domainMetadata actions.
 	// Any other kind is left out.
 	Summary []actions.Action
@@ -37,7 +38,7 @@ type Content struct {
 func Write(ctx context.Context, store logstore.Store, content Content) (_ logstore.Object, err error) {
 	defer fault.Recover(&err)
 	object := logstore.Object{Name: logfile.CheckpointName(content.Version)}
-	w, err := newFileWriter(ctx, store, object.Name, slices.Concat(schema.Schema{addColumn, removeColumn}, summaryColumns))
+	w, err := newFileWriter(ctx, store, object.Name, content.Format, summaryColumns)
 	if err != nil {
 		return logstore.Object{}, err
 	}
@@ -59,10 +60,11 @@ type fileWriter struct {
 	rows, adds int64
 }
 
-func newFileWriter(ctx context.Context, store logstore.Store, name string, columns schema.Schema) (w *fileWriter, err error) {
+func newFileWriter(ctx context.Context, store logstore.Store, name string, format Format, others schema.Schema) (w *fileWriter, err error) {
+	columns := slices.Concat(schema.Schema{format.addField(), removeColumn}, others)
 	w = &fileWriter{upload: storeio.NewUpload(ctx, store, name), columns: columns, nulls: make([]arrow.Array, len(columns))}
 	w.parquet, err = parquetio.NewWriter(w.upload, columns, parquetio.WriterOptions{
-		RowGroupRows: 16 * batchRows, RowGroupBytes: 24 << 20, Parallel: runtime.GOMAXPROCS(0),
+		Codec: format.Codec, RowGroupRows: 16 * batchRows, RowGroupBytes: 24 << 20, Parallel: runtime.GOMAXPROCS(0),
 	})
 	return w, err
 }
@@ -118,9 +120,13 @@ func (w *fileWriter) writeFiles(files iter.Seq2[*Batch, error]) error {
 		if err == nil {
 			batch, err = batch.Unpack()
 		}
+		var column arrow.Array
+		if err == nil {
+			column, err = batch.column(w.columns[0].Type)
+		}
 		if err == nil {
 			w.adds += int64(batch.Len())
-			err = w.writeColumn(addColumn.Name, batch.column())
+			err = w.writeColumn(addColumn.Name, column)
 		}
 		if err != nil {
 			return err

@@ -22,6 +22,7 @@ import (
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/s3test"
+	"github.com/delta/delta/internal/storeio"
 	tt "github.com/delta/delta/internal/tabletest"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/logstore"
@@ -274,5 +275,25 @@ func TestAnOutageIsNotTakenForDamage(t *testing.T) {
 	}})
 	if !errors.Is(err, errTimeout) || errors.Is(err, deltalog.ErrCorrupt) {
 		t.Fatalf("got %v", err)
+	}
+}
+
+func TestStatisticsSurviveACheckpointThatStoresThemParsed(t *testing.T) {
+	store := logstore.Memory()
+	table := tt.Create(t, store, "id BIGINT, day DATE, s STRUCT<ts: TIMESTAMP, tags: ARRAY<INT>>", "day", "delta.columnMapping.mode=name",
+		"delta.checkpoint.writeStatsAsStruct=true", "delta.checkpoint.writeStatsAsJson=false")
+	for i := range 3 {
+		tt.Append(t, table, fmt.Sprintf(`%d,"2025-01-0%d",{"ts":"202%d-01-01T00:00:00.0005Z","tags":[1]}`, i, i+1, i))
+		tt.Must(table.Checkpoint(t.Context()))(t)
+	}
+	file := tt.Must(storeio.OpenParquet(t.Context(), store, logfile.CheckpointName(3), 0, parquetio.NoMapping, nil))(t)
+	if add := tt.Must(file.Schema())(t)[0].Type.Fields; add.Index("stats") >= 0 || add.Index("stats_parsed") < 0 || add.Index("partitionValues_parsed") < 0 {
+		t.Fatalf("the add column has %v", add.Names())
+	}
+	for _, where := range []string{"id = 1", "s.ts = '2021-01-01 00:00:00.0005'"} {
+		files := tt.Must(flow.Collect(tt.Latest(t, tt.Open(t, store)).Files(t.Context(), deltalog.SQL(where))))(t)
+		if len(files) != 1 || files[0].Path != tt.Actions(t, store, 2)[1].Add.Path {
+			t.Fatalf("%s: %+v", where, files)
+		}
 	}
 }

@@ -6,8 +6,10 @@ import (
 	"iter"
 
 	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/checkpoint"
 	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/logstore"
 )
@@ -31,7 +33,7 @@ func (s *Snapshot) WriteCheckpoint(ctx context.Context) error {
 		}
 	}
 	written, err := checkpoint.Write(ctx, s.Log.Store, checkpoint.Content{
-		Version: s.Version, Summary: s.Summary(), Files: files, Tombstones: s.unexpiredTombstones(ctx),
+		Version: s.Version, Format: s.checkpointFormat(), Summary: s.Summary(), Files: files, Tombstones: s.unexpiredTombstones(ctx),
 	})
 	if written.Name != "" {
 		s.adopt(&checkpointFiles{version: s.Version, parts: []logstore.Object{written}}, counted)
@@ -40,6 +42,33 @@ func (s *Snapshot) WriteCheckpoint(ctx context.Context) error {
 		return fmt.Errorf("checkpoint version %d: %w", s.Version, err)
 	}
 	return nil
+}
+
+func (s *Snapshot) checkpointFormat() checkpoint.Format {
+	format := checkpoint.Format{Codec: s.Properties.Text(property.Codec)}
+	if !s.Properties.Bool(property.StatsAsStruct) {
+		// The JSON stays whatever the table says, as files with vectors must have a row count.
+		return format
+	}
+	physical := func(paths [][]schema.Field) schema.Schema {
+		names := make([][]string, len(paths))
+		for i, path := range paths {
+			names[i] = schema.Schema(path).Names()
+		}
+		return meta.MapFields(meta.Project(s.Schema, names), func(field schema.Field) schema.Field {
+			return schema.Field{Name: s.PhysicalName(field), Type: field.Type, Nullable: true}
+		})
+	}
+	var partitions [][]schema.Field
+	for _, position := range s.Partitions {
+		partitions = append(partitions, s.Schema[position:position+1])
+	}
+	clustering, _ := s.Domain(meta.ClusteringDomain)
+	format.Parsed = &checkpoint.Parsed{
+		Stats: physical(s.StatsPaths(s.ClusteringColumns(clustering))), Partitions: physical(partitions),
+		Only: !s.Properties.Bool(property.StatsAsJSON),
+	}
+	return format
 }
 
 // findCheckpoint returns a checkpoint of this version that can be opened, or nil.

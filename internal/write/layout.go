@@ -44,51 +44,8 @@ func newLayout(table *meta.Table, options Options) *layout {
 	if len(table.Partitions) > 0 {
 		l.parquet.RowGroupBytes = partitionBytes
 	}
-	l.statsPaths = statsPaths(table, options.Clustering)
+	l.statsPaths = table.StatsPaths(options.Clustering)
 	return l
-}
-
-// statsPaths returns the leaves to collect statistics on, in the schema's order.
-func statsPaths(table *meta.Table, clustering [][]schema.Field) [][]schema.Field {
-	listed, hasList := table.Properties[property.StatsColumns]
-	chosen := slices.Clone(clustering)
-	for _, name := range SplitNames(listed) {
-		if path, err := meta.ResolveText(table.Schema, name); err == nil {
-			chosen = append(chosen, path)
-		}
-	}
-	leading := table.Properties.Int(property.IndexedColumns)
-	var paths [][]schema.Field
-	var seen int64
-	for path := range meta.Paths(table.Schema) {
-		kind := path[len(path)-1].Type.Kind
-		if kind == schema.Struct || kind == schema.Void || table.IsPartition(path[0].Name) {
-			continue
-		}
-		seen++
-		covers := func(prefix []schema.Field) bool {
-			return len(prefix) <= len(path) && slices.Equal(schema.Schema(prefix).Names(), schema.Schema(path[:len(prefix)]).Names())
-		}
-		if !hasList && (leading < 0 || seen <= leading) || slices.ContainsFunc(chosen, covers) {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
-// SplitNames splits a list of column names at the commas outside backticks.
-func SplitNames(list string) []string {
-	var names []string
-	start, inQuotes := 0, false
-	for i, c := range list + "," {
-		if inQuotes = inQuotes != (c == '`'); c == ',' && !inQuotes {
-			if name := strings.TrimSpace(list[start:i]); name != "" {
-				names = append(names, name)
-			}
-			start = i + 1
-		}
-	}
-	return names
 }
 
 func (l *layout) statistics(written *parquetio.Writer, rows int64) string {
