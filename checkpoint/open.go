@@ -77,7 +77,9 @@ func openPart(ctx context.Context, store logstore.Store, object logstore.Object)
 	if err != nil {
 		return nil, storeio.FromStore(err)
 	}
-	p.actions, err = actions.Decode(data)
+	if p.actions, err = actions.Decode(data); err == nil && len(p.actions) == 0 {
+		err = errors.New("the file is empty")
+	}
 	return p, err
 }
 

@@ -110,8 +110,10 @@ func TestHarmlessDamageIsBypassed(t *testing.T) {
 
 func TestOtherDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 	damages := map[string]func(store logstore.Store, name string){
-		logfile.CommitName(6): func(s logstore.Store, name string) { tt.OK(t, s.Delete(t.Context(), name)) },
-		logfile.CommitName(7): func(s logstore.Store, name string) { tt.Put(t, s, name, `{"add":{"path":"a","partitionValues":{}`) },
+		logfile.CommitName(6):   func(s logstore.Store, name string) { tt.OK(t, s.Delete(t.Context(), name)) },
+		logfile.CommitName(7):   func(s logstore.Store, name string) { tt.Put(t, s, name, `{"add":{"path":"a","partitionValues":{}`) },
+		logfile.CommitName(8):   func(s logstore.Store, name string) { tt.Put(t, s, name, "") },
+		logfile.ChecksumName(8): func(s logstore.Store, _ string) { tt.Put(t, s, logfile.CommitName(7), `{"commitInfo":{}}`) },
 		logfile.CheckpointName(5): func(s logstore.Store, name string) {
 			var file bytes.Buffer
 			onlyProtocol := tt.Schema(t, "protocol STRUCT<minReaderVersion: INT, minWriterVersion: INT>")
@@ -295,5 +297,33 @@ func TestStatisticsSurviveACheckpointThatStoresThemParsed(t *testing.T) {
 		if len(files) != 1 || files[0].Path != tt.Actions(t, store, 2)[1].Add.Path {
 			t.Fatalf("%s: %+v", where, files)
 		}
+	}
+}
+
+func TestAFilterIsNotTriedOnRemovedFiles(t *testing.T) {
+	store := logstore.Memory()
+	table := tt.Create(t, store, "id INT, p STRING", "p")
+	tt.Append(t, table, `1,"x"`)
+	tt.Must(table.Checkpoint(t.Context()))(t)
+	tt.Must(table.Overwrite(t.Context(), tt.Rows(t, "id INT, p INT", "2,1"), &deltalog.OverwriteOptions{OverwriteSchema: true}))(t)
+	if count := tt.Must(tt.Latest(t, tt.Open(t, store)).Count(t.Context(), deltalog.SQL("p = 1")))(t); count != 1 {
+		t.Fatalf("counted %d", count)
+	}
+}
+
+func TestADataFileThatWasSwappedIsAnError(t *testing.T) {
+	store := counting(t, logstore.Memory(), 1)
+	tt.Append(t, tt.Open(t, store), "2", "3")
+	short, long := tt.Actions(t, store, 1)[1].Add.Path, tt.Actions(t, store, 2)[1].Add.Path
+	tt.Put(t, store, long, string(tt.Must(logstore.ReadAll(t.Context(), store, short))(t)))
+	_, err := readAll(t, store)
+	tt.Fails(t, err, long, "1 rows where 2 are recorded")
+}
+
+func TestHistoryEndsAtAGap(t *testing.T) {
+	store := counting(t, logstore.Memory(), 4, "delta.checkpointInterval=3")
+	tt.OK(t, store.Delete(t.Context(), logfile.CommitName(2)))
+	if history := tt.Must(flow.Collect(tt.Open(t, store).History(t.Context())))(t); len(history) != 2 {
+		t.Fatalf("%+v", history)
 	}
 }

@@ -76,7 +76,7 @@ func decodePortable(data []byte) (*roaring64.Bitmap, error) {
 		bucket := roaring.New()
 		size, err := bucket.ReadFrom(bytes.NewReader(data[4:]))
 		if err == nil {
-			err = bucket.Validate()
+			err = validate(data[4:])
 		}
 		if err != nil {
 			return nil, fmt.Errorf("malformed bitmap: %w", err)

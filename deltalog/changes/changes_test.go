@@ -125,5 +125,15 @@ func TestAnIncompleteFeedIsAnError(t *testing.T) {
 	vacuumed := tt.Actions(t, store, 1)[1].Add.Path
 	tt.OK(t, store.Delete(t.Context(), vacuumed))
 	_, err = read(t, table, changes.Version(0), changes.Version(1))
-	tt.Fails(t, err, vacuumed, "vacuumed")
+	tt.Fails(t, err, vacuumed+" of version 1", "vacuumed")
+}
+
+func TestChangesAreNotShownUnderASchemaThatHidesThem(t *testing.T) {
+	for _, mode := range []string{"none", "name"} {
+		table := tt.Create(t, logstore.Memory(), "s STRUCT<a: INT>", feedOn, "delta.columnMapping.mode="+mode)
+		tt.Append(t, table, `{"a":1}`)
+		tt.Must(table.Overwrite(t.Context(), tt.Rows(t, "s STRUCT<b: INT>", `{"b":1}`), &deltalog.OverwriteOptions{OverwriteSchema: true}))(t)
+		_, err := read(t, table, changes.Version(1), changes.Bound{})
+		tt.Fails(t, err, "replaced between versions 1 and 2")
+	}
 }

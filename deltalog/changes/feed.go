@@ -5,15 +5,16 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/scan"
 	"github.com/delta/delta/internal/state"
@@ -75,6 +76,8 @@ func labelled(batches iter.Seq2[scan.Batch, error]) iter.Seq2[bridge.Rows, error
 			from, columns := batch.File.Tag.(origin), batch.Columns
 			if from.changeType != "" {
 				columns[len(columns)-1] = values.Repeat(typeColumn.Type, from.changeType, batch.Rows)
+			} else if columns[len(columns)-1].NullN() > 0 {
+				return fault.New(fault.ErrCorrupt, "the change file %s of version %d has a row without %s", batch.File.Path, from.version, typeColumn.Name)
 			}
 			columns = append(columns, values.Repeat(versionColumn.Type, from.version, batch.Rows), values.Repeat(timeColumn.Type, from.micros, batch.Rows))
 			if !emit(bridge.Rows{Columns: columns, Len: batch.Rows}) {
@@ -100,13 +103,31 @@ func (f *feed) checkLayout(version int64, table *meta.Table) error {
 		}
 		return names
 	}
-	lost := func(field schema.Field) bool { return f.end.Schema.Index(field.Name) < 0 }
-	if !slices.Equal(partitions(table), partitions(f.end.Table)) ||
-		f.end.Mapping == parquetio.NoMapping && slices.ContainsFunc(table.Schema, lost) {
-		return fmt.Errorf("the table's columns or partitioning were replaced between versions %d and %d: read the changes before and after that apart",
+	before, after := schema.Type{Kind: schema.Struct, Fields: table.Schema}, schema.Type{Kind: schema.Struct, Fields: f.end.Schema}
+	if !slices.Equal(partitions(table), partitions(f.end.Table)) || !f.keeps(table, before, after) {
+		return fmt.Errorf("the table's columns or partitioning were dropped or replaced between versions %d and %d: read the changes before and after that apart",
 			version, f.end.Version)
 	}
 	return nil
+}
+
+// keeps reports whether the last version's type shows all that an earlier one held.
+func (f *feed) keeps(earlier *meta.Table, before, after schema.Type) bool {
+	switch {
+	case before.Kind != after.Kind || before.Kind < schema.Array:
+		return before.Kind == schema.Void || before.Equal(after) || meta.Widens(before, after)
+	case before.Kind != schema.Struct:
+		return f.keeps(earlier, *before.Elem, *after.Elem) && (before.Key == nil || f.keeps(earlier, *before.Key, *after.Key))
+	}
+	for _, field := range before.Fields {
+		i := slices.IndexFunc(after.Fields, func(later schema.Field) bool {
+			return strings.EqualFold(f.end.PhysicalName(later), earlier.PhysicalName(field))
+		})
+		if i < 0 || !f.keeps(earlier, field.Type, after.Fields[i].Type) {
+			return false
+		}
+	}
+	return true
 }
 
 func (f *feed) files(ctx context.Context, table *meta.Table) iter.Seq2[scan.File, error] {

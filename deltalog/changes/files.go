@@ -61,7 +61,7 @@ type changedFiles struct {
 func (c *changedFiles) add(file *actions.Add, changeType string, only *roaring64.Bitmap) {
 	if only == nil || !only.IsEmpty() {
 		c.origin.changeType = changeType
-		c.files = append(c.files, scan.File{Add: file, Only: only, Tag: c.origin})
+		c.files = append(c.files, scan.File{Add: file, Only: only, Version: &c.origin.version, Tag: c.origin})
 	}
 }
 

@@ -40,6 +40,9 @@ type Table struct {
 
 // New parses a definition, and refuses one that we cannot read.
 func New(protocol actions.Protocol, metadata actions.Metadata) (*Table, error) {
+	if protocol.MinReaderVersion < 1 {
+		return nil, fault.New(fault.ErrCorrupt, "its protocol has no reader version")
+	}
 	if err := features.CheckRead(protocol); err != nil {
 		return nil, err
 	}
@@ -78,6 +81,9 @@ func (t *Table) readMapping() error {
 		t.Mapping = parquetio.ByID
 	default:
 		return fault.New(fault.ErrUnsupported, "the table has the column mapping mode %q", mode)
+	}
+	if t.Mapping != parquetio.NoMapping && AnyField(t.Schema, func(f schema.Field) bool { return f.Metadata[PhysicalNameKey] == nil }) {
+		return fault.New(fault.ErrCorrupt, "it maps columns, and one of them has no physical name")
 	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package prune
 
 import (
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -131,7 +133,7 @@ func (f *Filter) inPartitions(batch *checkpoint.Batch) ([]int32, error) {
 			for j, field := range fields {
 				value, err := meta.ParsePartition(field, batch.Partition(i, names[j]))
 				if err != nil {
-					return nil, err
+					return nil, fmt.Errorf("%w%s", err, ofFile(batch.Path(i)))
 				}
 				cells[j] = append(cells[j], value)
 			}
@@ -149,6 +151,14 @@ func (f *Filter) inPartitions(batch *checkpoint.Batch) ([]int32, error) {
 		matches[partition] = true
 	}
 	return slices.DeleteFunc(rows, func(row int32) bool { return !matches[partitionOf[row]] }), err
+}
+
+// ofFile names a file, if its path was among the columns read.
+func ofFile(path string) string {
+	if path == "" {
+		return ""
+	}
+	return ", in the entry of " + storeio.Redact(path)
 }
 
 // MayMatch reports whether a file may hold a matching row.

@@ -16,6 +16,7 @@ import (
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/stats"
 )
 
 // openFile is a file whose footer and deletion vector have been read.
@@ -44,7 +45,11 @@ func (s *Scan) fileError(file File, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		advice = "; it may have been vacuumed, or deleted by hand"
 	}
-	return fmt.Errorf("read data file %s of version %d: %w%s", storeio.Redact(file.Path), s.snapshot.Version, err, advice)
+	version := s.snapshot.Version
+	if file.Version != nil {
+		version = *file.Version
+	}
+	return fmt.Errorf("read data file %s of version %d: %w%s", storeio.Redact(file.Path), version, err, advice)
 }
 
 func (s *Scan) open(ctx context.Context, file File, emit func(task) error) error {
@@ -73,6 +78,9 @@ func (s *Scan) open(ctx context.Context, file File, emit func(task) error) error
 
 func (s *Scan) load(ctx context.Context, file File) (*openFile, logstore.Store, error) {
 	snapshot := s.snapshot
+	if len(snapshot.Schema) == 0 {
+		return nil, nil, errors.New("the table has no schema to read it by")
+	}
 	opened := &openFile{File: file, partitions: map[string]any{}}
 	for _, position := range snapshot.Partitions {
 		field := snapshot.Schema[position]
@@ -88,6 +96,9 @@ func (s *Scan) load(ctx context.Context, file File) (*openFile, logstore.Store, 
 	}
 	if opened.parquet, err = storeio.OpenParquet(ctx, store, name, file.Size, snapshot.Mapping, &s.Counts.BytesRead); err != nil {
 		return nil, nil, err
+	}
+	if rows := stats.NumRecords(file.Stats); rows != stats.Unknown && rows != opened.parquet.NumRows() {
+		return nil, nil, fmt.Errorf("it has %d rows where %d are recorded", opened.parquet.NumRows(), rows)
 	}
 	if file.Only == nil && file.DeletionVector != nil {
 		if opened.deleted, err = ReadVector(ctx, snapshot.Log, file.DeletionVector); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/delta/delta/checkpoint"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/logfile"
 )
 
 // Query selects live files.
@@ -50,8 +51,38 @@ func (s *Snapshot) Batches(ctx context.Context, q Query) iter.Seq2[*checkpoint.B
 
 func (s *Snapshot) stream(ctx context.Context, q Query) iter.Seq2[*checkpoint.Batch, error] {
 	return fromSegment(ctx, s, func(g *segment, emit func(*checkpoint.Batch) bool) error {
-		return s.Log.streamFiles(ctx, g, q, emit)
+		want, known := g.totals()
+		if !known || q.Keep != nil && !q.Counting {
+			return s.Log.streamFiles(ctx, g, q, emit)
+		}
+		found, finished, err := s.Log.countFiles(ctx, g, q, emit)
+		if err == nil && finished && found != want.Files {
+			return fault.New(fault.ErrCorrupt, "the log lists %d files at version %d, and its checksum, %s, counts %d",
+				found, s.Version, logfile.ChecksumName(g.counted.version), want.Files)
+		}
+		return err
 	})
+}
+
+// countFiles is streamFiles for a query that sees every live file.
+func (l *Log) countFiles(ctx context.Context, g *segment, q Query, emit func(*checkpoint.Batch) bool) (found int64, finished bool, err error) {
+	var seen atomic.Int64
+	keep := q.Keep
+	if keep != nil {
+		q.Keep = func(batch *checkpoint.Batch) ([]int32, error) {
+			seen.Add(int64(batch.Len()))
+			return keep(batch)
+		}
+	}
+	finished = true
+	err = l.streamFiles(ctx, g, q, func(batch *checkpoint.Batch) bool {
+		if keep == nil {
+			seen.Add(int64(batch.Len()))
+		}
+		finished = emit(batch)
+		return finished
+	})
+	return seen.Load(), finished, err
 }
 
 // Files is Batches, one whole action at a time.

@@ -256,6 +256,12 @@ func (l *Log) loadVersion(ctx context.Context, version int64) (*Snapshot, error)
 	if err != nil {
 		return nil, err
 	}
+	if n := len(files.checksums); version == newest && n > 0 && files.checksums[n-1] > files.latest {
+		if _, err := l.findCommit(ctx, files, files.checksums[n-1]); errors.Is(err, fault.ErrCorrupt) {
+			l.Logger.WarnContext(ctx, "the log has a checksum for a version beyond its last commit, which may have been lost",
+				"table", l.Store.URL(), "file", logfile.ChecksumName(files.checksums[n-1]))
+		}
+	}
 	return l.load(ctx, files, version)
 }
 

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"iter"
 	"slices"
@@ -37,6 +38,8 @@ type tail struct {
 	// added holds the live files that the query keeps, oldest first.
 	added   []*checkpoint.Batch
 	removed []*actions.Remove
+	// removes says that they remove some file.
+	removes bool
 }
 
 // replay reads commits from the newest back, so that the first action that it
@@ -78,6 +81,7 @@ func (l *Log) replay(ctx context.Context, commits []*commitFile, q checkpoint.Qu
 			if remove := action.Remove; remove != nil && isNew(remove.Path, remove.DeletionVector) && tombstones {
 				t.removed = append(t.removed, remove)
 			}
+			t.removes = t.removes || action.Remove != nil
 			if len(pending) == chunkFiles {
 				if err := flush(); err != nil {
 					return nil, err
@@ -172,7 +176,8 @@ func (l *Log) masked(q Query, t *tail) (adapted checkpoint.Query, maskLater bool
 	if q.Keep == nil {
 		return adapted, len(t.touched) > 0
 	}
-	maskFirst := q.Counting && len(t.touched) > 0
+	// A filter on partition values can fail, which it must not do over a removed file.
+	maskFirst := (q.Counting || q.Decide&checkpoint.Partitions != 0 && t.removes) && len(t.touched) > 0
 	if maskFirst {
 		adapted.Decide |= checkpoint.Identity
 	}
@@ -246,6 +251,9 @@ func fromSegment[T any](ctx context.Context, s *Snapshot, read func(*segment, fu
 			_, isGap := errors.AsType[*gapError](err)
 			if isShortcut {
 				avoid[shortcut.name] = true
+			}
+			if yielded && isShortcut {
+				return fmt.Errorf("%w; if the commits before it are still there, deleting %s mends the table", err, shortcut.name)
 			}
 			if yielded || !isShortcut && (!isGap || bypassed != nil) {
 				return err

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -132,6 +133,11 @@ func (l *Log) openCheckpoint(ctx context.Context, files *checkpointFiles) (*chec
 	if err != nil {
 		return nil, files.unreadable(ctx, err)
 	}
+	for _, action := range reader.Summary() {
+		if v2 := action.CheckpointMetadata; v2 != nil && v2.Version != files.version {
+			return nil, files.unreadable(ctx, fmt.Errorf("%s holds version %d", files.name(), v2.Version))
+		}
+	}
 	var state summary
 	state.apply(reader.Summary())
 	if missing := state.missing(); missing != "" {
@@ -150,6 +156,8 @@ func (l *Log) readCommit(ctx context.Context, file *commitFile, decode func([]by
 		err = &gapError{file.first}
 	case err != nil:
 		return nil, nil, fmt.Errorf("read version %d from %s: %w", file.version, file.name, err)
+	case len(bytes.TrimSpace(data)) == 0:
+		err = fault.New(fault.ErrCorrupt, "version %d, %s, is empty", file.version, file.name)
 	default:
 		if list, err = decode(data); err != nil {
 			err = fault.New(fault.ErrCorrupt, "version %d, %s: %w", file.version, file.name, err)

@@ -80,6 +80,20 @@ func (s *Snapshot) Timeline(ctx context.Context) (*Timeline, error) {
 	}
 	t := &Timeline{snapshot: s, versions: slices.Sorted(maps.Keys(files.commits))}
 	t.versions = slices.DeleteFunc(t.versions, func(version int64) bool { return version > s.Version })
+	// What lies before a gap cannot be placed in time: the missing commit might be the one asked for.
+	for i := len(t.versions) - 1; i > 0; i-- {
+		if before := t.versions[i] - 1; t.versions[i-1] != before {
+			object, err := s.Log.findCommit(ctx, files, before)
+			if _, isGap := errors.AsType[*gapError](err); isGap {
+				t.versions = t.versions[i:]
+				break
+			} else if err != nil {
+				return nil, err
+			}
+			files.commits[before], t.versions = object, slices.Insert(t.versions, i, before)
+			i++
+		}
+	}
 	inCommitFrom := s.Version + 1
 	if s.HasInCommitTimestamps() {
 		inCommitFrom = s.Properties.Int(property.InCommitTimestampVersion)
