@@ -124,9 +124,9 @@ func ask(ctx context.Context, c cases.Case) (err error) {
 func checkDefinition(want cases.Expect, snapshot *deltalog.Snapshot) error {
 	protocol, properties := snapshot.Protocol(), snapshot.Metadata().Configuration
 	switch {
-	case want.MinReaderVersion != 0 && int(protocol.MinReaderVersion) != want.MinReaderVersion:
+	case want.MinReaderVersion != 0 && protocol.MinReaderVersion != want.MinReaderVersion:
 		return fmt.Errorf("the reader version is %d, want %d", protocol.MinReaderVersion, want.MinReaderVersion)
-	case want.MinWriterVersion != 0 && int(protocol.MinWriterVersion) != want.MinWriterVersion:
+	case want.MinWriterVersion != 0 && protocol.MinWriterVersion != want.MinWriterVersion:
 		return fmt.Errorf("the writer version is %d, want %d", protocol.MinWriterVersion, want.MinWriterVersion)
 	case want.Properties != nil && !maps.Equal(properties, want.Properties):
 		return fmt.Errorf("the properties are %v, want %v", properties, want.Properties)

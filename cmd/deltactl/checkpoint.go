@@ -18,7 +18,7 @@ versions, 10 by default.`,
 		Example: "  deltactl checkpoint s3://lake/orders",
 		Args:    operands("TABLE"),
 		RunE: app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
-			table, err := deltalog.Open(cmd.Context(), args[0], app.tableOptions())
+			table, err := deltalog.Open(cmd.Context(), args[0], app.tableOptions(args[0]))
 			if err != nil {
 				return err
 			}

@@ -32,7 +32,7 @@ func newCreateCommand(app *app) *cobra.Command {
 		if err := checkCommitMechanism(args[0]); err != nil {
 			return err
 		}
-		table, err := deltalog.Create(cmd.Context(), args[0], definition, app.tableOptions())
+		table, err := deltalog.Create(cmd.Context(), args[0], definition, app.tableOptions(args[0]))
 		if err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -79,8 +80,17 @@ func (a *app) report(format string, args ...any) {
 
 func (a *app) warn(format string, args ...any) { a.report("warning: "+format, args...) }
 
-func (a *app) tableOptions() *deltalog.Options {
-	return &deltalog.Options{Logger: slog.New(warningHandler{app: a})}
+// urlScheme matches as logstore.Open does, for which a Windows drive is no scheme.
+var urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
+
+// tableOptions lets a local table, such as a shallow clone, name any local file.
+// A table in a cloud must not reach the disk of whoever reads it.
+func (a *app) tableOptions(location string) *deltalog.Options {
+	options := &deltalog.Options{Logger: slog.New(warningHandler{app: a})}
+	if scheme := urlScheme.FindString(location); scheme == "" || strings.EqualFold(scheme, "file://") {
+		options.AllowedLocations = []string{"/"}
+	}
+	return options
 }
 
 // closeTable waits for background work, whose failure undoes no commit.

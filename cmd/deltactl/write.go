@@ -90,7 +90,7 @@ func (a *app) write(cmd *cobra.Command, args []string, out *printer, flags *writ
 	if err := errors.Join(definitionErr, writeErr, inputErr, checkCommitMechanism(location)); err != nil {
 		return err
 	}
-	tableOpts := a.tableOptions()
+	tableOpts := a.tableOptions(location)
 	tableOpts.CreateOnWrite = &definition
 	table, err := deltalog.Open(cmd.Context(), location, tableOpts)
 	if err != nil {

@@ -33,12 +33,24 @@ func Widens(from, to schema.Type) bool {
 	return false
 }
 
+// integerDigits is the most digits that a value of each integer type has.
+var integerDigits = map[schema.Kind]int32{schema.Byte: 3, schema.Short: 5, schema.Integer: 10, schema.Long: 19}
+
+// readable reports whether old files can be read after a change of type. Under
+// the feature's preview, Spark let an integer become any decimal that holds it.
+func readable(from, to schema.Type) bool {
+	if digits, integer := integerDigits[from.Kind]; integer && to.Kind == schema.Decimal {
+		return to.Precision-to.Scale >= digits
+	}
+	return Widens(from, to) || from.Equal(to)
+}
+
 func checkTypeChanges(columns schema.Schema) (err error) {
 	AnyField(columns, func(field schema.Field) bool {
 		var changes []TypeChange
 		field.Lookup(TypeChangesKey, &changes)
 		for _, change := range changes {
-			if !Widens(change.From, change.To) && !change.From.Equal(change.To) {
+			if !readable(change.From, change.To) {
 				err = fault.New(fault.ErrUnsupported, "column %s changed from %s to %s, which is no widening that the protocol defines",
 					schema.QuoteName(field.Name), change.From, change.To)
 			}

@@ -159,7 +159,10 @@ func (l *Log) readCommit(ctx context.Context, file *commitFile, decode func([]by
 	case len(bytes.TrimSpace(data)) == 0:
 		err = fault.New(fault.ErrCorrupt, "version %d, %s, is empty", file.version, file.name)
 	default:
-		if list, err = decode(data); err != nil {
+		if list, err = decode(data); err == nil && file.first < file.version {
+			err = l.checkReconciled(list)
+		}
+		if err != nil {
 			err = fault.New(fault.ErrCorrupt, "version %d, %s: %w", file.version, file.name, err)
 		}
 	}
