@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
@@ -111,9 +112,17 @@ func (s *Skipper) operand(n *node) operand {
 		}
 	}
 	position, floats := s.paths.add(n.value.(*reference).path), isFloat(n.typ)
+	var bit uint
+	if floats {
+		bit = s.floatBit(position)
+	}
 	return func(e evidence) extent {
 		if position >= len(e.ranges) {
 			return unknownOperand(e)
+		}
+		if e.onlyNaN&bit != 0 {
+			nan := bound{float: math.NaN(), known: true}
+			return extent{low: nan, high: nan, hasValue: true}
 		}
 		r := &e.ranges[position]
 		x := extent{hasValue: r.MayHaveValue, hasNull: r.MayBeNull, hasNaN: floats && !r.Exact}
@@ -124,8 +133,21 @@ func (s *Skipper) operand(n *node) operand {
 		if x.hasNaN && math.IsNaN(x.low.float) {
 			x.low = bound{}
 		}
+		x.hasNaN = x.hasNaN && e.apart&bit == 0
 		return x
 	}
+}
+
+// floatBit returns a float column's bit in evidence, or 0 if none is left.
+func (s *Skipper) floatBit(position int) uint {
+	if i := slices.Index(s.floats, position); i >= 0 {
+		return 1 << i
+	}
+	if len(s.floats) == maxFloatsApart {
+		return 0
+	}
+	s.floats = append(s.floats, position)
+	return 1 << (len(s.floats) - 1)
 }
 
 // monotonicCast returns the cast of a bound, or nil unless the cast keeps the

@@ -26,7 +26,12 @@ type Skipper struct {
 	root   *node
 	paths  pathSet
 	decide decider
+	// floats has the positions, in paths, of the columns whose NaN is judged apart.
+	floats []int
 }
+
+// maxFloatsApart bounds the work for one file, which doubles with each column.
+const maxFloatsApart = 4
 
 // outcomes is a set of the results that a predicate may have on some row.
 type outcomes uint8
@@ -58,6 +63,9 @@ func (o outcomes) and(p outcomes) outcomes {
 type evidence struct {
 	ranges    []Range
 	onlyExact bool
+	// apart and onlyNaN have a bit for each of Skipper.floats. A column that is
+	// apart holds either only NaN or only what its range says.
+	apart, onlyNaN uint
 }
 
 type decider func(evidence) outcomes
@@ -74,12 +82,24 @@ func (s *Skipper) Paths() [][]string { return slices.Clone(s.paths.paths) }
 
 // MayMatch takes a range for each path, and is false only if no row can be true.
 func (s *Skipper) MayMatch(ranges []Range) bool {
-	return s.decide(evidence{ranges, false})&mayBeTrue != 0
+	// A hidden NaN passes x >= 10 and a small value passes x < 11, but no row does both.
+	e := evidence{ranges: ranges}
+	for bit, position := range s.floats {
+		if position < len(ranges) && ranges[position].MayHaveValue && !ranges[position].Exact {
+			e.apart |= 1 << bit
+		}
+	}
+	for e.onlyNaN = 0; e.onlyNaN <= e.apart; e.onlyNaN++ {
+		if e.onlyNaN&^e.apart == 0 && s.decide(e)&mayBeTrue != 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // MustMatch takes a range for each path, and is true only if every row is true.
 func (s *Skipper) MustMatch(ranges []Range) bool {
-	return s.decide(evidence{ranges, true}) == mayBeTrue
+	return s.decide(evidence{ranges: ranges, onlyExact: true}) == mayBeTrue
 }
 
 func always(o outcomes) decider { return func(evidence) outcomes { return o } }

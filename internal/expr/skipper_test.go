@@ -53,6 +53,10 @@ func TestSkipperVerdicts(t *testing.T) {
 		// Bounds that are not exact may leave out a NaN, which is largest.
 		{"x > 5", "1..1~", some}, {"x > 5", "1..1", none}, {"x = 5", "1..1~", none}, {"x < 0", "1..1~", none},
 		{"x != 1", "1..1~", some}, {"isnan(f)", "1..1~", some}, {"x < 0", "NaN..NaN~", some}, {"x = 0", "-0.0..-0.0", all},
+		{"x BETWEEN 10 AND 11", "1..5~", none}, {"x >= 10 AND x < 11", "1..5~?", none}, {"x >= 10 AND x < 11", "1..10~", some},
+		{"x > 5 AND NOT isnan(x)", "1..5~", none}, {"x > 10 AND x != 11", "1..5~", some}, {"x NOT BETWEEN 0 AND 9", "1..5~", some},
+		{"x BETWEEN 10 AND 11 OR f BETWEEN 10 AND 11", "1..5~ 1..5~", none}, {"x > 10 AND f < 2", "1..5~ 1..5~", some},
+		{"x > 10 AND f > 10", "1..5~ 1..5~", some}, {"x = f", "1..2~ 3..4~", some}, {"x > 10 AND x < f", "1..5~ 1..5~", none},
 		{"w = 99999999999999999999999999999999999998", "99999999999999999999999999999999999999..", none},
 	} {
 		s := must(bindSample(c.text)).Skipper()
