@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: build test race lint cross interop tools
+.PHONY: build test race fuzz lint cross interop tools
 
 build:
 	go build -o bin/ ./cmd/deltactl
@@ -13,6 +13,17 @@ test:
 
 race:
 	go test -race ./...
+
+# Go fuzzes one target at a time.
+FUZZTIME ?= 3m
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		listed=$$(go test -list "^Fuzz" $$package) || { echo "$$listed"; exit 1; }; \
+		for target in $$(echo "$$listed" | grep "^Fuzz"); do \
+			echo "$$package $$target"; \
+			go test -run "^\$$" -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
 
 lint: tools
 	go vet ./...
