@@ -263,7 +263,7 @@ func legacyFile(t *testing.T, store logstore.Store) int {
 
 	var data bytes.Buffer
 	writer := pqfile.NewParquetWriter(&data, root)
-	group := writer.AppendRowGroup()
+	group := tt.Must(writer.AppendRowGroupChecked())(t)
 	tt.Must(tt.Must(group.NextColumn())(t).(*pqfile.Int96ColumnChunkWriter).WriteBatch([]parquet.Int96{last}, nil, nil))(t)
 	tt.Must(tt.Must(group.NextColumn())(t).(*pqfile.Int32ColumnChunkWriter).WriteBatch([]int32{4, 5}, []int16{1, 1}, []int16{0, 1}))(t)
 	tt.OK(t, writer.Close())
