@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/env"
 	"github.com/delta/delta/internal/features"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/parquetio"
@@ -65,11 +66,11 @@ func (l *layout) statistics(written *parquetio.Writer, rows int64) string {
 // loses nothing, as partition values are read from the log.
 const maxSegment = 200
 
-// fileName returns a new name for a file of a partition.
-func (l *layout) fileName(surroundings *env.Env, partition actions.PartitionValues) string {
+// fileName returns the name of a partition's file that has a unique id.
+func (l *layout) fileName(id uuid.UUID, partition actions.PartitionValues) string {
 	name, properties := l.dir, l.table.Properties
 	if properties.Bool(property.RandomPrefixes) || l.table.Mapping != parquetio.NoMapping && len(partition) > 0 {
-		name += surroundings.UUID().String()[:min(properties.Int(property.PrefixLength), 8)] + "/"
+		name += id.String()[:min(properties.Int(property.PrefixLength), 8)] + "/"
 	} else {
 		for _, position := range l.table.Partitions {
 			column := l.table.Schema[position].Name
@@ -86,5 +87,5 @@ func (l *layout) fileName(surroundings *env.Env, partition actions.PartitionValu
 	if codec == ".none" || codec == ".uncompressed" {
 		codec = ""
 	}
-	return fmt.Sprintf("%spart-%s%s.parquet", name, surroundings.UUID(), codec)
+	return fmt.Sprintf("%spart-%s%s.parquet", name, id, codec)
 }

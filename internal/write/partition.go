@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/google/uuid"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/parquetio"
@@ -15,6 +16,9 @@ import (
 // partition writes the rows of one partition, rolling files at the target size.
 type partition struct {
 	writer *Writer
+	// id gives its files their names. It is drawn before files are written in
+	// parallel, so that a seed gives the same names every time.
+	id     uuid.UUID
 	values actions.PartitionValues
 	// rows are its rows in the batch being split.
 	rows []int32
@@ -89,7 +93,7 @@ func (p *partition) write(columns []arrow.Array, rows int) error {
 
 func (p *partition) writeToFile(columns []arrow.Array, rows int) (err error) {
 	if w := p.writer; p.file == nil {
-		file := &dataFile{name: w.layout.fileName(w.log.Env, p.values)}
+		file := &dataFile{name: w.layout.fileName(uuid.NewSHA1(p.id, fmt.Append(nil, len(p.done))), p.values)}
 		if w.staging != nil {
 			w.staging(file.name)
 		}

@@ -132,7 +132,7 @@ func (w *Writer) partitionOf(key string, columns []arrow.Array, row int) (*parti
 		return p, nil
 	}
 	table := w.layout.table
-	p := &partition{writer: w, values: actions.PartitionValues{}}
+	p := &partition{writer: w, id: w.log.Env.UUID(), values: actions.PartitionValues{}}
 	for _, position := range table.Partitions {
 		field := table.Schema[position]
 		text, err := values.FormatPartition(field.Type, values.At(columns[position], row))

@@ -68,6 +68,8 @@ func (s *store) explain(err error) error {
 		message = fmt.Sprintf("the bucket %q does not exist", s.bucket.name)
 	case region != "" && region != s.bucket.client.Options().Region:
 		message += fmt.Sprintf(": the bucket is in %s, so set AWS_REGION=%[1]s", region)
+	case isExpired(err):
+		message += ": the credentials have expired, so renew them"
 	case statusOf(err) == http.StatusForbidden:
 		message += ": check the credentials and the bucket's policy"
 	}

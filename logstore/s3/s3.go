@@ -49,6 +49,9 @@ type Options struct {
 	// Config gives the credentials, region and endpoint. If nil, they come from
 	// the standard chain: AWS_PROFILE, AWS_ENDPOINT_URL and the rest.
 	Config *aws.Config
+	// Encryption is asked for on every write. If it and Config are both unset, it comes
+	// from AWS_SERVER_SIDE_ENCRYPTION, AWS_SSE_KMS_KEY_ID and AWS_SSE_BUCKET_KEY_ENABLED.
+	Encryption Encryption
 }
 
 // New returns the store at location, s3://bucket/prefix, whose prefix is taken
@@ -72,6 +75,7 @@ func New(ctx context.Context, location string, opts *Options) (logstore.Store, e
 	b.client = awss3.NewFromConfig(cfg, func(o *awss3.Options) {
 		b.amazon = isAmazon(o)
 		tuneClient(o, b.amazon)
+		addMiddleware(o, encryptionOf(opts))
 	})
 	return &store{bucket: b, root: root}, nil
 }

@@ -3,9 +3,12 @@ package s3
 import (
 	"bytes"
 	"context"
+	"crypto/md5"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -74,6 +77,10 @@ func (s *store) putInParts(ctx context.Context, name string, first *io.SectionRe
 			Bucket: template.Bucket, Key: template.Key, UploadId: upload.UploadId,
 			MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
 		})
+		// That is also the answer to a repeat, when the first reply was lost.
+		if codeOf(err) == "NoSuchUpload" && s.holdsParts(ctx, name, parts) {
+			return nil
+		}
 	}
 	if err != nil {
 		// Abandoned parts are invisible, and billed.
@@ -84,6 +91,18 @@ func (s *store) putInParts(ctx context.Context, name string, first *io.SectionRe
 		})
 	}
 	return err
+}
+
+// holdsParts reports whether a file has the ETag that S3 gives to these parts:
+// the MD5 of their own, and their number.
+func (s *store) holdsParts(ctx context.Context, name string, parts []types.CompletedPart) bool {
+	digest := md5.New()
+	for _, part := range parts {
+		sum, _ := hex.DecodeString(strings.Trim(aws.ToString(part.ETag), `"`))
+		digest.Write(sum)
+	}
+	out, err := s.bucket.client.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &s.bucket.name, Key: s.key(name)})
+	return err == nil && strings.Trim(aws.ToString(out.ETag), `"`) == fmt.Sprintf("%x-%d", digest.Sum(nil), len(parts))
 }
 
 func (s *store) uploadParts(ctx context.Context, template awss3.UploadPartInput, body *io.SectionReader, rest io.Reader) ([]types.CompletedPart, error) {
