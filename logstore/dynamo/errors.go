@@ -1,0 +1,59 @@
+package dynamo
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/aws/smithy-go"
+
+	"github.com/delta/delta/logstore"
+)
+
+var (
+	errLeftOver = errors.New("DynamoDB has an item for a commit that is not part of the log")
+	errTempLost = errors.New("a commit was claimed in DynamoDB, but its temporary file is gone")
+)
+
+// refusal is a failure that trying again would not cure.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format, args...)} }
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[refusal](err)
+	return ok || errors.Is(err, logstore.ErrRejected)
+}
+
+func rejected(err error) error {
+	if errors.Is(err, logstore.ErrRejected) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", logstore.ErrRejected, err)
+}
+
+// inconclusive keeps what happened to one step from passing for the outcome of
+// the whole call.
+func inconclusive(err error) error {
+	if errors.Is(err, logstore.ErrRejected) || errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
+		return errors.New(err.Error())
+	}
+	return err
+}
+
+func codeOf(err error) string {
+	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
+		return apiErr.ErrorCode()
+	}
+	return ""
+}
+
+func (s *store) leftOver(c *claim) error {
+	return refuse("%w (%s): if the table was deleted or replaced, stop its writers and run %s", errLeftOver, c.fileName, s.releaseCommand())
+}
+
+func (s *store) releaseCommand() string {
+	return fmt.Sprintf("`deltactl dynamodb release %s --dynamodb-table %s`", s.URL(), s.items.name)
+}
