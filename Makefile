@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: build test race fuzz lint cross interop tools
+.PHONY: soak build test race fuzz lint cross interop tools
 
 build:
 	go build -o bin/ ./cmd/deltactl
@@ -40,6 +40,11 @@ cross:
 # Needs python3 and micromamba. PYTEST_FLAGS='-k s3' selects tests.
 interop: tools build
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(venv)/pytest -q conformance/interop $(PYTEST_FLAGS)
+
+# Each scenario of the fault simulator, with each commit mechanism.
+SEEDS ?= 10000
+soak:
+	GOGC=400 go test ./conformance/simulation -timeout 0 -v -run SurviveFaults -seeds $(SEEDS)
 
 tools:
 	@.ci/tools
