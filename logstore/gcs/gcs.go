@@ -1,0 +1,122 @@
+// Package gcs keeps tables on Google Cloud Storage, through its JSON API.
+// Importing it adds gs:// to [logstore.Open].
+package gcs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+
+	"golang.org/x/oauth2"
+	"google.golang.org/api/option"
+	"google.golang.org/api/storage/v1"
+	htransport "google.golang.org/api/transport/http"
+
+	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/logstore/internal/remote"
+	"github.com/delta/delta/logstore/internal/storepath"
+)
+
+func init() {
+	logstore.Register("gs", func(ctx context.Context, location string) (logstore.Store, error) {
+		return New(ctx, location, nil)
+	})
+}
+
+// Options configures a store. Nil means Application Default Credentials or, if
+// STORAGE_EMULATOR_HOST is set, that endpoint and no credentials.
+type Options struct {
+	// TokenSource gives the credentials.
+	TokenSource oauth2.TokenSource
+	// HTTPClient sends every request, in place of TokenSource. It must add the
+	// credentials itself, and must not repeat requests.
+	HTTPClient *http.Client
+	// Endpoint replaces https://storage.googleapis.com.
+	Endpoint string
+}
+
+// New returns the store at location, gs://bucket/prefix, whose prefix is taken
+// as written, not unescaped. It finds the credentials, and sends no request to
+// the bucket.
+func New(ctx context.Context, location string, opts *Options) (logstore.Store, error) {
+	scheme, rest, _ := strings.Cut(location, "://")
+	bucket, root, _ := strings.Cut(rest, "/")
+	if strings.Contains(bucket, "@") || strings.Contains(rest, "?") {
+		return nil, errors.New("a gs:// URL cannot hold credentials or a query: set GOOGLE_APPLICATION_CREDENTIALS")
+	}
+	root = strings.Trim(root, "/")
+	if !strings.EqualFold(scheme, "gs") || bucket == "" || storepath.CheckDir(root) != nil {
+		return nil, fmt.Errorf("%q is not a Google Cloud Storage location: write gs://bucket/prefix", location)
+	}
+	// The context outlives this call, to refresh tokens.
+	service, err := newService(context.WithoutCancel(ctx), cmp.Or(opts, &Options{}))
+	if err != nil {
+		return nil, err
+	}
+	return &store{objects: service.Objects, bucket: bucket, root: root}, nil
+}
+
+type store struct {
+	objects *storage.ObjectsService
+	bucket  string
+	root    string // no slash at either end
+}
+
+func (s *store) URL() string { return strings.TrimSuffix("gs://"+s.bucket+"/"+s.root, "/") }
+
+func (s *store) Reroot(path string) logstore.Store {
+	return &store{objects: s.objects, bucket: s.bucket, root: strings.Trim(path, "/")}
+}
+
+func (s *store) key(name string) string { return storepath.Prefix(s.root) + name }
+
+// silent keeps the SDK from printing requests, tokens included.
+var silent = option.WithLogger(slog.New(slog.DiscardHandler))
+
+func newService(ctx context.Context, opts *Options) (*storage.Service, error) {
+	endpoint, emulated := opts.Endpoint, false
+	if host := os.Getenv("STORAGE_EMULATOR_HOST"); endpoint == "" && host != "" {
+		endpoint, emulated = host, true
+		if !strings.Contains(host, "://") {
+			endpoint = "http://" + host
+		}
+	}
+	settings := []option.ClientOption{silent}
+	if endpoint != "" {
+		parsed, err := url.Parse(endpoint)
+		if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+			return nil, errors.New("the Google Cloud Storage endpoint is not an http:// or https:// URL")
+		}
+		settings = append(settings, option.WithEndpoint(parsed.Scheme+"://"+parsed.Host+"/storage/v1/"))
+	}
+	client, err := newClient(ctx, opts, emulated)
+	if err != nil {
+		return nil, err
+	}
+	return storage.NewService(ctx, append(settings, option.WithHTTPClient(client))...)
+}
+
+func newClient(ctx context.Context, opts *Options, emulated bool) (*http.Client, error) {
+	if opts.HTTPClient != nil {
+		return opts.HTTPClient, nil
+	}
+	var transport http.RoundTripper = wire{remote.NewTransport()}
+	switch {
+	case opts.TokenSource != nil:
+		transport = &oauth2.Transport{Source: oauth2.ReuseTokenSource(nil, opts.TokenSource), Base: transport}
+	case !emulated:
+		var err error
+		transport, err = htransport.NewTransport(ctx, transport, silent,
+			option.WithScopes(storage.DevstorageReadWriteScope), option.WithTelemetryDisabled())
+		if err != nil {
+			return nil, fmt.Errorf("find Google credentials: %s", remote.Redact(err.Error()))
+		}
+	}
+	return &http.Client{Transport: signer{transport}}, nil
+}
