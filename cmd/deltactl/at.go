@@ -65,7 +65,7 @@ func (a *app) withSnapshot(cmd *cobra.Command, location string, at *atFlags, use
 	if err != nil {
 		return err
 	}
-	table, err := deltalog.Open(cmd.Context(), location, a.tableOptions(location))
+	table, err := a.openTable(cmd, location)
 	if err != nil {
 		return err
 	}

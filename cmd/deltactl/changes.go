@@ -37,7 +37,7 @@ delta.enableChangeDataFeed=true for all of those commits.`,
 		if commits.To, err = parseBound(to); err != nil {
 			return err
 		}
-		table, err := deltalog.Open(cmd.Context(), args[0], app.tableOptions(args[0]))
+		table, err := app.openTable(cmd, args[0])
 		if err != nil {
 			return err
 		}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
-
-	"github.com/delta/delta/deltalog"
 )
 
 func newCheckpointCommand(app *app) *cobra.Command {
@@ -18,7 +16,7 @@ versions, 10 by default.`,
 		Example: "  deltactl checkpoint s3://lake/orders",
 		Args:    operands("TABLE"),
 		RunE: app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
-			table, err := deltalog.Open(cmd.Context(), args[0], app.tableOptions(args[0]))
+			table, err := app.openTable(cmd, args[0])
 			if err != nil {
 				return err
 			}

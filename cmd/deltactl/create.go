@@ -29,10 +29,11 @@ func newCreateCommand(app *app) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := checkCommitMechanism(args[0]); err != nil {
+		options, err := app.tableOptions(cmd, args[0])
+		if err != nil {
 			return err
 		}
-		table, err := deltalog.Create(cmd.Context(), args[0], definition, app.tableOptions(args[0]))
+		table, err := deltalog.Create(cmd.Context(), args[0], definition, options)
 		if err != nil {
 			return err
 		}

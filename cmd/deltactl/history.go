@@ -34,7 +34,7 @@ by. As JSON it is in epoch milliseconds, beside all that the writer recorded.`,
 	}
 	cmd.Flags().Var(&limit, "limit", "list at most `N` commits")
 	cmd.RunE = app.action(printsRows, func(cmd *cobra.Command, args []string, out *printer) error {
-		table, err := deltalog.Open(cmd.Context(), args[0], app.tableOptions(args[0]))
+		table, err := app.openTable(cmd, args[0])
 		if err != nil {
 			return err
 		}

@@ -14,7 +14,8 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/output"
-	_ "github.com/delta/delta/logstore/s3"
+	_ "github.com/delta/delta/logstore/azure"
+	_ "github.com/delta/delta/logstore/gcs"
 )
 
 const (

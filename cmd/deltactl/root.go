@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,6 +20,10 @@ type app struct {
 
 	format     string
 	outputPath string
+
+	dynamoTable  string
+	ignoreDynamo bool
+
 	// started tells a command's own failures from those of parsing its line.
 	started bool
 }
@@ -31,8 +34,9 @@ func newRootCommand(app *app) *cobra.Command {
 		Short: "Read and write Delta Lake tables",
 		Long: `Read and write Delta Lake tables.
 
-TABLE is a path, or a file:// or s3:// URL. Credentials and endpoints come from
-the standard AWS settings, such as AWS_PROFILE and AWS_ENDPOINT_URL.
+TABLE is a path, or a file://, s3://, gs://, abfss:// or az:// URL. Credentials
+and endpoints come from each cloud's standard settings, such as AWS_PROFILE,
+AWS_ENDPOINT_URL, GOOGLE_APPLICATION_CREDENTIALS and AZURE_STORAGE_ACCOUNT.
 
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 4 outcome unknown.`,
@@ -47,6 +51,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	flags := root.PersistentFlags()
 	flags.StringVar(&app.format, "format", "", "print as `FORMAT`: table (the default), json or jsonl; rows also as csv, parquet or arrow")
 	flags.StringVarP(&app.outputPath, "output", "o", "", "write to `FILE`, in the format that its name implies")
+	flags.StringVar(&app.dynamoTable, "dynamodb-table", "", "decide S3 commits in the DynamoDB table `NAME` (default $DELTA_DYNAMO_TABLE_NAME)")
+	flags.BoolVar(&app.ignoreDynamo, "ignore-dynamodb", false, "commit without DynamoDB despite signs of it; unsafe if any writer uses it")
 	root.AddCommand(
 		newCreateCommand(app),
 		newAppendCommand(app),
@@ -57,6 +63,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 		newHistoryCommand(app),
 		newChangesCommand(app),
 		newCheckpointCommand(app),
+		newDynamoCommand(app),
 	)
 	return root
 }
@@ -79,19 +86,6 @@ func (a *app) report(format string, args ...any) {
 }
 
 func (a *app) warn(format string, args ...any) { a.report("warning: "+format, args...) }
-
-// urlScheme matches as logstore.Open does, for which a Windows drive is no scheme.
-var urlScheme = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]+://`)
-
-// tableOptions lets a local table, such as a shallow clone, name any local file.
-// A table in a cloud must not reach the disk of whoever reads it.
-func (a *app) tableOptions(location string) *deltalog.Options {
-	options := &deltalog.Options{Logger: slog.New(warningHandler{app: a})}
-	if scheme := urlScheme.FindString(location); scheme == "" || strings.EqualFold(scheme, "file://") {
-		options.AllowedLocations = []string{"/"}
-	}
-	return options
-}
 
 // closeTable waits for background work, whose failure undoes no commit.
 func (a *app) closeTable(table *deltalog.Table) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -87,10 +86,13 @@ func (a *app) write(cmd *cobra.Command, args []string, out *printer, flags *writ
 	definition, definitionErr := flags.definition()
 	writeOpts, writeErr := flags.options(cmd)
 	inputOpts, inputErr := flags.inputOptions(paths)
-	if err := errors.Join(definitionErr, writeErr, inputErr, checkCommitMechanism(location)); err != nil {
+	if err := errors.Join(definitionErr, writeErr, inputErr); err != nil {
 		return err
 	}
-	tableOpts := a.tableOptions(location)
+	tableOpts, err := a.tableOptions(cmd, location)
+	if err != nil {
+		return err
+	}
 	tableOpts.CreateOnWrite = &definition
 	table, err := deltalog.Open(cmd.Context(), location, tableOpts)
 	if err != nil {
@@ -157,17 +159,6 @@ func (a *app) compareDefinition(wanted deltalog.Definition, snapshot *deltalog.S
 		if metadata.Configuration[key] != wanted.Properties[key] {
 			a.warn("the table exists, so --property %s=%s is ignored", key, wanted.Properties[key])
 		}
-	}
-	return nil
-}
-
-// checkCommitMechanism refuses to write past writers that commit through
-// DynamoDB: they and we could both win one version.
-func checkCommitMechanism(location string) error {
-	scheme, _, isURL := strings.Cut(strings.ToLower(location), "://")
-	if isURL && (scheme == "s3" || scheme == "s3a") && os.Getenv("DELTA_DYNAMO_TABLE_NAME") != "" {
-		return errors.New("DELTA_DYNAMO_TABLE_NAME is set, but deltactl commits with If-None-Match, not through DynamoDB: " +
-			"unset it only if no writer of this table uses DynamoDB")
 	}
 	return nil
 }

@@ -55,5 +55,5 @@ func (s *store) leftOver(c *claim) error {
 }
 
 func (s *store) releaseCommand() string {
-	return fmt.Sprintf("`deltactl dynamodb release %s --dynamodb-table %s`", s.URL(), s.items.name)
+	return fmt.Sprintf("`deltactl dynamodb release %s --dynamodb-table %s --writers-stopped`", s.URL(), s.items.name)
 }

@@ -16,13 +16,14 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/logstore/internal/arbiter"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
 const cleanupTimeout = 10 * time.Second
 
 var errNoExclusion = errors.New("the endpoint does not honour If-None-Match, so two writers could both win one version " +
-	"and rows would be lost: upgrade it, or use a store with conditional writes")
+	"and rows would be lost: upgrade it, or " + useDynamo)
 
 // A 409 means that a racing write was in progress, and it may yet fail.
 var createRetryer = newRetryer(retry.RetryableHTTPStatusCode{Codes: map[int]struct{}{
@@ -34,18 +35,39 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	if err := storepath.Check(name); err != nil {
 		return rejected(err)
 	}
-	if !s.bucket.amazon {
-		if err := s.bucket.probe.run(ctx, s); err != nil {
-			if !errors.Is(err, logstore.ErrRejected) {
-				err = rejected(err)
-			}
+	if arbiter.Present(ctx) {
+		return s.createArbitrated(ctx, name, data)
+	}
+	err := s.checkNoDynamoDB(ctx, name)
+	if err == nil && !s.bucket.amazon {
+		err = s.bucket.probe.run(ctx, s)
+	}
+	switch {
+	case err == nil:
+		return s.putIfAbsent(ctx, name, data)
+	case errors.Is(err, logstore.ErrRejected):
+		return err
+	}
+	return rejected(err)
+}
+
+// createArbitrated sends the condition as a second defence, where the endpoint takes it.
+func (s *store) createArbitrated(ctx context.Context, name string, data []byte) error {
+	if !s.bucket.refusesCondition.Load() {
+		if err := s.putIfAbsent(ctx, name, data); !errors.Is(err, errNoExclusion) {
 			return err
 		}
+		s.bucket.refusesCondition.Store(true)
 	}
-	return s.putIfAbsent(ctx, name, data)
+	return s.putWatched(ctx, name, data, nil)
 }
 
 func (s *store) putIfAbsent(ctx context.Context, name string, data []byte) error {
+	return s.putWatched(ctx, name, data, aws.String("*"))
+}
+
+// putWatched tells a write that cannot have landed from one that may have.
+func (s *store) putWatched(ctx context.Context, name string, data []byte, ifNoneMatch *string) error {
 	if err := ctx.Err(); err != nil {
 		return rejected(err)
 	}
@@ -54,7 +76,7 @@ func (s *store) putIfAbsent(ctx context.Context, name string, data []byte) error
 		Bucket:      &s.bucket.name,
 		Key:         s.key(name),
 		Body:        bytes.NewReader(data),
-		IfNoneMatch: aws.String("*"),
+		IfNoneMatch: ifNoneMatch,
 	}, func(o *awss3.Options) {
 		attempts.client = o.HTTPClient
 		o.HTTPClient = &attempts
@@ -67,7 +89,7 @@ func (s *store) putIfAbsent(ctx context.Context, name string, data []byte) error
 		return s.fail("create", name, fs.ErrExist)
 	case attempts.mayHaveLanded, status == http.StatusConflict, status == http.StatusTooManyRequests:
 		return s.fail("create", name, err)
-	case status == http.StatusNotImplemented:
+	case status == http.StatusNotImplemented && ifNoneMatch != nil:
 		return rejected(s.fail("create", name, errNoExclusion))
 	}
 	return rejected(s.fail("create", name, err))

@@ -4,7 +4,8 @@
 //
 // Before its first commit to an endpoint other than Amazon's, a store checks
 // that a second conditional write of one key fails, and refuses to commit if
-// it does not.
+// it does not. It also refuses to commit to a table that shows signs of writers
+// that use DynamoDB, or while DELTA_DYNAMO_TABLE_NAME is set: see package dynamo.
 package s3
 
 import (
@@ -16,6 +17,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -49,6 +51,9 @@ type Options struct {
 	// Config gives the credentials, region and endpoint. If nil, they come from
 	// the standard chain: AWS_PROFILE, AWS_ENDPOINT_URL and the rest.
 	Config *aws.Config
+	// IgnoreDynamoDB commits even if DELTA_DYNAMO_TABLE_NAME is set or the log has
+	// DynamoDB's temporary files. Commits can be lost if any writer still uses it.
+	IgnoreDynamoDB bool
 	// Encryption is asked for on every write. If it and Config are both unset, it comes
 	// from AWS_SERVER_SIDE_ENCRYPTION, AWS_SSE_KMS_KEY_ID and AWS_SSE_BUCKET_KEY_ENABLED.
 	Encryption Encryption
@@ -72,6 +77,7 @@ func New(ctx context.Context, location string, opts *Options) (logstore.Store, e
 		return nil, fmt.Errorf("load the AWS configuration: %w", err)
 	}
 	b := &bucket{scheme: scheme, name: name, probe: newProbe()}
+	b.ignoreDynamo = opts != nil && opts.IgnoreDynamoDB
 	b.client = awss3.NewFromConfig(cfg, func(o *awss3.Options) {
 		b.amazon = isAmazon(o)
 		tuneClient(o, b.amazon)
@@ -87,11 +93,17 @@ type bucket struct {
 	name   string
 	amazon bool
 	probe  *probe
+
+	ignoreDynamo bool
+	// refusesCondition is set once the endpoint has answered If-None-Match with 501.
+	refusesCondition atomic.Bool
 }
 
 type store struct {
 	bucket *bucket
 	root   string // no slash at either end
+
+	freeOfDynamo atomic.Bool
 }
 
 func (s *store) URL() string {

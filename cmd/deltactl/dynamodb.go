@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/logstore/dynamo"
+)
+
+func newDynamoCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dynamodb COMMAND",
+		Short: "Set up, or end, committing through DynamoDB",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return usagef("COMMAND is missing: create-table or release")
+		},
+	}
+	cmd.AddCommand(newCreateDynamoTableCommand(app), newReleaseCommand(app))
+	return cmd
+}
+
+func newCreateDynamoTableCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "create-table NAME",
+		Short: "Make the DynamoDB table that decides commits",
+		Long: `Make the DynamoDB table that decides commits, billed by request and with items
+that expire. One serves any number of Delta tables. Spark's default name is
+delta_log. If the table exists, its keys are checked and expiry is turned on.`,
+		Example: "  deltactl dynamodb create-table delta_log",
+		Args:    operands("NAME"),
+		RunE: app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+			err := dynamo.CreateTable(cmd.Context(), args[0], nil)
+			if errors.Is(err, errors.ErrUnsupported) {
+				app.warn("the endpoint has no TTL, so the table will keep one item for every commit")
+			} else if err != nil {
+				return err
+			}
+			return out.result(map[string]any{"name": args[0], "ttl": err == nil},
+				fmt.Sprintf("The DynamoDB table %s is ready.", output.Printable(args[0])))
+		}),
+	}
+}
+
+func newReleaseCommand(app *app) *cobra.Command {
+	var writersStopped bool
+	cmd := &cobra.Command{
+		Use:   "release TABLE",
+		Short: "End DynamoDB's part in one Delta table",
+		Long: `Finish the table's newest commit, then delete its items in DynamoDB and its files
+in _delta_log/.tmp/. Afterwards it can be written without DynamoDB, or, if it was
+deleted, created again. Commits can be lost if a writer is still running.`,
+		Example: "  deltactl dynamodb release s3://lake/orders --dynamodb-table delta_log --writers-stopped",
+		Args:    operands("TABLE"),
+	}
+	cmd.Flags().BoolVar(&writersStopped, "writers-stopped", false, "confirm that every writer of the table has stopped")
+	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+		if !isS3(args[0]) || app.dynamoTableName() == "" {
+			return usagef("give an s3:// table, and the DynamoDB table that its writers used, with --dynamodb-table")
+		}
+		if !writersStopped {
+			return usagef("commits can be lost if a writer is still running: stop them all, then add --writers-stopped")
+		}
+		store, err := app.openStore(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		if err := dynamo.Release(cmd.Context(), store); err != nil {
+			return err
+		}
+		return out.result(map[string]string{"released": store.URL()}, fmt.Sprintf("Released %s from DynamoDB.", output.Printable(store.URL())))
+	})
+	return cmd
+}
