@@ -5,8 +5,10 @@ conda := $(DELTA_TOOLS)/conda/bin
 
 .PHONY: soak build test race fuzz lint cross interop tools
 
+# Google's SDK imports gRPC, whose debug pages stop the linker from dropping
+# unused methods anywhere. The tag leaves those pages out.
 build:
-	go build -o bin/ ./cmd/deltactl
+	go build -tags grpcnotrace -o bin/ ./cmd/deltactl
 
 test:
 	go test ./...
@@ -37,9 +39,11 @@ cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build ./...
 
-# Needs python3 and micromamba. PYTEST_FLAGS='-k s3' selects tests.
+# Needs python3, npm and micromamba. PYTEST_FLAGS='-k s3' selects tests.
+interop: export AZURITE = $(DELTA_TOOLS)/azurite/node_modules/.bin/azurite-blob
+interop: export FAKE_GCS_SERVER = $(DELTA_TOOLS)/gcs/fake-gcs-server
 interop: tools build
-	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(venv)/pytest -q conformance/interop $(PYTEST_FLAGS)
+	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio DYNALITE=$(DELTA_TOOLS)/dynalite/node_modules/.bin/dynalite $(venv)/pytest -q conformance/interop $(PYTEST_FLAGS)
 
 # Each scenario of the fault simulator, with each commit mechanism.
 SEEDS ?= 10000

@@ -144,3 +144,12 @@ func TestBadLocationsAreRefused(t *testing.T) {
 		remotetest.WantNoSecret(t, err)
 	}
 }
+
+func TestAPolicyThatRefusesIsNotALostRace(t *testing.T) {
+	store := open(t, remotetest.Serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error":{"code":412,"errors":[{"reason":"orgPolicyConstraintFailed"}]}}`, http.StatusPreconditionFailed)
+	}))
+	if err := store.Create(t.Context(), "file", nil); !errors.Is(err, logstore.ErrRejected) || errors.Is(err, fs.ErrExist) {
+		t.Errorf("got %v, want a rejection", err)
+	}
+}
