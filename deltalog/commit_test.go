@@ -416,3 +416,19 @@ func TestACommitThatADiskMayNotHaveSyncedIsNotAcknowledged(t *testing.T) {
 type local struct{ logstore.Store }
 
 func (local) URL() string { return "file:///table" }
+
+func TestASlowCreatorIsNotAcknowledgedIntoACleanedLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		inner := logstore.Memory()
+		slow := onCommit(inner, 0, func(create func() error) error {
+			time.Sleep(time.Hour)
+			tt.OK(t, tt.Create(t, inner, ids).Close())
+			advanceAndClean(t, inner)
+			return create()
+		})
+		_, err := deltalog.Create(t.Context(), "", deltalog.Definition{Schema: tt.Schema(t, ids)}, &deltalog.Options{Store: slow})
+		if _, ok := errors.AsType[*deltalog.UnknownOutcomeError](err); !ok {
+			t.Fatalf("got %v", err)
+		}
+	})
+}

@@ -1,6 +1,7 @@
 package deltalog_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,10 +39,14 @@ func TestACloudTableReachesItsOwnBucketAndNoFurther(t *testing.T) {
 	borrow(t, server.Store(t, "near"), server.Store(t, "donor"), "s3a://lake/donor/")
 	tt.Same(t, tt.Must(readAll(t, server.Store(t, "near")))(t), "1")
 
-	for name, prefix := range map[string]string{"bucket": "s3://other/", "disk": "file://" + t.TempDir() + "/", "signed": "s3://id:hunter2@other/?signature=hunter2&"} {
+	for prefix, says := range map[string]string{
+		"s3://other/": "outside the table", "file://" + t.TempDir() + "/": "outside the table",
+		"s3://id:12/hunter2@other/": "outside the table", "s3://lake/x?signature=hunter2&": "signed",
+	} {
+		name := fmt.Sprint("table-", len(prefix))
 		borrow(t, server.Store(t, name), logstore.Memory(), prefix)
 		_, err := readAll(t, server.Store(t, name))
-		if tt.Fails(t, err, "outside the table"); strings.Contains(err.Error(), "hunter2") {
+		if tt.Fails(t, err, says); strings.Contains(err.Error(), "hunter2") {
 			t.Fatal(err)
 		}
 	}

@@ -67,6 +67,6 @@ type ListOptions struct {
 	Recursive bool
 }
 
-// ErrRejected marks a write that certainly did not happen and that the store
-// would refuse again, such as one without permission.
+// ErrRejected marks a write that certainly did not happen and never will, such
+// as one without permission, or one that was never sent.
 var ErrRejected = errors.New("the store rejected the write")

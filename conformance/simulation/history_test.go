@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/anishathalye/porcupine"
 
@@ -59,27 +60,35 @@ var errNoCommit = errors.New("nothing to commit")
 // record runs an operation, notes its outcome, and reports whether it succeeded.
 func (c *client) record(what string, change effect, run func(context.Context, *deltalog.Table) (deltalog.Commit, error)) bool {
 	ctx, table := c.open()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	c.process.cancelCall.Store(&cancel)
 	w := &write{what: fmt.Sprintf("%s by %s", what, c.process.name), effect: change, called: c.clock.Add(1)}
 	w.commit, w.err = run(ctx, table)
 	if w.ended = c.clock.Add(1); errors.Is(w.err, errNoCommit) {
 		w.err, w.changesNothing = nil, true
 	}
 	w.unknownOutcome, _ = errors.AsType[*deltalog.UnknownOutcomeError](w.err)
-	if _, lost := errors.AsType[*conflict.Error](w.err); !lost && w.unknownOutcome == nil {
+	if _, lost := errors.AsType[*conflict.Error](w.err); (!lost || what == "append") && w.unknownOutcome == nil {
 		c.expectFault(w.what, w.err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.writes = append(c.writes, w)
+	c.sawTable = c.sawTable || w.err == nil
 	return w.err == nil
 }
 
 // expectFault accepts only the errors that the simulator causes.
 func (c *client) expectFault(what string, err error) {
-	for _, cause := range []error{nil, errInjected, errKilled, context.Canceled, deltalog.ErrNoTable} {
-		if errors.Is(err, cause) {
+	for _, cause := range []error{errInjected, errKilled, context.Canceled} {
+		// A store may quote a cause without wrapping it.
+		if err == nil || strings.Contains(err.Error(), cause.Error()) {
 			return
 		}
+	}
+	if errors.Is(err, deltalog.ErrNoTable) && !c.sawTable {
+		return
 	}
 	c.violate("%s failed for no fault of the store: %v", what, err)
 }
@@ -107,7 +116,11 @@ func (w *world) claims(version int64) (claims []*write) {
 	tt.Actions(w.t, w.bucket.archive, version)[0].CommitInfo.Lookup("txnId", &txnID)
 	for _, write := range w.writes {
 		acknowledged := write.err == nil && !write.commit.Skipped && !write.changesNothing && write.commit.Version == version
-		if acknowledged || write.unknownOutcome != nil && write.unknownOutcome.TxnID == txnID {
+		landed := write.unknownOutcome != nil && write.unknownOutcome.TxnID == txnID
+		if landed && write.unknownOutcome.Version != version {
+			w.violate("%s was told to look at version %d, and is in %d", write.what, write.unknownOutcome.Version, version)
+		}
+		if acknowledged || landed {
 			claims = append(claims, write)
 		}
 	}
@@ -158,6 +171,10 @@ func (w *world) checkAcknowledged(write *write) {
 	version := write.commit.Version
 	if version >= int64(len(w.versions)) {
 		w.violate("%s was acknowledged at version %d, which does not exist", write.what, version)
+	} else if write.commit.Skipped && !slices.ContainsFunc(w.versions[:version+1], func(earlier rows) bool {
+		return write.effect(maps.Clone(earlier), nil) != nil
+	}) {
+		w.violate("%s was skipped at version %d, though its rows had not landed", write.what, version)
 	} else if write.changesNothing && version >= 0 {
 		after := maps.Clone(w.versions[version])
 		if err := write.effect(after, w.versions); err != nil || !maps.Equal(after, w.versions[version]) {

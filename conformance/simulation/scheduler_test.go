@@ -8,8 +8,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing/synctest"
 	"time"
+
+	"github.com/delta/delta/logstore"
 )
 
 // fault is what happens to one request.
@@ -24,6 +27,11 @@ const (
 	landsLate  fault = "times out, and lands later"
 	killBefore fault = "kills the client before"
 	killAfter  fault = "kills the client after"
+	rejected   fault = "is rejected"
+	// cutOff outlasts the client's attempts to learn what became of the request.
+	cutOff fault = "lands, and cuts the client off"
+	// cancelled ends the caller's context, and the client lives on.
+	cancelled fault = "is cancelled, and lands later"
 )
 
 var (
@@ -36,6 +44,10 @@ type process struct {
 	name string
 	ctx  context.Context
 	kill context.CancelFunc
+	// cancelCall ends the context of the operation under way, if there is one.
+	cancelCall atomic.Pointer[context.CancelFunc]
+	// cutOffUntil is the scheduler's own.
+	cutOffUntil time.Time
 }
 
 // request is a call to a service that waits for its turn.
@@ -56,6 +68,8 @@ type scheduler struct {
 	// faultRate is the chance that a request meets a fault.
 	faultRate float64
 	trace     []string
+	// afterEach runs between requests.
+	afterEach func()
 
 	mu      sync.Mutex
 	pending []*request
@@ -102,6 +116,7 @@ func (s *scheduler) run(done <-chan struct{}) {
 		switch {
 		case r != nil:
 			s.serve(r)
+			s.afterEach()
 			synctest.Wait()
 			time.Sleep(s.latency())
 		case waiting:
@@ -140,7 +155,10 @@ func (s *scheduler) latency() time.Duration {
 func (s *scheduler) pickFault(r *request) fault {
 	faults, rate := []fault{failBefore, failBefore, killBefore}, s.faultRate/4
 	if r.writes {
-		faults, rate = append(faults, failAfter, failAfter, repeated, repeated, landsLate, landsLate, killAfter), s.faultRate
+		faults, rate = append(faults, failAfter, failAfter, repeated, repeated, landsLate, landsLate, killAfter, rejected, cutOff, cancelled), s.faultRate
+	}
+	if r.reply != nil && time.Now().Before(r.from.cutOffUntil) {
+		return failBefore
 	}
 	if r.reply == nil || s.random.Float64() >= rate {
 		return noFault
@@ -159,14 +177,24 @@ func (s *scheduler) serve(r *request) {
 		err = r.do()
 	case failAfter, killAfter:
 		_ = r.do()
-	case landsLate:
-		delay := time.Duration(s.random.Int64N(int64(time.Second)))
+	case rejected:
+		err = errors.Join(errInjected, logstore.ErrRejected)
+	case cutOff:
+		_, r.from.cutOffUntil = r.do(), time.Now().Add(20*time.Second)
+	case landsLate, cancelled:
+		delay := time.Duration(s.random.Int64N(int64(200*time.Millisecond) << s.random.IntN(7)))
 		s.enqueue(&request{from: r.from, what: r.what + " (late)", do: r.do, notBefore: time.Now().Add(delay)})
 	}
 	s.trace = append(s.trace, fmt.Sprintf("%s %s: %s %s, succeeded: %t", time.Now().Format("15:04:05.000"), r.from.name, r.what, outcome, err == nil))
 	if outcome == killBefore || outcome == killAfter {
 		r.from.kill()
-	} else if r.reply != nil {
+		return
+	}
+	if cancel := r.from.cancelCall.Load(); outcome == cancelled && cancel != nil {
+		(*cancel)()
+		synctest.Wait()
+	}
+	if r.reply != nil {
 		r.reply <- err
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
@@ -84,7 +85,10 @@ func simulate(t *testing.T, s scenario, m mechanism, seed uint64) (w *world) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		w = &world{t: t, mechanism: m, items: dynamotest.NewTable(), definition: randomDefinition(t, random)}
 		w.scheduler = &scheduler{random: random, faultRate: random.Float64() * 0.3, arrived: make(chan struct{}, 1)}
-		w.bucket = &bucket{live: logstore.Memory(), archive: logstore.Memory(), excludes: m == conditionalPut, violate: w.violate}
+		w.bucket = &bucket{live: logstore.Memory(), archive: logstore.Memory(), violate: w.violate}
+		w.bucket.excludes = m == conditionalPut || m == dynamoDB && random.IntN(3) == 0
+		// Items live for a day, far longer than any request: here, for a minute.
+		w.scheduler.afterEach = func() { w.items.Expire(time.Now().Add(24*time.Hour - time.Minute)) }
 		if s.define != nil {
 			s.define(&w.definition, random)
 		}
@@ -140,6 +144,9 @@ type client struct {
 	*world
 	number int
 	random *rand.Rand
+
+	// sawTable says that it has had proof that the table exists.
+	sawTable bool
 
 	lives   int
 	process *process

@@ -157,8 +157,8 @@ func pause(ctx context.Context, surroundings *env.Env, attempt int) error {
 func confirm(ctx context.Context, parent *state.Snapshot) (err error) {
 	for attempt := range settleAttempts {
 		var intact bool
-		if intact, err = parent.InLog(ctx); err == nil && !intact {
-			return fmt.Errorf("version %d left the log while the next was being written", parent.Version)
+		if intact, err = parent.StillPrecedes(ctx); err == nil && !intact {
+			return fmt.Errorf("the log may have been cleaned up or replaced while version %d was being written", parent.Version+1)
 		}
 		if err == nil || pause(ctx, parent.Log.Env, attempt) != nil {
 			break

@@ -62,6 +62,17 @@ func (s *Snapshot) InLog(ctx context.Context) (bool, error) {
 	return err == nil && newFingerprint(s.mark.name, start) == s.mark, err
 }
 
+// StillPrecedes reports whether the next version's number cannot have been freed
+// by log clean-up. Version 0 has no file before it, so that takes the absence of
+// any checkpoint.
+func (s *Snapshot) StillPrecedes(ctx context.Context) (bool, error) {
+	if s.Exists() {
+		return s.InLog(ctx)
+	}
+	files, err := s.Log.list(ctx, 0)
+	return err == nil && len(files.checkpoints) == 0, err
+}
+
 // checkInLog vouches for files of the log that were just fetched by name alone.
 func (s *Snapshot) checkInLog(ctx context.Context) error {
 	if storeio.IsRemote(s.Log.Store) && s.Log.isRecent(s.made) {

@@ -154,6 +154,9 @@ func (r *Resolver) Identity(logPath string) string {
 // Resolve returns the store that holds a file, and the file's name in it.
 func (r *Resolver) Resolve(ctx context.Context, logPath string) (logstore.Store, string, error) {
 	at := r.locate(logPath)
+	if _, absolute := splitURL(logPath); absolute && strings.Contains(logPath, "?") && r.mayRead(at) {
+		return nil, "", fmt.Errorf("%s is a URL with a query, such as a signed one, and no file's name", Redact(logPath))
+	}
 	if name, inside := r.root.nameOf(at); inside {
 		return r.store, name, nil
 	}
@@ -205,7 +208,9 @@ func Redact(logPath string) string {
 		return logPath
 	}
 	rest, _, _ := strings.Cut(at.host+at.path, "?")
-	if authority, _, _ := strings.Cut(rest, "/"); !plainAuthority.MatchString(authority) {
+	authority, _, _ := strings.Cut(rest, "/")
+	// A bucket has no port, so digits after a colon there are the start of a password.
+	if !plainAuthority.MatchString(authority) || (at.scheme == "s3" || at.scheme == "gs") && strings.Contains(authority, ":") {
 		// A password may hold slashes and question marks, so it can run past the authority.
 		end := strings.LastIndexByte(rest, '@')
 		if end < 0 {
