@@ -42,8 +42,9 @@ cross:
 # Needs python3, npm and micromamba. PYTEST_FLAGS='-k s3' selects tests.
 interop: export AZURITE = $(DELTA_TOOLS)/azurite/node_modules/.bin/azurite-blob
 interop: export FAKE_GCS_SERVER = $(DELTA_TOOLS)/gcs/fake-gcs-server
+interop: export DYNALITE = $(DELTA_TOOLS)/dynalite/node_modules/.bin/dynalite
 interop: tools build
-	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio DYNALITE=$(DELTA_TOOLS)/dynalite/node_modules/.bin/dynalite $(venv)/pytest -q conformance/interop $(PYTEST_FLAGS)
+	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(venv)/pytest -q conformance/interop $(PYTEST_FLAGS)
 
 # Each scenario of the fault simulator, with each commit mechanism.
 SEEDS ?= 10000

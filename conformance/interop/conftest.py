@@ -1,4 +1,4 @@
-"""Fixtures: a MinIO server on the loopback interface, and a fresh table on each kind of store."""
+"""Fixtures: MinIO and dynalite on the loopback interface, and a fresh table on each kind of store."""
 
 import os
 import socket
@@ -7,10 +7,12 @@ import time
 import urllib.request
 import uuid
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from harness import Table, tool
+from loopback_proxy import proxy
 from pyarrow import fs
 
 BUCKET = "lake"
@@ -26,15 +28,28 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def wait_until_ready(server: subprocess.Popen[bytes], endpoint: str, log: Path) -> None:
+@contextmanager
+def serving(command: list[str], home: Path, health_url: str, settings: dict[str, str]) -> Iterator[None]:
+    """Runs a server, from when it answers at health_url."""
+    with (home / "log").open("wb") as log:
+        server = subprocess.Popen(command, cwd=home, env=os.environ | settings, stdout=log, stderr=log)
+    try:
+        wait_until_ready(server, health_url, home / "log")
+        yield
+    finally:
+        server.kill()
+        server.wait()
+
+
+def wait_until_ready(server: subprocess.Popen[bytes], health_url: str, log: Path) -> None:
     deadline = time.monotonic() + START_SECONDS
     while server.poll() is None and time.monotonic() < deadline:
         try:
-            urllib.request.urlopen(f"{endpoint}/minio/health/cluster", timeout=1).close()
+            urllib.request.urlopen(health_url, timeout=1).close()
             return
         except OSError:
             time.sleep(0.1)
-    raise RuntimeError(f"MinIO did not start:\n{log.read_text()}")
+    raise RuntimeError(f"nothing answered at {health_url}:\n{log.read_text()}")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -71,10 +86,7 @@ def minio(endpoint: str, tmp_path_factory: pytest.TempPathFactory) -> Iterator[f
         "MINIO_ROOT_PASSWORD": SECRET_KEY,
     }
     command = [tool("MINIO"), "server", "--quiet", "--address", address, "--certs-dir", "certs", str(home / "data")]
-    with (home / "log").open("wb") as log:
-        server = subprocess.Popen(command, cwd=home, env=os.environ | settings, stdout=log, stderr=log)
-    try:
-        wait_until_ready(server, endpoint, home / "log")
+    with serving(command, home, f"{endpoint}/minio/health/cluster", settings):
         files = fs.S3FileSystem(
             access_key=ACCESS_KEY,
             secret_key=SECRET_KEY,
@@ -85,9 +97,20 @@ def minio(endpoint: str, tmp_path_factory: pytest.TempPathFactory) -> Iterator[f
         )
         files.create_dir(BUCKET)
         yield files
-    finally:
-        server.kill()
-        server.wait()
+
+
+@pytest.fixture(scope="session")
+def dynamodb(endpoint: str, tmp_path_factory: pytest.TempPathFactory) -> Iterator[dict[str, str]]:
+    """The settings with which deltactl commits through a DynamoDB table on dynalite."""
+    port = str(free_port())
+    url = f"http://127.0.0.1:{port}"
+    command = [tool("DYNALITE"), "--host", "127.0.0.1", "--port", port, "--createTableMs", "100"]
+    # Dynalite exits if a request breaks off, as that of a killed writer may.
+    with serving(command, tmp_path_factory.mktemp("dynalite"), url, {}), proxy(url) as front:
+        settings = {"AWS_ENDPOINT_URL_DYNAMODB": front, "DELTA_DYNAMO_TABLE_NAME": "delta_log"}
+        create = [tool("DELTACTL"), "dynamodb", "create-table", "delta_log"]
+        subprocess.run(create, env=os.environ | settings, check=True, timeout=START_SECONDS)
+        yield settings
 
 
 @pytest.fixture(params=["disk", "s3"])

@@ -3,7 +3,7 @@
 import json
 import os
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +26,15 @@ class Table:
     files: fs.FileSystem
     """Rooted at the table, to reach its files past both engines."""
     storage_options: dict[str, str] | None = None
+    settings: dict[str, str] = field(default_factory=dict)
+    """Added to deltactl's environment."""
+
+    def command_line(self, command: str, *args: str | int | Path) -> list[str]:
+        return [tool("DELTACTL"), *command.split(), self.url, *map(str, args)]
 
     def attempt(self, command: str, *args: str | int | Path, stdin: bytes = b"") -> subprocess.CompletedProcess[bytes]:
-        line = [tool("DELTACTL"), command, self.url, *map(str, args)]
-        return subprocess.run(line, input=stdin, capture_output=True, timeout=300, check=False)
+        line, env = self.command_line(command, *args), os.environ | self.settings
+        return subprocess.run(line, input=stdin, env=env, capture_output=True, timeout=300, check=False)
 
     def run(self, command: str, *args: str | int | Path, stdin: bytes = b"") -> bytes:
         """Runs deltactl, which must succeed without a warning."""
