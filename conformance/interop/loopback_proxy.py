@@ -52,7 +52,8 @@ def proxy(endpoint: str, *, strip_if_none_match: bool = False) -> Iterator[str]:
             body = self.rfile.read(length)
             if len(body) < length:
                 return
-            if strip_if_none_match and headers.pop("if-none-match", None):
+            if strip_if_none_match and "if-none-match" in headers:
+                del headers["if-none-match"]
                 headers["authorization"] = sign_again(self.command, self.path, headers)
             with closing(http.client.HTTPConnection(endpoint.removeprefix("http://"), timeout=60)) as upstream:
                 upstream.request(self.command, self.path, body or None, headers)
