@@ -88,6 +88,9 @@ func fileURLPath(location string) (string, error) {
 	path := location[len("file:"):]
 	if rest, ok := strings.CutPrefix(path, "//"); ok {
 		host, below, _ := strings.Cut(rest, "/")
+		if strings.ContainsAny(host, ":@") && strings.Contains(rest, "@") {
+			return "", errors.New("a file URL cannot hold credentials: write file:///absolute/path, or a plain path")
+		}
 		if rest == "" || host != "" && host != "localhost" {
 			return "", fmt.Errorf("%s is not a local directory: write file:///absolute/path, or a plain path", location)
 		}

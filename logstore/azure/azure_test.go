@@ -177,6 +177,7 @@ func TestBadSettingsAreRefusedAndNotQuoted(t *testing.T) {
 	for _, test := range [][]string{
 		{table + "?" + sas},
 		{"abfss://lake:" + remotetest.Secret + "@acct.dfs.core.windows.net/t"},
+		{"az://key:dummy/" + remotetest.Secret + "@lake/t"},
 		{"az://lake/../t"},
 		{table, "ACCOUNT", "other"},
 		{table, "KEY", remotetest.Secret + "!"},

@@ -4,13 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
+	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/arbiter"
 )
@@ -45,14 +49,14 @@ func CreateTable(ctx context.Context, table string, opts *Options) error {
 		},
 	})
 	if err != nil && codeOf(err) != "ResourceInUseException" {
-		return fmt.Errorf("create the DynamoDB table %q: %w", table, err)
+		return fmt.Errorf("create the DynamoDB table %q: %w", table, withoutRequest(err))
 	}
 	waiter := dynamodb.NewTableExistsWaiter(client, func(o *dynamodb.TableExistsWaiterOptions) {
 		o.MinDelay, o.MaxDelay = 200*time.Millisecond, 2*time.Second
 	})
 	described, err := waiter.WaitForOutput(ctx, &dynamodb.DescribeTableInput{TableName: &table}, creationTimeout)
 	if err != nil {
-		return fmt.Errorf("wait for the DynamoDB table %q: %w", table, err)
+		return fmt.Errorf("wait for the DynamoDB table %q: %w", table, withoutRequest(err))
 	}
 	if !slices.EqualFunc(described.Table.KeySchema, keys, func(a, b types.KeySchemaElement) bool {
 		return aws.ToString(a.AttributeName) == aws.ToString(b.AttributeName)
@@ -63,7 +67,7 @@ func CreateTable(ctx context.Context, table string, opts *Options) error {
 		err = errors.ErrUnsupported
 	}
 	if err != nil {
-		return fmt.Errorf("the DynamoDB table %q is ready, but its items will not expire: turn on TTL: %w", table, err)
+		return fmt.Errorf("the DynamoDB table %q is ready, but its items will not expire: turn on TTL: %w", table, withoutRequest(err))
 	}
 	return nil
 }
@@ -90,6 +94,9 @@ func enableExpiry(ctx context.Context, client *dynamodb.Client, table string) er
 // files. Afterwards the table can be written without DynamoDB, or, if it was
 // deleted, created again.
 //
+// It refuses if DynamoDB has no items for the table while a temporary file is
+// ahead of the log. A commit that it gives up is a warning to [slog.Default].
+//
 // Every writer of the table must have stopped, or commits can be lost. After a
 // failure, call it again.
 func Release(ctx context.Context, table logstore.Store) error {
@@ -104,6 +111,16 @@ func Release(ctx context.Context, table logstore.Store) error {
 }
 
 func (s *store) release(ctx context.Context) error {
+	var temps []string
+	for object, err := range s.files.List(ctx, logstore.ListOptions{Dir: arbiter.TempDir, Recursive: true}) {
+		if err != nil {
+			return err
+		}
+		temps = append(temps, object.Name)
+	}
+	if err := s.requireRightTable(ctx, temps); err != nil {
+		return err
+	}
 	for _, tablePath := range s.tablePaths {
 		if err := s.deleteClaims(ctx, tablePath); err != nil {
 			return err
@@ -113,14 +130,35 @@ func (s *store) release(ctx context.Context) error {
 		return err
 	}
 	// These go last, as they keep other writers away until the rest is done.
-	var names []string
-	for object, err := range s.files.List(ctx, logstore.ListOptions{Dir: arbiter.TempDir, Recursive: true}) {
+	return s.files.Delete(ctx, temps...)
+}
+
+// requireRightTable protects the only copy of a commit that is claimed in
+// another DynamoDB table.
+func (s *store) requireRightTable(ctx context.Context, temps []string) error {
+	for _, tablePath := range s.tablePaths {
+		if c, err := s.items.newest(ctx, tablePath); err != nil || c != nil {
+			return err
+		}
+	}
+	// Below the newest version, a commit is missing because the log was cleaned up.
+	newest := int64(-1)
+	for object, err := range s.files.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
 		if err != nil {
 			return err
 		}
-		names = append(names, object.Name)
+		if name := logfile.Parse(object.Name); name.Kind == logfile.Commit {
+			newest = max(newest, name.Version)
+		}
 	}
-	return s.files.Delete(ctx, names...)
+	for _, temp := range temps {
+		version, _, _ := strings.Cut(path.Base(temp), ".")
+		if name := logfile.Parse(logfile.Dir + "/" + version + ".json"); name.Kind == logfile.Commit && name.Version > newest {
+			return fmt.Errorf("the DynamoDB table %q has no items for it, but %s may be the only copy of a commit: "+
+				"give the DynamoDB table and region that its writers used, or if these are right, delete that file", s.items.name, temp)
+		}
+	}
+	return nil
 }
 
 func (s *store) deleteClaims(ctx context.Context, tablePath string) error {
@@ -134,7 +172,13 @@ func (s *store) deleteClaims(ctx context.Context, tablePath string) error {
 			if err == nil && !c.complete {
 				err = s.ensureCopied(ctx, c)
 			}
-			if err != nil && !errors.Is(err, errLeftOver) && !errors.Is(err, errTempLost) {
+			for _, reason := range []error{errLeftOver, errTempLost, errDisputed} {
+				if errors.Is(err, reason) {
+					slog.WarnContext(ctx, "giving up a commit", "table", c.tablePath, "commit", c.target(), "reason", reason)
+					err = nil
+				}
+			}
+			if err != nil {
 				return err
 			}
 			if err := s.items.delete(ctx, key(tablePath, c.fileName)); err != nil {

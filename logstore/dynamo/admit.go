@@ -47,6 +47,26 @@ func (s *store) agreeOnSpelling(ctx context.Context) (string, error) {
 	}
 }
 
+// requireUndisputed fails if the claim's version is claimed under the other
+// spelling too, as by a Spark writer that started after we were admitted.
+func (s *store) requireUndisputed(ctx context.Context, c *claim) error {
+	for _, tablePath := range s.tablePaths {
+		if tablePath == c.tablePath {
+			continue
+		}
+		rival, err := s.items.claimOn(ctx, tablePath, c.fileName)
+		if err != nil {
+			return err
+		}
+		if rival != nil {
+			s.admitted.Store(false)
+			return refuse("%w (%s, as %s and as %s): stop the table's writers, run %s, and give them all one URL",
+				errDisputed, c.fileName, c.tablePath, tablePath, s.releaseCommand())
+		}
+	}
+	return nil
+}
+
 func (s *store) spellingKey() attributes {
 	_, place, _ := strings.Cut(s.tablePaths[0], "://")
 	return key(place, attrSpelling)

@@ -30,10 +30,10 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 		tempPath:  path.Base(arbiter.TempDir) + "/" + fileName + "." + uuid.NewString(),
 	}
 	if err := s.prepare(ctx, ours, parsed.Version, data); err != nil {
-		if isRefusal(err) || ctx.Err() != nil && !errors.Is(err, fs.ErrExist) {
-			return rejected(err)
+		if errors.Is(err, fs.ErrExist) {
+			return err
 		}
-		return err
+		return rejected(err)
 	}
 
 	winner, err := s.contend(ctx, ours)
@@ -41,6 +41,10 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 		return err
 	}
 	if winner.tempPath == ours.tempPath {
+		// Our claim stays, and may yet be copied, so a failure here settles nothing.
+		if err := s.requireUndisputed(ctx, winner); err != nil {
+			return inconclusive(err)
+		}
 		return s.publish(ctx, winner, data)
 	}
 	// The caller reads the file next. It may find its own bytes there, if the
@@ -143,7 +147,7 @@ func (s *store) publish(ctx context.Context, ours *claim, data []byte) error {
 // createUnlessPresent looks first, as the store of files may overwrite.
 func (s *store) createUnlessPresent(ctx context.Context, name string, data []byte) error {
 	if present, err := s.has(ctx, name); err != nil {
-		return err
+		return rejected(err)
 	} else if present {
 		return s.taken(name)
 	}

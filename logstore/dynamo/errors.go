@@ -13,6 +13,7 @@ import (
 var (
 	errLeftOver = errors.New("DynamoDB has an item for a commit that is not part of the log")
 	errTempLost = errors.New("a commit was claimed in DynamoDB, but its temporary file is gone")
+	errDisputed = errors.New("a commit was claimed in DynamoDB under two spellings of the table's URL")
 )
 
 // refusal is a failure that trying again would not cure.
@@ -48,6 +49,15 @@ func codeOf(err error) string {
 		return apiErr.ErrorCode()
 	}
 	return ""
+}
+
+// withoutRequest keeps only the code of an error whose message may quote the
+// signed request, session token included.
+func withoutRequest(err error) error {
+	if code := codeOf(err); code == "InvalidSignatureException" || code == "IncompleteSignatureException" {
+		return errors.New(code)
+	}
+	return err
 }
 
 func (s *store) leftOver(c *claim) error {

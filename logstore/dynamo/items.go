@@ -185,7 +185,7 @@ func tableError(table string, err error) error {
 		return refuse("the DynamoDB table %q does not exist: check the region, or create it with `deltactl dynamodb create-table %[1]s`", table)
 	case "AccessDeniedException", "UnrecognizedClientException", "InvalidSignatureException",
 		"MissingAuthenticationTokenException", "IncompleteSignatureException", "ValidationException":
-		return refuse("DynamoDB table %q: %w", table, err)
+		return refuse("DynamoDB table %q: %w", table, withoutRequest(err))
 	}
 	if err != nil {
 		return fmt.Errorf("DynamoDB table %q: %w", table, err)

@@ -1,10 +1,12 @@
 package dynamo
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/logstore"
@@ -14,31 +16,37 @@ import (
 // finishNewest puts every claimed commit into the log. It returns the newest
 // claim, or nil if there is none.
 func (s *store) finishNewest(ctx context.Context) (*claim, error) {
+	var newest *claim
 	for _, tablePath := range s.tablePaths {
-		newest, err := s.items.newest(ctx, tablePath)
-		switch {
-		case err != nil:
+		c, err := s.items.newest(ctx, tablePath)
+		if err != nil {
 			return nil, inconclusive(err)
-		case newest == nil:
+		}
+		if c == nil {
 			continue
-		case newest.complete:
-			return newest, nil
+		}
+		if newest == nil || c.fileName > newest.fileName {
+			newest = c
+		}
+		if c.complete {
+			continue
 		}
 		// What a deleted table left behind is no reason to stop a reader.
-		if err := s.ensureCopied(ctx, newest); err == nil {
-			s.tryComplete(ctx, newest)
+		if err := s.ensureCopied(ctx, c); err == nil {
+			s.tryComplete(ctx, c)
 		} else if !errors.Is(err, errLeftOver) {
-			return nil, inconclusive(fmt.Errorf("finish the commit %s: %w", newest.fileName, err))
+			return nil, inconclusive(fmt.Errorf("finish the commit %s: %w", c.fileName, err))
 		}
-		return newest, nil
 	}
-	return nil, nil
+	return newest, nil
 }
 
-// ensureCopied returns nil once the claim's file is in the log.
+// ensureCopied returns nil once the claim's version is in the log.
 func (s *store) ensureCopied(ctx context.Context, c *claim) error {
-	if present, err := s.has(ctx, c.target()); err != nil || present {
+	if present, err := s.has(ctx, c.target()); err != nil {
 		return err
+	} else if present {
+		return s.warnIfDisplaced(ctx, c)
 	}
 	if c.complete {
 		return s.leftOver(c)
@@ -62,11 +70,38 @@ func (s *store) ensureCopied(ctx context.Context, c *claim) error {
 	case err != nil:
 		return err
 	}
+	// A writer that finds its own bytes in the log takes the version for won.
+	if err := s.requireUndisputed(ctx, c); err != nil {
+		return err
+	}
 	// Whoever races us here writes the same bytes.
 	if err := s.files.Create(arbiter.With(ctx), c.target(), data); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return nil
+	return s.warnIfDisplaced(ctx, c)
+}
+
+// warnIfDisplaced reports an unfinished claim whose version holds other bytes.
+// It cannot refuse: a slow writer that claimed after the winner's item had
+// expired, and was never told that it won, leaves the same state.
+func (s *store) warnIfDisplaced(ctx context.Context, c *claim) error {
+	if c.complete {
+		return nil
+	}
+	claimed, err := logstore.ReadAll(ctx, s.files, c.temp())
+	var stored []byte
+	if err == nil {
+		stored, err = logstore.ReadAll(ctx, s.files, c.target())
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // cleaned up, so there is nothing to compare
+	}
+	if err == nil && !bytes.Equal(claimed, stored) {
+		slog.WarnContext(ctx, "a commit claimed in DynamoDB may be lost, as the log holds another: "+
+			"check that every writer uses the same DynamoDB table and URL",
+			"table", s.URL(), "commit", c.target(), "claimed", c.temp())
+	}
+	return err
 }
 
 // tryComplete may fail unnoticed: the file is in the log, and the writer of the

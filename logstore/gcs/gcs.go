@@ -47,12 +47,13 @@ type Options struct {
 func New(ctx context.Context, location string, opts *Options) (logstore.Store, error) {
 	scheme, rest, _ := strings.Cut(location, "://")
 	bucket, root, _ := strings.Cut(rest, "/")
-	if strings.Contains(bucket, "@") || strings.Contains(rest, "?") {
+	// A secret may hold a slash, which hides the "@". No error quotes the location.
+	if strings.ContainsAny(bucket, ":@") || strings.Contains(rest, "?") {
 		return nil, errors.New("a gs:// URL cannot hold credentials or a query: set GOOGLE_APPLICATION_CREDENTIALS")
 	}
 	root = strings.Trim(root, "/")
 	if !strings.EqualFold(scheme, "gs") || bucket == "" || storepath.CheckDir(root) != nil {
-		return nil, fmt.Errorf("%q is not a Google Cloud Storage location: write gs://bucket/prefix", location)
+		return nil, errors.New("not a Google Cloud Storage location: write gs://bucket/prefix")
 	}
 	// The context outlives this call, to refresh tokens.
 	service, err := newService(context.WithoutCancel(ctx), cmp.Or(opts, &Options{}))

@@ -139,7 +139,8 @@ func TestDefaultCredentialsThatFailRejectTheWrite(t *testing.T) {
 
 func TestBadLocationsAreRefused(t *testing.T) {
 	opts := &gcs.Options{Endpoint: remotetest.Serve(t, http.NotFound), TokenSource: dummy}
-	for _, location := range []string{"gs://", "gs://lake/../t", "s3://lake", "gs://me:SECRET@lake/t", "gs://lake/t?X-Goog-Signature=SECRET"} {
+	for _, location := range []string{"gs://", "gs://lake/../t", "s3://lake", "gs://me:SECRET@lake/t",
+		"gs://me:dummy/SECRET@lake/t", "me:SECRET@lake/t", "gs://lake/t?X-Goog-Signature=SECRET"} {
 		_, err := gcs.New(t.Context(), strings.ReplaceAll(location, "SECRET", remotetest.Secret), opts)
 		remotetest.WantNoSecret(t, err)
 	}

@@ -44,7 +44,10 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	}
 	switch {
 	case err == nil:
-		return s.putIfAbsent(ctx, name, data)
+		if err = s.putIfAbsent(ctx, name, data); errors.Is(err, fs.ErrExist) {
+			s.freeOfDynamo.Store(false)
+		}
+		return err
 	case errors.Is(err, logstore.ErrRejected):
 		return err
 	}

@@ -65,12 +65,13 @@ func New(ctx context.Context, location string, opts *Options) (logstore.Store, e
 	scheme, rest, _ := strings.Cut(location, "://")
 	scheme = strings.ToLower(scheme)
 	name, root, _ := strings.Cut(rest, "/")
-	if strings.Contains(name, "@") {
+	// A secret may hold a slash, which hides the "@". No error quotes the location.
+	if strings.ContainsAny(name, ":@") {
 		return nil, errors.New("an S3 URL cannot hold credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
 	root = strings.Trim(root, "/")
 	if scheme != "s3" && scheme != "s3a" || name == "" || storepath.CheckDir(root) != nil {
-		return nil, fmt.Errorf("%q is not an S3 location: write s3://bucket/prefix", location)
+		return nil, errors.New("not an S3 location: write s3://bucket/prefix")
 	}
 	cfg, err := loadConfig(ctx, opts)
 	if err != nil {
@@ -103,6 +104,7 @@ type store struct {
 	bucket *bucket
 	root   string // no slash at either end
 
+	// freeOfDynamo holds until a race is lost, as the winner may use DynamoDB.
 	freeOfDynamo atomic.Bool
 }
 

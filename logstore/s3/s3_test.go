@@ -63,7 +63,8 @@ func TestOpenUsesTheEnvironment(t *testing.T) {
 
 func TestBadLocationsAreRefused(t *testing.T) {
 	cfg := s3test.Start(t).Config()
-	for _, location := range []string{"s3://", "s3:///t", "lake/t", "s3://lake/../t", "s3://key:hunter2@lake/t"} {
+	for _, location := range []string{"s3://", "s3:///t", "lake/t", "s3://lake/../t", "s3://key:hunter2@lake/t",
+		"s3://key:dummy/hunter2@lake/t", "s3://key:hunter2//x@lake/t", "key:hunter2@lake/t"} {
 		if _, err := s3.New(t.Context(), location, &s3.Options{Config: &cfg}); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("New(%q) = %v", location, err)
 		}
