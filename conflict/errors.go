@@ -40,7 +40,8 @@ func (e *Error) Error() string {
 // still land. Its data files are kept. Only a write that has a batch id is safe
 // to repeat without looking at the table's history first.
 type UnknownOutcomeError struct {
-	// Version is the only version that the commit can have.
+	// Version is the only version that the commit can have. It is -1, and TxnID
+	// empty, if the caller stopped waiting for a commit that goes on.
 	Version int64
 	// TxnID is the txnId in its commitInfo.
 	TxnID string
@@ -49,6 +50,9 @@ type UnknownOutcomeError struct {
 }
 
 func (e *UnknownOutcomeError) Error() string {
+	if e.TxnID == "" {
+		return fmt.Sprintf("the outcome of the commit is unknown, as it was still under way: %v", e.Err)
+	}
 	return fmt.Sprintf("the outcome of the commit is unknown: %v; it has landed if version %d has txnId %s in the history",
 		e.Err, e.Version, e.TxnID)
 }

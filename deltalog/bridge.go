@@ -17,6 +17,8 @@ func init() {
 	bridge.Begin = func(ctx context.Context, table any, input schema.Schema, mergeSchema bool) (*commit.Txn, error) {
 		return table.(*Table).beginWrite(ctx, input, mergeSchema)
 	}
+	bridge.BatchID = func(id any) *commit.Batch { return id.(BatchID).batch() }
+	bridge.Finish = func(ctx context.Context, tx *commit.Txn) (any, error) { return finish(ctx, tx) }
 	bridge.Snapshot = func(snapshot any) *state.Snapshot { return snapshot.(*Snapshot).state }
 	bridge.Expr = func(e any) (*expr.Expr, error) { return e.(Expr).parsed, e.(Expr).err }
 	bridge.SetEnv = func(options any, surroundings *env.Env) { options.(*Options).env = surroundings }

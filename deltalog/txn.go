@@ -107,7 +107,7 @@ func (t *Txn) Commit(ctx context.Context, opts *CommitOptions) (_ Commit, err er
 	}
 	t.err = errors.New("the transaction has been used; begin another")
 	tx, options := t.tx, orDefault(opts)
-	tx.Once, tx.UserMetadata, tx.CopiesRows = options.Once.action(), options.UserMetadata, len(tx.Removes) > 0
+	tx.Once, tx.UserMetadata, tx.CopiesRows = options.Once.batch(), options.UserMetadata, len(tx.Removes) > 0
 	if options.Operation != "" {
 		tx.Operation = options.Operation
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
-	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/fault"
@@ -19,20 +18,35 @@ import (
 
 // BatchID names one write of one application. The zero BatchID names none.
 type BatchID struct {
-	appID  string
-	number int64
-	isSet  bool
+	appID           string
+	number, after   int64
+	isSet, hasAfter bool
 }
 
 // Batch returns the id of an application's numbered write. The write is skipped
 // if the application has already committed that number or a higher one.
-func Batch(appID string, number int64) BatchID { return BatchID{appID, number, true} }
+func Batch(appID string, number int64) BatchID {
+	return BatchID{appID: appID, number: number, isSet: true}
+}
 
-func (b BatchID) action() *actions.Txn {
+// After says that the write holds everything after previous, up to its own
+// number, as with offsets in a queue. If another copy of the application has
+// committed a number between the two, the write fails with a *conflict.Error
+// instead of repeating those rows.
+func (b BatchID) After(previous int64) BatchID {
+	b.after, b.hasAfter = previous, true
+	return b
+}
+
+func (b BatchID) batch() *commit.Batch {
 	if !b.isSet {
 		return nil
 	}
-	return &actions.Txn{AppID: b.appID, Version: b.number}
+	batch := &commit.Batch{AppID: b.appID, Number: b.number}
+	if b.hasAfter {
+		batch.After = &b.after
+	}
+	return batch
 }
 
 // WriteOptions adjusts a write. Nil means the defaults.
@@ -193,7 +207,7 @@ func replaceSchema(tx *commit.Txn, input schema.Schema) (err error) {
 
 func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, input schema.Schema, options WriteOptions) (Commit, error) {
 	defer tx.Discard(ctx)
-	tx.Once, tx.UserMetadata = options.Once.action(), options.UserMetadata
+	tx.Once, tx.UserMetadata = options.Once.batch(), options.UserMetadata
 	if holder, err := tx.Landed(ctx); err != nil {
 		return Commit{}, err
 	} else if holder != nil {
@@ -229,7 +243,7 @@ func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, inp
 
 // finish commits a transaction, unless it would change nothing.
 func finish(ctx context.Context, tx *commit.Txn) (Commit, error) {
-	if len(tx.Adds)+len(tx.Removes)+len(tx.Domains) == 0 && tx.Once == nil && tx.Table == tx.Read.Table {
+	if len(tx.Adds)+len(tx.Removes)+len(tx.Domains)+len(tx.Txns) == 0 && tx.Once == nil && tx.Table == tx.Read.Table {
 		return Commit{Version: tx.Read.Version}, nil
 	}
 	done := Commit{Files: int64(len(tx.Adds))}

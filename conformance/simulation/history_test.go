@@ -65,18 +65,23 @@ func (c *client) record(what string, change effect, run func(context.Context, *d
 	c.process.cancelCall.Store(&cancel)
 	w := &write{what: fmt.Sprintf("%s by %s", what, c.process.name), effect: change, called: c.clock.Add(1)}
 	w.commit, w.err = run(ctx, table)
+	_, lost := errors.AsType[*conflict.Error](w.err)
+	c.finish(w, lost && what != "append")
+	c.sawTable = c.sawTable || w.err == nil
+	return w.err == nil
+}
+
+// finish notes a write that has ended. Excused says that its error needs no fault to explain it.
+func (c *client) finish(w *write, excused bool) {
 	if w.ended = c.clock.Add(1); errors.Is(w.err, errNoCommit) {
 		w.err, w.changesNothing = nil, true
 	}
-	w.unknownOutcome, _ = errors.AsType[*deltalog.UnknownOutcomeError](w.err)
-	if _, lost := errors.AsType[*conflict.Error](w.err); (!lost || what == "append") && w.unknownOutcome == nil {
+	if w.unknownOutcome, _ = errors.AsType[*deltalog.UnknownOutcomeError](w.err); !excused && w.unknownOutcome == nil {
 		c.expectFault(w.what, w.err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.writes = append(c.writes, w)
-	c.sawTable = c.sawTable || w.err == nil
-	return w.err == nil
 }
 
 // expectFault accepts only the errors that the simulator causes.

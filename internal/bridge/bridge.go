@@ -22,6 +22,11 @@ var (
 	// Begin takes a *deltalog.Table, and starts a write on its cached head. Input
 	// is the schema of the rows, which a table that is created on write may take.
 	Begin func(ctx context.Context, table any, input schema.Schema, mergeSchema bool) (*commit.Txn, error)
+	// BatchID takes a deltalog.BatchID. It returns nil for the zero one.
+	BatchID func(id any) *commit.Batch
+	// Finish commits the files that a transaction adds, unless it would change
+	// nothing. It returns a deltalog.Commit.
+	Finish func(ctx context.Context, tx *commit.Txn) (any, error)
 	// Snapshot takes a *deltalog.Snapshot.
 	Snapshot func(snapshot any) *state.Snapshot
 	// Expr takes a deltalog.Expr. It returns nil for the zero one.

@@ -20,6 +20,7 @@ type Committer struct {
 	Log *state.Log
 
 	turn   flow.Lock
+	pacing pacing
 	chores []*chore
 
 	mu     sync.Mutex

@@ -47,27 +47,33 @@ func (t *Txn) Commit(ctx context.Context) (Result, error) {
 		return Result{}, fault.ErrClosed
 	}
 
+	if gap := c.pacing.gap(c.Log.Env); gap > 0 && storeio.IsRemote(c.Log.Store) {
+		if err := env.Sleep(ctx, gap); err != nil {
+			return Result{}, err
+		}
+	}
 	txnID, checked := c.Log.Env.UUID().String(), t.Read
 	head, err := c.Log.Recent(ctx)
-	if err == nil && (head.Version < checked.Version || t.landedIn(head.Snapshot)) {
+	if err == nil && (head.Version < checked.Version || t.Once.LandedIn(head.Snapshot)) {
 		head, err = c.Log.Refresh(ctx)
 	}
 	for losses := 0; err == nil; losses++ {
-		if t.landedIn(head.Snapshot) {
+		if t.Once.LandedIn(head.Snapshot) {
 			return Result{Snapshot: head.Snapshot, Skipped: true}, nil
+		}
+		if err := t.Once.overlapIn(head.Snapshot); err != nil {
+			return Result{}, err
 		}
 		if err := t.rebase(ctx, checked, head.Snapshot); err != nil {
 			return Result{}, err
 		}
 		checked = head.Snapshot
-		started := c.Log.Env.Now()
 		next, attemptErr := t.attempt(ctx, head, txnID)
 		if !errors.Is(attemptErr, errLost) {
 			return Result{Snapshot: next}, attemptErr
 		}
-		roundTrip := max(c.Log.Env.Now().Sub(started), time.Millisecond)
-		if err = env.Sleep(ctx, c.Log.Env.Jitter(min(roundTrip*time.Duration(losses+1), longestPause))); err == nil {
-			head, err = c.Log.Refresh(ctx)
+		if err = env.Sleep(ctx, c.pacing.backOff(c.Log.Env, losses)); err == nil {
+			head, err = c.Log.Chase(ctx)
 		}
 	}
 	return Result{}, err
@@ -92,7 +98,9 @@ func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (*stat
 	// From here on the log may name the staged files, so they are kept unless it
 	// is certain that it does not.
 	staged, sent := t.takeStaged(), log.Env.Now()
-	if settled, err := publish(ctx, log, logfile.CommitName(version), data); !settled {
+	settled, err := publish(ctx, log, logfile.CommitName(version), data)
+	t.committer.pacing.note(sent, log.Env.Now(), !errors.Is(err, errLost))
+	if !settled {
 		return nil, unknown(err)
 	} else if err != nil {
 		t.staged = staged

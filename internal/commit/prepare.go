@@ -31,10 +31,11 @@ func (t *Txn) writes() []actions.Action {
 	if !t.Read.Exists() || !t.Table.SameMetadata(t.Read.Table) {
 		list = append(list, actions.Action{Metadata: &t.Table.Metadata})
 	}
-	for _, txn := range append(slices.Clip(t.Txns), t.Once) {
-		if txn != nil {
-			list = append(list, actions.Action{Txn: txn})
-		}
+	if t.Once != nil {
+		list = append(list, actions.Action{Txn: &actions.Txn{AppID: t.Once.AppID, Version: t.Once.Number}})
+	}
+	for _, txn := range t.Txns {
+		list = append(list, actions.Action{Txn: txn})
 	}
 	for _, domain := range t.Domains {
 		list = append(list, actions.Action{DomainMetadata: domain})

@@ -4,7 +4,6 @@ package commit
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -41,7 +40,7 @@ type Txn struct {
 	Domains []*actions.DomainMetadata
 	Txns    []*actions.Txn
 	// Once is a batch that turns the commit into a skip if it has landed before.
-	Once *actions.Txn
+	Once *Batch
 
 	// Adopts lets a first write join a like table that another writer made first.
 	Adopts bool
@@ -76,6 +75,12 @@ func (c *Committer) Begin(read *state.Snapshot) (*Txn, error) {
 	}, nil
 }
 
+// Fork returns a transaction with the same definition, to stage files that may
+// be discarded apart from this one's.
+func (t *Txn) Fork() *Txn {
+	return &Txn{Read: t.Read, Table: t.Table, Domains: t.Domains, committer: t.committer}
+}
+
 // Files yields the files that may match a filter, and records the read.
 func (t *Txn) Files(ctx context.Context, filter *prune.Filter) iter.Seq2[*actions.Add, error] {
 	return func(yield func(*actions.Add, error) bool) {
@@ -105,22 +110,14 @@ func (t *Txn) Remove(add *actions.Add, dataChange bool) {
 // Landed returns a snapshot that already holds the transaction's batch, or nil
 // if none is known. A cached one is not trusted with that.
 func (t *Txn) Landed(ctx context.Context) (*state.Snapshot, error) {
-	if !t.landedIn(t.Read) {
+	if !t.Once.LandedIn(t.Read) {
 		return nil, nil
 	}
 	head, err := t.Read.Log.Refresh(ctx)
-	if err != nil || !t.landedIn(head.Snapshot) {
+	if err != nil || !t.Once.LandedIn(head.Snapshot) {
 		return nil, err
 	}
 	return head.Snapshot, nil
-}
-
-func (t *Txn) landedIn(snapshot *state.Snapshot) bool {
-	if t.Once == nil {
-		return false
-	}
-	version, found := snapshot.AppVersion(t.Once.AppID)
-	return found && version >= t.Once.Version
 }
 
 // Clustering returns the clustering columns that the commit leaves.
@@ -191,8 +188,8 @@ func (t *Txn) validate() error {
 			return err
 		}
 	}
-	if t.Once != nil && t.Once.AppID == "" {
-		return errors.New("a batch needs an application id")
+	if err := t.Once.Check(); err != nil {
+		return err
 	}
 	seen := make(map[[2]string]bool, len(t.Adds)+len(t.Removes))
 	once := func(path string, vector *actions.DeletionVector) error {

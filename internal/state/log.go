@@ -230,18 +230,7 @@ func (l *Log) advance(ctx context.Context, known *Snapshot, files *listing) (*Sn
 	if err != nil {
 		return nil, err
 	}
-	list, err := l.summarize(ctx, commits)
-	if err != nil {
-		return nil, err
-	}
-	last := commits[len(commits)-1]
-	start := last.data
-	if start == nil {
-		if start, err = l.readStart(ctx, last.name); err != nil {
-			return nil, err
-		}
-	}
-	return known.successor(list, known.segment.Load().extended(commits), newFingerprint(last.name, start))
+	return l.extend(ctx, known, commits)
 }
 
 func (l *Log) loadVersion(ctx context.Context, version int64) (*Snapshot, error) {

@@ -73,8 +73,20 @@ type Entry struct {
 }
 
 // Timeline lists the whole log.
-func (s *Snapshot) Timeline(ctx context.Context) (*Timeline, error) {
-	files, err := s.Log.list(ctx, 0)
+func (s *Snapshot) Timeline(ctx context.Context) (*Timeline, error) { return s.timelineFrom(ctx, 0, 0) }
+
+// Continue returns the timeline from this one's last version up to a later snapshot.
+func (t *Timeline) Continue(ctx context.Context, later *Snapshot) (*Timeline, error) {
+	var floor int64
+	if len(t.fileTimes) > 0 {
+		floor = t.fileTimes[len(t.fileTimes)-1]
+	}
+	return later.timelineFrom(ctx, t.snapshot.Version, floor)
+}
+
+// timelineFrom gives its first version a file time of at least floor.
+func (s *Snapshot) timelineFrom(ctx context.Context, from, floor int64) (*Timeline, error) {
+	files, err := s.Log.list(ctx, from)
 	if err != nil {
 		return nil, err
 	}
@@ -98,15 +110,12 @@ func (s *Snapshot) Timeline(ctx context.Context) (*Timeline, error) {
 	if s.HasInCommitTimestamps() {
 		inCommitFrom = s.Properties.Int(property.InCommitTimestampVersion)
 	}
-	for i, version := range t.versions {
+	for _, version := range t.versions {
 		if version >= inCommitFrom {
 			break
 		}
-		millis := files.commits[version].ModTime.UnixMilli()
-		if i > 0 {
-			millis = max(millis, t.fileTimes[i-1]+1)
-		}
-		t.fileTimes = append(t.fileTimes, millis)
+		millis := max(files.commits[version].ModTime.UnixMilli(), floor)
+		t.fileTimes, floor = append(t.fileTimes, millis), millis+1
 	}
 	return t, nil
 }

@@ -1,0 +1,215 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/write"
+)
+
+// group is batches that share data files.
+type group struct {
+	batches []*batch
+	rows    int64
+	// staged is closed once the first attempt at its files has ended.
+	staged chan struct{}
+
+	// table is the definition that conformed holds the batches' columns under.
+	table     *meta.Table
+	conformed []conformed
+
+	// files owns the data files, which hold the batches at the positions in written.
+	files   *commit.Txn
+	adds    []*actions.Add
+	written []int
+}
+
+type conformed struct {
+	columns []arrow.Array
+	err     error
+}
+
+// input is one of the schemas that batches have.
+type input struct {
+	arrow   *arrow.Schema
+	columns schema.Schema
+	// err fails every batch that has it.
+	err       error
+	conformer *write.Conformer
+}
+
+// draft is a transaction whose definition takes in all the inputs that can fit.
+type draft struct {
+	*commit.Txn
+	inputs []*input
+}
+
+func (d *draft) inputOf(b *batch) *input {
+	s := b.rows.Schema()
+	i := slices.IndexFunc(d.inputs, func(known *input) bool { return known.arrow == s || known.arrow.Equal(s) })
+	if i < 0 {
+		added := &input{arrow: s}
+		added.columns, added.err = schema.FromArrow(s)
+		i, d.inputs = len(d.inputs), append(d.inputs, added)
+	}
+	return d.inputs[i]
+}
+
+func (a *Appender) begin(groups ...*group) (*draft, error) {
+	d := &draft{}
+	for _, g := range groups {
+		for _, b := range g.batches {
+			if b.rows != nil {
+				d.inputOf(b)
+			}
+		}
+	}
+	var accepted schema.Schema
+	var failure error
+	for _, in := range d.inputs {
+		if in.err != nil {
+			continue
+		}
+		wider := in.columns
+		if accepted != nil {
+			wider = meta.Merge(accepted, in.columns)
+		}
+		tx, err := bridge.Begin(a.ctx, a.table, wider, a.options.MergeSchema)
+		if in.err, failure = err, errors.Join(failure, err); err == nil {
+			accepted, d.Txn = wider, tx
+		}
+	}
+	if d.Txn == nil {
+		tx, err := bridge.Begin(a.ctx, a.table, nil, false)
+		if d.Txn = tx; err != nil {
+			return nil, firstOf(failure, err)
+		}
+	}
+	d.Operation, d.Parameters = "STREAMING UPDATE", map[string]string{"outputMode": "Append"}
+	return d, nil
+}
+
+func firstOf(earlier, later error) error {
+	if earlier != nil {
+		return earlier
+	}
+	return later
+}
+
+// conform checks the batches against the draft's definition, unless that has been done.
+func (g *group) conform(ctx context.Context, d *draft) {
+	if g.table != nil && g.table.SameLayout(d.Table) && g.table.SameProtocol(d.Table) && g.filesFit(d) {
+		return
+	}
+	g.discard(ctx)
+	g.table, g.conformed = d.Table, make([]conformed, len(g.batches))
+	for i, b := range g.batches {
+		if g.conformed[i].err = b.refusal; b.refusal == nil {
+			g.conformed[i].columns, g.conformed[i].err = d.conform(b)
+		}
+	}
+}
+
+// filesFit is false for files that were put into a table that has since been replaced.
+func (g *group) filesFit(d *draft) bool {
+	return g.files == nil || !g.files.Read.Exists() || g.files.Read.Metadata.ID == d.Table.Metadata.ID
+}
+
+func (d *draft) conform(b *batch) (columns []arrow.Array, err error) {
+	defer fault.Recover(&err)
+	in := d.inputOf(b)
+	if in.err == nil && in.conformer == nil {
+		in.conformer, in.err = write.NewConformer(d.Table, in.columns)
+	}
+	if in.err != nil {
+		return nil, in.err
+	}
+	if columns, err = write.Canonical(b.rows, in.columns); err != nil {
+		return nil, err
+	}
+	return in.conformer.Apply(columns, int(b.count))
+}
+
+// stageEarly writes the files that the group will most likely need. The commit
+// has the last word, and meets any lasting error again.
+func (a *Appender) stageEarly(g *group) {
+	_ = func() (err error) {
+		defer fault.Recover(&err)
+		d, err := a.begin(g)
+		if err != nil {
+			return err
+		}
+		g.conform(a.ctx, d)
+		var likely []int
+		for i, b := range g.batches {
+			if g.conformed[i].err == nil && b.count > 0 && !b.id.LandedIn(d.Read) {
+				likely = append(likely, i)
+			}
+		}
+		return g.write(a.ctx, d, likely)
+	}()
+}
+
+// write makes the group's files hold exactly the batches at the given positions.
+func (g *group) write(ctx context.Context, d *draft, wanted []int) error {
+	if g.files != nil && slices.Equal(g.written, wanted) {
+		return nil
+	}
+	g.discard(ctx)
+	g.files = d.Fork()
+	writer := g.files.NewWriter(ctx, write.Options{})
+	defer writer.Abort()
+	var err error
+	// Joining small batches first spares the encoders a call for each.
+	for rest := wanted; len(rest) > 0 && err == nil; {
+		var columns []arrow.Array
+		var rows int
+		if columns, rows, rest, err = g.join(rest); err == nil {
+			err = writer.Write(columns, rows)
+		}
+	}
+	if err == nil {
+		g.adds, err = writer.Close()
+	}
+	if g.written = wanted; err != nil {
+		writer.Abort()
+		g.discard(ctx)
+	}
+	return err
+}
+
+// join returns the first batches at some positions as one, and the positions that are left.
+func (g *group) join(positions []int) (columns []arrow.Array, rows int, rest []int, err error) {
+	const enoughRows = 8192
+	taken := 0
+	for ; taken < len(positions) && rows < enoughRows; taken++ {
+		rows += int(g.batches[positions[taken]].count)
+	}
+	columns = slices.Clone(g.conformed[positions[0]].columns)
+	for i := 0; i < len(columns) && taken > 1 && err == nil; i++ {
+		pieces := make([]arrow.Array, taken)
+		for j, position := range positions[:taken] {
+			pieces[j] = g.conformed[position].columns[i]
+		}
+		columns[i], err = array.Concatenate(pieces, memory.DefaultAllocator)
+	}
+	return columns, rows, positions[taken:], err
+}
+
+func (g *group) discard(ctx context.Context) {
+	if g.files != nil {
+		g.files.Discard(ctx)
+	}
+	g.files, g.adds, g.written = nil, nil, nil
+}
