@@ -33,6 +33,8 @@ type feed struct {
 	end      *state.Snapshot
 	timeline *state.Timeline
 	where    *expr.Expr
+	// tailing is set for the one commit of a follower, which needs no feed.
+	tailing *FollowOptions
 }
 
 // origin says where the rows of a file come from.
@@ -62,9 +64,32 @@ func (f *feed) open(ctx context.Context) (*deltalog.Scanner, error) {
 			return nil, err
 		}
 	}
+	files := func(ctx context.Context) iter.Seq2[scan.File, error] { return f.files(ctx, start.Table) }
+	if skip, err := f.passesOver(ctx); err != nil {
+		return nil, err
+	} else if skip {
+		files = func(context.Context) iter.Seq2[scan.File, error] { return flow.Slice[scan.File](nil) }
+	}
 	return bridge.NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[bridge.Rows, error] {
-		return labelled(rows.Read(ctx, f.files(ctx, start.Table)))
+		return labelled(rows.Read(ctx, files(ctx)))
 	}).(*deltalog.Scanner), nil
+}
+
+// passesOver decides on a followed commit that removes data without a feed. Its
+// adds may repeat old rows, so they cannot pass for inserts.
+func (f *feed) passesOver(ctx context.Context) (bool, error) {
+	if f.tailing == nil || f.end.Properties.Bool(property.ChangeDataFeed) {
+		return false, nil
+	}
+	commits, err := flow.Collect(f.end.Commits(ctx, f.from))
+	if err != nil || !slices.ContainsFunc(commits[0].Actions, removesData) {
+		return false, err
+	}
+	if !f.tailing.SkipRemovals {
+		return false, fmt.Errorf("%w at version %d, and without %s there is no telling which rows changed: skip such commits, or read the table afresh",
+			ErrRemoval, f.from, property.ChangeDataFeed)
+	}
+	return true, nil
 }
 
 func labelled(batches iter.Seq2[scan.Batch, error]) iter.Seq2[bridge.Rows, error] {
@@ -90,7 +115,7 @@ func labelled(batches iter.Seq2[scan.Batch, error]) iter.Seq2[bridge.Rows, error
 
 // check refuses a version whose changes cannot be told under the last version's schema.
 func (f *feed) check(version int64, table *meta.Table) error {
-	if !table.Properties.Bool(property.ChangeDataFeed) {
+	if !table.Properties.Bool(property.ChangeDataFeed) && f.tailing == nil {
 		return fmt.Errorf("%w at version %d: only commits made while %s is true have changes to read", ErrNoFeed, version, property.ChangeDataFeed)
 	}
 	return f.checkLayout(version, table)

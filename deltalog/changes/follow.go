@@ -1,0 +1,138 @@
+package changes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/state"
+)
+
+// ErrRemoval means that a commit removed or changed rows without a change data
+// feed to say which.
+var ErrRemoval = errors.New("a commit removed data")
+
+// FollowOptions adjusts Follow. Nil means the defaults.
+type FollowOptions struct {
+	Options
+	// Interval is the wait between looks at a table that has nothing new. The default is a second.
+	Interval time.Duration
+	// SkipRemovals passes over the whole of a commit that would give ErrRemoval.
+	SkipRemovals bool
+}
+
+// Commit is the changes of one version.
+type Commit struct {
+	// Version plus one is the position to save once the rows have been dealt with.
+	Version int64
+	// Rows has the version's own schema, and is released when the loop moves on.
+	Rows *deltalog.Scanner
+}
+
+// Follow yields each commit from a position on, and waits for new ones until the
+// context ends, which is then its error. Commits that change no row, such as
+// compaction, come with no rows.
+//
+// It needs no change data feed: without one, appended rows are inserts, and a
+// commit that removes data ends it with ErrRemoval.
+func Follow(ctx context.Context, table *deltalog.Table, from Bound, opts *FollowOptions) iter.Seq2[Commit, error] {
+	var options FollowOptions
+	if opts != nil {
+		options = *opts
+	}
+	return flow.Generate(func(emit func(Commit) bool) error {
+		f := &follower{log: bridge.Committer(table).Log, options: options}
+		for err := f.start(ctx, from); ; {
+			var commit Commit
+			if err == nil {
+				commit, err = f.next(ctx)
+			}
+			if err != nil {
+				return err
+			}
+			more := emit(commit)
+			if commit.Rows.Release(); !more {
+				return nil
+			}
+		}
+	})
+}
+
+type follower struct {
+	log     *state.Log
+	options FollowOptions
+
+	// position is the next version to yield, and previous the one before, once one has been.
+	position int64
+	previous *state.Snapshot
+	latest   *state.Snapshot
+	timeline *state.Timeline
+}
+
+func (f *follower) start(ctx context.Context, from Bound) (err error) {
+	defer fault.Recover(&err)
+	if f.latest, err = f.log.Latest(ctx); err != nil {
+		return err
+	}
+	if f.timeline, err = f.latest.Timeline(ctx); err != nil {
+		return err
+	}
+	// The position after the latest version is that of a reader who is up to date.
+	if from.version != nil && *from.version == f.latest.Version+1 {
+		f.position, f.previous = *from.version, f.latest
+		return nil
+	}
+	f.position, _, err = Range{From: from}.resolve(ctx, f.timeline, f.latest.Version)
+	return err
+}
+
+func (f *follower) next(ctx context.Context) (_ Commit, err error) {
+	defer fault.Recover(&err)
+	for idle := false; f.position > f.latest.Version; idle = true {
+		if idle {
+			if err := env.Sleep(ctx, cmp.Or(max(f.options.Interval, 0), time.Second)); err != nil {
+				return Commit{}, err
+			}
+		}
+		if err := f.look(ctx); err != nil {
+			return Commit{}, err
+		}
+	}
+	one := &feed{from: f.position, timeline: f.timeline, tailing: &f.options}
+	if one.where, err = bridge.Expr(f.options.Where); err != nil {
+		return Commit{}, err
+	}
+	if f.previous == nil {
+		one.end, err = f.log.AtVersion(ctx, f.position)
+	} else {
+		one.end, err = f.previous.Next(ctx)
+	}
+	if err != nil {
+		return Commit{}, err
+	}
+	rows, err := one.open(ctx)
+	f.previous, f.position = one.end, f.position+1
+	return Commit{Version: one.end.Version, Rows: rows}, err
+}
+
+func (f *follower) look(ctx context.Context) error {
+	latest, err := f.log.Latest(ctx)
+	if err != nil {
+		return err
+	}
+	if latest.Metadata.ID != f.latest.Metadata.ID || latest.Version < f.latest.Version {
+		return fmt.Errorf("the table at %s was replaced after version %d", f.log.Store.URL(), f.latest.Version)
+	}
+	if f.latest = latest; latest.Version >= f.position {
+		f.timeline, err = f.timeline.Continue(ctx, latest)
+	}
+	return err
+}
