@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: soak build test race fuzz lint cross interop tools
+.PHONY: bench-tools bench-ingest soak build test race fuzz lint cross interop tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out.
@@ -45,6 +45,14 @@ interop: export FAKE_GCS_SERVER = $(DELTA_TOOLS)/gcs/fake-gcs-server
 interop: export DYNALITE = $(DELTA_TOOLS)/dynalite/node_modules/.bin/dynalite
 interop: tools build
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(venv)/pytest -q conformance/interop $(PYTEST_FLAGS)
+
+bench-python := PYTHONPATH=conformance/interop DELTACTL=$(CURDIR)/bin/deltactl BENCH=$(CURDIR)/bin/bench MINIO=$(conda)/minio $(venv)/python -u
+
+bench-tools: tools build
+	go build -o bin/ ./conformance/bench
+
+bench-ingest: bench-tools
+	$(bench-python) conformance/bench/ingest.py
 
 # Each scenario of the fault simulator, with each commit mechanism.
 SEEDS ?= 10000

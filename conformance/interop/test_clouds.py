@@ -13,8 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from conftest import BUCKET, START_SECONDS, free_port
 from harness import Table, tool
+from servers import BUCKET, START_SECONDS, free_port
 
 ACCOUNT = "acct"
 KEY = "dGVzdGtleQ=="
