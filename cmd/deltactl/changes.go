@@ -12,23 +12,33 @@ import (
 
 func newChangesCommand(app *app) *cobra.Command {
 	var from, to, where string
+	var follow followFlags
 	cmd := &cobra.Command{
-		Use:   "changes TABLE --from A [--to B]",
+		Use:   "changes TABLE --from A [--to B | --follow]",
 		Short: "Print the rows that commits inserted, deleted and updated",
 		Long: `Print the rows that commits inserted, deleted and updated, with the columns
 _change_type, _commit_version and _commit_timestamp. The table needs
-delta.enableChangeDataFeed=true for all of those commits.`,
+delta.enableChangeDataFeed=true for all of those commits.
+
+With --follow it waits for new commits until it is interrupted, and needs no
+change data feed: appended rows are inserts, and a commit that removes data is
+an error unless --skip-removals is given.`,
 		Example: `  deltactl changes ./orders --from 3 --to 7
-  deltactl changes ./orders --from '2025-03-01 14:30' --format jsonl`,
+  deltactl changes ./orders --from '2025-03-01 14:30' --format jsonl
+  deltactl changes ./events --from 42 --follow --format jsonl`,
 		Args: operands("TABLE"),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&from, "from", "", "start at this `VERSION` or time")
 	flags.StringVar(&to, "to", "", "end with this `VERSION` or time, not the latest")
 	flags.StringVar(&where, "where", "", "print only rows that match the SQL `PREDICATE`")
+	follow.register(cmd)
 	cmd.RunE = app.action(printsRows, func(cmd *cobra.Command, args []string, out *printer) (err error) {
 		if from == "" {
 			return usagef("--from is missing")
+		}
+		if err := follow.check(cmd, app, out); err != nil {
+			return err
 		}
 		var commits changes.Range
 		if commits.From, err = parseBound(from); err != nil {
@@ -42,7 +52,11 @@ delta.enableChangeDataFeed=true for all of those commits.`,
 			return err
 		}
 		defer app.closeTable(table)
-		scanner, err := changes.Read(cmd.Context(), table, commits, &changes.Options{Where: deltalog.SQL(where)})
+		options := changes.Options{Where: deltalog.SQL(where)}
+		if follow.on {
+			return follow.print(cmd.Context(), table, commits.From, options, out)
+		}
+		scanner, err := changes.Read(cmd.Context(), table, commits, &options)
 		if err != nil {
 			return err
 		}

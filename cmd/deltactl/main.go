@@ -59,7 +59,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitDone
 	case status == exitUsage:
 		app.report("%v\nRun '%s --help' for usage.", err, command.CommandPath())
-	case status == exitFailed && ctx.Err() != nil:
+	case status == exitFailed && ctx.Err() != nil && !app.drained:
 		app.report("interrupted")
 	default:
 		app.report("%v", err)

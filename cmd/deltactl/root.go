@@ -26,6 +26,8 @@ type app struct {
 
 	// started tells a command's own failures from those of parsing its line.
 	started bool
+	// drained says that an interrupt is not the cause of the command's failure.
+	drained bool
 }
 
 func newRootCommand(app *app) *cobra.Command {
@@ -57,6 +59,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 		newCreateCommand(app),
 		newAppendCommand(app),
 		newOverwriteCommand(app),
+		newIngestCommand(app),
 		newScanCommand(app),
 		newFilesCommand(app),
 		newDescribeCommand(app),

@@ -34,12 +34,17 @@ type writeFlags struct {
 }
 
 func (f *writeFlags) register(cmd *cobra.Command) {
+	f.registerInput(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.appID, "app-id", "", "the `NAME` of this writer, for --batch-id")
+	flags.Int64Var(&f.batchID, "batch-id", 0, "write nothing if --app-id has committed batch `N` or a later one")
+}
+
+func (f *writeFlags) registerInput(cmd *cobra.Command) {
 	f.definitionFlags.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.inputFormat, "input-format", "", "read the files as `FORMAT`: csv, tsv, json, jsonl, parquet or arrow")
 	flags.BoolVar(&f.mergeSchema, "merge-schema", false, "add the input's new columns to the table")
-	flags.StringVar(&f.appID, "app-id", "", "the `NAME` of this writer, for --batch-id")
-	flags.Int64Var(&f.batchID, "batch-id", 0, "write nothing if --app-id has committed batch `N` or a later one")
 }
 
 func (f *writeFlags) options(cmd *cobra.Command) (deltalog.WriteOptions, error) {

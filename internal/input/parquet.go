@@ -31,6 +31,7 @@ func openParquet(ctx context.Context, s *source) (*typedFile, error) {
 	if err != nil {
 		return nil, err
 	}
+	file.ExactTimes = true
 	columns, err := file.Schema()
 	if err != nil {
 		return nil, err

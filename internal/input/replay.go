@@ -31,6 +31,9 @@ func (r *replay) fromStart() io.Reader { return io.MultiReader(r.seen.reader(), 
 
 // Read returns when the context ends, though the pipe may stay silent for ever.
 func (r *replay) Read(p []byte) (int, error) {
+	if r.err == nil {
+		r.err = r.ctx.Err()
+	}
 	if r.err != nil {
 		return 0, r.err
 	}

@@ -1,6 +1,7 @@
 package parquetio
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -130,6 +131,18 @@ func toMicros(leaf *node, want schema.Type) conversion {
 		return checked(want, func(v int64) (int64, bool) { return floorMicros(v), true })
 	}
 	return nil
+}
+
+// wholeMicros guards a conversion of INT64 or INT96, which both start with nanoseconds.
+func wholeMicros(convert conversion) conversion {
+	return func(from *vector, room int) ([]byte, error) {
+		for i := range from.count {
+			if int64(le.Uint64(from.value(i)))%1000 != 0 {
+				return nil, errors.New("a timestamp has nanoseconds, and a table keeps only microseconds: round it first")
+			}
+		}
+		return convert(from, room)
+	}
 }
 
 // An INT96 is the nanoseconds of a day, then its Julian day number.

@@ -28,6 +28,10 @@ type Source struct {
 
 // File is an open file. It holds no resource, and is safe for concurrent use.
 type File struct {
+	// ExactTimes, if set before any reading, makes a timestamp that is finer than
+	// a microsecond an error. Otherwise it is rounded down.
+	ExactTimes bool
+
 	footer
 	source  Source
 	mapping Mapping

@@ -90,6 +90,9 @@ func (p *planner) planParts(f *field, at position) (err error) {
 		if f.convert, err = conversionFor(at.node, f.typ); err != nil {
 			return inColumn(at.path, err)
 		}
+		if p.file.ExactTimes && isTimestampKind(kind) && (at.physical == typeInt96 || at.unit == nanos) {
+			f.convert = wholeMicros(f.convert)
+		}
 		if at.byName && at.unit == nanos {
 			f.convert = nil // a variant keeps its nanoseconds
 		}

@@ -59,18 +59,27 @@ func (c *CSV) nextLine() (Record, error) {
 		end, err := c.scanLine()
 		switch {
 		case err == nil:
-			record := Record{Line: c.line, Fields: c.fields}
+			record := Record{Line: c.line, Fields: c.fields, Text: c.text[:end]}
 			c.consume(end)
 			return record, nil
 		case !errors.Is(err, errShort):
-			return Record{}, c.fail(err)
+			return c.spoilLine(err)
 		case c.ended:
-			return Record{}, c.fail(fmt.Errorf("the quote that opens field %d is never closed", len(c.fields)+1))
+			return c.spoilLine(fmt.Errorf("the quote that opens field %d is never closed", len(c.fields)+1))
 		}
 		if err := c.extend(); err != nil {
 			return Record{}, err
 		}
 	}
+}
+
+// spoilLine gives up one line only, as a stray quote says nothing of the next.
+func (c *CSV) spoilLine(cause error) (Record, error) {
+	record, err := c.takeUntil("\r\n")
+	if err != nil {
+		return record, err
+	}
+	return record, &Error{record.Line, cause}
 }
 
 func (c *CSV) skipLineEnds() {

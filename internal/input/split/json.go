@@ -37,7 +37,7 @@ func (j *JSON) Next() (Record, error) {
 		j.fields = j.fields[:0]
 		switch err := s.container(&j.fields); {
 		case err == nil:
-			record := Record{Line: j.line, Fields: j.fields}
+			record := Record{Line: j.line, Fields: j.fields, Text: j.text[:s.at]}
 			j.consume(s.at)
 			if j.position != outsideArray {
 				j.position = afterElement

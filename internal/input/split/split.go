@@ -35,9 +35,11 @@ type Field struct {
 type Record struct {
 	Line   int // where the record starts, from 1
 	Fields []Field
+	Text   string // as it was written
 }
 
-// Splitter yields records, then io.EOF.
+// Splitter yields records, then io.EOF. An error that comes with a record's Text
+// spoils that record alone, and Next may be called again.
 type Splitter interface {
 	Next() (Record, error)
 }
@@ -97,6 +99,24 @@ func (w *window) extend() error {
 	}
 	w.text = text.String()
 	return nil
+}
+
+// takeUntil consumes the text before the first of some characters, or else all of it.
+func (w *window) takeUntil(chars string) (Record, error) {
+	for {
+		end := strings.IndexAny(w.text, chars)
+		if end < 0 && w.ended {
+			end = len(w.text)
+		}
+		if end >= 0 {
+			record := Record{Line: w.line, Text: w.text[:end]}
+			w.consume(end)
+			return record, nil
+		}
+		if err := w.extend(); err != nil {
+			return Record{}, err
+		}
+	}
 }
 
 func (w *window) consume(n int) {

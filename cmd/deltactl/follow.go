@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/deltalog/changes"
+	"github.com/delta/delta/internal/output"
+)
+
+// followFlags are those of changes --follow.
+type followFlags struct {
+	on, skipRemovals bool
+	interval         time.Duration
+}
+
+func (f *followFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.on, "follow", false, "go on printing new commits until interrupted")
+	flags.BoolVar(&f.skipRemovals, "skip-removals", false, "with --follow, pass over commits that remove data without a change data feed")
+	flags.DurationVar(&f.interval, "interval", time.Second, "with --follow, look for new commits every `DURATION`")
+}
+
+func (f *followFlags) check(cmd *cobra.Command, app *app, out *printer) error {
+	switch given := cmd.Flags().Changed; {
+	case !f.on && (given("skip-removals") || given("interval")):
+		return usagef("--skip-removals and --interval need --follow")
+	case !f.on:
+	case given("to"):
+		return usagef("give --to or --follow, not both")
+	case f.interval <= 0:
+		return usagef("--interval must be more than 0")
+	case out.format == output.Parquet:
+		return usagef("Parquet cannot be read until it ends: follow in another format")
+	case app.writesFile():
+		return usagef("--output appears only when it is whole: with --follow, redirect standard output")
+	}
+	return nil
+}
+
+func (f *followFlags) print(ctx context.Context, table *deltalog.Table, from changes.Bound, opts changes.Options, out *printer) error {
+	feed := output.NewFeed(out.w, out.format)
+	options := &changes.FollowOptions{Options: opts, Interval: f.interval, SkipRemovals: f.skipRemovals}
+	for commit, err := range changes.Follow(ctx, table, from, options) {
+		if err == nil {
+			err = printCommit(feed, commit)
+		}
+		switch {
+		case err == nil:
+		case ctx.Err() != nil:
+			return feed.Close()
+		case errors.Is(err, changes.ErrRemoval):
+			return fmt.Errorf("%w\nTo pass over such commits, use --skip-removals", err)
+		default:
+			return err
+		}
+	}
+	return feed.Close()
+}
+
+func printCommit(feed *output.Feed, commit changes.Commit) error {
+	if err := feed.SetColumns(commit.Rows.Columns()); err != nil {
+		return fmt.Errorf("at version %d %w: start again with --from %[1]d, or use --format jsonl", commit.Version, err)
+	}
+	if err := copyRows(feed, commit.Rows); err != nil {
+		return err
+	}
+	return feed.Flush()
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"unicode/utf8"
+
+	"github.com/delta/delta/internal/input"
+	"github.com/delta/delta/internal/output"
+)
+
+// rejectsFile keeps bad rows as JSON Lines. It is only ever added to.
+type rejectsFile struct {
+	file    *os.File
+	regular bool
+}
+
+type rejectLine struct {
+	Record int64  `json:"record"`
+	Line   int    `json:"line,omitempty"`
+	Reason string `json:"reason"`
+	Raw    string `json:"raw"`
+	// RawBase64 is for bytes that a JSON string cannot hold.
+	RawBase64 []byte `json:"rawBase64,omitempty"`
+}
+
+func openRejects(path, inputPath string, stdin io.Reader) (*rejectsFile, error) {
+	source, _ := os.Stat(inputPath)
+	if file, ok := stdin.(*os.File); ok && inputPath == "-" {
+		source, _ = file.Stat()
+	}
+	old, err := os.Stat(path)
+	r := &rejectsFile{regular: err != nil || old.Mode().IsRegular()}
+	if r.regular && os.SameFile(old, source) {
+		return nil, usagef("--rejects names the input itself")
+	}
+	mode := os.O_WRONLY
+	if r.regular {
+		mode = os.O_RDWR
+	}
+	if r.file, err = os.OpenFile(path, mode|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+		return nil, fmt.Errorf("--rejects: %w", err)
+	}
+	// The new name must outlast a crash too. Not every system can sync a directory.
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+		_, _ = dir.Sync(), dir.Close()
+	}
+	return r, nil
+}
+
+// keep returns once the rejects are on disk, so that a commit may count them.
+func (r *rejectsFile) keep(rejects []input.Reject) error {
+	var text bytes.Buffer
+	if r.endsInMidLine() {
+		text.WriteByte('\n')
+	}
+	for _, reject := range rejects {
+		line := rejectLine{Record: reject.Record, Line: reject.Line, Reason: reject.Reason.Error(), Raw: reject.Text}
+		if !utf8.ValidString(reject.Text) {
+			line.RawBase64 = []byte(reject.Text)
+		}
+		if err := output.Object(&text, output.JSONL, line); err != nil {
+			return err
+		}
+	}
+	_, err := r.file.Write(text.Bytes())
+	if err == nil && r.regular {
+		err = r.file.Sync()
+	}
+	return err
+}
+
+// endsInMidLine is true after a writer was killed at its work.
+func (r *rejectsFile) endsInMidLine() bool {
+	info, err := r.file.Stat()
+	if err != nil || !r.regular || info.Size() == 0 {
+		return false
+	}
+	var last [1]byte
+	_, err = r.file.ReadAt(last[:], info.Size()-1)
+	return err == nil && last[0] != '\n'
+}
+
+func (r *rejectsFile) close() { _ = r.file.Close() }
