@@ -3,6 +3,7 @@
 package split
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -75,7 +76,10 @@ func newWindow(r io.Reader) window {
 }
 
 // extend reads more text, or sets ended.
-func (w *window) extend() error {
+func (w *window) extend() error { return w.extendTo("") }
+
+// extendTo is extend, but waits for nothing once one of some characters has come.
+func (w *window) extendTo(chars string) error {
 	if len(w.text) > maxRecord {
 		return w.fail(fmt.Errorf("the record is longer than %d MiB: is a quote left open?", maxRecord>>20))
 	}
@@ -95,7 +99,9 @@ func (w *window) extend() error {
 			text.WriteString(w.text)
 		}
 		text.Write(w.block[:n])
-		added += n
+		if added += n; added < atLeast && bytes.ContainsAny(w.block[:n], chars) {
+			break
+		}
 	}
 	w.text = text.String()
 	return nil
@@ -113,7 +119,7 @@ func (w *window) takeUntil(chars string) (Record, error) {
 			w.consume(end)
 			return record, nil
 		}
-		if err := w.extend(); err != nil {
+		if err := w.extendTo(chars); err != nil {
 			return Record{}, err
 		}
 	}
