@@ -41,7 +41,7 @@ func (p *pump) Schema() (schema.Schema, error) {
 	if err != nil || !head.Exists() {
 		return p.declared, err
 	}
-	return head.Table.Schema, nil
+	return head.Schema, nil
 }
 
 // Checker finds bad rows before the appender does, which would fail their whole chunk.
