@@ -22,6 +22,7 @@ import (
 	"github.com/delta/delta/internal/env"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/telemetry"
 	"github.com/delta/delta/logstore"
 )
 
@@ -30,7 +31,7 @@ type Options struct {
 	// Store holds the table, and the location is then ignored. Nil opens the
 	// location with its cloud's standard configuration.
 	Store logstore.Store
-	// Logger takes warnings. Nil is slog.Default.
+	// Logger takes warnings, and debug records of commits. Nil is slog.Default.
 	Logger *slog.Logger
 	// CreateOnWrite makes a missing table no error for Open: the first write
 	// creates it in the same commit. An empty Schema stands for that write's.
@@ -103,7 +104,7 @@ func newTable(ctx context.Context, location string, opts *Options) (_ *Table, er
 	if options.env == nil {
 		options.env = env.Real()
 	}
-	log := state.NewLog(options.Store, options.AllowedLocations, options.env, options.Logger)
+	log := state.NewLog(telemetry.CountRequests(options.Store), options.AllowedLocations, options.env, options.Logger)
 	t := &Table{log: log, committer: commit.New(log)}
 	if d := options.CreateOnWrite; d != nil {
 		t.definition = new(*d)

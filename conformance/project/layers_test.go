@@ -11,7 +11,7 @@ const module = "github.com/delta/delta/"
 var layers = map[string]int{
 	"actions": 0, "logstore": 0,
 	"internal/env": 0, "internal/expr": 0, "internal/fault": 0, "internal/flow": 0, "internal/logfile": 0,
-	"internal/parquetio": 0, "internal/storeio": 0, "internal/suggest": 0, "internal/values": 0,
+	"internal/parquetio": 0, "internal/storeio": 0, "internal/suggest": 0, "internal/telemetry": 0, "internal/values": 0,
 	"checkpoint": 1, "conflict": 1, "dv": 1, "stats": 1,
 	"internal":  2,
 	"deltalog":  3,

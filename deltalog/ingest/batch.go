@@ -48,6 +48,7 @@ func (a *Appender) settle(b *batch, commit deltalog.Commit, err error) {
 		b.rows.Release()
 		b.rows = nil
 		a.budget.Release(b.weight)
+		a.depth.Add(a.ctx, -1)
 	}
 	b.commit, b.err = commit, err
 	close(b.done)

@@ -24,6 +24,7 @@ import (
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/telemetry"
 )
 
 // ErrStreamBroken means that an earlier batch of the same application failed.
@@ -56,6 +57,7 @@ type Appender struct {
 	log     *state.Log
 	options Options
 	budget  *semaphore.Weighted
+	depth   telemetry.Queue
 
 	// ctx ends only if Close gives up on draining.
 	ctx     context.Context
@@ -84,7 +86,7 @@ func New(table *deltalog.Table, opts *Options) *Appender {
 
 	a := &Appender{
 		table: table, log: bridge.Committer(table).Log, options: o, budget: semaphore.NewWeighted(o.MaxPendingBytes),
-		arrived: make(chan struct{}, 1), stopped: make(chan struct{}),
+		arrived: make(chan struct{}, 1), stopped: make(chan struct{}), depth: telemetry.NewQueue(table.URL()),
 	}
 	a.ctx, a.abandon = context.WithCancel(context.Background())
 	groups, slots := make(chan *group, groupsInFlight), make(chan struct{}, groupsInFlight)
@@ -132,6 +134,7 @@ func (a *Appender) Submit(ctx context.Context, rows arrow.RecordBatch, opts *Bat
 		weight := min(arrowutil.TotalRecordSize(rows)+1024, a.options.MaxPendingBytes)
 		if err = a.budget.Acquire(ctx, weight); err == nil {
 			rows.Retain()
+			a.depth.Add(a.ctx, 1)
 			b.rows, b.count, b.weight = rows, rows.NumRows(), weight
 		}
 	}

@@ -34,7 +34,13 @@ type Result struct {
 // Commit makes the transaction the table's next version. It retries for as long
 // as it loses without conflict and the context lasts. Unless its error is a
 // *conflict.UnknownOutcomeError, nothing has been committed.
-func (t *Txn) Commit(ctx context.Context) (Result, error) {
+func (t *Txn) Commit(ctx context.Context) (result Result, err error) {
+	ctx, observed := t.observe(ctx)
+	defer func() { observed.end(ctx, result, err) }()
+	return t.commit(ctx, observed)
+}
+
+func (t *Txn) commit(ctx context.Context, observed *observer) (Result, error) {
 	c := t.committer
 	if err := t.validate(); err != nil {
 		return Result{}, err
@@ -72,6 +78,7 @@ func (t *Txn) Commit(ctx context.Context) (Result, error) {
 		if !errors.Is(attemptErr, errLost) {
 			return Result{Snapshot: next}, attemptErr
 		}
+		observed.lost(ctx, head.Version+1)
 		if err = env.Sleep(ctx, c.pacing.backOff(c.Log.Env, losses)); err == nil {
 			head, err = c.Log.Chase(ctx)
 		}
