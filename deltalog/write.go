@@ -32,7 +32,8 @@ func Batch(appID string, number int64) BatchID {
 // After says that the write holds everything after previous, up to its own
 // number, as with offsets in a queue. If another copy of the application has
 // committed a number between the two, the write fails with a *conflict.Error
-// instead of repeating those rows.
+// instead of repeating those rows. It also fails if the application has
+// committed, but not as far as previous.
 func (b BatchID) After(previous int64) BatchID {
 	b.after, b.hasAfter = previous, true
 	return b

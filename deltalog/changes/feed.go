@@ -35,6 +35,7 @@ type feed struct {
 	where    *expr.Expr
 	// tailing is set for the one commit of a follower, which needs no feed.
 	tailing *FollowOptions
+	skipped bool
 }
 
 // origin says where the rows of a file come from.
@@ -65,9 +66,9 @@ func (f *feed) open(ctx context.Context) (*deltalog.Scanner, error) {
 		}
 	}
 	files := func(ctx context.Context) iter.Seq2[scan.File, error] { return f.files(ctx, start.Table) }
-	if skip, err := f.passesOver(ctx); err != nil {
+	if f.skipped, err = f.passesOver(ctx); err != nil {
 		return nil, err
-	} else if skip {
+	} else if f.skipped {
 		files = func(context.Context) iter.Seq2[scan.File, error] { return flow.Slice[scan.File](nil) }
 	}
 	return bridge.NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[bridge.Rows, error] {

@@ -27,12 +27,17 @@ type FollowOptions struct {
 	Interval time.Duration
 	// SkipRemovals passes over the whole of a commit that would give ErrRemoval.
 	SkipRemovals bool
+	// TableID, if set, is the table that the position was saved for. Another is refused.
+	TableID string
 }
 
 // Commit is the changes of one version.
 type Commit struct {
-	// Version plus one is the position to save once the rows have been dealt with.
+	// Version plus one, with TableID, is the position to save once the rows have been dealt with.
 	Version int64
+	TableID string
+	// Skipped says that SkipRemovals left its rows out.
+	Skipped bool
 	// Rows has the version's own schema, and is released when the loop moves on.
 	Rows *deltalog.Scanner
 }
@@ -82,6 +87,12 @@ func (f *follower) start(ctx context.Context, from Bound) (err error) {
 	if f.latest, err = f.log.Latest(ctx); err != nil {
 		return err
 	}
+	if f.options.TableID = cmp.Or(f.options.TableID, f.latest.Metadata.ID); f.options.TableID != f.latest.Metadata.ID {
+		return f.replaced()
+	}
+	if from.time != nil && from.time.After(f.log.Env.Now()) {
+		return errors.New("a table cannot be followed from a time in the future")
+	}
 	if f.timeline, err = f.latest.Timeline(ctx); err != nil {
 		return err
 	}
@@ -118,9 +129,16 @@ func (f *follower) next(ctx context.Context) (_ Commit, err error) {
 	if err != nil {
 		return Commit{}, err
 	}
+	if one.end.Metadata.ID != f.options.TableID {
+		return Commit{}, f.replaced()
+	}
 	rows, err := one.open(ctx)
 	f.previous, f.position = one.end, f.position+1
-	return Commit{Version: one.end.Version, Rows: rows}, err
+	return Commit{Version: one.end.Version, TableID: f.options.TableID, Skipped: one.skipped, Rows: rows}, err
+}
+
+func (f *follower) replaced() error {
+	return fmt.Errorf("the table at %s is no longer the one with the id %s: it has been replaced", f.log.Store.URL(), f.options.TableID)
 }
 
 func (f *follower) look(ctx context.Context) error {
@@ -129,7 +147,7 @@ func (f *follower) look(ctx context.Context) error {
 		return err
 	}
 	if latest.Metadata.ID != f.latest.Metadata.ID || latest.Version < f.latest.Version {
-		return fmt.Errorf("the table at %s was replaced after version %d", f.log.Store.URL(), f.latest.Version)
+		return f.replaced()
 	}
 	if f.latest = latest; latest.Version >= f.position {
 		f.timeline, err = f.timeline.Continue(ctx, latest)

@@ -71,3 +71,26 @@ func TestFollowingAFeedYieldsDeletes(t *testing.T) {
 		}
 	})
 }
+
+func TestAFollowerNeverYieldsTheTableThatReplacedItsOwn(t *testing.T) {
+	store := logstore.Memory()
+	fill := func() *deltalog.Table {
+		tt.OK(t, store.Delete(t.Context(), tt.Names(t, store, "")...))
+		table := tt.Create(t, store, "id INT")
+		tt.Append(t, table, "1")
+		tt.Append(t, table, "2")
+		tt.OK(t, table.Close())
+		return table
+	}
+	var saved string
+	for commit, err := range changes.Follow(t.Context(), fill(), changes.Version(1), nil) {
+		if saved != "" {
+			tt.Fails(t, err, "replaced")
+			break
+		}
+		saved = commit.TableID
+		fill()
+	}
+	_, err := follow(t, tt.Open(t, store), 2, &changes.FollowOptions{TableID: saved})
+	tt.Fails(t, err, "replaced")
+}

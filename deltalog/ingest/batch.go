@@ -36,6 +36,10 @@ const (
 
 func (b *batch) withdraw() bool { return b.state.CompareAndSwap(waiting, withdrawn) }
 
+func (b *batch) repeatsRefusal(other *batch) bool {
+	return other.refusal != nil && other.id.AppID == b.id.AppID && other.id.Number == b.id.Number
+}
+
 // claim takes the batch into a commit, unless its caller has withdrawn it.
 func (b *batch) claim() bool {
 	b.state.CompareAndSwap(waiting, claimed)

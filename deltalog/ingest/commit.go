@@ -1,10 +1,8 @@
 package ingest
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -12,52 +10,12 @@ import (
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/flow"
 )
 
 // maxReplans bounds how often one commit is planned again after a conflict.
 const maxReplans = 100
-
-// breaks holds the batches of each stream that failed and have not landed since,
-// in rising order. Its slices are shared, and so are never changed.
-type breaks map[string][]failure
-
-type failure struct {
-	number int64
-	cause  error
-}
-
-func (b breaks) note(id *commit.Batch, cause error) {
-	if id == nil {
-		return
-	}
-	failed := b[id.AppID]
-	i, known := slices.BinarySearchFunc(failed, id.Number, func(f failure, number int64) int { return cmp.Compare(f.number, number) })
-	if !known {
-		b[id.AppID] = slices.Insert(slices.Clip(failed), i, failure{id.Number, cause})
-	}
-}
-
-// forget drops the failures that a stream has got past, by a repeat or through a rival.
-func (b breaks) forget(app string, last int64) {
-	for len(b[app]) > 0 && b[app][0].number <= last {
-		b[app] = b[app][1:]
-	}
-	if len(b[app]) == 0 {
-		delete(b, app)
-	}
-}
-
-// blocking returns an error if a batch would make a failed one be skipped for ever.
-func (b breaks) blocking(id *commit.Batch) error {
-	failed := b[id.AppID]
-	if len(failed) == 0 || id.Number <= failed[0].number || id.After != nil && *id.After < failed[0].number {
-		return nil
-	}
-	// The cause is only quoted, as this batch has not shared its fate.
-	return fmt.Errorf("%w: send batch %d of %q again first (it failed with: %.300s)", ErrStreamBroken, failed[0].number, id.AppID, failed[0].cause.Error())
-}
 
 // commitAll commits groups in order, as many at a time as are ready.
 func (a *Appender) commitAll(groups <-chan *group, slots <-chan struct{}) {
@@ -65,6 +23,7 @@ func (a *Appender) commitAll(groups <-chan *group, slots <-chan struct{}) {
 	broken := breaks{}
 	for next := <-groups; next != nil; {
 		<-next.staged
+		_ = bridge.Committer(a.table).Pace(a.ctx) // the commit notices an ended context
 		ready, rows := []*group{next}, next.rows
 		for next = poll(groups); next != nil && isClosed(next.staged) && rows+next.rows <= a.options.MaxRows; next = poll(groups) {
 			ready, rows = append(ready, next), rows+next.rows
@@ -100,6 +59,7 @@ func isClosed(signal <-chan struct{}) bool {
 // plan decides the fate of each batch, given one version of the table.
 type plan struct {
 	*draft
+	*findings
 	broken breaks
 	// progress holds the last batch of each stream that the commit takes.
 	progress map[string]int64
@@ -107,15 +67,26 @@ type plan struct {
 	skipped  map[*batch]bool
 }
 
+// findings is what one plan passes on to the next.
+type findings struct {
+	// ruledOut holds batches that add no rows, and so must add no columns, with their errors.
+	ruledOut map[*batch]error
+	// confirmed says that the log has been read since the batches arrived.
+	confirmed bool
+}
+
+var errReplan = errors.New("the commit has to be planned again")
+
 // commit settles every batch of the groups, and returns the streams that are then broken.
 func (a *Appender) commit(groups []*group, broken breaks) breaks {
 	var p *plan
 	var done deltalog.Commit
 	var err error
+	findings := &findings{ruledOut: map[*batch]error{}}
 	for range maxReplans {
-		p = &plan{broken: maps.Clone(broken), progress: map[string]int64{}, failures: map[*batch]error{}, skipped: map[*batch]bool{}}
+		p = &plan{findings: findings, broken: maps.Clone(broken), progress: map[string]int64{}, failures: map[*batch]error{}, skipped: map[*batch]bool{}}
 		done, err = a.attempt(p, groups)
-		if _, lost := errors.AsType[*conflict.Error](err); !lost {
+		if _, lost := errors.AsType[*conflict.Error](err); !lost && !errors.Is(err, errReplan) {
 			break
 		}
 	}
@@ -147,31 +118,36 @@ func (a *Appender) commit(groups []*group, broken breaks) breaks {
 
 func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err error) {
 	defer fault.Recover(&err)
-	if err := a.confirmSkips(groups); err != nil {
+	if p.draft, err = a.begin(p.ruledOut, groups...); err != nil {
 		return deltalog.Commit{}, err
 	}
-	if p.draft, err = a.begin(groups...); err != nil {
-		return deltalog.Commit{}, err
-	}
-	taken := 0
-	for _, g := range groups {
+	wanted, used := make([][]int, len(groups)), map[*input]bool{}
+	for n, g := range groups {
 		g.conform(a.ctx, p.draft)
-		var wanted []int
 		for i, b := range g.batches {
-			if !p.takes(b, g.conformed[i].err) {
+			if !p.takes(b, firstOf(p.ruledOut[b], g.conformed[i].err)) {
 				continue
 			}
-			if taken++; b.count > 0 {
-				wanted = append(wanted, i)
+			if used[p.inputOf(b)] = true; b.count > 0 {
+				wanted[n] = append(wanted[n], i)
 			}
 		}
-		if err := g.write(a.ctx, p.draft, wanted); err != nil {
-			return deltalog.Commit{}, err
-		}
-		p.Adds = append(p.Adds, g.adds...)
 	}
-	if taken == 0 {
-		return deltalog.Commit{Version: p.Read.Version}, nil
+	// No batch is skipped or failed on the word of a cache.
+	if len(p.failures)+len(p.skipped) > 0 && !p.confirmed {
+		_, err := a.log.Refresh(a.ctx)
+		p.confirmed, p.failures, p.skipped = true, nil, nil
+		return deltalog.Commit{}, firstOf(err, errReplan)
+	}
+	if len(used) > 0 && p.Table != p.Read.Table && p.ruleOutUnused(groups, used) {
+		return deltalog.Commit{}, errReplan
+	}
+	err = flow.Each(a.ctx, len(groups), len(groups), func(_ context.Context, n int) error { return groups[n].write(a.ctx, p.draft, wanted[n]) })
+	if err != nil || len(used) == 0 {
+		return deltalog.Commit{Version: p.Read.Version}, err
+	}
+	for _, g := range groups {
+		p.Adds = append(p.Adds, g.adds...)
 	}
 	for _, app := range slices.Sorted(maps.Keys(p.progress)) {
 		p.Txns = append(p.Txns, &actions.Txn{AppID: app, Version: p.progress[app]})
@@ -180,16 +156,16 @@ func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err err
 	return done.(deltalog.Commit), err
 }
 
-// confirmSkips reads the log before a batch is called skipped on the word of a cache.
-func (a *Appender) confirmSkips(groups []*group) error {
-	head := a.log.Cached()
+// ruleOutUnused reports whether an input that shaped the table has no batch in the commit.
+func (p *plan) ruleOutUnused(groups []*group, used map[*input]bool) (found bool) {
 	for _, g := range groups {
-		if head.Snapshot != nil && slices.ContainsFunc(g.batches, func(b *batch) bool { return b.id.LandedIn(head.Snapshot) }) {
-			_, err := a.log.Refresh(a.ctx)
-			return err
+		for _, b := range g.batches {
+			if _, out := p.ruledOut[b]; b.rows != nil && !out && p.inputOf(b).shapes && !used[p.inputOf(b)] {
+				p.ruledOut[b], found = p.failures[b], true
+			}
 		}
 	}
-	return nil
+	return found
 }
 
 // takes reports whether a batch goes into the commit, and notes why if it does not.
@@ -214,6 +190,7 @@ func (p *plan) takes(b *batch, unfit error) bool {
 		}
 		if unfit == nil {
 			p.progress[id.AppID] = id.Number
+			p.broken.forget(id.AppID, id.Number)
 		} else {
 			p.broken.note(id, unfit)
 		}

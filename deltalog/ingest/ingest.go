@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,7 +40,8 @@ type Options struct {
 	// MaxWait is how long a batch waits for others to share a file with. The default is 20 ms.
 	MaxWait time.Duration
 	// MaxPendingBytes bounds the batches that are not yet acknowledged. Beyond it,
-	// calls block. The default is 256 MiB.
+	// calls block. A slice of a batch counts as all of the memory that it keeps alive.
+	// The default is 256 MiB.
 	MaxPendingBytes int64
 	// MergeSchema adds a batch's new columns to the table, instead of refusing it.
 	MergeSchema bool
@@ -139,7 +141,9 @@ func (a *Appender) Submit(ctx context.Context, rows arrow.RecordBatch, opts *Bat
 		}
 	}
 	// A refused batch is queued too, as it breaks its stream from that place on.
-	b.refusal = err
+	if b.refusal = err; err != nil && b.id == nil {
+		return nil, err
+	}
 	if !a.enqueue(b) {
 		a.settle(b, deltalog.Commit{}, deltalog.ErrClosed)
 		return nil, deltalog.ErrClosed
@@ -155,6 +159,9 @@ func (a *Appender) enqueue(b *batch) bool {
 	defer a.mu.Unlock()
 	if a.closed {
 		return false
+	}
+	if b.refusal != nil && slices.ContainsFunc(a.queue, b.repeatsRefusal) {
+		return true
 	}
 	b.arrived = a.log.Env.Now()
 	a.queue, a.queuedRows, a.queuedBytes = append(a.queue, b), a.queuedRows+b.count, a.queuedBytes+b.weight
@@ -188,7 +195,8 @@ func (a *Appender) LastBatch(ctx context.Context, appID string) (number int64, f
 }
 
 // Close refuses new batches, and returns once the pending ones are settled. If
-// the context ends first, those that are left fail.
+// the context ends first, those that are left fail. Whether a batch succeeded is
+// told by its receipt alone.
 func (a *Appender) Close(ctx context.Context) error {
 	a.mu.Lock()
 	a.closed = true

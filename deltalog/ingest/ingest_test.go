@@ -267,3 +267,31 @@ func TestAStreamStaysBrokenUntilEveryFailedBatchHasLanded(t *testing.T) {
 		tt.Holds(f, f.table, "1", "2", "3", "4")
 	})
 }
+
+func TestAFailedBatchAddsNoColumn(t *testing.T) {
+	run(t, &ingest.Options{MergeSchema: true}, []string{"delta.constraints.positive=id > 0"}, func(f *fixture) {
+		submit := func(ddl, row string) *ingest.Receipt {
+			return tt.Must(f.appender.Submit(f.Context(), f.batch(ddl, row), nil))(f)
+		}
+		f.outcomes("failed failed 1", submit("id STRING, x BOOLEAN", `"a",true`), submit("id BIGINT, y INT", "-1,1"), submit("id BIGINT, x INT", "1,2"))
+		tt.Holds(f, f.table, "1,2")
+	})
+}
+
+func TestAPartitionValueThatTheLogCannotHoldFailsAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const ddl = "id BIGINT, k BINARY"
+		f := &fixture{T: t, table: tt.Create(t, logstore.Memory(), ddl, "k")}
+		f.appender = ingest.New(f.table, nil)
+		bad, good := tt.Must(f.appender.Submit(t.Context(), f.batch(ddl, `1,"/w=="`), nil))(t), f.submit(none, "2")
+		f.outcomes("failed 1", bad, good)
+		tt.OK(t, f.appender.Close(t.Context()))
+	})
+}
+
+func TestABatchThatWouldLeaveAGapFails(t *testing.T) {
+	run(t, nil, nil, func(f *fixture) {
+		f.outcomes("1 failed 1", f.submit(a(10).After(0), "1"), f.submit(a(30).After(20), "3"), f.submit(a(20).After(10), "2"))
+		tt.Holds(f, f.table, "1", "2")
+	})
+}

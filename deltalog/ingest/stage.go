@@ -47,6 +47,8 @@ type input struct {
 	// err fails every batch that has it.
 	err       error
 	conformer *write.Conformer
+	// shapes says that the definition takes it in.
+	shapes bool
 }
 
 // draft is a transaction whose definition takes in all the inputs that can fit.
@@ -66,11 +68,12 @@ func (d *draft) inputOf(b *batch) *input {
 	return d.inputs[i]
 }
 
-func (a *Appender) begin(groups ...*group) (*draft, error) {
+// begin lets all batches but those that are ruled out shape the table.
+func (a *Appender) begin(ruledOut map[*batch]error, groups ...*group) (*draft, error) {
 	d := &draft{}
 	for _, g := range groups {
 		for _, b := range g.batches {
-			if b.rows != nil {
+			if _, out := ruledOut[b]; b.rows != nil && !out {
 				d.inputOf(b)
 			}
 		}
@@ -86,8 +89,11 @@ func (a *Appender) begin(groups ...*group) (*draft, error) {
 			wider = meta.Merge(accepted, in.columns)
 		}
 		tx, err := bridge.Begin(a.ctx, a.table, wider, a.options.MergeSchema)
+		if err == nil && tx.Table != tx.Read.Table {
+			_, err = write.NewConformer(tx.Table, in.columns)
+		}
 		if in.err, failure = err, errors.Join(failure, err); err == nil {
-			accepted, d.Txn = wider, tx
+			accepted, d.Txn, in.shapes = wider, tx, true
 		}
 	}
 	if d.Txn == nil {
@@ -109,14 +115,17 @@ func firstOf(earlier, later error) error {
 
 // conform checks the batches against the draft's definition, unless that has been done.
 func (g *group) conform(ctx context.Context, d *draft) {
-	if g.table != nil && g.table.SameLayout(d.Table) && g.table.SameProtocol(d.Table) && g.filesFit(d) {
-		return
+	if g.table == nil || !g.table.SameLayout(d.Table) || !g.table.SameProtocol(d.Table) || !g.filesFit(d) {
+		g.discard(ctx)
+		g.table, g.conformed = d.Table, make([]conformed, len(g.batches))
 	}
-	g.discard(ctx)
-	g.table, g.conformed = d.Table, make([]conformed, len(g.batches))
 	for i, b := range g.batches {
-		if g.conformed[i].err = b.refusal; b.refusal == nil {
-			g.conformed[i].columns, g.conformed[i].err = d.conform(b)
+		if g.conformed[i].err = b.refusal; b.refusal == nil && g.conformed[i].columns == nil {
+			if columns, err := d.conform(b); err != nil {
+				g.conformed[i].err = err
+			} else {
+				g.conformed[i].columns = columns
+			}
 		}
 	}
 }
@@ -146,14 +155,14 @@ func (d *draft) conform(b *batch) (columns []arrow.Array, err error) {
 func (a *Appender) stageEarly(g *group) {
 	_ = func() (err error) {
 		defer fault.Recover(&err)
-		d, err := a.begin(g)
+		d, err := a.begin(nil, g)
 		if err != nil {
 			return err
 		}
 		g.conform(a.ctx, d)
 		var likely []int
 		for i, b := range g.batches {
-			if g.conformed[i].err == nil && b.count > 0 && !b.id.LandedIn(d.Read) {
+			if g.conformed[i].err == nil && b.count > 0 && b.state.Load() != withdrawn && !b.id.LandedIn(d.Read) {
 				likely = append(likely, i)
 			}
 		}

@@ -38,10 +38,14 @@ func (b *Batch) LandedIn(snapshot *state.Snapshot) bool {
 }
 
 // Overlap returns a conflict if a version, in which the application has got as
-// far as last, holds only a part of the batch.
+// far as last, holds only a part of the batch, and an error if the batch would
+// leave a gap, as what belongs there would then be skipped.
 func (b *Batch) Overlap(last, version int64) error {
-	if b.After == nil || last <= *b.After {
+	if b.After == nil || last == *b.After {
 		return nil
+	}
+	if last < *b.After {
+		return fmt.Errorf("batch %d of application %q comes after %d, but the table has it only up to %d", b.Number, b.AppID, *b.After, last)
 	}
 	subject := fmt.Sprintf("application %q, up to %d, which is within this batch", b.AppID, last)
 	return &conflict.Error{Kind: conflict.ConcurrentTransaction, Winner: version, Subject: subject}

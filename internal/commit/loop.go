@@ -53,13 +53,14 @@ func (t *Txn) commit(ctx context.Context, observed *observer) (Result, error) {
 		return Result{}, fault.ErrClosed
 	}
 
-	if gap := c.pacing.gap(c.Log.Env); gap > 0 && storeio.IsRemote(c.Log.Store) {
-		if err := env.Sleep(ctx, gap); err != nil {
-			return Result{}, err
-		}
+	if err := c.Pace(ctx); err != nil {
+		return Result{}, err
 	}
-	txnID, checked := c.Log.Env.UUID().String(), t.Read
-	head, err := c.Log.Recent(ctx)
+	txnID, checked, findHead := c.Log.Env.UUID().String(), t.Read, c.Log.Recent
+	if c.pacing.hasRivals(c.Log.Env.Now()) {
+		findHead = c.Log.Chase
+	}
+	head, err := findHead(ctx)
 	if err == nil && (head.Version < checked.Version || t.Once.LandedIn(head.Snapshot)) {
 		head, err = c.Log.Refresh(ctx)
 	}
@@ -89,7 +90,7 @@ func (t *Txn) commit(ctx context.Context, observed *observer) (Result, error) {
 var errLost = errors.New("another writer has the version")
 
 // attempt tries for the version after head.
-func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (*state.Snapshot, error) {
+func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *state.Snapshot, err error) {
 	log, version := t.committer.Log, head.Version+1
 	data, err := t.prepare(ctx, head.Snapshot, txnID)
 	if err == nil {
@@ -102,11 +103,17 @@ func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (*stat
 		return &conflict.UnknownOutcomeError{Version: version, TxnID: txnID, Err: cause}
 	}
 
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = unknown(fmt.Errorf("internal error: %v", cause))
+		}
+	}()
+
 	// From here on the log may name the staged files, so they are kept unless it
 	// is certain that it does not.
 	staged, sent := t.takeStaged(), log.Env.Now()
 	settled, err := publish(ctx, log, logfile.CommitName(version), data)
-	t.committer.pacing.note(sent, log.Env.Now(), !errors.Is(err, errLost))
+	t.committer.pacing.note(log.Env, sent, !errors.Is(err, errLost))
 	if !settled {
 		return nil, unknown(err)
 	} else if err != nil {

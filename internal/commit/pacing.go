@@ -1,9 +1,13 @@
 package commit
 
 import (
+	"cmp"
+	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/storeio"
 )
 
 const (
@@ -14,50 +18,60 @@ const (
 )
 
 // pacing shares a table between writers. One that has just won knows the head,
-// and always beats one that must read it first, so winners leave gaps. It is
-// used under the committer's turn.
+// and always beats one that must read it first, so winners leave gaps. All but
+// gapEnds is used under the committer's turn.
 type pacing struct {
 	// roundTrip is a moving average of how long a commit's request takes.
-	roundTrip time.Duration
-	lastWin   time.Time
-	lastLoss  time.Time
-	streak    int
+	roundTrip         time.Duration
+	lastWin, lastLoss time.Time
+	streak            int
+	gapEnds           atomic.Pointer[time.Time]
 }
 
-func (p *pacing) note(started, ended time.Time, won bool) {
-	took := min(ended.Sub(started), longestPause)
+func (p *pacing) note(surroundings *env.Env, sent time.Time, won bool) {
+	now := surroundings.Now()
+	took := min(now.Sub(sent), longestPause)
 	if !won {
 		took /= 2 // a loser has also read the winner
 	}
-	if p.roundTrip == 0 {
-		p.roundTrip = took
-	}
+	p.roundTrip = cmp.Or(p.roundTrip, took)
 	p.roundTrip += (took - p.roundTrip) / 8
-	if won {
-		p.lastWin = ended
-	} else {
-		p.lastLoss = ended
+	if !won {
+		p.lastLoss = now
+		return
+	}
+	if p.streak++; sent.Sub(p.lastWin) >= p.roundTrip {
+		p.streak = 1
+	}
+	switch p.lastWin = now; {
+	case p.hasRivals(now):
+		// Each needs up to three round trips to learn of our commit and send its own.
+		p.gapEnds.Store(new(now.Add(3*p.roundTrip + surroundings.Jitter(2*p.roundTrip))))
+	case p.streak >= longestStreak:
+		// A writer that always wins sees no rivals, so it has to assume some.
+		p.gapEnds.Store(new(now.Add(p.roundTrip)))
 	}
 }
 
-// gap returns how long to wait before a commit's first attempt.
-func (p *pacing) gap(surroundings *env.Env) time.Duration {
-	now := surroundings.Now()
-	idle := now.Sub(p.lastWin)
-	if now.Sub(p.lastLoss) < rivalMemory {
-		// Rivals need two round trips to read our commit and send theirs.
-		return p.roundTrip + surroundings.Jitter(2*p.roundTrip) - idle
-	}
-	// A writer that always wins sees no rivals, so it has to assume some.
-	if p.streak++; idle < p.roundTrip && p.streak < longestStreak {
-		return 0
-	}
-	p.streak = 0
-	return p.roundTrip - idle
-}
+func (p *pacing) hasRivals(now time.Time) bool { return now.Sub(p.lastLoss) < rivalMemory }
 
-// backOff returns how long to wait after a loss. It grows slowly, or those who
-// have waited longest would have the least chance.
+// backOff returns how long to wait after a loss. It shrinks at first, to favour
+// those who have waited longest, and grows only if the crowd is large.
 func (p *pacing) backOff(surroundings *env.Env, losses int) time.Duration {
-	return surroundings.Jitter(max(p.roundTrip, time.Millisecond) * time.Duration(min(1+losses/16, 8)))
+	unit := max(p.roundTrip, time.Millisecond)
+	if losses < 16 {
+		return surroundings.Jitter(unit >> min(losses, 3))
+	}
+	return surroundings.Jitter(unit * time.Duration(min(losses/16, 8)))
+}
+
+// Pace waits out the gap after this committer's last commit. Commit does that
+// too; a caller that groups its work calls it first, to group more.
+func (c *Committer) Pace(ctx context.Context) error {
+	if ends := c.pacing.gapEnds.Load(); ends != nil && storeio.IsRemote(c.Log.Store) {
+		if gap := ends.Sub(c.Log.Env.Now()); gap > 0 {
+			return env.Sleep(ctx, gap)
+		}
+	}
+	return nil
 }

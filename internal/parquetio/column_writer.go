@@ -62,6 +62,14 @@ type openPage struct {
 	dictionary   dictionary
 }
 
+const largestPooledPage = 128 << 10
+
+func (p *openPage) footprint() int {
+	const slotBytes = 16
+	d := &p.dictionary
+	return cap(p.def) + cap(p.rep) + cap(p.plain) + cap(d.plain) + 4*(cap(p.indexes)+cap(d.starts)) + slotBytes*(cap(d.table)+cap(d.spare))
+}
+
 // workspace is the scratch memory of one goroutine.
 type workspace struct {
 	shredder
@@ -245,7 +253,10 @@ func (c *columnWriter) finishChunk(w *workspace) (err error) {
 			return inColumn(c.path(), err)
 		}
 	}
-	openPages.Put(c.open)
+	// Every column draws on the pool, so each entry would end up as large as the largest needs.
+	if c.open.footprint() <= largestPooledPage {
+		openPages.Put(c.open)
+	}
 	c.open = nil
 	c.bounds.merge(c.chunkBounds)
 	c.chunk.path, c.chunk.codec = c.physicalPath, c.codec

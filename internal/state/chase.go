@@ -97,8 +97,17 @@ func (l *Log) prove(latest *Snapshot, at time.Time) Head {
 func (s *Snapshot) Next(ctx context.Context) (*Snapshot, error) {
 	// A long walk starts afresh now and then, or it would hold every commit that it passed.
 	const longestWalk = 1000
-	if s.Version%longestWalk == longestWalk-1 {
+	held, commits := 0, s.segment.Load().commits
+	for _, commit := range commits {
+		held += len(commit.data)
+	}
+	if s.Version%longestWalk == longestWalk-1 || held > 2*keptCommitBytes {
 		return s.Log.AtVersion(ctx, s.Version+1)
 	}
-	return s.Log.extend(ctx, s, []*commitFile{namedCommit(s.Version + 1)})
+	next, err := s.Log.extend(ctx, s, []*commitFile{namedCommit(s.Version + 1)})
+	// This comes last, to show that the commit just read follows this very version.
+	if intact, checkErr := s.InLog(ctx); checkErr != nil || !intact {
+		return s.Log.AtVersion(ctx, s.Version+1)
+	}
+	return next, err
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -103,6 +104,11 @@ func (c *Checker) Check(columns []arrow.Array, rows int) error {
 			}
 		}
 	}
+	for _, position := range c.table.Partitions {
+		if err := checkPartitionValues(c.table.Schema[position], columns[position]); err != nil {
+			return err
+		}
+	}
 	for _, rule := range c.rules {
 		passing, err := rule.predicate.Select(columns, rows)
 		if err != nil {
@@ -114,6 +120,22 @@ func (c *Checker) Check(columns []arrow.Array, rows int) error {
 				row++
 			}
 			return fault.New(fault.ErrConstraint, "%s does not hold for a row%s", rule.description, c.describe(rule, columns, row))
+		}
+	}
+	return nil
+}
+
+// checkPartitionValues finds a value that the log cannot hold before the row
+// shares a file with others.
+func checkPartitionValues(field schema.Field, column arrow.Array) error {
+	if kind := field.Type.Kind; kind != schema.String && kind != schema.Binary {
+		return nil
+	}
+	offsets, content := values.Offsets(column), values.Content(column)
+	for row := range column.Len() {
+		if text := content[offsets[row]:offsets[row+1]]; column.IsValid(row) && !utf8.Valid(text) {
+			_, err := values.FormatPartition(field.Type, string(text))
+			return fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
 		}
 	}
 	return nil
