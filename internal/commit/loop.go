@@ -45,10 +45,12 @@ func (t *Txn) commit(ctx context.Context, observed *observer) (Result, error) {
 	if err := t.validate(); err != nil {
 		return Result{}, err
 	}
-	if err := c.turn.Acquire(ctx); err != nil {
-		return Result{}, err
+	if !t.holdsTurn {
+		if err := c.turn.Acquire(ctx); err != nil {
+			return Result{}, err
+		}
+		defer c.turn.Release()
 	}
-	defer c.turn.Release()
 	if c.isClosed() {
 		return Result{}, fault.ErrClosed
 	}

@@ -51,6 +51,7 @@ type Txn struct {
 	CopiesRows bool
 
 	committer *Committer
+	holdsTurn bool
 	filters   []*prune.Filter
 	readPaths map[string]bool
 	readApps  []string
@@ -75,6 +76,34 @@ func (c *Committer) Begin(read *state.Snapshot) (*Txn, error) {
 	}, nil
 }
 
+// BeginLatest starts a transaction on the latest version. If exclusive, this
+// committer's other commits wait from now until ReleaseTurn.
+func (c *Committer) BeginLatest(ctx context.Context, exclusive bool) (tx *Txn, err error) {
+	if exclusive {
+		if err := c.turn.Acquire(ctx); err != nil {
+			return nil, err
+		}
+	}
+	latest, err := c.Log.Latest(ctx)
+	if err == nil {
+		tx, err = c.Begin(latest)
+	}
+	if err == nil {
+		tx.holdsTurn = exclusive
+	} else if exclusive {
+		c.turn.Release()
+	}
+	return tx, err
+}
+
+// ReleaseTurn lets other commits go ahead, if the transaction was holding them up.
+func (t *Txn) ReleaseTurn() {
+	if t.holdsTurn {
+		t.holdsTurn = false
+		t.committer.turn.Release()
+	}
+}
+
 // Fork returns a transaction with the same definition, to stage files that may
 // be discarded apart from this one's.
 func (t *Txn) Fork() *Txn {
@@ -84,10 +113,10 @@ func (t *Txn) Fork() *Txn {
 // Files yields the files that may match a filter, and records the read.
 func (t *Txn) Files(ctx context.Context, filter *prune.Filter) iter.Seq2[*actions.Add, error] {
 	return func(yield func(*actions.Add, error) bool) {
-		t.filters = append(t.filters, filter)
+		t.Observe(filter)
 		for add, err := range t.Read.Files(ctx, filter.Query(nil)) {
 			if err == nil && filter.Where != nil {
-				t.readPaths[t.Read.Log.Paths.Identity(add.Path)] = true
+				t.ObserveFile(add)
 			}
 			if !yield(add, err) {
 				return
@@ -95,6 +124,12 @@ func (t *Txn) Files(ctx context.Context, filter *prune.Filter) iter.Seq2[*action
 		}
 	}
 }
+
+// Observe records that the transaction depends on all the rows that match a filter.
+func (t *Txn) Observe(filter *prune.Filter) { t.filters = append(t.filters, filter) }
+
+// ObserveFile records that the transaction depends on a file's staying as it is.
+func (t *Txn) ObserveFile(add *actions.Add) { t.readPaths[t.Read.Log.Paths.Identity(add.Path)] = true }
 
 // AppVersion returns how far an application has written, and records the read.
 func (t *Txn) AppVersion(appID string) (int64, bool) {

@@ -25,8 +25,8 @@ type source struct {
 	column    int
 }
 
-func newBounds(table *meta.Table, predicate *expr.Expr) (*bounds, error) {
-	bound, err := expr.BindPredicate(predicate, expr.Relation{Schema: table.Schema})
+func newBounds(table *meta.Table, predicate *expr.Expr, relation expr.Relation) (*bounds, error) {
+	bound, err := expr.BindPredicate(predicate, relation)
 	if err != nil {
 		return nil, err
 	}

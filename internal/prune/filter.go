@@ -34,13 +34,13 @@ type Filter struct {
 // Counts says how many files passed each level.
 type Counts struct{ Files, AfterPartitions, AfterStats atomic.Int64 }
 
-// New binds a predicate, which may be nil.
-func New(table *meta.Table, where *expr.Expr) (*Filter, error) {
+// New binds a predicate, which may be nil, and may call the table by some aliases.
+func New(table *meta.Table, where *expr.Expr, aliases ...string) (*Filter, error) {
 	f := &Filter{Table: table, Where: where}
 	if where == nil {
 		return f, nil
 	}
-	relation := expr.Relation{Schema: table.Schema}
+	relation := expr.Relation{Aliases: aliases, Schema: table.Schema}
 	var onPartitions, others []*expr.Expr
 	for _, part := range where.Conjuncts() {
 		bound, err := expr.BindPredicate(part, relation)
@@ -60,7 +60,7 @@ func New(table *meta.Table, where *expr.Expr) (*Filter, error) {
 		}
 	}
 	if f.Residual = expr.And(others...); f.Residual != nil {
-		f.bounds, err = newBounds(table, f.Residual)
+		f.bounds, err = newBounds(table, f.Residual, relation)
 	}
 	return f, err
 }

@@ -102,12 +102,12 @@ func (s *Scan) read(ctx context.Context, t task, emit func(Batch) error) error {
 func (s *Scan) readBatch(ctx context.Context, deciding, rest *columnReader, rows selection) (Batch, error) {
 	s.Counts.RowsRead.Add(int64(rows.len()))
 	var columns []arrow.Array
-	if s.predicate != nil && rows.len() > 0 {
+	if (s.predicate != nil || s.options.Probe != nil) && rows.len() > 0 {
 		var err error
 		if columns, err = deciding.read(ctx, rows); err != nil {
 			return Batch{}, err
 		}
-		matching, err := s.predicate.Select(columns, rows.len())
+		matching, err := s.matching(columns, rows.len())
 		if err != nil || len(matching) == 0 {
 			return Batch{}, err
 		}
@@ -143,6 +143,30 @@ func (s *Scan) readBatch(ctx context.Context, deciding, rest *columnReader, rows
 	}
 	s.Counts.RowsMatched.Add(int64(batch.Rows))
 	return batch, nil
+}
+
+// matching returns the rows that the predicate and the probe both select.
+func (s *Scan) matching(deciding []arrow.Array, count int) (rows []int32, err error) {
+	if s.predicate != nil {
+		if rows, err = s.predicate.Select(deciding, count); err != nil || len(rows) == 0 || s.options.Probe == nil {
+			return rows, err
+		}
+	}
+	narrowed := s.predicate != nil && len(rows) < count
+	columns := make([]arrow.Array, len(s.options.Table.Schema))
+	for i, position := range s.options.Probe.Columns {
+		if columns[position] = deciding[i]; narrowed {
+			columns[position] = values.Take(deciding[i], rows)
+		}
+	}
+	if !narrowed {
+		return s.options.Probe.Select(columns, count)
+	}
+	kept, err := s.options.Probe.Select(columns, len(rows))
+	for i, position := range kept {
+		kept[i] = rows[position]
+	}
+	return kept, err
 }
 
 // columnReader reads some columns of a task, forwards only. It touches the file

@@ -3,6 +3,7 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"runtime"
@@ -35,8 +36,22 @@ type Options struct {
 	Columns schema.Schema
 	// Where selects rows; nil selects all.
 	Where *expr.Expr
+	// Aliases are what Where may call the table.
+	Aliases []string
+	// Probe selects further among the rows that Where does.
+	Probe *Probe
+	// Table, if set, stands in for the snapshot's definition, which it must extend.
+	Table *meta.Table
 	// Positions asks for each row's position in its file.
 	Positions bool
+}
+
+// Probe is a filter in Go. As with a predicate, other columns are read only where it selects a row.
+type Probe struct {
+	// Columns holds positions in the table's schema.
+	Columns []int
+	// Select gets those columns at those positions, and is called concurrently.
+	Select func(columns []arrow.Array, rows int) ([]int32, error)
 }
 
 // File is a file to read.
@@ -86,10 +101,9 @@ type Scan struct {
 // New plans a scan.
 func New(snapshot *state.Snapshot, options Options) (*Scan, error) {
 	s := &Scan{snapshot: snapshot, options: options}
-	if options.Where != nil {
-		if err := s.bindPredicate(); err != nil {
-			return nil, err
-		}
+	s.options.Table = cmp.Or(options.Table, snapshot.Table)
+	if err := s.bindPredicate(); err != nil {
+		return nil, err
 	}
 	for _, column := range options.Columns {
 		position := s.deciding.Index(column.Name)
@@ -102,12 +116,23 @@ func New(snapshot *state.Snapshot, options Options) (*Scan, error) {
 }
 
 func (s *Scan) bindPredicate() error {
-	whole, err := expr.BindPredicate(s.options.Where, expr.Relation{Schema: s.snapshot.Schema})
+	options, columns := s.options, s.options.Table.Schema
+	var paths [][]string
+	if options.Probe != nil {
+		for _, position := range options.Probe.Columns {
+			paths = append(paths, []string{columns[position].Name})
+		}
+	}
+	if options.Where == nil {
+		s.deciding = meta.Project(columns, paths)
+		return nil
+	}
+	whole, err := expr.BindPredicate(options.Where, expr.Relation{Aliases: options.Aliases, Schema: columns})
 	if err != nil {
 		return err
 	}
-	s.deciding = meta.Project(s.snapshot.Schema, whole.Paths())
-	if s.predicate, err = expr.BindPredicate(s.options.Where, expr.Relation{Schema: s.deciding}); err != nil {
+	s.deciding = meta.Project(columns, append(paths, whole.Paths()...))
+	if s.predicate, err = expr.BindPredicate(options.Where, expr.Relation{Aliases: options.Aliases, Schema: s.deciding}); err != nil {
 		return err
 	}
 	s.skipper = s.predicate.Skipper()

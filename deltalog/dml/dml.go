@@ -1,0 +1,95 @@
+// Package dml deletes, updates, merges and replaces rows, each in one commit.
+//
+// With delta.enableDeletionVectors, old rows are masked and their files stay.
+// Without it, the files that hold such a row are rewritten. An operation that
+// loses to another writer is redone on what that writer changed, a bounded number
+// of times, and then fails with a *conflict.Error. One that fails has committed
+// nothing, and deletes the files that it wrote, unless the error is a
+// deltalog.UnknownOutcomeError.
+package dml
+
+import (
+	"context"
+	"errors"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/fault"
+)
+
+// Options adjusts an operation. Nil means the defaults.
+type Options struct {
+	// Once makes the operation safe to repeat.
+	Once deltalog.BatchID
+	// UserMetadata is kept in the commit's history entry.
+	UserMetadata string
+}
+
+// Result says what an operation did.
+type Result struct {
+	// Version is the one that it made, or else the one that it read.
+	Version int64 `json:"version"`
+	// Committed is false if it changed nothing and had no batch id, or was skipped.
+	Committed bool `json:"committed"`
+	// Skipped says that its batch had been committed before.
+	Skipped bool `json:"skipped"`
+
+	RowsInserted int64 `json:"numInsertedRows"`
+	RowsUpdated  int64 `json:"numUpdatedRows"`
+	RowsDeleted  int64 `json:"numDeletedRows"`
+	// RowsCopied were unchanged, and shared a rewritten file with rows that were not.
+	RowsCopied int64 `json:"numCopiedRows"`
+
+	FilesAdded   int64 `json:"numAddedFiles"`
+	FilesRemoved int64 `json:"numRemovedFiles"`
+	// FilesMasked stay in the table with a new deletion vector.
+	FilesMasked int64 `json:"numMaskedFiles"`
+}
+
+// Assignments gives columns, which may be nested as in "address.city", new values.
+type Assignments map[string]deltalog.Expr
+
+// Delete removes the rows for which a predicate is true. To remove all, say
+// SQL("true"): the zero Expr is refused.
+func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opts *Options) (_ Result, err error) {
+	defer fault.Recover(&err)
+	predicate, err := bridge.Expr(where)
+	if err != nil {
+		return Result{}, err
+	}
+	if predicate == nil {
+		return Result{}, errors.New("a delete needs a predicate; to delete every row, give the predicate true")
+	}
+	return run(ctx, table, orDefault(opts), func(tx *commit.Txn) (operation, error) {
+		return newFiltered(tx, "DELETE", predicate, Clause{action: deletes})
+	})
+}
+
+// Update sets columns in the rows for which a predicate is true, or with the zero
+// Expr in all. Each expression sees the row as it was. Generated columns follow.
+func Update(ctx context.Context, table *deltalog.Table, set Assignments, where deltalog.Expr, opts *Options) (_ Result, err error) {
+	defer fault.Recover(&err)
+	predicate, err := bridge.Expr(where)
+	if err != nil {
+		return Result{}, err
+	}
+	return run(ctx, table, orDefault(opts), func(tx *commit.Txn) (operation, error) {
+		return newFiltered(tx, "UPDATE", predicate, Clause{action: updates, set: set})
+	})
+}
+
+func orDefault[T any](opts *T) (options T) {
+	if opts != nil {
+		options = *opts
+	}
+	return options
+}
+
+func predicateList(predicate *expr.Expr) string {
+	if predicate == nil {
+		return "[]"
+	}
+	return jsonText([]string{predicate.String()})
+}

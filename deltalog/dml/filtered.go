@@ -1,0 +1,66 @@
+package dml
+
+import (
+	"context"
+
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/scan"
+)
+
+// filtered deletes or updates the rows that match a predicate.
+type filtered struct {
+	name  string
+	where *prune.Filter
+	rule  *rule
+}
+
+func newFiltered(tx *commit.Txn, name string, predicate *expr.Expr, clause Clause) (f *filtered, err error) {
+	f = &filtered{name: name}
+	if f.where, err = prune.New(tx.Table, predicate); err != nil {
+		return nil, err
+	}
+	if f.rule, err = newRule(tx.Table, clause, expr.Relation{Schema: tx.Table.Schema}); err != nil {
+		return nil, err
+	}
+	return f, tx.CheckMayRemove()
+}
+
+func (f *filtered) filter() *prune.Filter { return f.where }
+
+// needsChanges is false where only whole files go, as their removes tell the feed all.
+func (f *filtered) needsChanges() bool { return f.rule.action != deletes || f.where.Residual != nil }
+
+func (f *filtered) search(ctx context.Context, tx *commit.Txn, files []*target, out *output) error {
+	var unsettled []scan.File
+	for _, file := range files {
+		rows, counted := scan.LiveRows(file.Add)
+		if f.rule.action == deletes && out.changes == nil && counted && f.where.MatchesWhole(file.Add) {
+			file.whole, file.deleted = true, rows
+		} else {
+			unsettled = append(unsettled, file.toScan())
+		}
+	}
+	rules := []*rule{f.rule}
+	e := newEditor(tx, out, rules, nil)
+	return e.scan(ctx, scan.Options{Where: f.where.Residual}, unsettled, func(file *target, rows rowSet) error {
+		return e.edit(file, rules, rows)
+	})
+}
+
+func (f *filtered) inserts(context.Context, *commit.Txn, []*target) (*output, error) { return nil, nil }
+
+func (f *filtered) discard(context.Context) {}
+
+func (f *filtered) describe(tx *commit.Txn, result Result, vectors vectorCounts) {
+	tx.Operation, tx.Parameters["predicate"] = f.name, predicateList(f.where.Where)
+	if f.rule.action == deletes {
+		tx.Metrics["numDeletedRows"] = result.RowsDeleted
+	} else {
+		tx.Metrics["numUpdatedRows"] = result.RowsUpdated
+	}
+	tx.Metrics["numCopiedRows"], tx.Metrics["numAddedChangeFiles"] = result.RowsCopied, int64(len(tx.CDC))
+	tx.Metrics["numAddedFiles"], tx.Metrics["numRemovedFiles"] = result.FilesAdded, result.FilesRemoved
+	vectors.record(tx, "numDeletionVectors")
+}

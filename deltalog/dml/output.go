@@ -1,0 +1,93 @@
+package dml
+
+import (
+	"context"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/rewrite"
+	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/write"
+)
+
+var changeTypeColumn = schema.Field{Name: "_change_type", Type: schema.Type{Kind: schema.String}, Nullable: true}
+
+// output is new rows and change data that are kept, or thrown away, together.
+type output struct {
+	// owner stages the files.
+	owner         *commit.Txn
+	data, changes *write.Writer
+
+	adds     []*actions.Add
+	cdc      []*actions.CDC
+	inserted int64
+}
+
+func hasFeed(tx *commit.Txn) bool { return tx.Table.Properties.Bool(property.ChangeDataFeed) }
+
+// newOutput writes change data only if asked to and the table has a feed.
+func newOutput(ctx context.Context, tx *commit.Txn, hidden schema.Schema, withChanges bool) *output {
+	o := &output{owner: tx.Fork()}
+	o.data = o.owner.NewWriter(ctx, write.Options{Hidden: hidden})
+	if withChanges && hasFeed(tx) {
+		o.changes = o.owner.NewWriter(ctx, write.Options{Hidden: schema.Schema{changeTypeColumn}, Dir: "_change_data/"})
+	}
+	return o
+}
+
+func (o *output) record(changeType string, columns []arrow.Array, rows int) error {
+	if o.changes == nil {
+		return nil
+	}
+	own := columns[:len(o.owner.Table.Schema)]
+	return o.changes.Write(append(slices.Clip(own), values.Repeat(changeTypeColumn.Type, changeType, rows)), rows)
+}
+
+func (o *output) insert(columns []arrow.Array, rows int) error {
+	o.inserted += int64(rows)
+	if err := o.data.Write(columns, rows); err != nil {
+		return err
+	}
+	return o.record("insert", columns, rows)
+}
+
+// update takes the old rows with the table's hidden columns last.
+func (o *output) update(before, after []arrow.Array, rows int) error {
+	// An updated row keeps its id, and gets the new file's commit version.
+	if hidden := rewrite.Hidden(o.owner.Table); hidden != nil {
+		after = append(after, before[len(before)-2], values.Repeat(hidden[1].Type, nil, rows))
+	}
+	if err := o.data.Write(after, rows); err != nil {
+		return err
+	}
+	if err := o.record("update_preimage", before, rows); err != nil {
+		return err
+	}
+	return o.record("update_postimage", after, rows)
+}
+
+func (o *output) close() (err error) {
+	if o.adds, err = o.data.Close(); err != nil || o.changes == nil {
+		return err
+	}
+	files, err := o.changes.Close()
+	for _, file := range files {
+		o.cdc = append(o.cdc, &actions.CDC{Path: file.Path, PartitionValues: file.PartitionValues, Size: file.Size})
+	}
+	return err
+}
+
+func (o *output) discard(ctx context.Context) {
+	if o == nil {
+		return
+	}
+	if o.data.Abort(); o.changes != nil {
+		o.changes.Abort()
+	}
+	o.owner.Discard(ctx)
+}

@@ -1,0 +1,290 @@
+package dml
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	json "github.com/goccy/go-json"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/conflict"
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/rewrite"
+	"github.com/delta/delta/internal/state"
+)
+
+const (
+	// maxRedos bounds the redos that throw work away.
+	maxRedos = 20
+	// maxCatchUps bounds those that only take in appended files, and are cheap.
+	maxCatchUps = 500
+)
+
+// operation is what differs between deletes, updates, merges and replacements.
+// It is bound to one definition of the table.
+type operation interface {
+	// filter keeps every file that may hold a row that matters.
+	filter() *prune.Filter
+	// needsChanges says whether a change feed could not do with the adds and removes.
+	needsChanges() bool
+	// search marks the rows of some files that go, and writes what replaces them.
+	search(ctx context.Context, tx *commit.Txn, files []*target, out *output) error
+	// inserts returns the rows to add once all files have been searched, or nil. They stay its own.
+	inserts(ctx context.Context, tx *commit.Txn, files []*target) (*output, error)
+	describe(tx *commit.Txn, result Result, vectors vectorCounts)
+	discard(ctx context.Context)
+}
+
+// planner binds an operation to a transaction, whose definition it may change.
+type planner func(*commit.Txn) (operation, error)
+
+// job is an operation's work so far, which outlasts a lost commit.
+type job struct {
+	committer *commit.Committer
+	options   Options
+	plan      planner
+
+	op operation
+	// read is the version that targets belong to, and table the definition to leave.
+	read    *state.Snapshot
+	table   *meta.Table
+	domains []*actions.DomainMetadata
+	targets []*target
+	rounds  []*round
+	// vectors stages the files of deletion vectors.
+	vectors *commit.Txn
+}
+
+func run(ctx context.Context, table *deltalog.Table, options Options, plan planner) (result Result, err error) {
+	j := &job{committer: bridge.Committer(table), options: options, plan: plan}
+	mayHaveLanded := false
+	defer func() {
+		if !mayHaveLanded {
+			j.discard(ctx)
+		}
+	}()
+	for redos, catchUps, appended := 0, 0, false; redos <= maxRedos && catchUps <= maxCatchUps; {
+		result, err = j.attempt(ctx, appended)
+		lost, isConflict := errors.AsType[*conflict.Error](err)
+		if !isConflict || lost.Kind == conflict.ConcurrentTransaction || errors.Is(err, errNotReplayable) {
+			break
+		}
+		if appended = lost.Kind == conflict.ConcurrentAppend; appended {
+			catchUps++
+		} else {
+			redos++
+		}
+	}
+	_, unknown := errors.AsType[*deltalog.UnknownOutcomeError](err)
+	mayHaveLanded = unknown || result.Committed
+	return result, err
+}
+
+// attempt brings the work up to the latest version and commits it. To catch up
+// with appends, it makes those of this handle wait meanwhile.
+func (j *job) attempt(ctx context.Context, catchingUp bool) (Result, error) {
+	tx, err := j.committer.BeginLatest(ctx, catchingUp)
+	if err != nil {
+		return Result{}, err
+	}
+	defer tx.ReleaseTurn()
+	if tx.Once, tx.UserMetadata = bridge.BatchID(j.options.Once), j.options.UserMetadata; tx.Once.LandedIn(tx.Read) {
+		return Result{Version: tx.Read.Version, Skipped: true}, nil
+	}
+	if j.op != nil && tx.Read.SameMetadata(j.read.Table) && tx.Read.SameProtocol(j.read.Table) && tx.Read.Version >= j.read.Version {
+		err = j.catchUp(ctx, tx)
+	} else {
+		err = j.start(ctx, tx)
+	}
+	if err == nil {
+		err = j.search(ctx, tx)
+	}
+	if err == nil {
+		err = j.settle(ctx, tx)
+	}
+	if err != nil {
+		return Result{}, err
+	}
+	inserted, err := j.op.inserts(ctx, tx, j.targets)
+	if err != nil {
+		return Result{}, err
+	}
+	return j.commit(ctx, tx, inserted)
+}
+
+func (j *job) start(ctx context.Context, tx *commit.Txn) error {
+	if j.read != nil && j.read.Metadata.ID != tx.Read.Metadata.ID {
+		return fmt.Errorf("%w: %w", errNotReplayable, &conflict.Error{Kind: conflict.MetadataChanged, Winner: tx.Read.Version})
+	}
+	j.discard(ctx)
+	op, err := j.plan(tx)
+	if err != nil {
+		return err
+	}
+	j.op, j.read, j.table, j.domains, j.vectors = op, tx.Read, tx.Table, tx.Domains, tx.Fork()
+	if err := tx.Table.CheckWritable(); err != nil {
+		return err
+	}
+	for add, err := range tx.Read.Files(ctx, op.filter().Query(nil)) {
+		if err != nil {
+			return err
+		}
+		j.targets = append(j.targets, newTarget(add))
+	}
+	return nil
+}
+
+// catchUp applies the winners' commits to the targets, and forgets only the work
+// that depended on a file that they replaced.
+func (j *job) catchUp(ctx context.Context, tx *commit.Txn) error {
+	if j.table != j.read.Table {
+		tx.Table, tx.Domains = j.table, j.domains
+	}
+	keyOf := func(path string, vector *actions.DeletionVector) [2]string {
+		return [2]string{tx.Read.Log.Paths.Identity(path), vector.ID()}
+	}
+	// latest holds the last word on each file: its add, or nil if it is gone.
+	latest := map[[2]string]*actions.Add{}
+	var added []*actions.Add
+	for winner, err := range tx.Read.Commits(ctx, j.read.Version+1) {
+		if err != nil {
+			return err
+		}
+		for _, action := range winner.Actions {
+			if add := action.Add; add != nil {
+				latest[keyOf(add.Path, add.DeletionVector)], added = add, append(added, add)
+			} else if remove := action.Remove; remove != nil {
+				latest[keyOf(remove.Path, remove.DeletionVector)] = nil
+			}
+		}
+	}
+	j.targets = slices.DeleteFunc(j.targets, func(file *target) bool {
+		_, replaced := latest[keyOf(file.Path, file.DeletionVector)]
+		if replaced {
+			j.forget(ctx, file)
+		}
+		return replaced
+	})
+	for _, add := range added {
+		if latest[keyOf(add.Path, add.DeletionVector)] == add && j.op.filter().MayMatch(add) {
+			j.targets = append(j.targets, newTarget(add))
+		}
+	}
+	j.read = tx.Read
+	return nil
+}
+
+// forget drops what was made of a file, and has the files searched again whose
+// new rows share data files with its own.
+func (j *job) forget(ctx context.Context, file *target) {
+	if !file.edited() {
+		return
+	}
+	stale, shared := []*target{file}, file.round
+	if len(shared.adds)+len(shared.cdc) > 0 {
+		shared.discard(ctx)
+		j.rounds = slices.DeleteFunc(j.rounds, func(r *round) bool { return r == shared })
+		stale = slices.DeleteFunc(shared.files, func(other *target) bool { return !other.edited() })
+	}
+	for _, other := range stale {
+		other.copies.discard(ctx)
+		*other = *newTarget(other.Add)
+	}
+	j.vectors.Discard(ctx)
+	for _, other := range j.targets {
+		if other != nil && other.masked != nil {
+			other.masked, other.settled = nil, false
+		}
+	}
+}
+
+func (j *job) search(ctx context.Context, tx *commit.Txn) error {
+	r := &round{}
+	for _, file := range j.targets {
+		if file.round == nil {
+			file.round, r.files = r, append(r.files, file)
+		}
+	}
+	if len(r.files) == 0 {
+		return nil
+	}
+	r.output = newOutput(ctx, tx, rewrite.Hidden(tx.Table), j.op.needsChanges())
+	j.rounds = append(j.rounds, r)
+	if err := j.op.search(ctx, tx, r.files, r.output); err != nil {
+		return err
+	}
+	return r.close()
+}
+
+func (j *job) commit(ctx context.Context, tx *commit.Txn, inserted *output) (Result, error) {
+	result := Result{Version: tx.Read.Version}
+	include := func(o *output) {
+		if o != nil {
+			tx.Adds, tx.CDC = append(tx.Adds, o.adds...), append(tx.CDC, o.cdc...)
+			result.FilesAdded, result.RowsInserted = result.FilesAdded+int64(len(o.adds)), result.RowsInserted+o.inserted
+		}
+	}
+	var vectors vectorCounts
+	tx.Observe(j.op.filter())
+	for _, file := range j.targets {
+		if tx.ObserveFile(file.Add); !file.edited() {
+			continue
+		}
+		tx.Remove(file.Add, true)
+		include(file.copies)
+		vectors.count(file)
+		result.RowsUpdated, result.RowsDeleted = result.RowsUpdated+file.updated, result.RowsDeleted+file.deleted
+		if result.RowsCopied += file.copied; file.masked != nil {
+			tx.Adds, result.FilesMasked = append(tx.Adds, file.masked), result.FilesMasked+1
+		} else {
+			result.FilesRemoved++
+		}
+	}
+	for _, r := range j.rounds {
+		include(r.output)
+	}
+	include(inserted)
+	if len(tx.Adds)+len(tx.Removes) == 0 {
+		if tx.Table, tx.Domains = tx.Read.Table, nil; tx.Once == nil {
+			return result, nil
+		}
+	}
+	j.op.describe(tx, result, vectors)
+	done, err := tx.Commit(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	if done.Skipped {
+		return Result{Version: done.Snapshot.Version, Skipped: true}, nil
+	}
+	result.Version, result.Committed = done.Snapshot.Version, true
+	return result, nil
+}
+
+func (j *job) discard(ctx context.Context) {
+	if j.op == nil {
+		return
+	}
+	for _, r := range j.rounds {
+		r.discard(ctx)
+	}
+	for _, file := range j.targets {
+		file.copies.discard(ctx)
+	}
+	j.vectors.Discard(ctx)
+	j.op.discard(ctx)
+	j.op, j.rounds, j.targets = nil, nil, nil
+}
+
+var errNotReplayable = errors.New("the operation cannot be redone")
+
+func jsonText(value any) string {
+	text, _ := json.MarshalWithOption(value, json.DisableHTMLEscape()) // only strings are passed
+	return string(text)
+}

@@ -1,0 +1,98 @@
+package dml
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/delta/delta/dv"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/features"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/rewrite"
+	"github.com/delta/delta/internal/scan"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/stats"
+)
+
+// vectorFileBytes is the size from which a file of vectors takes no more.
+const vectorFileBytes = 8 << 20
+
+// settle decides what becomes of the other rows in each edited file.
+func (j *job) settle(ctx context.Context, tx *commit.Txn) error {
+	files := slices.DeleteFunc(slices.Clone(j.targets), func(file *target) bool { return file.settled || file.whole || !file.edited() })
+	log, absent := tx.Read.Log, make([]*roaring64.Bitmap, len(files))
+	err := flow.Each(ctx, storeio.Workers(log.Store), len(files), func(ctx context.Context, i int) (err error) {
+		if absent[i], err = scan.ReadVector(ctx, log, files[i].DeletionVector); err == nil {
+			absent[i].Or(files[i].gone)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var partial []*target
+	var masks []*roaring64.Bitmap
+	for i, file := range files {
+		if file.settled = true; absent[i].GetCardinality() < uint64(file.rows) {
+			partial, masks = append(partial, file), append(masks, absent[i])
+		}
+	}
+	if tx.Table.Properties.Bool(property.DeletionVectors) && tx.Table.Has(features.DeletionVectors) {
+		return j.mask(ctx, partial, masks)
+	}
+	for _, file := range partial {
+		file.copies = newOutput(ctx, tx, nil, false)
+	}
+	return flow.Each(ctx, min(runtime.GOMAXPROCS(0), 4), len(partial), func(ctx context.Context, i int) (err error) {
+		file := partial[i]
+		survivors := []scan.File{{Add: file.Add, Only: roaring64.Flip(masks[i], 0, uint64(file.rows))}}
+		file.copies.adds, file.copied, err = rewrite.Copy(ctx, file.copies.owner, survivors, write.Options{})
+		return err
+	})
+}
+
+func (j *job) mask(ctx context.Context, files []*target, masks []*roaring64.Bitmap) error {
+	log := j.read.Log
+	for next := 0; next < len(files); {
+		stored := dv.NewFile(log.Env.UUID())
+		for ; next < len(files) && len(stored.Bytes()) < vectorFileBytes; next++ {
+			masked := *files[next].Add
+			vector, err := stored.Add(masks[next])
+			if err != nil {
+				return err
+			}
+			masked.DeletionVector, masked.DataChange, masked.Stats = vector, true, stats.Widen(masked.Stats, files[next].rows)
+			files[next].masked = &masked
+		}
+		j.vectors.Stage(stored.Name())
+		if err := log.Store.Put(ctx, stored.Name(), bytes.NewReader(stored.Bytes())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// vectorCounts counts as Spark does: a vector that is replaced is added, removed and updated.
+type vectorCounts struct{ added, removed, updated int64 }
+
+func (c *vectorCounts) count(file *target) {
+	if file.masked != nil {
+		c.added++
+	}
+	if file.DeletionVector != nil {
+		c.removed++
+	}
+	if file.masked != nil && file.DeletionVector != nil {
+		c.updated++
+	}
+}
+
+func (c vectorCounts) record(tx *commit.Txn, prefix string) {
+	tx.Metrics[prefix+"Added"], tx.Metrics[prefix+"Removed"], tx.Metrics[prefix+"Updated"] = c.added, c.removed, c.updated
+}

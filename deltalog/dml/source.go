@@ -1,0 +1,158 @@
+package dml
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/spill"
+	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/write"
+)
+
+// indexBytesPerRow is about what a source row costs in the hash table.
+const indexBytesPerRow = 64
+
+// source is a merge's input, in blocks that each fit the memory budget. One block
+// stays in memory; more go to disk.
+type source struct {
+	columns schema.Schema
+	rows    int64
+	only    *spill.Rows
+	spilled *spill.File
+}
+
+// block is a run of the source's rows.
+type block struct {
+	spill.Rows
+	// first is the number of rows before it.
+	first int64
+}
+
+func inputSchema(rows array.RecordReader) (schema.Schema, error) {
+	if rows == nil {
+		return nil, errors.New("there is no input")
+	}
+	columns, err := schema.FromArrow(rows.Schema())
+	if err == nil {
+		err = columns.Validate()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the input's schema: %w", err)
+	}
+	return columns, nil
+}
+
+// load reads all of the input. Close must follow, even after an error.
+func (s *source) load(ctx context.Context, input array.RecordReader, budget int64, dir string) error {
+	// A block is held twice while it is joined up.
+	limit := min(budget/2, 1<<30)
+	var pending []spill.Rows
+	var held int64
+	for input.Next() {
+		columns, err := write.Canonical(input.RecordBatch(), s.columns)
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		whole := spill.Rows{Columns: columns, Len: int(input.RecordBatch().NumRows())}
+		step := int(int64(whole.Len)/(1+weigh(whole)/max(limit/4, 1))) + 1
+		for start := 0; start < whole.Len; start += step {
+			if held >= limit {
+				if err := s.spill(pending, dir); err != nil {
+					return err
+				}
+				pending, held = nil, 0
+			}
+			// The copy is ours, whatever the reader does with its buffers.
+			piece, err := join(slice(whole, start, min(start+step, whole.Len)))
+			if err != nil {
+				return err
+			}
+			pending, held, s.rows = append(pending, piece), held+weigh(piece), s.rows+int64(piece.Len)
+		}
+	}
+	switch err := input.Err(); {
+	case err != nil || len(pending) == 0:
+		return err
+	case s.spilled != nil:
+		return s.spill(pending, dir)
+	}
+	only, err := join(pending...)
+	s.only = &only
+	return err
+}
+
+func weigh(rows spill.Rows) int64 {
+	bytes := int64(rows.Len) * indexBytesPerRow
+	for _, column := range rows.Columns {
+		bytes += values.Bytes(column)
+	}
+	return bytes
+}
+
+func slice(rows spill.Rows, start, end int) spill.Rows {
+	part := spill.Rows{Len: end - start}
+	for _, column := range rows.Columns {
+		part.Columns = append(part.Columns, array.NewSlice(column, int64(start), int64(end)))
+	}
+	return part
+}
+
+func join(pieces ...spill.Rows) (joined spill.Rows, err error) {
+	joined.Columns = make([]arrow.Array, len(pieces[0].Columns))
+	for i := range joined.Columns {
+		parts := make([]arrow.Array, len(pieces))
+		for j, piece := range pieces {
+			parts[j] = piece.Columns[i]
+		}
+		if joined.Columns[i], err = array.Concatenate(parts, memory.DefaultAllocator); err != nil {
+			return joined, err
+		}
+	}
+	for _, piece := range pieces {
+		joined.Len += piece.Len
+	}
+	return joined, nil
+}
+
+func (s *source) spill(pieces []spill.Rows, dir string) (err error) {
+	if s.spilled == nil {
+		if s.spilled, err = spill.Create(dir, s.columns); err != nil {
+			return err
+		}
+	}
+	joined, err := join(pieces...)
+	if err != nil {
+		return err
+	}
+	return s.spilled.Write(joined)
+}
+
+func (s *source) blocks() iter.Seq2[block, error] {
+	return flow.Generate(func(emit func(block) bool) error {
+		if s.only != nil {
+			emit(block{Rows: *s.only})
+		}
+		if s.spilled == nil {
+			return nil
+		}
+		var first int64
+		for rows, err := range s.spilled.Read() {
+			if err != nil || !emit(block{rows, first}) {
+				return err
+			}
+			first += int64(rows.Len)
+		}
+		return nil
+	})
+}
+
+func (s *source) close() { s.spilled.Close() }

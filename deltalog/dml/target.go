@@ -1,0 +1,125 @@
+package dml
+
+import (
+	"context"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/rewrite"
+	"github.com/delta/delta/internal/scan"
+)
+
+// target is a live file that may hold rows of interest, and what has been found in it.
+type target struct {
+	*actions.Add
+	// round is nil until the file has been searched.
+	round *round
+	// rows counts all that the file holds, once it has been opened.
+	rows int64
+
+	// gone holds the positions of the rows that are deleted or updated. If whole,
+	// all go, and the file was not read.
+	gone             *roaring64.Bitmap
+	whole            bool
+	updated, deleted int64
+	// joined holds the positions of the rows that a source row matches, and sources those source rows.
+	joined, sources *roaring64.Bitmap
+
+	// What takes the file's place is either a copy of its other rows, or itself with a vector.
+	settled bool
+	copies  *output
+	copied  int64
+	masked  *actions.Add
+}
+
+func newTarget(add *actions.Add) *target {
+	return &target{Add: add, gone: roaring64.New(), joined: roaring64.New(), sources: roaring64.New()}
+}
+
+func (t *target) edited() bool { return t.updated+t.deleted > 0 || t.whole }
+
+// round is one search of some files, whose new rows share an output.
+type round struct {
+	*output
+	files []*target
+}
+
+// editor applies rules to rows of the table.
+type editor struct {
+	tx  *commit.Txn
+	out *output
+	// reads lists the table's columns that are read.
+	reads []int
+	// repeated is told of rows that have been edited before. If it lets them pass, they are left out.
+	repeated func(rows rowSet, row int) error
+}
+
+// newEditor reads the columns that the rules use, and some more.
+func newEditor(tx *commit.Txn, out *output, rules []*rule, more []int) *editor {
+	e := &editor{tx: tx, out: out}
+	for column := range tx.Table.Schema {
+		used := slices.ContainsFunc(rules, func(r *rule) bool { return slices.Contains(r.uses, column) })
+		if used || slices.Contains(more, column) || out.changes != nil && len(rules) > 0 {
+			e.reads = append(e.reads, column)
+		}
+	}
+	return e
+}
+
+// scan calls found with the table's columns followed by its hidden ones.
+func (e *editor) scan(ctx context.Context, options scan.Options, files []scan.File, found func(*target, rowSet) error) error {
+	table := e.tx.Table
+	for _, column := range e.reads {
+		options.Columns = append(options.Columns, table.Schema[column])
+	}
+	options.Positions = true
+	rows, err := rewrite.NewScan(e.tx, options)
+	if err != nil {
+		return err
+	}
+	for batch, err := range rows.Read(ctx, flow.Slice(files)) {
+		if err != nil {
+			return err
+		}
+		read, wide := rewrite.Stable(table, batch), make([]arrow.Array, len(table.Schema))
+		for i, column := range e.reads {
+			wide[column] = read[i]
+		}
+		file := batch.File.Tag.(*target)
+		file.rows = batch.FileRows
+		if err := found(file, rowSet{append(wide, read[len(e.reads):]...), batch.Positions}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *target) toScan() scan.File { return scan.File{Add: t.Add, Tag: t} }
+
+func (e *editor) edit(file *target, rules []*rule, rows rowSet) error {
+	return dispatch(rules, rows, func(r *rule, rows rowSet) error {
+		fresh := make([]int32, 0, rows.len())
+		for row, position := range rows.origins {
+			if file.gone.CheckedAdd(uint64(position)) {
+				fresh = append(fresh, int32(row))
+			} else if err := e.repeated(rows, row); err != nil {
+				return err
+			}
+		}
+		if rows = rows.take(fresh); r.action == deletes {
+			file.deleted += int64(rows.len())
+			return e.out.record("delete", rows.columns, rows.len())
+		}
+		after, err := r.newRows(rows.columns, rows.len())
+		if err != nil {
+			return err
+		}
+		file.updated += int64(rows.len())
+		return e.out.update(rows.columns, after, rows.len())
+	})
+}
