@@ -20,10 +20,13 @@ func newAppendCommand(app *app) *cobra.Command {
 	}
 	flags.register(cmd)
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
-		return app.write(cmd, args, out, &flags, "Appended",
-			func(table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) (deltalog.Commit, error) {
-				return table.Append(cmd.Context(), rows, &opts)
-			})
+		return app.write(cmd, args, &flags, func(table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) error {
+			done, err := table.Append(cmd.Context(), rows, &opts)
+			if err != nil {
+				return err
+			}
+			return flags.print(out, table, done, "Appended")
+		})
 	})
 	return cmd
 }

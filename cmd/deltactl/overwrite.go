@@ -1,29 +1,106 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/internal/input"
+	"github.com/delta/delta/internal/output"
 )
 
+type overwriteFlags struct {
+	writeFlags
+	where   string
+	dynamic bool
+}
+
 func newOverwriteCommand(app *app) *cobra.Command {
-	var flags writeFlags
+	var flags overwriteFlags
 	cmd := &cobra.Command{
-		Use:   "overwrite TABLE FILE...",
-		Short: "Replace all rows with those of files, in one commit",
-		Long:  "Replace all rows with those of files, in one commit. Earlier versions stay readable.\n\n" + inputHelp,
+		Use:   "overwrite TABLE FILE... [--where PREDICATE | --dynamic]",
+		Short: "Replace all rows, or some, with those of files, in one commit",
+		Long: `Replace all rows, those that match --where, or with --dynamic the partitions that
+the input has rows for, in one commit. Earlier versions stay readable.
+
+` + inputHelp,
 		Example: `  deltactl overwrite ./prices prices.csv
+  deltactl overwrite ./events march.parquet --where "day BETWEEN '2025-03-01' AND '2025-03-31'"
+  deltactl overwrite ./events corrections.parquet --dynamic
   deltactl overwrite ./prices redesigned.parquet --overwrite-schema`,
 		Args: operands("TABLE", "FILE..."),
 	}
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.overwriteSchema, "overwrite-schema", false, "replace the table's columns with the input's")
+	cmd.Flags().StringVar(&flags.where, "where", "", "replace only the rows that match the SQL `PREDICATE`, as all of the input must")
+	cmd.Flags().BoolVar(&flags.dynamic, "dynamic", false, "replace only the partitions that the input has rows for")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
-		return app.write(cmd, args, out, &flags, "Overwrote the table with",
-			func(table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) (deltalog.Commit, error) {
-				return table.Overwrite(cmd.Context(), rows, &deltalog.OverwriteOptions{WriteOptions: opts, OverwriteSchema: flags.overwriteSchema})
-			})
+		partial := flags.where != "" || flags.dynamic
+		switch err := checkWhere(cmd, flags.where); {
+		case err != nil:
+			return err
+		case flags.where != "" && flags.dynamic:
+			return usagef("give --where or --dynamic, not both")
+		case partial && flags.overwriteSchema:
+			return usagef("--overwrite-schema replaces every row, so it cannot go with --where or --dynamic")
+		}
+		return app.write(cmd, args, &flags.writeFlags, func(table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) error {
+			if partial {
+				return flags.replace(cmd.Context(), out, table, rows, opts)
+			}
+			done, err := table.Overwrite(cmd.Context(), rows, &deltalog.OverwriteOptions{WriteOptions: opts, OverwriteSchema: flags.overwriteSchema})
+			if err != nil {
+				return err
+			}
+			return flags.print(out, table, done, "Overwrote the table with")
+		})
 	})
 	return cmd
+}
+
+type replaceResult struct {
+	dml.Result
+	Created bool `json:"created"`
+}
+
+func (f *overwriteFlags) replace(ctx context.Context, out *printer, table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) error {
+	created, err := createIfMissing(ctx, table, rows, opts)
+	if err != nil {
+		return err
+	}
+	var result dml.Result
+	if f.dynamic {
+		result, err = dml.ReplacePartitions(ctx, table, rows, &opts)
+	} else {
+		result, err = dml.Replace(ctx, table, rows, deltalog.SQL(f.where), &opts)
+	}
+	text := editSummary(result, &f.batchFlags)
+	switch {
+	case err != nil && created:
+		return fmt.Errorf("created an empty table, but: %w", err)
+	case err != nil:
+		return err
+	case created:
+		text = fmt.Sprintf("Created the table %s.\n%s", output.Printable(table.URL()), text)
+	}
+	return out.result(replaceResult{result, created}, text)
+}
+
+// createIfMissing makes the table in a commit of its own. Were the rows in that
+// commit, two first runs that race would add them twice.
+func createIfMissing(ctx context.Context, table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) (bool, error) {
+	if _, err := table.Latest(ctx); !errors.Is(err, deltalog.ErrNoTable) {
+		return false, err
+	}
+	none, err := array.NewRecordReader(rows.Schema(), nil)
+	if err != nil {
+		return false, err
+	}
+	done, err := table.Append(ctx, none, &deltalog.WriteOptions{MergeSchema: opts.MergeSchema})
+	return done.Created, err
 }

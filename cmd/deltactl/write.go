@@ -26,41 +26,34 @@ type that holds all the values of the input: 00123 stays a string.`
 // writeFlags are those of the commands that write files into a table.
 type writeFlags struct {
 	definitionFlags
+	batchFlags
 	inputFormat     string
 	mergeSchema     bool
 	overwriteSchema bool
-	appID           string
-	batchID         int64
 }
 
 func (f *writeFlags) register(cmd *cobra.Command) {
 	f.registerInput(cmd)
-	flags := cmd.Flags()
-	flags.StringVar(&f.appID, "app-id", "", "the `NAME` of this writer, for --batch-id")
-	flags.Int64Var(&f.batchID, "batch-id", 0, "write nothing if --app-id has committed batch `N` or a later one")
+	f.batchFlags.register(cmd)
 }
 
 func (f *writeFlags) registerInput(cmd *cobra.Command) {
 	f.definitionFlags.register(cmd)
+	f.registerSource(cmd)
+}
+
+func (f *writeFlags) registerSource(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.inputFormat, "input-format", "", "read the files as `FORMAT`: csv, tsv, json, jsonl, parquet or arrow")
 	flags.BoolVar(&f.mergeSchema, "merge-schema", false, "add the input's new columns to the table")
 }
 
 func (f *writeFlags) options(cmd *cobra.Command) (deltalog.WriteOptions, error) {
-	opts := deltalog.WriteOptions{MergeSchema: f.mergeSchema}
-	hasApp, hasBatch := cmd.Flags().Changed("app-id"), cmd.Flags().Changed("batch-id")
-	switch {
-	case hasApp != hasBatch:
-		return opts, usagef("--app-id and --batch-id go together")
-	case hasApp && f.appID == "":
-		return opts, usagef("--app-id is empty")
-	case f.mergeSchema && f.overwriteSchema:
-		return opts, usagef("give --merge-schema or --overwrite-schema, not both")
-	case hasApp:
-		opts.Once = deltalog.Batch(f.appID, f.batchID)
+	if f.mergeSchema && f.overwriteSchema {
+		return deltalog.WriteOptions{}, usagef("give --merge-schema or --overwrite-schema, not both")
 	}
-	return opts, nil
+	once, err := f.once(cmd)
+	return deltalog.WriteOptions{MergeSchema: f.mergeSchema, Once: once}, err
 }
 
 func (f *writeFlags) inputOptions(paths []string) (input.Options, error) {
@@ -83,10 +76,10 @@ type writeResult struct {
 	Bytes   int64 `json:"sizeInBytes"`
 }
 
-type commitFunc func(*deltalog.Table, *input.Reader, deltalog.WriteOptions) (deltalog.Commit, error)
+type commitFunc func(*deltalog.Table, *input.Reader, deltalog.WriteOptions) error
 
-// write reads the files in args into the table before them, and reports with verb.
-func (a *app) write(cmd *cobra.Command, args []string, out *printer, flags *writeFlags, verb string, commit commitFunc) error {
+// write opens the table in args and the files after it, for commit.
+func (a *app) write(cmd *cobra.Command, args []string, flags *writeFlags, commit commitFunc) error {
 	location, paths := args[0], args[1:]
 	definition, definitionErr := flags.definition()
 	writeOpts, writeErr := flags.options(cmd)
@@ -125,21 +118,20 @@ func (a *app) write(cmd *cobra.Command, args []string, out *printer, flags *writ
 		return err
 	}
 	defer rows.Close()
+	return commit(table, rows, writeOpts)
+}
 
-	done, err := commit(table, rows, writeOpts)
-	if err != nil {
-		return err
-	}
+func (f *writeFlags) print(out *printer, table *deltalog.Table, done deltalog.Commit, verb string) error {
 	result := writeResult{
 		Version: done.Version, Created: done.Created, Skipped: done.Skipped,
 		Rows: done.Rows, Files: done.Files, Bytes: done.Bytes,
 	}
-	return out.result(result, flags.summary(table, done, verb))
+	return out.result(result, f.summary(table, done, verb))
 }
 
 func (f *writeFlags) summary(table *deltalog.Table, done deltalog.Commit, verb string) string {
 	if done.Skipped {
-		return fmt.Sprintf("Skipped: %q has already committed batch %d or a later one. The table is at version %d.", f.appID, f.batchID, done.Version)
+		return f.skipped(done.Version)
 	}
 	text := fmt.Sprintf("%s %s (%s, %s): version %d.",
 		verb, output.Count(done.Rows, "row"), output.Count(done.Files, "file"), output.Size(done.Bytes), done.Version)

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const sqlName = "[\\pL\\pN_]+|(?:`[^`]*`)+"
+
+// sqlToken matches a comment, a raw string, a string, a name or any one character.
+var sqlToken = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|[rR](?:'[^']*')+|[rR](?:"[^"]*")+|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|` + sqlName + `|\S`)
+
+// token is a piece of SQL.
+type token struct {
+	// before is the space and comments that lead up to text.
+	before, text string
+	// depth counts the brackets and CASE expressions around it.
+	depth int
+	// member says that it follows a dot, and so is no keyword.
+	member bool
+}
+
+// phrase is SQL, understood just well enough to cut a statement into expressions.
+type phrase []token
+
+var closers = map[string]string{"(": ")", "[": "]", "CASE": "END"}
+
+func lexSQL(sql string) (phrase, error) {
+	var tokens phrase
+	var awaited []string
+	end := 0
+	for _, span := range sqlToken.FindAllStringIndex(sql, -1) {
+		t := token{before: sql[end:span[0]], text: sql[span[0]:span[1]], member: len(tokens) > 0 && tokens[len(tokens)-1].text == "."}
+		if strings.HasPrefix(t.text, "--") || strings.HasPrefix(t.text, "/*") {
+			continue
+		}
+		switch {
+		case t.text == "'" || t.text == `"` || t.text == "`":
+			return nil, fmt.Errorf("the quote %s is not closed", t.text)
+		case len(awaited) > 0 && t.is(awaited[len(awaited)-1]):
+			awaited = awaited[:len(awaited)-1]
+		case t.text == ")" || t.text == "]":
+			return nil, fmt.Errorf("unexpected %s", t.text)
+		}
+		t.depth = len(awaited)
+		for opener, closer := range closers {
+			if t.is(opener) {
+				awaited = append(awaited, closer)
+			}
+		}
+		tokens, end = append(tokens, t), span[1]
+	}
+	if len(awaited) > 0 {
+		return nil, errors.New("a closing " + awaited[len(awaited)-1] + " is missing")
+	}
+	return tokens, nil
+}
+
+var wholeName = regexp.MustCompile("^(?:" + sqlName + ")$")
+
+func (t token) isName() bool { return wholeName.MatchString(t.text) }
+
+func (t token) is(word string) bool {
+	return strings.EqualFold(t.text, word) && (!t.member || !t.isName())
+}
+
+func (p phrase) String() string {
+	var text strings.Builder
+	for i, t := range p {
+		if i > 0 {
+			text.WriteString(t.before)
+		}
+		text.WriteString(t.text)
+	}
+	return text.String()
+}
+
+// take moves past some words, if the phrase begins with them.
+func (p *phrase) take(words ...string) bool {
+	if len(*p) < len(words) || !slices.EqualFunc((*p)[:len(words)], words, token.is) {
+		return false
+	}
+	*p = (*p)[len(words):]
+	return true
+}
+
+func (p phrase) is(words ...string) bool { return slices.EqualFunc(p, words, token.is) }
+
+// cut parts the phrase at the first such word that is not nested within it.
+func (p phrase) cut(word string) (before, after phrase, found bool) {
+	i := slices.IndexFunc(p, func(t token) bool { return t.depth == p[0].depth && t.is(word) })
+	if i < 0 {
+		return p, nil, false
+	}
+	return p[:i], p[i+1:], true
+}
+
+// items parts a list at its commas.
+func (p phrase) items() (items []phrase) {
+	for more := true; more; {
+		var item phrase
+		item, p, more = p.cut(",")
+		items = append(items, item)
+	}
+	return items
+}
+
+// inParentheses returns the inside of a phrase that is one pair of them.
+func (p phrase) inParentheses() (phrase, bool) {
+	group, rest, closed := p.cut(")")
+	return group[min(1, len(group)):], closed && len(rest) == 0 && len(group) > 0 && group[0].is("(")
+}
+
+// isPath reports whether the phrase is names with dots between them.
+func (p phrase) isPath() bool {
+	for i, t := range p {
+		if i%2 == 0 && !t.isName() || i%2 == 1 && t.text != "." {
+			return false
+		}
+	}
+	return len(p)%2 == 1
+}
