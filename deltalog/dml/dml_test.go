@@ -239,3 +239,35 @@ func TestAnAppendOnlyTableTakesOnlyInserts(t *testing.T) {
 	tt.Must(dml.Merge(t.Context(), table, tt.Rows(t, pairs, "1,1", "2,2"), sql("t.id = s.id"), []dml.Clause{dml.NotMatchedInsertAll()}, nil))(t)
 	tt.Holds(t, table, "1,10", "2,2")
 }
+
+func TestKeysAreComparedExactlyAndOnlyWhereTheConditionAsks(t *testing.T) {
+	table := tt.Create(t, logstore.Memory(), "k DECIMAL(38,0)")
+	tt.Append(t, table, "1", "2")
+	remove := []dml.Clause{dml.MatchedDelete()}
+	tt.Must(dml.Merge(t.Context(), table, tt.Rows(t, "k DECIMAL(38,20)", "1.4"), sql("t.k = s.k"), remove, nil))(t)
+	tt.Holds(t, table, "1", "2")
+	tt.Must(dml.Merge(t.Context(), table, tt.Rows(t, "op STRING, k STRING", `"n","2"`, `"x","?"`), sql("s.op = 'n' AND t.k = cast(s.k AS INT)"), remove, nil))(t)
+	tt.Holds(t, table, "1")
+}
+
+func TestTakingAllColumnsRefusesToLoseValues(t *testing.T) {
+	table := tt.Create(t, logstore.Memory(), "id INT, name STRING, a STRUCT<x: INT, y: INT>")
+	_, err := dml.Upsert(t.Context(), table, tt.Rows(t, "id INT, nmae STRING", `1,"x"`), []string{"id"}, nil)
+	tt.Fails(t, err, "name", "nmae")
+	_, err = dml.Upsert(t.Context(), table, tt.Rows(t, "id INT, a STRUCT<x: INT>", `1,{"x":1}`), []string{"id"}, nil)
+	tt.Fails(t, err, "would erase")
+}
+
+func TestMergeEvolvesByTheColumnsThatItSets(t *testing.T) {
+	table := tt.Create(t, logstore.Memory(), "id INT")
+	tt.Append(t, table, "1")
+	set := []dml.Clause{dml.MatchedUpdate(dml.Assignments{"n": sql("s.n")})}
+	tt.Must(dml.Merge(t.Context(), table, tt.Rows(t, "id INT, n INT, op STRING", `1,2,"u"`), sql("t.id = s.id"), set, &dml.MergeOptions{MergeSchema: true}))(t)
+	tt.Holds(t, table, "1,2")
+}
+
+func TestAnEmptyPartitionValueIsCheckedAsTheNullThatItBecomes(t *testing.T) {
+	table := tt.Create(t, logstore.Memory(), "id INT, p STRING", "p")
+	_, err := dml.Replace(t.Context(), table, tt.Rows(t, "id INT, p STRING", `1,""`), sql("p IS NOT NULL"), nil)
+	tt.Fails(t, err, "p = null")
+}

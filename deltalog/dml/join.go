@@ -29,6 +29,8 @@ type joinKey struct {
 	sql            string
 	target, source *expr.Bound
 	nullSafe       bool
+	// cast says that equal keys may stand for unequal values, as a cast may round.
+	cast bool
 }
 
 func newJoinCondition(on *expr.Expr, target, source expr.Relation) (*joinCondition, error) {
@@ -41,11 +43,17 @@ func newJoinCondition(on *expr.Expr, target, source expr.Relation) (*joinConditi
 		}
 		return left, right
 	}
-	var rest []*expr.Expr
+	var onSource *expr.Expr
 	for _, part := range on.Conjuncts() {
 		if _, err := expr.BindPredicate(part, target, source); err != nil {
 			return nil, err
 		}
+		if readsTarget, readsSource := sides(part); readsSource && !readsTarget {
+			onSource = expr.And(onSource, part)
+		}
+	}
+	var rest []*expr.Expr
+	for _, part := range on.Conjuncts() {
 		if _, readsSource := sides(part); !readsSource {
 			c.onTarget = expr.And(c.onTarget, part)
 			continue
@@ -56,10 +64,11 @@ func newJoinCondition(on *expr.Expr, target, source expr.Relation) (*joinConditi
 			}
 			aLeft, aRight := sides(a)
 			if bLeft, _ := sides(b); aLeft && !aRight && !bLeft {
-				if key, ok := newJoinKey(a, b, target, source); ok {
+				if key, ok := newJoinKey(a, b, onSource, target, source); ok {
 					key.nullSafe = nullSafe
-					c.keys = append(c.keys, key)
-					continue
+					if c.keys = append(c.keys, key); !key.cast {
+						continue
+					}
 				}
 			}
 		}
@@ -73,7 +82,8 @@ func newJoinCondition(on *expr.Expr, target, source expr.Relation) (*joinConditi
 }
 
 // newJoinKey reports false if the two sides have no common type to be hashed in.
-func newJoinKey(a, b *expr.Expr, target, source expr.Relation) (key joinKey, ok bool) {
+// A source row for which onSource is not true has no key.
+func newJoinKey(a, b, onSource *expr.Expr, target, source expr.Relation) (key joinKey, ok bool) {
 	bind := func(sql string, relations ...expr.Relation) *expr.Bound {
 		if parsed, err := expr.Parse(sql); err == nil {
 			if bound, err := expr.Bind(parsed, relations...); err == nil {
@@ -91,11 +101,14 @@ func newJoinKey(a, b *expr.Expr, target, source expr.Relation) (key joinKey, ok 
 		if bound := bind(sql, relation); bound != nil && bound.Type().Equal(common.Type()) {
 			return sql, bound
 		}
-		sql = fmt.Sprintf("CAST(%s AS %s)", sql, common.Type())
+		sql, key.cast = fmt.Sprintf("CAST(%s AS %s)", sql, common.Type()), true
 		return sql, bind(sql, relation)
 	}
 	key.sql, key.target = side(a, target)
-	_, key.source = side(b, source)
+	var sql string
+	if sql, key.source = side(b, source); onSource != nil {
+		key.source = bind(fmt.Sprintf("CASE WHEN %s THEN %s END", onSource, sql), source)
+	}
 	return key, key.target != nil && key.source != nil
 }
 

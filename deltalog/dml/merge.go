@@ -11,6 +11,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/commit"
@@ -28,7 +29,7 @@ var ErrAmbiguous = errors.New("more than one source row would change the same ro
 // MergeOptions adjusts a merge. Nil means the defaults.
 type MergeOptions struct {
 	Options
-	// MergeSchema adds the source's new columns to the table, if a clause takes all columns.
+	// MergeSchema adds to the table those of the source's columns that a clause sets.
 	MergeSchema bool
 	// MemoryBytes is about how much of the source is held in memory; the default is
 	// 256 MiB. A larger source goes to disk, and the keys of the files in reach are
@@ -39,7 +40,7 @@ type MergeOptions struct {
 }
 
 // Upsert updates the rows whose keys the source has, and inserts the others. A
-// null key matches nothing.
+// null key matches nothing, and source rows that share a new key are all inserted.
 func Upsert(ctx context.Context, table *deltalog.Table, source array.RecordReader, keys []string, opts *MergeOptions) (Result, error) {
 	if len(keys) == 0 {
 		return Result{}, errors.New("an upsert needs at least one key column")
@@ -95,9 +96,9 @@ type merge struct {
 }
 
 func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err error) {
-	if r.options.MergeSchema && slices.ContainsFunc(r.clauses, func(c Clause) bool { return c.all }) {
+	if r.options.MergeSchema {
 		draft := tx.Table.Draft()
-		draft.Schema = meta.Merge(draft.Schema, r.source.columns)
+		draft.Schema = meta.Merge(draft.Schema, r.assignedColumns())
 		if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
 			return nil, err
 		}
@@ -128,6 +129,23 @@ func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err 
 		}
 	}
 	return m, m.findReach(tx)
+}
+
+// assignedColumns returns the source's columns whose names some clause sets.
+func (r *mergeRequest) assignedColumns() schema.Schema {
+	return slices.DeleteFunc(slices.Clone(r.source.columns), func(field schema.Field) bool {
+		for _, clause := range r.clauses {
+			for name := range clause.set {
+				if strings.EqualFold(strings.Trim(strings.TrimPrefix(name, "t."), "`"), field.Name) {
+					return false
+				}
+			}
+			if clause.all {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 // findReach sets the filter that keeps every file that the merge depends on.

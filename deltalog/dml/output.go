@@ -86,8 +86,10 @@ func (o *output) discard(ctx context.Context) {
 	if o == nil {
 		return
 	}
-	if o.data.Abort(); o.changes != nil {
-		o.changes.Abort()
+	for _, writer := range []*write.Writer{o.data, o.changes} {
+		if writer != nil {
+			writer.Abort()
+		}
 	}
 	o.owner.Discard(ctx)
 }

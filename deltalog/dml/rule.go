@@ -14,6 +14,7 @@ import (
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/suggest"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/internal/write"
 )
@@ -68,12 +69,19 @@ func (r *rule) takeAll(relations []expr.Relation) error {
 	if len(relations) > 1 {
 		offset = len(relations[0].Schema)
 	}
+	unused := slices.DeleteFunc(source.Names(), func(name string) bool { return r.table.Schema.Index(name) >= 0 })
 	for i, field := range r.table.Schema {
 		position := source.Index(field.Name)
-		if position < 0 {
+		if near := suggest.Nearest(field.Name, unused); position < 0 && near != "" {
+			return fmt.Errorf("the source lacks the column %s, and has %s, which the table lacks: rename it, or name the columns to set",
+				schema.QuoteName(field.Name), schema.QuoteName(near))
+		} else if position < 0 {
 			continue
 		}
 		from := source[position].Type
+		if whole := meta.Merge(source[position:position+1], schema.Schema{field})[0].Type; r.action == updates && from.Kind != schema.Void && !whole.Equal(from) {
+			return fmt.Errorf("column %s lacks members in the source, which updating it whole would erase: name the members to set", schema.QuoteName(field.Name))
+		}
 		if !expr.Convertible(from, field.Type) {
 			return fmt.Errorf("column %s is %s in the source, and %s in the table", schema.QuoteName(field.Name), from, field.Type)
 		}

@@ -22,8 +22,10 @@ import (
 const (
 	// maxRedos bounds the redos that throw work away.
 	maxRedos = 20
-	// maxCatchUps bounds those that only take in appended files, and are cheap.
-	maxCatchUps = 500
+	// maxAttempts also counts those that only take in new files, and are cheap.
+	maxAttempts = 1000
+	// roundBytes of data files are searched together. A merge reads its source once for each round.
+	roundBytes = 1 << 30
 )
 
 // operation is what differs between deletes, updates, merges and replacements.
@@ -59,30 +61,30 @@ type job struct {
 	rounds  []*round
 	// vectors stages the files of deletion vectors.
 	vectors *commit.Txn
+	// wasted says that the last attempt had to throw earlier work away.
+	wasted bool
+	// mayHaveLanded keeps its files.
+	mayHaveLanded bool
 }
 
 func run(ctx context.Context, table *deltalog.Table, options Options, plan planner) (result Result, err error) {
 	j := &job{committer: bridge.Committer(table), options: options, plan: plan}
-	mayHaveLanded := false
 	defer func() {
-		if !mayHaveLanded {
+		if !j.mayHaveLanded {
 			j.discard(ctx)
 		}
 	}()
-	for redos, catchUps, appended := 0, 0, false; redos <= maxRedos && catchUps <= maxCatchUps; {
+	for attempts, redos, appended := 0, 0, false; redos < maxRedos && attempts < maxAttempts; attempts++ {
 		result, err = j.attempt(ctx, appended)
 		lost, isConflict := errors.AsType[*conflict.Error](err)
 		if !isConflict || lost.Kind == conflict.ConcurrentTransaction || errors.Is(err, errNotReplayable) {
 			break
 		}
-		if appended = lost.Kind == conflict.ConcurrentAppend; appended {
-			catchUps++
-		} else {
-			redos++
+		// The kind cannot tell a cheap loss, as a winner that rewrites a file adds one too.
+		if appended = lost.Kind == conflict.ConcurrentAppend; j.wasted {
+			redos, j.wasted = redos+1, false
 		}
 	}
-	_, unknown := errors.AsType[*deltalog.UnknownOutcomeError](err)
-	mayHaveLanded = unknown || result.Committed
 	return result, err
 }
 
@@ -101,6 +103,9 @@ func (j *job) attempt(ctx context.Context, catchingUp bool) (Result, error) {
 		err = j.catchUp(ctx, tx)
 	} else {
 		err = j.start(ctx, tx)
+	}
+	if j.wasted {
+		tx.ReleaseTurn() // what follows may take long
 	}
 	if err == nil {
 		err = j.search(ctx, tx)
@@ -122,6 +127,7 @@ func (j *job) start(ctx context.Context, tx *commit.Txn) error {
 	if j.read != nil && j.read.Metadata.ID != tx.Read.Metadata.ID {
 		return fmt.Errorf("%w: %w", errNotReplayable, &conflict.Error{Kind: conflict.MetadataChanged, Winner: tx.Read.Version})
 	}
+	j.wasted = j.op != nil
 	j.discard(ctx)
 	op, err := j.plan(tx)
 	if err != nil {
@@ -186,6 +192,7 @@ func (j *job) forget(ctx context.Context, file *target) {
 	if !file.edited() {
 		return
 	}
+	j.wasted = true
 	stale, shared := []*target{file}, file.round
 	if len(shared.adds)+len(shared.cdc) > 0 {
 		shared.discard(ctx)
@@ -204,16 +211,28 @@ func (j *job) forget(ctx context.Context, file *target) {
 	}
 }
 
+// search takes the new targets in rounds, so that a redo loses one round's work at most.
 func (j *job) search(ctx context.Context, tx *commit.Txn) error {
-	r := &round{}
+	r, bytes := &round{}, int64(0)
 	for _, file := range j.targets {
-		if file.round == nil {
-			file.round, r.files = r, append(r.files, file)
+		if file.round != nil {
+			continue
 		}
+		if bytes >= roundBytes {
+			if err := j.searchRound(ctx, tx, r); err != nil {
+				return err
+			}
+			r, bytes = &round{}, 0
+		}
+		file.round, r.files, bytes = r, append(r.files, file), bytes+file.Size
 	}
 	if len(r.files) == 0 {
 		return nil
 	}
+	return j.searchRound(ctx, tx, r)
+}
+
+func (j *job) searchRound(ctx context.Context, tx *commit.Txn, r *round) error {
 	r.output = newOutput(ctx, tx, rewrite.Hidden(tx.Table), j.op.needsChanges())
 	j.rounds = append(j.rounds, r)
 	if err := j.op.search(ctx, tx, r.files, r.output); err != nil {
@@ -256,7 +275,10 @@ func (j *job) commit(ctx context.Context, tx *commit.Txn, inserted *output) (Res
 		}
 	}
 	j.op.describe(tx, result, vectors)
+	j.mayHaveLanded = true
 	done, err := tx.Commit(ctx)
+	_, unknown := errors.AsType[*deltalog.UnknownOutcomeError](err)
+	j.mayHaveLanded = unknown || err == nil && !done.Skipped
 	if err != nil {
 		return Result{}, err
 	}

@@ -47,7 +47,7 @@ func (j *job) settle(ctx context.Context, tx *commit.Txn) error {
 		return j.mask(ctx, partial, masks)
 	}
 	for _, file := range partial {
-		file.copies = newOutput(ctx, tx, nil, false)
+		file.copies = &output{owner: tx.Fork()}
 	}
 	return flow.Each(ctx, min(runtime.GOMAXPROCS(0), 4), len(partial), func(ctx context.Context, i int) (err error) {
 		file := partial[i]

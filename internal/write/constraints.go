@@ -92,8 +92,14 @@ func (c *Checker) add(description, text string) error {
 	return nil
 }
 
-// Check fails on the first row that breaks a rule. Columns are the table's.
+// Check fails on the first row that breaks a rule. Columns are the table's. An
+// empty partition value in them is first replaced by the null that it will read as.
 func (c *Checker) Check(columns []arrow.Array, rows int) error {
+	for _, position := range c.table.Partitions {
+		if field := c.table.Schema[position]; field.Nullable && (field.Type.Kind == schema.String || field.Type.Kind == schema.Binary) {
+			columns[position] = emptyAsNull(columns[position])
+		}
+	}
 	for i, field := range c.table.Schema {
 		if !mayBreakNotNull(columns[i], field.Type, field.Nullable) {
 			continue
@@ -123,6 +129,19 @@ func (c *Checker) Check(columns []arrow.Array, rows int) error {
 		}
 	}
 	return nil
+}
+
+func emptyAsNull(column arrow.Array) arrow.Array {
+	offsets, rows, found := values.Offsets(column), make([]int32, column.Len()), false
+	for row := range rows {
+		if rows[row] = int32(row); offsets[row] == offsets[row+1] && column.IsValid(row) {
+			rows[row], found = -1, true
+		}
+	}
+	if !found {
+		return column
+	}
+	return values.Take(column, rows)
 }
 
 // checkPartitionValues finds a value that the log cannot hold before the row
