@@ -115,12 +115,15 @@ func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *st
 	// is certain that it does not.
 	staged, sent := t.takeStaged(), log.Env.Now()
 	settled, err := publish(ctx, log, logfile.CommitName(version), data)
-	t.committer.pacing.note(log.Env, sent, !errors.Is(err, errLost))
+	t.committer.pacing.note(log, sent, !errors.Is(err, errLost))
 	if !settled {
 		return nil, unknown(err)
 	} else if err != nil {
 		t.staged = staged
 		return nil, fmt.Errorf("commit version %d: %w", version, err)
+	}
+	if t.isolationLevel() != "WriteSerializable" {
+		t.committer.pacing.yieldToEdits()
 	}
 	// On an old proof, the number may have been free only because log clean-up or
 	// the table's deletion freed it. No reader would ever see the commit then.

@@ -7,12 +7,16 @@ import (
 	"time"
 
 	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
 )
 
 const (
 	// longestStreak is how many commits may follow each other without a gap.
 	longestStreak = 8
+	// After longestReign wins without a loss comes a gap of editRoundTrips.
+	longestReign   = 128
+	editRoundTrips = 16
 	// rivalMemory is how long after its last sign another writer counts as active.
 	rivalMemory = 3 * time.Second
 )
@@ -24,11 +28,12 @@ type pacing struct {
 	// roundTrip is a moving average of how long a commit's request takes.
 	roundTrip         time.Duration
 	lastWin, lastLoss time.Time
-	streak            int
+	streak, reign     int
 	gapEnds           atomic.Pointer[time.Time]
 }
 
-func (p *pacing) note(surroundings *env.Env, sent time.Time, won bool) {
+func (p *pacing) note(log *state.Log, sent time.Time, won bool) {
+	surroundings := log.Env
 	now := surroundings.Now()
 	took := min(now.Sub(sent), longestPause)
 	if !won {
@@ -37,19 +42,30 @@ func (p *pacing) note(surroundings *env.Env, sent time.Time, won bool) {
 	p.roundTrip = cmp.Or(p.roundTrip, took)
 	p.roundTrip += (took - p.roundTrip) / 8
 	if !won {
-		p.lastLoss = now
+		p.lastLoss, p.reign = now, 0
 		return
 	}
 	if p.streak++; sent.Sub(p.lastWin) >= p.roundTrip {
 		p.streak = 1
 	}
 	switch p.lastWin = now; {
+	case !storeio.IsRemote(log.Store):
+		// Learning of a commit on a disk takes no time.
 	case p.hasRivals(now):
 		// Each needs up to three round trips to learn of our commit and send its own.
 		p.gapEnds.Store(new(now.Add(3*p.roundTrip + surroundings.Jitter(2*p.roundTrip))))
 	case p.streak >= longestStreak:
 		// A writer that always wins sees no rivals, so it has to assume some.
 		p.gapEnds.Store(new(now.Add(p.roundTrip)))
+	}
+}
+
+// yieldToEdits follows a win that a delete or a merge in another process may have
+// to take in. That has files to read and write before it can try again, which no
+// ordinary gap is long enough for.
+func (p *pacing) yieldToEdits() {
+	if p.reign++; p.reign%longestReign == 0 {
+		p.gapEnds.Store(new(p.lastWin.Add(editRoundTrips * p.roundTrip)))
 	}
 }
 
@@ -68,7 +84,7 @@ func (p *pacing) backOff(surroundings *env.Env, losses int) time.Duration {
 // Pace waits out the gap after this committer's last commit. Commit does that
 // too; a caller that groups its work calls it first, to group more.
 func (c *Committer) Pace(ctx context.Context) error {
-	if ends := c.pacing.gapEnds.Load(); ends != nil && storeio.IsRemote(c.Log.Store) {
+	if ends := c.pacing.gapEnds.Load(); ends != nil {
 		if gap := ends.Sub(c.Log.Env.Now()); gap > 0 {
 			return env.Sleep(ctx, gap)
 		}
