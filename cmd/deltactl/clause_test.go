@@ -12,6 +12,7 @@ import (
 func TestClausesAreCutOutsideQuotesAndNesting(t *testing.T) {
 	sql := deltalog.SQL
 	for text, want := range map[string]dml.Clause{
+		"MATCHED AND s.n > 1. THEN DELETE":                       dml.MatchedDelete().If(sql("s.n > 1.")),
 		"when matched then update set*":                          dml.MatchedUpdateAll(),
 		"NOT MATCHED BY TARGET THEN INSERT *":                    dml.NotMatchedInsertAll(),
 		"NOT MATCHED BY SOURCE /* THEN ' */ THEN DELETE -- (":    dml.NotMatchedBySourceDelete(),

@@ -10,8 +10,9 @@ import (
 
 const sqlName = "[\\pL\\pN_]+|(?:`[^`]*`)+"
 
-// sqlToken matches a comment, a raw string, a string, a name or any one character.
-var sqlToken = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|[rR](?:'[^']*')+|[rR](?:"[^"]*")+|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|` + sqlName + `|\S`)
+// sqlToken matches a comment, a raw string, a string, digits and their point, a name or
+// any one character.
+var sqlToken = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|[rR](?:'[^']*')+|[rR](?:"[^"]*")+|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\d+\.|` + sqlName + `|\S`)
 
 // token is a piece of SQL.
 type token struct {
