@@ -16,7 +16,7 @@ from servers import BUCKET, delta_rs_options
 from stores import slow_s3
 
 LATENCY_MS = 50
-SECONDS = 20
+SECONDS = 60
 ROWS_PER_CALL = 10
 CALLS_PER_PROCESS = 10**9
 

@@ -252,8 +252,8 @@ func TestKeysAreComparedExactlyAndOnlyWhereTheConditionAsks(t *testing.T) {
 
 func TestTakingAllColumnsRefusesToLoseValues(t *testing.T) {
 	table := tt.Create(t, logstore.Memory(), "id INT, name STRING, a STRUCT<x: INT, y: INT>")
-	_, err := dml.Upsert(t.Context(), table, tt.Rows(t, "id INT, nmae STRING", `1,"x"`), []string{"id"}, nil)
-	tt.Fails(t, err, "name", "nmae")
+	_, err := dml.Upsert(t.Context(), table, tt.Rows(t, "id INT, namee STRING", `1,"x"`), []string{"id"}, nil)
+	tt.Fails(t, err, "name", "namee")
 	_, err = dml.Upsert(t.Context(), table, tt.Rows(t, "id INT, a STRUCT<x: INT>", `1,{"x":1}`), []string{"id"}, nil)
 	tt.Fails(t, err, "would erase")
 }
@@ -270,4 +270,10 @@ func TestAnEmptyPartitionValueIsCheckedAsTheNullThatItBecomes(t *testing.T) {
 	table := tt.Create(t, logstore.Memory(), "id INT, p STRING", "p")
 	_, err := dml.Replace(t.Context(), table, tt.Rows(t, "id INT, p STRING", `1,""`), sql("p IS NOT NULL"), nil)
 	tt.Fails(t, err, "p = null")
+}
+
+func TestTheLeastMemoryBudgetWorks(t *testing.T) {
+	table := tt.Create(t, logstore.Memory(), pairs)
+	tt.Must(dml.Upsert(t.Context(), table, tt.Rows(t, pairs, "1,1", "2,2", "3,3"), []string{"id"}, &dml.MergeOptions{MemoryBytes: 1}))(t)
+	tt.Holds(t, table, "1,1", "2,2", "3,3")
 }

@@ -54,7 +54,7 @@ func inputSchema(rows array.RecordReader) (schema.Schema, error) {
 // load reads all of the input. Close must follow, even after an error.
 func (s *source) load(ctx context.Context, input array.RecordReader, budget int64, dir string) error {
 	// A block is held twice while it is joined up.
-	limit := min(budget/2, 1<<30)
+	limit := min(budget/2+1, 1<<30)
 	var pending []spill.Rows
 	var held int64
 	for input.Next() {

@@ -123,7 +123,7 @@ func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *st
 		return nil, fmt.Errorf("commit version %d: %w", version, err)
 	}
 	if t.isolationLevel() != "WriteSerializable" {
-		t.committer.pacing.yieldToEdits()
+		t.committer.pacing.yieldToEdits(t.committer.Log)
 	}
 	// On an old proof, the number may have been free only because log clean-up or
 	// the table's deletion freed it. No reader would ever see the commit then.

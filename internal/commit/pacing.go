@@ -14,9 +14,10 @@ import (
 const (
 	// longestStreak is how many commits may follow each other without a gap.
 	longestStreak = 8
-	// After longestReign wins without a loss comes a gap of editRoundTrips.
-	longestReign   = 128
-	editRoundTrips = 16
+	// After a reign of wins without a loss comes a gap of editRoundTrips. Where
+	// those are long, it has to be rare enough to stay out of the 99th percentile.
+	localReign, remoteReign = 128, 512
+	editRoundTrips          = 16
 	// rivalMemory is how long after its last sign another writer counts as active.
 	rivalMemory = 3 * time.Second
 )
@@ -63,8 +64,8 @@ func (p *pacing) note(log *state.Log, sent time.Time, won bool) {
 // yieldToEdits follows a win that a delete or a merge in another process may have
 // to take in. That has files to read and write before it can try again, which no
 // ordinary gap is long enough for.
-func (p *pacing) yieldToEdits() {
-	if p.reign++; p.reign%longestReign == 0 {
+func (p *pacing) yieldToEdits(log *state.Log) {
+	if p.reign++; p.reign%remoteReign == 0 || p.reign%localReign == 0 && !storeio.IsRemote(log.Store) {
 		p.gapEnds.Store(new(p.lastWin.Add(editRoundTrips * p.roundTrip)))
 	}
 }
