@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"path"
 	"slices"
 	"strings"
 
@@ -165,8 +164,7 @@ func (r *Reader) fileParts(ctx context.Context) iter.Seq2[*part, error] {
 	var sidecars []logstore.Object
 	for _, action := range r.summary {
 		if s := action.Sidecar; s != nil {
-			// However the path is spelt, the protocol keeps sidecars in one directory.
-			name := logfile.SidecarDir + "/" + path.Base(storeio.DecodePath(s.Path))
+			name := logfile.SidecarName(storeio.DecodePath(s.Path))
 			sidecars = append(sidecars, logstore.Object{Name: name, Size: s.SizeInBytes})
 		}
 	}

@@ -24,6 +24,8 @@ import (
 type Content struct {
 	Version int64
 	Format  Format
+	// V2 is nil for a classic checkpoint.
+	V2 *V2
 	// Summary holds the protocol, metadata, txn and domainMetadata actions.
 	// Any other kind is left out.
 	Summary []actions.Action
@@ -37,17 +39,42 @@ type Content struct {
 // returns the file and the error.
 func Write(ctx context.Context, store logstore.Store, content Content) (_ logstore.Object, err error) {
 	defer fault.Recover(&err)
-	object := logstore.Object{Name: logfile.CheckpointName(content.Version)}
-	w, err := newFileWriter(ctx, store, object.Name, content.Format, summaryColumns)
+	summary, columns := slices.DeleteFunc(slices.Clone(content.Summary), func(a actions.Action) bool {
+		return a.Protocol == nil && a.Metadata == nil && a.Txn == nil && a.DomainMetadata == nil
+	}), summaryColumns
+	if !slices.ContainsFunc(summary, func(a actions.Action) bool { return a.Protocol != nil }) ||
+		!slices.ContainsFunc(summary, func(a actions.Action) bool { return a.Metadata != nil }) {
+		return logstore.Object{}, errors.New("a checkpoint needs a protocol and metadata")
+	}
+	// A V2 checkpoint has the classic name too, so that older readers find its protocol.
+	object, sidecars := logstore.Object{Name: logfile.CheckpointName(content.Version)}, &sidecarWriter{ctx: ctx, store: store, content: content}
+	if content.V2 != nil {
+		more, err := sidecars.writeSidecars()
+		if err != nil {
+			sidecars.abandon()
+			return logstore.Object{}, named(logfile.SidecarDir, err)
+		}
+		summary, columns, content.Files, content.Tombstones = append(summary, more...), slices.Concat(columns, v2Columns), nil, nil
+	}
+	w, err := newFileWriter(ctx, store, object.Name, content.Format, columns)
 	if err != nil {
 		return logstore.Object{}, err
 	}
 	defer w.upload.Abort()
-	if err := w.writeAll(content); err != nil {
+	// The summary goes first, where a reader that wants nothing else finds it soonest.
+	if err = w.writeSummary(summary); err == nil {
+		err = writeFileActions(content, w.writeColumn)
+	}
+	if err == nil {
+		err = w.close()
+	}
+	if err != nil {
 		return logstore.Object{}, named(object.Name, err)
 	}
 	object.Size = w.parquet.Size()
-	return object, writePointer(ctx, store, pointer{Version: &content.Version, Size: w.rows, SizeInBytes: object.Size, NumOfAddFiles: w.adds})
+	return object, writePointer(ctx, store, pointer{
+		Version: &content.Version, Size: w.rows + sidecars.rows, SizeInBytes: object.Size + sidecars.bytes, NumOfAddFiles: w.adds + sidecars.adds,
+	})
 }
 
 // fileWriter writes one Parquet file whose rows each hold one action.
@@ -69,17 +96,7 @@ func newFileWriter(ctx context.Context, store logstore.Store, name string, forma
 	return w, err
 }
 
-func (w *fileWriter) writeAll(content Content) error {
-	// The summary goes first, where a reader that wants nothing else finds it soonest.
-	if err := w.writeSummary(content.Summary); err != nil {
-		return err
-	}
-	if err := w.writeFiles(content.Files); err != nil {
-		return err
-	}
-	if err := w.writeTombstones(content.Tombstones); err != nil {
-		return err
-	}
+func (w *fileWriter) close() error {
 	if err := w.parquet.Close(); err != nil {
 		return err
 	}
@@ -87,13 +104,6 @@ func (w *fileWriter) writeAll(content Content) error {
 }
 
 func (w *fileWriter) writeSummary(summary []actions.Action) error {
-	summary = slices.DeleteFunc(slices.Clone(summary), func(a actions.Action) bool {
-		return a.Protocol == nil && a.Metadata == nil && a.Txn == nil && a.DomainMetadata == nil
-	})
-	if !slices.ContainsFunc(summary, func(a actions.Action) bool { return a.Protocol != nil }) ||
-		!slices.ContainsFunc(summary, func(a actions.Action) bool { return a.Metadata != nil }) {
-		return errors.New("a checkpoint needs a protocol and metadata")
-	}
 	cells := make([][]any, len(w.columns))
 	for _, action := range summary {
 		row, err := summaryRow(w.columns, action)
@@ -112,21 +122,33 @@ func (w *fileWriter) writeSummary(summary []actions.Action) error {
 	return w.parquet.Write(arrays, len(summary))
 }
 
-func (w *fileWriter) writeFiles(files iter.Seq2[*Batch, error]) error {
+// columnSink takes some actions, and at least one, as the named column.
+type columnSink func(name string, filled arrow.Array) error
+
+func writeFileActions(content Content, sink columnSink) error {
+	if err := writeFiles(content.Files, content.Format.addField().Type, sink); err != nil {
+		return err
+	}
+	return writeTombstones(content.Tombstones, sink)
+}
+
+func writeFiles(files iter.Seq2[*Batch, error], t schema.Type, sink columnSink) error {
 	if files == nil {
 		return nil
 	}
 	for batch, err := range files {
+		if err == nil && batch.Len() == 0 {
+			continue
+		}
 		if err == nil {
 			batch, err = batch.Unpack()
 		}
 		var column arrow.Array
 		if err == nil {
-			column, err = batch.column(w.columns[0].Type)
+			column, err = batch.column(t)
 		}
 		if err == nil {
-			w.adds += int64(batch.Len())
-			err = w.writeColumn(addColumn.Name, column)
+			err = sink(addColumn.Name, column)
 		}
 		if err != nil {
 			return err
@@ -135,15 +157,18 @@ func (w *fileWriter) writeFiles(files iter.Seq2[*Batch, error]) error {
 	return nil
 }
 
-func (w *fileWriter) writeTombstones(tombstones iter.Seq2[*actions.Remove, error]) error {
+func writeTombstones(tombstones iter.Seq2[*actions.Remove, error], sink columnSink) error {
 	if tombstones == nil {
 		return nil
 	}
 	var pending []any
 	flush := func() error {
+		if len(pending) == 0 {
+			return nil
+		}
 		column := values.Array(removeColumn.Type, pending...)
 		pending = pending[:0]
-		return w.writeColumn(removeColumn.Name, column)
+		return sink(removeColumn.Name, column)
 	}
 	for remove, err := range tombstones {
 		if err != nil {
@@ -161,8 +186,8 @@ func (w *fileWriter) writeTombstones(tombstones iter.Seq2[*actions.Remove, error
 // writeColumn writes rows that are null but for one column.
 func (w *fileWriter) writeColumn(name string, filled arrow.Array) error {
 	rows := filled.Len()
-	if rows == 0 {
-		return nil
+	if name == addColumn.Name {
+		w.adds += int64(rows)
 	}
 	arrays := make([]arrow.Array, len(w.columns))
 	for i, column := range w.columns {

@@ -133,6 +133,17 @@ func Slice[T any](items []T) iter.Seq2[T, error] {
 	}
 }
 
+// Filter yields the items that pass a test, and any error.
+func Filter[T any](items iter.Seq2[T, error], keep func(T) bool) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for item, err := range items {
+			if (err != nil || keep(item)) && !yield(item, err) {
+				return
+			}
+		}
+	}
+}
+
 // Collect gathers a sequence, up to its first error.
 func Collect[T any](items iter.Seq2[T, error]) ([]T, error) {
 	var all []T

@@ -3,6 +3,7 @@ package logfile
 
 import (
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 )
@@ -25,6 +26,10 @@ func ChecksumName(version int64) string { return Prefix(version) + ".crc" }
 
 // CheckpointName is the name of a version's classic checkpoint.
 func CheckpointName(version int64) string { return Prefix(version) + ".checkpoint.parquet" }
+
+// SidecarName is the name of the sidecar at a decoded path. However that is spelt,
+// the protocol keeps sidecars in one directory.
+func SidecarName(spelt string) string { return SidecarDir + "/" + path.Base(spelt) }
 
 // Kind is what a file of the log holds.
 type Kind uint8

@@ -3,11 +3,12 @@ package state
 import (
 	"context"
 	"fmt"
-	"iter"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/checkpoint"
+	"github.com/delta/delta/internal/features"
+	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/property"
@@ -22,19 +23,21 @@ func (s *Snapshot) WriteCheckpoint(ctx context.Context) error {
 		return nil
 	}
 	counted := &countedVersion{version: s.Version}
-	files := func(yield func(*checkpoint.Batch, error) bool) {
-		for batch, err := range s.Batches(ctx, Query{Query: checkpoint.Query{Want: checkpoint.All}, Passing: true}) {
-			if err == nil {
-				counted.add(batch)
-			}
-			if !yield(batch, err) {
-				return
-			}
-		}
+	content := checkpoint.Content{
+		Version: s.Version, Format: s.checkpointFormat(), Summary: s.Summary(), Tombstones: s.Tombstones(ctx),
+		Files: s.Batches(ctx, Query{Query: checkpoint.Query{Want: checkpoint.All}, Passing: true}),
 	}
-	written, err := checkpoint.Write(ctx, s.Log.Store, checkpoint.Content{
-		Version: s.Version, Format: s.checkpointFormat(), Summary: s.Summary(), Files: files, Tombstones: s.unexpiredTombstones(ctx),
+	if s.Properties.Is(property.CheckpointPolicy, "v2") && s.Has(features.V2Checkpoint) {
+		content.V2 = &checkpoint.V2{NewID: func() string { return s.Log.Env.UUID().String() }, Now: s.Log.Env.Now()}
+		counted.Totals = s.reuseSidecars(ctx, &content)
+	}
+	expired := s.tombstoneExpiry()
+	content.Tombstones = flow.Filter(content.Tombstones, func(remove *actions.Remove) bool { return !expired(remove) })
+	content.Files = flow.Filter(content.Files, func(batch *checkpoint.Batch) bool {
+		counted.add(batch)
+		return true
 	})
+	written, err := checkpoint.Write(ctx, s.Log.Store, content)
 	if written.Name != "" {
 		s.adopt(&checkpointFiles{version: s.Version, parts: []logstore.Object{written}}, counted)
 	}
@@ -87,16 +90,11 @@ func (s *Snapshot) findCheckpoint(ctx context.Context) *checkpointFiles {
 	return found
 }
 
-func (s *Snapshot) unexpiredTombstones(ctx context.Context) iter.Seq2[*actions.Remove, error] {
+func (s *Snapshot) tombstoneExpiry() (expired func(*actions.Remove) bool) {
 	retention, _ := s.Properties.Duration(property.TombstoneRetention)
 	oldest := s.Log.Env.Now().Add(-retention).UnixMilli()
-	return func(yield func(*actions.Remove, error) bool) {
-		for remove, err := range s.Tombstones(ctx) {
-			expired := err == nil && (remove.DeletionTimestamp == nil || *remove.DeletionTimestamp < oldest)
-			if !expired && !yield(remove, err) {
-				return
-			}
-		}
+	return func(remove *actions.Remove) bool {
+		return remove.DeletionTimestamp == nil || *remove.DeletionTimestamp < oldest
 	}
 }
 

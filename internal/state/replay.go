@@ -75,7 +75,7 @@ func (l *Log) replay(ctx context.Context, commits []*commitFile, q checkpoint.Qu
 			return nil, err
 		}
 		for _, action := range slices.Backward(list) {
-			if add := action.Add; add != nil && isNew(add.Path, add.DeletionVector) && !tombstones {
+			if add := action.Add; add != nil && isNew(add.Path, add.DeletionVector) {
 				pending = append(pending, add)
 			}
 			if remove := action.Remove; remove != nil && isNew(remove.Path, remove.DeletionVector) && tombstones {
@@ -104,6 +104,11 @@ func (l *Log) untouched(t *tail, batch *checkpoint.Batch) []int32 {
 		}
 	}
 	return rows
+}
+
+func (l *Log) touches(t *tail, remove *actions.Remove) bool {
+	_, touched := t.touched[l.keyOf(remove.Path, remove.DeletionVector)]
+	return touched
 }
 
 // keepAmong runs a query's filter on some rows of a batch, and returns the
@@ -195,10 +200,12 @@ func (l *Log) masked(q Query, t *tail) (adapted checkpoint.Query, maskLater bool
 	return adapted, len(t.touched) > 0 && !maskFirst
 }
 
+func keepNone(*checkpoint.Batch) ([]int32, error) { return nil, nil }
+
 // Tombstones yields the newest remove of each file that the log still remembers.
 func (s *Snapshot) Tombstones(ctx context.Context) iter.Seq2[*actions.Remove, error] {
 	return fromSegment(ctx, s, func(g *segment, emit func(*actions.Remove) bool) error {
-		reader, t, err := s.Log.openSegment(ctx, g, checkpoint.Query{}, true)
+		reader, t, err := s.Log.openSegment(ctx, g, checkpoint.Query{Keep: keepNone}, true)
 		if err != nil {
 			return err
 		}
@@ -207,7 +214,7 @@ func (s *Snapshot) Tombstones(ctx context.Context) iter.Seq2[*actions.Remove, er
 				if err != nil {
 					return g.checkpoint.unreadable(ctx, err)
 				}
-				if _, touched := t.touched[s.Log.keyOf(remove.Path, remove.DeletionVector)]; !touched && !emit(remove) {
+				if !s.Log.touches(t, remove) && !emit(remove) {
 					return nil
 				}
 			}
