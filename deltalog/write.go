@@ -12,6 +12,7 @@ import (
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/rewrite"
 	"github.com/delta/delta/internal/write"
 	"github.com/delta/delta/stats"
 )
@@ -214,7 +215,8 @@ func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, inp
 	} else if holder != nil {
 		return Commit{Version: holder.Version, Skipped: true}, nil
 	}
-	conformer, err := write.NewConformer(tx.Table, input)
+	tx.Renumber = func(ctx context.Context, later *meta.Table) error { return rewrite.Renumber(ctx, tx, later) }
+	conformer, err := tx.NewConformer(input)
 	if err != nil {
 		return Commit{}, err
 	}

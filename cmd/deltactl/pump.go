@@ -14,7 +14,6 @@ import (
 	"github.com/delta/delta/deltalog/ingest"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/internal/write"
 )
 
 // chunksAhead keeps the appender busy, yet leaves little to drain after an interrupt.
@@ -50,7 +49,7 @@ func (p *pump) Checker(columns schema.Schema) (func([]arrow.Array, int) error, e
 	if err != nil {
 		return nil, err
 	}
-	conformer, err := write.NewConformer(tx.Table, columns)
+	conformer, err := tx.NewConformer(columns)
 	return func(arrays []arrow.Array, rows int) error {
 		_, err := conformer.Apply(arrays, rows)
 		return err

@@ -111,7 +111,7 @@ func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err 
 	}
 	sees := map[when][]expr.Relation{matched: {target, source}, notMatched: {source}, notMatchedBySource: {target}}
 	for _, clause := range r.clauses {
-		bound, err := newRule(tx.Table, clause, sees[clause.when]...)
+		bound, err := newRule(tx, clause, sees[clause.when]...)
 		if err != nil {
 			return nil, fmt.Errorf("WHEN %s: %w", whenNames[clause.when], err)
 		}

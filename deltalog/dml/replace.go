@@ -86,7 +86,7 @@ func replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader
 }
 
 func (r *replacement) write(tx *commit.Txn, rows array.RecordReader, input schema.Schema) error {
-	conformer, err := write.NewConformer(tx.Table, input)
+	conformer, err := tx.NewConformer(input)
 	if err != nil {
 		return err
 	}

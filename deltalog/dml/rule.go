@@ -12,6 +12,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/suggest"
@@ -38,7 +39,8 @@ type rule struct {
 
 type value func(columns []arrow.Array, rows int) (arrow.Array, error)
 
-func newRule(table *meta.Table, clause Clause, relations ...expr.Relation) (*rule, error) {
+func newRule(tx *commit.Txn, clause Clause, relations ...expr.Relation) (*rule, error) {
+	table := tx.Table
 	r := &rule{table: table, action: clause.action, values: make([]value, len(table.Schema))}
 	condition, err := bridge.Expr(clause.condition)
 	if err == nil && condition != nil {
@@ -58,7 +60,7 @@ func newRule(table *meta.Table, clause Clause, relations ...expr.Relation) (*rul
 		return nil, err
 	}
 	if clause.action == inserts {
-		return r, r.prepareInsert()
+		return r, r.prepareInsert(tx)
 	}
 	return r, r.prepareUpdate()
 }
@@ -75,7 +77,7 @@ func (r *rule) takeAll(relations []expr.Relation) error {
 		if near := suggest.Nearest(field.Name, unused); position < 0 && near != "" {
 			return fmt.Errorf("the source lacks the column %s, and has %s, which the table lacks: rename it, or name the columns to set",
 				schema.QuoteName(field.Name), schema.QuoteName(near))
-		} else if position < 0 {
+		} else if position < 0 || r.action == updates && field.Metadata[meta.IdentityKey] != nil {
 			continue
 		}
 		from := source[position].Type
@@ -202,7 +204,7 @@ func assigned(field schema.Field, all []assignment, depth int, old string) (stri
 	return "named_struct(" + strings.Join(members, ", ") + ")", nil
 }
 
-func (r *rule) prepareInsert() (err error) {
+func (r *rule) prepareInsert(tx *commit.Txn) (err error) {
 	var given schema.Schema
 	for i, field := range r.table.Schema {
 		if r.values[i] != nil {
@@ -212,7 +214,7 @@ func (r *rule) prepareInsert() (err error) {
 	if len(given) == 0 {
 		return errors.New("the source has none of the table's columns")
 	}
-	r.conformer, err = write.NewConformer(r.table, given)
+	r.conformer, err = tx.NewConformer(given)
 	return err
 }
 
@@ -220,6 +222,8 @@ func (r *rule) prepareUpdate() (err error) {
 	r.generated = make([]*expr.Bound, len(r.table.Schema))
 	for i, field := range r.table.Schema {
 		switch {
+		case r.values[i] != nil && field.Metadata[meta.IdentityKey] != nil:
+			return fmt.Errorf("the identity column %s cannot be updated", schema.QuoteName(field.Name))
 		case r.values[i] != nil:
 		case field.Metadata[meta.GenerationKey] == nil:
 			r.uses = append(r.uses, i)

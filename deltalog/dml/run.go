@@ -17,6 +17,7 @@ import (
 	"github.com/delta/delta/internal/prune"
 	"github.com/delta/delta/internal/rewrite"
 	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/write"
 )
 
 const (
@@ -54,11 +55,12 @@ type job struct {
 
 	op operation
 	// read is the version that targets belong to, and table the definition to leave.
-	read    *state.Snapshot
-	table   *meta.Table
-	domains []*actions.DomainMetadata
-	targets []*target
-	rounds  []*round
+	read       *state.Snapshot
+	table      *meta.Table
+	domains    []*actions.DomainMetadata
+	identities *write.Identities
+	targets    []*target
+	rounds     []*round
 	// vectors stages the files of deletion vectors.
 	vectors *commit.Txn
 	// wasted says that the last attempt had to throw earlier work away.
@@ -99,7 +101,7 @@ func (j *job) attempt(ctx context.Context, catchingUp bool) (Result, error) {
 	if tx.Once, tx.UserMetadata = bridge.BatchID(j.options.Once), j.options.UserMetadata; tx.Once.LandedIn(tx.Read) {
 		return Result{Version: tx.Read.Version, Skipped: true}, nil
 	}
-	if j.op != nil && tx.Read.SameMetadata(j.read.Table) && tx.Read.SameProtocol(j.read.Table) && tx.Read.Version >= j.read.Version {
+	if j.op != nil && j.holdsFor(tx.Read) {
 		err = j.catchUp(ctx, tx)
 	} else {
 		err = j.start(ctx, tx)
@@ -123,6 +125,13 @@ func (j *job) attempt(ctx context.Context, catchingUp bool) (Result, error) {
 	return j.commit(ctx, tx, inserted)
 }
 
+// holdsFor reports whether the work so far was done under a later version's rules.
+func (j *job) holdsFor(later *state.Snapshot) bool {
+	usesMarks := len(j.identities.Runs()) > 0 || j.table != j.read.Table
+	return later.Version >= j.read.Version && later.SameProtocol(j.read.Table) &&
+		(later.SameMetadata(j.read.Table) || !usesMarks && later.SameRules(j.read.Table))
+}
+
 func (j *job) start(ctx context.Context, tx *commit.Txn) error {
 	if j.read != nil && j.read.Metadata.ID != tx.Read.Metadata.ID {
 		return fmt.Errorf("%w: %w", errNotReplayable, &conflict.Error{Kind: conflict.MetadataChanged, Winner: tx.Read.Version})
@@ -134,6 +143,7 @@ func (j *job) start(ctx context.Context, tx *commit.Txn) error {
 		return err
 	}
 	j.op, j.read, j.table, j.domains, j.vectors = op, tx.Read, tx.Table, tx.Domains, tx.Fork()
+	j.identities = tx.Identities
 	if err := tx.Table.CheckWritable(); err != nil {
 		return err
 	}
@@ -149,7 +159,7 @@ func (j *job) start(ctx context.Context, tx *commit.Txn) error {
 // catchUp applies the winners' commits to the targets, and forgets only the work
 // that depended on a file that they replaced.
 func (j *job) catchUp(ctx context.Context, tx *commit.Txn) error {
-	if j.table != j.read.Table {
+	if tx.Identities = j.identities; j.table != j.read.Table {
 		tx.Table, tx.Domains = j.table, j.domains
 	}
 	keyOf := func(path string, vector *actions.DeletionVector) [2]string {
@@ -182,7 +192,7 @@ func (j *job) catchUp(ctx context.Context, tx *commit.Txn) error {
 			j.targets = append(j.targets, newTarget(add))
 		}
 	}
-	j.read = tx.Read
+	j.read, j.table = tx.Read, tx.Table
 	return nil
 }
 

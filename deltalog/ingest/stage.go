@@ -90,7 +90,7 @@ func (a *Appender) begin(ruledOut map[*batch]error, groups ...*group) (*draft, e
 		}
 		tx, err := bridge.Begin(a.ctx, a.table, wider, a.options.MergeSchema)
 		if err == nil && tx.Table != tx.Read.Table {
-			_, err = write.NewConformer(tx.Table, in.columns)
+			_, err = tx.NewConformer(in.columns)
 		}
 		if in.err, failure = err, errors.Join(failure, err); err == nil {
 			accepted, d.Txn, in.shapes = wider, tx, true
@@ -115,7 +115,8 @@ func firstOf(earlier, later error) error {
 
 // conform checks the batches against the draft's definition, unless that has been done.
 func (g *group) conform(ctx context.Context, d *draft) {
-	if g.table == nil || !g.table.SameLayout(d.Table) || !g.table.SameProtocol(d.Table) || !g.filesFit(d) {
+	// Identity values belong to the draft that handed them out.
+	if g.table == nil || d.Table.HasIdentity() || !g.table.SameLayout(d.Table) || !g.table.SameProtocol(d.Table) || !g.filesFit(d) {
 		g.discard(ctx)
 		g.table, g.conformed = d.Table, make([]conformed, len(g.batches))
 	}
@@ -139,7 +140,7 @@ func (d *draft) conform(b *batch) (columns []arrow.Array, err error) {
 	defer fault.Recover(&err)
 	in := d.inputOf(b)
 	if in.err == nil && in.conformer == nil {
-		in.conformer, in.err = write.NewConformer(d.Table, in.columns)
+		in.conformer, in.err = d.NewConformer(in.columns)
 	}
 	if in.err != nil {
 		return nil, in.err
@@ -156,7 +157,7 @@ func (a *Appender) stageEarly(g *group) {
 	_ = func() (err error) {
 		defer fault.Recover(&err)
 		d, err := a.begin(nil, g)
-		if err != nil {
+		if err != nil || d.Table.HasIdentity() {
 			return err
 		}
 		g.conform(a.ctx, d)

@@ -76,6 +76,9 @@ func (t *Txn) commit(ctx context.Context, observed *observer) (Result, error) {
 		if err := t.rebase(ctx, checked, head.Snapshot); err != nil {
 			return Result{}, err
 		}
+		if err := t.renumber(ctx, head.Snapshot); err != nil {
+			return Result{}, err
+		}
 		checked = head.Snapshot
 		next, attemptErr := t.attempt(ctx, head, txnID)
 		if !errors.Is(attemptErr, errLost) {

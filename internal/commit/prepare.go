@@ -60,7 +60,10 @@ func (t *Txn) prepare(ctx context.Context, parent *state.Snapshot, txnID string)
 	if err != nil {
 		return nil, err
 	}
-	list := t.writes()
+	list, err := t.recordMarks(parent, t.writes())
+	if err != nil {
+		return nil, err
+	}
 	for i, action := range list {
 		if action.Txn != nil {
 			list[i].Txn = &actions.Txn{AppID: action.Txn.AppID, Version: action.Txn.Version, LastUpdated: &now}

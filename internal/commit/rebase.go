@@ -32,13 +32,13 @@ func (t *Txn) rebase(ctx context.Context, checked, head *state.Snapshot) error {
 	ours := t.reads()
 	// What read no file need not read the winners either, which may be many or gone.
 	if t.isBlind() {
-		return conflict.Check(ours, conflict.Commit{Version: head.Version, Actions: head.ChangesSince(checked)})
+		return conflict.Check(ours, t.withoutMarks(conflict.Commit{Version: head.Version, Actions: head.ChangesSince(checked)}))
 	}
 	for winner, err := range head.Commits(ctx, checked.Version+1) {
 		if err != nil {
 			return fmt.Errorf("check for conflicts: %w", err)
 		}
-		if err := conflict.Check(ours, conflict.Commit(winner)); err != nil {
+		if err := conflict.Check(ours, t.withoutMarks(conflict.Commit(winner))); err != nil {
 			return err
 		}
 	}
@@ -69,7 +69,7 @@ func (t *Txn) adopt(head *state.Snapshot) error {
 		theirs, _ := head.Domain(ours.Domain)
 		return theirs != ours.Configuration
 	})
-	if !t.isBlind() || !head.SameLayout(t.Table) || !head.SameProtocol(t.Table) || !sameDomains {
+	if !t.isBlind() || !head.SameButForMarks(t.Table) || !head.SameProtocol(t.Table) || !sameDomains {
 		return &conflict.Error{Kind: conflict.MetadataChanged, Winner: head.Version}
 	}
 	for _, app := range t.readApps {

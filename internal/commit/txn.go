@@ -42,6 +42,11 @@ type Txn struct {
 	// Once is a batch that turns the commit into a skip if it has landed before.
 	Once *Batch
 
+	// Identities hands out identity values. If a winner has taken them, Renumber
+	// gives the new files others; without it, that is a conflict.
+	Identities *write.Identities
+	Renumber   func(ctx context.Context, later *meta.Table) error
+
 	// Adopts lets a first write join a like table that another writer made first.
 	Adopts bool
 	// Unverified says that an add may repeat a live file or a remove miss one, so
@@ -71,7 +76,7 @@ func (c *Committer) Begin(read *state.Snapshot) (*Txn, error) {
 		}
 	}
 	return &Txn{
-		Read: read, Table: read.Table, committer: c,
+		Read: read, Table: read.Table, Identities: &write.Identities{}, committer: c,
 		Parameters: map[string]string{}, Metrics: map[string]int64{}, readPaths: map[string]bool{},
 	}, nil
 }
@@ -108,6 +113,13 @@ func (t *Txn) ReleaseTurn() {
 // be discarded apart from this one's.
 func (t *Txn) Fork() *Txn {
 	return &Txn{Read: t.Read, Table: t.Table, Domains: t.Domains, committer: t.committer}
+}
+
+// Disown returns a fork that has taken over the files staged so far.
+func (t *Txn) Disown() *Txn {
+	heir := t.Fork()
+	heir.staged = t.takeStaged()
+	return heir
 }
 
 // Files yields the files that may match a filter, and records the read.

@@ -65,7 +65,7 @@ var All = []Feature{
 	{Name: ChangeDataFeed, LegacyWriter: 4, Writable: true},
 	{Name: GeneratedColumns, LegacyWriter: 4, Writable: true},
 	{Name: ColumnMapping, LegacyWriter: 5, Readers: true, Writable: true},
-	{Name: IdentityColumns, LegacyWriter: 6},
+	{Name: IdentityColumns, LegacyWriter: 6, Writable: true},
 	{Name: ColumnDefaults, Writable: true},
 	{Name: CheckpointProtection},
 	{Name: Clustering, Needs: []string{DomainMetadata}, Writable: true},

@@ -77,14 +77,14 @@ func (s *Scan) open(ctx context.Context, file File, emit func(task) error) error
 }
 
 func (s *Scan) load(ctx context.Context, file File) (*openFile, logstore.Store, error) {
-	snapshot := s.snapshot
-	if len(snapshot.Schema) == 0 {
+	snapshot, table := s.snapshot, s.options.Table
+	if len(table.Schema) == 0 {
 		return nil, nil, errors.New("the table has no schema to read it by")
 	}
 	opened := &openFile{File: file, partitions: map[string]any{}}
-	for _, position := range snapshot.Partitions {
-		field := snapshot.Schema[position]
-		value, err := snapshot.PartitionValue(field, file.PartitionValues)
+	for _, position := range table.Partitions {
+		field := table.Schema[position]
+		value, err := table.PartitionValue(field, file.PartitionValues)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -94,7 +94,7 @@ func (s *Scan) load(ctx context.Context, file File) (*openFile, logstore.Store, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if opened.parquet, err = storeio.OpenParquet(ctx, store, name, file.Size, snapshot.Mapping, &s.Counts.BytesRead); err != nil {
+	if opened.parquet, err = storeio.OpenParquet(ctx, store, name, file.Size, table.Mapping, &s.Counts.BytesRead); err != nil {
 		return nil, nil, err
 	}
 	if rows := stats.NumRecords(file.Stats); rows != stats.Unknown && rows != opened.parquet.NumRows() {

@@ -23,12 +23,14 @@ type Conformer struct {
 	// sources holds, for each column of the table, its position in the input or -1.
 	sources []int
 	// fills holds the default or generation expression of absent columns.
-	fills   []*expr.Bound
-	checker *Checker
+	fills      []*expr.Bound
+	checker    *Checker
+	identities *Identities
 }
 
-// NewConformer refuses input whose columns cannot go into the table.
-func NewConformer(table *meta.Table, input schema.Schema) (*Conformer, error) {
+// NewConformer refuses input whose columns cannot go into the table. Identity
+// values come from identities.
+func NewConformer(table *meta.Table, input schema.Schema, identities *Identities) (*Conformer, error) {
 	if err := input.Validate(); err != nil {
 		return nil, fmt.Errorf("the input's schema: %w", err)
 	}
@@ -41,10 +43,15 @@ func NewConformer(table *meta.Table, input schema.Schema) (*Conformer, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Conformer{table: table, input: input, checker: checker, fills: make([]*expr.Bound, len(table.Schema))}
+	c := &Conformer{table: table, input: input, checker: checker, identities: identities, fills: make([]*expr.Bound, len(table.Schema))}
 	for i, field := range table.Schema {
 		source := input.Index(field.Name)
 		c.sources = append(c.sources, source)
+		if identity, is := meta.IdentityOf(field); is && source < 0 {
+			continue
+		} else if is && !identity.Explicit {
+			return nil, fault.New(fault.ErrConstraint, "column %s is GENERATED ALWAYS AS IDENTITY, so the input must not have it", schema.QuoteName(field.Name))
+		}
 		if source >= 0 {
 			if given := input[source].Type; !expr.Convertible(given, field.Type) {
 				return nil, fmt.Errorf("the input does not fit: column %s is %s there, and %s in the table", schema.QuoteName(field.Name), given, field.Type)
@@ -123,7 +130,12 @@ func borrowed(data arrow.ArrayData) *array.Data {
 func (c *Conformer) Apply(input []arrow.Array, rows int) (columns []arrow.Array, err error) {
 	columns = make([]arrow.Array, len(c.sources))
 	for i, field := range c.table.Schema {
-		if source := c.sources[i]; source < 0 {
+		if source := c.sources[i]; source < 0 && field.Metadata[meta.IdentityKey] != nil {
+			identity, _ := meta.IdentityOf(field)
+			if columns[i], err = c.identities.Next(identity, rows); err != nil {
+				return nil, err
+			}
+		} else if source < 0 {
 			columns[i] = values.Repeat(field.Type, nil, rows)
 		} else if columns[i], err = expr.Convert(input[source], c.input[source].Type, field.Type); err != nil {
 			return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
