@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/deltalog/alter"
+	"github.com/delta/delta/internal/output"
+)
+
+func newCloneCommand(app *app) *cobra.Command {
+	var at atFlags
+	var deep bool
+	cmd := &cobra.Command{
+		Use:   "clone TABLE DEST",
+		Short: "Make a new table from one version of another",
+		Long: `Make a new table from one version of another. Writes to either leave the other as it is.
+
+A shallow clone, the default, copies no data. It must be on the same disk or in
+the same bucket, and breaks if the source vacuums the files that it names.
+A deep clone copies the files, to any store.`,
+		Example: `  deltactl clone ./orders ./orders-test --version 12
+  deltactl clone s3://lake/orders gs://backup/orders --deep`,
+		Args: operands("TABLE", "DEST"),
+	}
+	at.register(cmd)
+	cmd.Flags().BoolVar(&deep, "deep", false, "copy the data files too")
+	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+		return app.withSnapshot(cmd, args[0], &at, func(_ *deltalog.Table, source *deltalog.Snapshot) error {
+			options, err := app.tableOptions(cmd, args[1])
+			if err != nil {
+				return err
+			}
+			progress, erase := app.fileCounter("Copied")
+			result, err := alter.Clone(cmd.Context(), source, args[1], &alter.CloneOptions{Deep: deep, Destination: options, Progress: progress})
+			if erase(); err != nil {
+				return err
+			}
+			verb := "shared"
+			if deep {
+				verb = "copied"
+			}
+			return out.result(result, fmt.Sprintf("Cloned version %d to %s (%s %s).",
+				result.SourceVersion, output.Printable(options.Store.URL()), output.Count(result.Files, "file"), verb))
+		})
+	})
+	return cmd
+}
+
+// fileCounter shows progress on one line of standard error, if that is a terminal.
+func (a *app) fileCounter(verb string) (progress func(done, total int64), erase func()) {
+	if file, ok := a.stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+		return nil, func() {}
+	}
+	const interval = 200 * time.Millisecond
+	shown, width := time.Now(), 0
+	progress = func(done, total int64) {
+		if time.Since(shown) >= interval {
+			width, _ = fmt.Fprintf(a.stderr, "\r%s %d of %s", verb, done, output.Count(total, "file"))
+			shown = time.Now()
+		}
+	}
+	return progress, func() {
+		if width > 0 {
+			_, _ = fmt.Fprintf(a.stderr, "\r%*s\r", width, "")
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/deltalog/alter"
+	"github.com/delta/delta/internal/output"
+)
+
+func newConvertCommand(app *app) *cobra.Command {
+	var partitionBy string
+	cmd := &cobra.Command{
+		Use:   "convert DIR",
+		Short: "Make a directory of Parquet files a table, in place",
+		Long: `Make a directory of Parquet files a table, by writing a log beside them. No file
+is changed. Names that start with _ or . are skipped.
+
+Directories named COLUMN=VALUE become partitions. Without --partition-by, such a
+column is a BIGINT, DATE or BOOLEAN if that keeps the spelling of every value,
+and otherwise a STRING.`,
+		Example: `  deltactl convert ./exports
+  deltactl convert s3://lake/events --partition-by 'day DATE, hour INT'`,
+		Args: operands("DIR"),
+	}
+	cmd.Flags().StringVar(&partitionBy, "partition-by", "", "the types of the partition `COLUMNS`, as in 'day DATE, hour INT'")
+	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) (err error) {
+		var options alter.ConvertOptions
+		if cmd.Flags().Changed("partition-by") {
+			if options.PartitionBy, err = schema.Parse(partitionBy); err != nil {
+				return usagef("--partition-by takes names and types, as in 'day DATE': %w", err)
+			}
+		}
+		if options.Table, err = app.tableOptions(cmd, args[0]); err != nil {
+			return err
+		}
+		progress, erase := app.fileCounter("Read")
+		options.Progress = progress
+		result, err := alter.Convert(cmd.Context(), args[0], &options)
+		if erase(); err != nil {
+			return err
+		}
+		return out.result(result, fmt.Sprintf("Converted %s (%s): version 0.", output.Count(result.Files, "file"), output.Count(result.Rows, "row")))
+	})
+	return cmd
+}

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/deltalog/alter"
+	"github.com/delta/delta/internal/output"
+)
+
+func newRestoreCommand(app *app) *cobra.Command {
+	var at atFlags
+	cmd := &cobra.Command{
+		Use:   "restore TABLE (--version N | --timestamp TIME)",
+		Short: "Bring back an earlier version, as a new commit",
+		Long: `Bring back the rows, columns and properties of an earlier version, as a new
+commit. History stays, so another restore can undo it.
+
+It fails, and commits nothing, if a file that it needs has been vacuumed, if the
+table is append-only, or if another writer changes the table meanwhile.`,
+		Example: `  deltactl restore ./orders --version 12
+  deltactl restore s3://lake/orders --timestamp '2025-03-01 14:30:00'`,
+		Args: operands("TABLE"),
+	}
+	at.register(cmd)
+	cmd.Flag("version").Usage = "go back to version `N`"
+	cmd.Flag("timestamp").Usage = "go back to `TIME`, such as '2025-03-01 14:30:00' (UTC without a zone)"
+	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+		if !cmd.Flags().Changed("version") && !cmd.Flags().Changed("timestamp") {
+			return usagef("--version or --timestamp is missing: deltactl history shows both")
+		}
+		return app.withSnapshot(cmd, args[0], &at, func(table *deltalog.Table, to *deltalog.Snapshot) error {
+			progress, erase := app.fileCounter("Found")
+			result, err := alter.Restore(cmd.Context(), table, to, &alter.RestoreOptions{Progress: progress})
+			if erase(); err != nil {
+				return err
+			}
+			return out.result(result, fmt.Sprintf("Restored version %d (%s restored, %d removed): version %d.",
+				result.Restored, output.Count(result.FilesRestored, "file"), result.FilesRemoved, result.Version))
+		})
+	})
+	return cmd
+}

@@ -1,0 +1,154 @@
+package alter
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/storeio"
+)
+
+// CloneOptions adjusts Clone. Nil means a shallow clone.
+type CloneOptions struct {
+	// Deep copies the files. Otherwise the clone names those of the source, and
+	// breaks if the source vacuums them.
+	Deep bool
+	// Destination says how to open the new table. For a shallow clone outside the
+	// source's bucket, its AllowedLocations must cover the source.
+	Destination *deltalog.Options
+	// Progress is told how many files have been copied. Calls do not overlap.
+	Progress func(done, total int64)
+}
+
+// CloneResult says what a clone holds.
+type CloneResult struct {
+	SourceVersion int64 `json:"sourceVersion"`
+	// Files and Bytes count the data files, whether or not they were copied.
+	Files int64 `json:"files"`
+	Bytes int64 `json:"bytes"`
+}
+
+// Clone makes a new table whose version 0 has the rows and definition of a
+// snapshot, but not its id, name, history or transaction ids. It fails with
+// deltalog.ErrTableExists if there is a table at the location.
+func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts *CloneOptions) (_ CloneResult, err error) {
+	defer fault.Recover(&err)
+	if opts == nil {
+		opts = &CloneOptions{}
+	}
+	from := bridge.Snapshot(source)
+	result := CloneResult{SourceVersion: from.Version}
+	err = createAt(ctx, location, opts.Destination, func(tx *commit.Txn) error {
+		if err := planClone(ctx, from, tx); err != nil {
+			return err
+		}
+		result.Files, result.Bytes = int64(len(tx.Adds)), bytesOfFiles(tx.Adds)
+		describeClone(tx, from, result, opts.Deep)
+		if opts.Deep {
+			return copyFiles(ctx, from.Log, tx, opts.Progress)
+		}
+		return referToFiles(ctx, from.Log, tx)
+	})
+	if err != nil {
+		return CloneResult{}, err
+	}
+	return result, nil
+}
+
+// createAt commits version 0 of a table as fill leaves it, or else deletes what fill staged.
+func createAt(ctx context.Context, location string, opts *deltalog.Options, fill func(*commit.Txn) error) error {
+	var options deltalog.Options
+	if opts != nil {
+		options = *opts
+	}
+	options.CreateOnWrite = &deltalog.Definition{}
+	table, err := deltalog.Open(ctx, location, &options)
+	if err != nil {
+		return err
+	}
+	committer := bridge.Committer(table)
+	defer committer.Close()
+	head, err := committer.Log.Refresh(ctx)
+	if err != nil {
+		return err
+	}
+	if head.Exists() {
+		return fmt.Errorf("%w at %s", fault.ErrTableExists, table.URL())
+	}
+	tx, err := committer.Begin(head.Snapshot)
+	if err != nil {
+		return err
+	}
+	defer tx.Discard(ctx)
+	if err := fill(tx); err != nil {
+		return err
+	}
+	_, err = tx.Commit(ctx)
+	return err
+}
+
+// planClone gives the transaction the source's definition, domains and files.
+func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn) (err error) {
+	log := tx.Read.Log
+	_, inSource := from.Log.Paths.Name(storeio.EncodePath(log.Store.URL()))
+	_, aroundSource := log.Paths.Name(storeio.EncodePath(from.Log.Store.URL()))
+	if inSource || aroundSource {
+		return fmt.Errorf("cannot clone %s to %s: one lies inside the other, so a vacuum would delete its files", from.Log.Store.URL(), log.Store.URL())
+	}
+	metadata := from.Metadata
+	metadata.ID, metadata.Name, metadata.CreatedTime = log.Env.UUID().String(), "", new(log.Env.Now().UnixMilli())
+	metadata.Configuration = maps.Clone(metadata.Configuration)
+	for _, aboutSourceLog := range []string{property.InCommitTimestampVersion, property.InCommitTimestampStart, protectedBeforeKey} {
+		delete(metadata.Configuration, aboutSourceLog)
+	}
+	if tx.Table, err = meta.New(from.Protocol, metadata); err != nil {
+		return err
+	}
+	if err := tx.Table.CheckWritable(); err != nil {
+		return err
+	}
+	if tx.Adds, err = flow.Collect(from.Files(ctx, state.Query{Passing: true})); err != nil {
+		return err
+	}
+	// Row ids that only some files have are not yet promised to anyone, and are given afresh.
+	keepsRowIDs := !slices.ContainsFunc(tx.Adds, func(add *actions.Add) bool { return add.BaseRowID == nil })
+	for i, add := range tx.Adds {
+		cloned := *add
+		cloned.DataChange, cloned.DefaultRowCommitVersion = true, new(int64(0))
+		if !keepsRowIDs {
+			cloned.BaseRowID, cloned.DefaultRowCommitVersion = nil, nil
+		}
+		tx.Adds[i] = &cloned
+	}
+	for _, action := range from.Summary() {
+		if domain := action.DomainMetadata; domain != nil && (keepsRowIDs || domain.Domain != "delta.rowTracking") {
+			tx.Domains = append(tx.Domains, domain)
+		}
+	}
+	return nil
+}
+
+func describeClone(tx *commit.Txn, from *state.Snapshot, result CloneResult, deep bool) {
+	tx.Operation = "CLONE"
+	tx.Parameters = map[string]string{
+		"source": from.Log.Store.URL(), "sourceVersion": strconv.FormatInt(from.Version, 10), "isShallow": strconv.FormatBool(!deep),
+	}
+	tx.Metrics = map[string]int64{
+		"sourceNumOfFiles": result.Files, "sourceTableSize": result.Bytes,
+		"numCopiedFiles": 0, "copiedFilesSize": 0, "numRemovedFiles": 0, "removedFilesSize": 0,
+	}
+	if deep {
+		tx.Metrics["numCopiedFiles"], tx.Metrics["copiedFilesSize"] = result.Files, result.Bytes
+	}
+}

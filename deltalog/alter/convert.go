@@ -1,0 +1,120 @@
+package alter
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	json "github.com/goccy/go-json"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/storeio"
+)
+
+// ConvertOptions adjusts Convert. Nil means the defaults.
+type ConvertOptions struct {
+	// PartitionBy gives the types of columns that the directories name. One that it
+	// leaves out is a BIGINT, DATE or BOOLEAN if that keeps the spelling of every
+	// value, and otherwise a STRING.
+	PartitionBy schema.Schema
+	// Table says how to open the location.
+	Table *deltalog.Options
+	// Progress is told how many files have been read. Calls do not overlap.
+	Progress func(done, total int64)
+}
+
+// ConvertResult says what a converted table holds.
+type ConvertResult struct {
+	Files int64 `json:"files"`
+	Rows  int64 `json:"rows"`
+	Bytes int64 `json:"bytes"`
+}
+
+// Convert makes a directory of Parquet files a table, by writing a log beside
+// them. It reads their footers and changes none. Directories must be named
+// COLUMN=VALUE, and names that start with _ or . are skipped. It fails with
+// deltalog.ErrTableExists if the directory is a table.
+func Convert(ctx context.Context, location string, opts *ConvertOptions) (_ ConvertResult, err error) {
+	defer fault.Recover(&err)
+	if opts == nil {
+		opts = &ConvertOptions{}
+	}
+	var result ConvertResult
+	err = createAt(ctx, location, opts.Table, func(tx *commit.Txn) error {
+		store := tx.Read.Log.Store
+		plan, err := planConversion(ctx, store, opts.PartitionBy)
+		if err != nil {
+			return err
+		}
+		done, advance := make([]convertedTask, len(plan.Tasks)), fileProgress(opts.Progress, plan.Files)
+		err = flow.Each(ctx, storeio.Workers(store), len(plan.Tasks), func(ctx context.Context, i int) (err error) {
+			if done[i], err = plan.Tasks[i].run(ctx, store); err == nil {
+				advance(len(done[i].Adds))
+			}
+			return err
+		})
+		if err == nil {
+			result, err = plan.fill(tx, done)
+		}
+		return err
+	})
+	if err != nil {
+		return ConvertResult{}, err
+	}
+	return result, nil
+}
+
+// fill makes a transaction create the table from the results of all tasks.
+func (p *conversionPlan) fill(tx *commit.Txn, done []convertedTask) (result ConvertResult, err error) {
+	var columns schema.Schema
+	for i, task := range done {
+		if columns, err = mergeFileColumns(columns, task.Columns); err != nil {
+			return result, fmt.Errorf("%s or a file soon after it does not fit the files before: %w", p.Tasks[i].Files[0].Name, err)
+		}
+		tx.Adds, result.Rows = append(tx.Adds, task.Adds...), result.Rows+task.Rows
+	}
+	draft := meta.NewDraft()
+	draft.Schema, draft.PartitionBy = slices.Concat(columns, p.Partitions), p.Partitions.Names()
+	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
+		return result, err
+	}
+	result.Files, result.Bytes = int64(len(tx.Adds)), bytesOfFiles(tx.Adds)
+	partitionedBy, err := json.Marshal(append([]string{}, draft.PartitionBy...))
+	tx.Operation, tx.Metrics = "CONVERT", map[string]int64{"numConvertedFiles": result.Files}
+	tx.Parameters = map[string]string{
+		"numFiles": strconv.FormatInt(result.Files, 10), "partitionedBy": string(partitionedBy), "collectStats": "true", "sourceFormat": "parquet",
+	}
+	return result, err
+}
+
+// conversionPlan is a conversion cut into tasks that can run anywhere, in any order.
+type conversionPlan struct {
+	Partitions schema.Schema    `json:"partitions"`
+	Files      int              `json:"files"`
+	Tasks      []conversionTask `json:"tasks"`
+}
+
+type conversionTask struct {
+	Files []plannedFile `json:"files"`
+}
+
+type plannedFile struct {
+	Name       string                  `json:"name"`
+	Size       int64                   `json:"size"`
+	Modified   int64                   `json:"modified"`
+	Partitions actions.PartitionValues `json:"partitions"`
+}
+
+// convertedTask is what a task found in its files.
+type convertedTask struct {
+	Columns schema.Schema  `json:"columns"`
+	Rows    int64          `json:"rows"`
+	Adds    []*actions.Add `json:"adds"`
+}

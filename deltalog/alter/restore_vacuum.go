@@ -1,0 +1,137 @@
+package alter
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	json "github.com/goccy/go-json"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/storeio"
+)
+
+const (
+	vacuumStart = "VACUUM START"
+	vacuumEnd   = "VACUUM END"
+	// vacuumLifetime is how long after its start a vacuum without an end counts as running.
+	vacuumLifetime = 24 * time.Hour
+)
+
+// checkRunningVacuums refuses files that a vacuum may yet delete.
+func (r *restoration) checkRunningVacuums(ctx context.Context) error {
+	if len(r.needed) == 0 {
+		return nil
+	}
+	timeline, err := r.read.Timeline(ctx)
+	if err != nil {
+		return err
+	}
+	oldest := r.read.Log.Env.Now().Add(-vacuumLifetime)
+	// Spark's ends name no start, and each belongs to the last one still open.
+	ended, unnamedEnds := map[int64]bool{}, 0
+	for entry, err := range timeline.Entries(ctx) {
+		if err != nil || entry.Time.Before(oldest) {
+			return err
+		}
+		var operation string
+		entry.Info.Lookup("operation", &operation)
+		start, named := numberParameter(entry.Info, "startVersion")
+		switch {
+		case operation == vacuumEnd && named:
+			ended[start] = true
+		case operation == vacuumEnd:
+			unnamedEnds++
+		case operation != vacuumStart || ended[entry.Version]:
+		case unnamedEnds > 0:
+			unnamedEnds--
+		default:
+			if err := r.checkVacuum(ctx, entry.Version, vacuumCutoff(entry.Info, entry.Time)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// numberParameter reads an operation's parameter, whether or not it is quoted.
+func numberParameter(info actions.CommitInfo, name string) (int64, bool) {
+	var parameters map[string]json.RawMessage
+	info.Lookup("operationParameters", &parameters)
+	number, err := strconv.ParseInt(strings.Trim(string(parameters[name]), `"`), 10, 64)
+	return number, err == nil
+}
+
+// vacuumCutoff returns the time before which a vacuum deletes. Spark records a
+// retention instead; with neither, the worst is assumed.
+func vacuumCutoff(info actions.CommitInfo, started time.Time) time.Time {
+	if millis, ok := numberParameter(info, "cutoffTimestamp"); ok {
+		return time.UnixMilli(millis)
+	}
+	for _, name := range []string{"specifiedRetentionMillis", "defaultRetentionMillis"} {
+		if millis, ok := numberParameter(info, name); ok {
+			return time.UnixMilli(started.UnixMilli() - millis)
+		}
+	}
+	return started
+}
+
+// checkVacuum refuses a needed file that the vacuum that started at a version may delete.
+func (r *restoration) checkVacuum(ctx context.Context, version int64, cutoff time.Time) error {
+	if len(r.needed) == 0 {
+		return nil
+	}
+	start, err := r.read.Log.AtVersion(ctx, version)
+	if err != nil {
+		return err
+	}
+	spared, err := sparedByVacuum(ctx, start, cutoff)
+	if err != nil {
+		return err
+	}
+	paths := r.read.Log.Paths
+	for _, file := range r.needed {
+		safe, tracked := spared[paths.Identity(file.path)]
+		if !tracked {
+			safe = !file.modified.Before(cutoff)
+		}
+		if _, inside := paths.Name(file.path); inside && !safe {
+			return fmt.Errorf("it needs %s, which the vacuum that started at version %d may delete", storeio.Redact(file.path), version)
+		}
+	}
+	return nil
+}
+
+// sparedByVacuum says, for each file that a version knows of, whether it is live
+// or was removed no earlier than the cutoff.
+func sparedByVacuum(ctx context.Context, start *state.Snapshot, cutoff time.Time) (map[string]bool, error) {
+	spared := map[string]bool{}
+	note := func(path string, vector *actions.DeletionVector, safe bool) error {
+		files, err := storedFiles(path, vector)
+		for _, file := range files {
+			identity := start.Log.Paths.Identity(file)
+			spared[identity] = spared[identity] || safe
+		}
+		return err
+	}
+	for add, err := range start.Files(ctx, state.Query{Passing: true}) {
+		if err == nil {
+			err = note(add.Path, add.DeletionVector, true)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	for remove, err := range start.Tombstones(ctx) {
+		if err == nil {
+			err = note(remove.Path, remove.DeletionVector, remove.DeletionTimestamp != nil && *remove.DeletionTimestamp >= cutoff.UnixMilli())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return spared, nil
+}
