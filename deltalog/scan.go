@@ -3,7 +3,9 @@ package deltalog
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -12,7 +14,9 @@ import (
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/rewrite"
 	"github.com/delta/delta/internal/scan"
 )
 
@@ -24,6 +28,9 @@ type ScanOptions struct {
 	Where   Expr
 	// Limit is the most rows to return; 0 means no limit.
 	Limit int64
+	// RowTracking adds the BIGINT columns _row_id and _row_commit_version after the
+	// others. The table must have delta.enableRowTracking set.
+	RowTracking bool
 }
 
 // ScanReport says how much each level of skipping left to read.
@@ -58,13 +65,24 @@ func (s *Snapshot) Scan(ctx context.Context, opts *ScanOptions) (_ *Scanner, err
 	if err != nil {
 		return nil, err
 	}
-	rows, err := scan.New(s.state, scan.Options{Columns: columns, Where: filter.Residual})
+	reading := scan.Options{Columns: columns, Where: filter.Residual}
+	if options.RowTracking {
+		reading.Columns, reading.Positions = slices.Concat(columns, rewrite.Hidden(s.state.Table)), true
+		if columns, err = s.withRowTracking(columns); err != nil {
+			return nil, err
+		}
+	}
+	rows, err := scan.New(s.state, reading)
 	if err != nil {
 		return nil, err
 	}
 	files := &prune.Counts{}
 	scanner := newScanner(ctx, columns, func(ctx context.Context) iter.Seq2[bridge.Rows, error] {
-		return limited(rows.Read(ctx, scan.Files(s.state.Files(ctx, filter.Query(files)))), options.Limit)
+		batches := rows.Read(ctx, scan.Files(s.state.Files(ctx, filter.Query(files))))
+		if options.RowTracking {
+			batches = tracked(s.state.Table, batches)
+		}
+		return limited(batches, options.Limit)
 	})
 	scanner.report = func() ScanReport {
 		counts := &rows.Counts
@@ -90,6 +108,32 @@ func (s *Snapshot) project(names []string) (schema.Schema, error) {
 		paths[i] = schema.Schema(path).Names()
 	}
 	return meta.Project(s.state.Schema, paths), nil
+}
+
+func (s *Snapshot) withRowTracking(columns schema.Schema) (schema.Schema, error) {
+	if len(rewrite.Hidden(s.state.Table)) == 0 {
+		return nil, fmt.Errorf("the table does not track rows: that needs the table property %s=true", property.RowTracking)
+	}
+	for _, name := range []string{"_row_id", "_row_commit_version"} {
+		if columns.Index(name) >= 0 {
+			return nil, fmt.Errorf("the table has a column %s of its own: leave it out to read row ids", name)
+		}
+		columns = append(slices.Clip(columns), schema.Field{Name: name, Type: schema.Type{Kind: schema.Long}, Nullable: true})
+	}
+	return columns, nil
+}
+
+func tracked(table *meta.Table, batches iter.Seq2[scan.Batch, error]) iter.Seq2[scan.Batch, error] {
+	return func(yield func(scan.Batch, error) bool) {
+		for batch, err := range batches {
+			if err == nil {
+				batch.Columns = rewrite.Stable(table, batch)
+			}
+			if !yield(batch, err) {
+				return
+			}
+		}
+	}
 }
 
 func limited(batches iter.Seq2[scan.Batch, error], limit int64) iter.Seq2[bridge.Rows, error] {

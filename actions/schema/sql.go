@@ -76,6 +76,14 @@ func endsWord(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode
 // Parse reads columns in Spark SQL's syntax, such as
 //
 //	id BIGINT NOT NULL, tags ARRAY<STRING> COMMENT 'free text', `a b` STRUCT<x: DECIMAL(9,2)>
+//
+// A column may be CHAR(n) or VARCHAR(n), and may have one of
+//
+//	DEFAULT expression
+//	GENERATED ALWAYS AS (expression)
+//	GENERATED {ALWAYS | BY DEFAULT} AS IDENTITY [([START WITH n] [INCREMENT BY m])]
+//
+// These become the field's metadata. Expressions are kept as text.
 func Parse(text string) (Schema, error) {
 	p := &sqlParser{rest: text}
 	fields := p.fields(0)

@@ -124,14 +124,21 @@ func (p *sqlParser) fields(depth int) Schema {
 func (p *sqlParser) field(depth int) Field {
 	f := Field{Name: p.name(), Nullable: true}
 	p.accept(":")
-	f.Type = p.dataType(depth)
-	for {
+	if !p.boundedString(&f) {
+		f.Type = p.dataType(depth)
+	}
+	for hasSource := false; ; {
 		switch {
 		case p.keywords("NOT", "NULL"):
 			f.Nullable = false
 		case p.keywords("COMMENT"):
 			p.require("'")
 			f = f.With("comment", p.quoted("'"))
+		case depth == 0 && p.valueSource(&f):
+			if hasSource {
+				p.fail(fmt.Errorf("column %s has more than one DEFAULT or GENERATED clause", QuoteName(f.Name)))
+			}
+			hasSource = true
 		default:
 			return f
 		}

@@ -17,6 +17,7 @@ type scanFlags struct {
 	where          string
 	limit          limitFlag
 	count, explain bool
+	rowTracking    bool
 }
 
 func newScanCommand(app *app) *cobra.Command {
@@ -34,6 +35,7 @@ func newScanCommand(app *app) *cobra.Command {
 	flags.StringSliceVar(&f.columns, "columns", nil, "print only the columns `a,b`")
 	flags.StringVar(&f.where, "where", "", "print only rows that match the SQL `PREDICATE`")
 	flags.Var(&f.limit, "limit", "print at most `N` rows")
+	flags.BoolVar(&f.rowTracking, "row-tracking", false, "add the columns _row_id and _row_commit_version")
 	flags.BoolVar(&f.count, "count", false, "print the number of rows instead")
 	flags.BoolVar(&f.explain, "explain", false, "run the scan, and print how much of the table it read instead")
 	cmd.RunE = app.action(printsRows, func(cmd *cobra.Command, args []string, out *printer) error {
@@ -57,7 +59,7 @@ func newScanCommand(app *app) *cobra.Command {
 }
 
 func (f *scanFlags) scan(ctx context.Context, snapshot *deltalog.Snapshot) (*deltalog.Scanner, error) {
-	return snapshot.Scan(ctx, &deltalog.ScanOptions{Columns: trimAll(f.columns), Where: deltalog.SQL(f.where), Limit: f.limit.n})
+	return snapshot.Scan(ctx, &deltalog.ScanOptions{Columns: trimAll(f.columns), Where: deltalog.SQL(f.where), Limit: f.limit.n, RowTracking: f.rowTracking})
 }
 
 func (f *scanFlags) printRows(ctx context.Context, snapshot *deltalog.Snapshot, out *printer) error {

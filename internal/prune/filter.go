@@ -29,6 +29,7 @@ type Filter struct {
 
 	partitions *expr.Bound
 	bounds     *bounds
+	generated  *generated
 }
 
 // Counts says how many files passed each level.
@@ -60,15 +61,18 @@ func New(table *meta.Table, where *expr.Expr, aliases ...string) (*Filter, error
 		}
 	}
 	if f.Residual = expr.And(others...); f.Residual != nil {
-		f.bounds, err = newBounds(table, f.Residual, relation)
+		if f.bounds, err = newBounds(table, f.Residual, relation); err != nil {
+			return nil, err
+		}
+		f.generated = newGenerated(table, f.bounds.skipper)
 	}
-	return f, err
+	return f, nil
 }
 
 // Query returns the query for the files that may match. Counts may be nil.
 func (f *Filter) Query(counts *Counts) state.Query {
 	q := state.Query{Counting: counts != nil}
-	if f.partitions != nil {
+	if f.partitions != nil || f.generated != nil {
 		q.Decide |= checkpoint.Partitions
 	}
 	if f.bounds != nil {
@@ -84,6 +88,9 @@ func (f *Filter) keep(batch *checkpoint.Batch, counts *Counts) ([]int32, error) 
 	rows, err := f.inPartitions(batch)
 	if err != nil {
 		return nil, err
+	}
+	if f.generated != nil {
+		rows = f.generated.keep(batch, rows)
 	}
 	afterPartitions := len(rows)
 	if f.bounds != nil {
@@ -121,11 +128,7 @@ func (f *Filter) inPartitions(batch *checkpoint.Batch) ([]int32, error) {
 	cells := make([][]any, len(fields))
 	var key []byte
 	for i := range rows {
-		key = key[:0]
-		for _, name := range names {
-			// No valid UTF-8 holds this byte.
-			key = append(append(key, batch.Partition(i, name)...), 0xff)
-		}
+		key = appendPartitionKey(key[:0], batch, i, names)
 		partition, seen := distinct[string(key)]
 		if !seen {
 			partition = int32(len(distinct))
@@ -151,6 +154,14 @@ func (f *Filter) inPartitions(batch *checkpoint.Batch) ([]int32, error) {
 		matches[partition] = true
 	}
 	return slices.DeleteFunc(rows, func(row int32) bool { return !matches[partitionOf[row]] }), err
+}
+
+func appendPartitionKey(key []byte, batch *checkpoint.Batch, row int, names []string) []byte {
+	for _, name := range names {
+		// No valid UTF-8 holds this byte.
+		key = append(append(key, batch.Partition(row, name)...), 0xff)
+	}
+	return key
 }
 
 // ofFile names a file, if its path was among the columns read.

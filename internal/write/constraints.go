@@ -18,11 +18,13 @@ import (
 	"github.com/delta/delta/internal/values"
 )
 
-// Checker enforces NOT NULL, invariants, CHECK constraints and generated
-// columns. It is safe for concurrent use.
+// Checker enforces NOT NULL, string lengths, invariants, CHECK constraints and
+// generated columns. It is safe for concurrent use.
 type Checker struct {
 	table *meta.Table
 	rules []rule
+	// lengths holds a check, or nil, for each column.
+	lengths []lengthCheck
 }
 
 // rule is a predicate that every row must make true.
@@ -39,6 +41,13 @@ func NewChecker(table *meta.Table) (*Checker, error) {
 		if err := c.add(fmt.Sprintf("CHECK constraint %s (%s)", name, constraints[name]), constraints[name]); err != nil {
 			return nil, err
 		}
+	}
+	for _, field := range table.Schema {
+		check, err := lengthCheckOf(field, schema.Type{})
+		if err != nil {
+			return nil, err
+		}
+		c.lengths = append(c.lengths, check)
 	}
 	for path := range meta.Paths(table.Schema) {
 		if err := c.addRulesOf(path); err != nil {
@@ -101,6 +110,9 @@ func (c *Checker) Check(columns []arrow.Array, rows int) error {
 		}
 	}
 	for i, field := range c.table.Schema {
+		if err := c.lengths[i].apply(field, columns[i]); err != nil {
+			return err
+		}
 		if !mayBreakNotNull(columns[i], field.Type, field.Nullable) {
 			continue
 		}

@@ -42,6 +42,7 @@ func newLayout(table *meta.Table, options Options) *layout {
 		}
 	}
 	l.parquet = parquetio.WriterOptions{Mapping: table.Mapping, Codec: table.Properties.Text(property.Codec), Parallel: runtime.GOMAXPROCS(0)}
+	l.parquet.Bloom = table.BloomPaths()
 	if len(table.Partitions) > 0 {
 		l.parquet.RowGroupBytes = partitionBytes
 	}

@@ -1,0 +1,112 @@
+package schema
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// boundedString reads CHAR(n) or VARCHAR(n), which Spark stores as a STRING with a note.
+func (p *sqlParser) boundedString(f *Field) bool {
+	for _, name := range []string{"char", "varchar"} {
+		if !p.keywords(name) {
+			continue
+		}
+		p.require("(")
+		length := p.integer(32)
+		if p.require(")"); length < 0 {
+			p.fail(errors.New("a string's length cannot be negative"))
+		}
+		*f = f.With("__CHAR_VARCHAR_TYPE_STRING", fmt.Sprintf("%s(%d)", name, length))
+		f.Type = Type{Kind: String}
+		return true
+	}
+	return false
+}
+
+// valueSource reads a clause that says where a column's values come from, if one is next.
+func (p *sqlParser) valueSource(f *Field) bool {
+	switch {
+	case p.keywords("DEFAULT"):
+		*f = f.With("CURRENT_DEFAULT", p.expression(true))
+	case p.keywords("GENERATED", "ALWAYS", "AS", "IDENTITY"):
+		*f = p.identity(*f).With("delta.identity.allowExplicitInsert", false)
+	case p.keywords("GENERATED", "BY", "DEFAULT", "AS", "IDENTITY"):
+		*f = p.identity(*f).With("delta.identity.allowExplicitInsert", true)
+	case p.keywords("GENERATED", "ALWAYS", "AS"):
+		p.require("(")
+		*f = f.With("delta.generationExpression", p.expression(false))
+		p.require(")")
+	case p.keywords("GENERATED"):
+		p.expected("ALWAYS AS or BY DEFAULT AS IDENTITY")
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *sqlParser) identity(f Field) Field {
+	start, step := int64(1), int64(1)
+	if p.accept("(") {
+		if p.keywords("START", "WITH") {
+			start = p.integer(64)
+		}
+		if p.keywords("INCREMENT", "BY") {
+			step = p.integer(64)
+		}
+		p.require(")")
+	}
+	if f.Type.Kind != Long {
+		p.fail(fmt.Errorf("the identity column %s must be BIGINT", QuoteName(f.Name)))
+	} else if step == 0 {
+		p.fail(fmt.Errorf("the identity column %s cannot have an increment of 0", QuoteName(f.Name)))
+	}
+	return f.With("delta.identity.start", start).With("delta.identity.step", step)
+}
+
+// expression returns the text up to a comma or closing bracket outside brackets
+// and quotes. A bare expression also ends at the column's next clause.
+func (p *sqlParser) expression(bare bool) string {
+	p.skipSpace()
+	start := p.rest
+	for depth := 0; p.rest != ""; p.skipSpace() {
+		next := p.rest[0]
+		if depth == 0 && (strings.IndexByte(",)]", next) >= 0 || bare && p.atClause()) {
+			break
+		}
+		if p.word() != "" {
+			continue
+		}
+		switch p.rest = p.rest[1:]; next {
+		case '(', '[':
+			depth++
+		case ')', ']':
+			depth--
+		case '\'', '"', '`':
+			p.skipQuoted(next)
+		}
+	}
+	text := strings.TrimSpace(start[:len(start)-len(p.rest)])
+	if text == "" {
+		p.expected("an expression")
+	}
+	return text
+}
+
+func (p *sqlParser) atClause() bool {
+	ahead := *p
+	return ahead.keywords("NOT", "NULL") || ahead.keywords("COMMENT") || ahead.keywords("GENERATED") || ahead.keywords("DEFAULT")
+}
+
+func (p *sqlParser) skipQuoted(quote byte) {
+	for i := 0; i < len(p.rest); i++ {
+		if p.rest[i] == quote {
+			p.rest = p.rest[i+1:]
+			return
+		}
+		if p.rest[i] == '\\' && quote != '`' {
+			i++
+		}
+	}
+	p.fail(fmt.Errorf("a %c is not closed", quote))
+}
