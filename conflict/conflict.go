@@ -70,7 +70,7 @@ func Check(ours Txn, winner Commit) error {
 			return conflict(ConcurrentTransaction, fmt.Sprintf("metadata domain %q", domain))
 		}
 	}
-	onlyRearranges := writes.files > 0 && !writes.changesData
+	onlyRearranges := writes.files > 0 && !writes.changesData && !writes.metadata
 	passes := ours.WriteSerializable && theirs.blindAppend && !writes.metadata
 	if ours.Matches != nil && !onlyRearranges && !passes {
 		if i := slices.IndexFunc(theirs.adds, ours.Matches); i >= 0 {

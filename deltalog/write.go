@@ -56,6 +56,7 @@ type WriteOptions struct {
 	// Once makes the write safe to repeat.
 	Once BatchID
 	// MergeSchema adds the input's new columns to the table, instead of refusing them.
+	// With delta.enableTypeWidening=true it also widens columns to the input's types.
 	MergeSchema bool
 	// UserMetadata is kept in the commit's history entry.
 	UserMetadata string
@@ -151,7 +152,7 @@ func inputSchema(rows array.RecordReader) (schema.Schema, error) {
 // beginWrite starts a write on the cached head, so that a warm one reads nothing.
 func (t *Table) beginWrite(ctx context.Context, input schema.Schema, mergeSchema bool) (*commit.Txn, error) {
 	head, err := t.log.Recent(ctx)
-	if err == nil && (!head.Exists() || !fits(head.Table, input)) {
+	if err == nil && (!head.Exists() || !fits(head.Table, input, mergeSchema)) {
 		// Another writer may just have made the table, or added the column.
 		head, err = t.log.Refresh(ctx)
 	}
@@ -174,9 +175,9 @@ func (t *Table) beginWrite(ctx context.Context, input schema.Schema, mergeSchema
 		}
 		tx.Adopts = true
 		err = definition.applyTo(tx)
-	} else if mergeSchema && !fits(tx.Table, input) {
+	} else if mergeSchema && !fits(tx.Table, input, true) {
 		draft := tx.Table.Draft()
-		draft.Schema = meta.Merge(draft.Schema, input)
+		draft.MergeSchema(input)
 		tx.Table, err = draft.Finish(t.log.Env)
 	}
 	if err != nil {
@@ -186,9 +187,14 @@ func (t *Table) beginWrite(ctx context.Context, input schema.Schema, mergeSchema
 	return tx, tx.Table.CheckWritable()
 }
 
-// fits reports whether a table has every column of the input, at every depth.
-func fits(table *meta.Table, input schema.Schema) bool {
-	return schema.Type{Kind: schema.Struct, Fields: meta.Merge(table.Schema, input)}.Equal(schema.Type{Kind: schema.Struct, Fields: table.Schema})
+// fits reports whether a table has every column of the input, at every depth,
+// and if schemas are to be merged, has none to widen.
+func fits(table *meta.Table, input schema.Schema, mergeSchema bool) bool {
+	merged := meta.Merge(table.Schema, input)
+	if mergeSchema {
+		merged = table.Merged(input)
+	}
+	return schema.Type{Kind: schema.Struct, Fields: merged}.Equal(schema.Type{Kind: schema.Struct, Fields: table.Schema})
 }
 
 func replaceSchema(tx *commit.Txn, input schema.Schema) (err error) {

@@ -17,7 +17,6 @@ import (
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/prune"
 )
 
@@ -98,7 +97,7 @@ type merge struct {
 func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err error) {
 	if r.options.MergeSchema {
 		draft := tx.Table.Draft()
-		draft.Schema = meta.Merge(draft.Schema, r.assignedColumns())
+		draft.MergeSchema(r.assignedColumns())
 		if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
 			return nil, err
 		}

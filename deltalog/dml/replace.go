@@ -64,7 +64,7 @@ func replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader
 		}
 		if consumed = true; options.MergeSchema {
 			draft := tx.Table.Draft()
-			draft.Schema = meta.Merge(draft.Schema, input)
+			draft.MergeSchema(input)
 			if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
 				return nil, err
 			}

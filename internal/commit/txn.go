@@ -251,6 +251,9 @@ func (t *Txn) validate() error {
 		if err := once(add.Path, add.DeletionVector); err != nil {
 			return err
 		}
+		if err := t.Table.CheckIcebergFile(add); err != nil {
+			return err
+		}
 	}
 	for _, remove := range t.Removes {
 		if err := once(remove.Path, remove.DeletionVector); err != nil {

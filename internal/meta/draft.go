@@ -27,6 +27,8 @@ type Draft struct {
 	// MayRaise lets Finish raise the protocol for what the definition uses.
 	MayRaise bool
 
+	// versionsAsked says that a user set delta.minReaderVersion or delta.minWriterVersion.
+	versionsAsked bool
 	// base is nil for a new table.
 	base *Table
 }
@@ -73,6 +75,10 @@ func (d *Draft) Finish(surroundings *env.Env) (*Table, error) {
 	if err := d.checkColumns(); err != nil {
 		return nil, err
 	}
+	if d.Properties.Bool(property.RowTracking) && d.Properties.Bool(property.RowTrackingSuspended) {
+		return nil, fmt.Errorf("%s and %s cannot both be true", property.RowTracking, property.RowTrackingSuspended)
+	}
+	d.mapForIceberg()
 	protocol, err := d.protocol()
 	if err != nil {
 		return nil, err
@@ -100,6 +106,12 @@ func (d *Draft) Finish(surroundings *env.Env) (*Table, error) {
 	}
 	if d.base != nil && table.SameProtocol(d.base) && table.SameMetadata(d.base) {
 		return d.base, nil
+	}
+	if err := table.checkFilledColumns(d.base); err != nil {
+		return nil, err
+	}
+	if err := table.checkIceberg(d.base); err != nil {
+		return nil, err
 	}
 	return table, table.CheckWritable()
 }
@@ -159,7 +171,7 @@ func (d *Draft) protocol() (actions.Protocol, error) {
 	reader, writer := int(d.Properties.Int(property.MinReaderVersion)), int(d.Properties.Int(property.MinWriterVersion))
 	_, readerAsked := d.Properties[property.MinReaderVersion]
 	_, writerAsked := d.Properties[property.MinWriterVersion]
-	if d.MayRaise && (readerAsked || writerAsked) {
+	if (d.MayRaise || d.versionsAsked) && (readerAsked || writerAsked) {
 		delete(d.Properties, property.MinReaderVersion)
 		delete(d.Properties, property.MinWriterVersion)
 		protocol = features.AtLeast(protocol, reader, writer)
@@ -230,6 +242,9 @@ func (d *Draft) assignPhysicalNames(protocol actions.Protocol, surroundings *env
 		var id int64
 		field.Lookup(ColumnIDKey, &id)
 		lastID = max(lastID, id)
+		for _, id := range nestedIDs(field) {
+			lastID = max(lastID, id)
+		}
 		return false
 	})
 	d.Schema = MapFields(d.Schema, func(field schema.Field) schema.Field {
@@ -246,6 +261,9 @@ func (d *Draft) assignPhysicalNames(protocol actions.Protocol, surroundings *env
 		}
 		return field
 	})
+	if d.Properties.Bool(property.IcebergCompatV2) {
+		d.Schema = MapFields(d.Schema, func(field schema.Field) schema.Field { return withNestedIDs(field, &lastID) })
+	}
 	d.Properties[property.MaxColumnID] = strconv.FormatInt(lastID, 10)
 	return nil
 }

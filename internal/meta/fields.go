@@ -147,15 +147,17 @@ func Merge(table, input schema.Schema) schema.Schema {
 	return merged
 }
 
-// newcomer drops the id and physical name that a field has in another table,
-// which here may be those of a different column.
-func newcomer(field schema.Field) schema.Field {
-	return MapFields(Nullable(schema.Schema{field}), func(f schema.Field) schema.Field {
+func newcomer(field schema.Field) schema.Field { return Unmapped(Nullable(schema.Schema{field}))[0] }
+
+// Unmapped drops the ids, physical names and type changes that fields have in
+// another table, which here may be those of different columns.
+func Unmapped(columns schema.Schema) schema.Schema {
+	return MapFields(columns, func(f schema.Field) schema.Field {
 		if f.Metadata == nil {
 			return f
 		}
-		return f.With(ColumnIDKey, nil).With(PhysicalNameKey, nil)
-	})[0]
+		return f.With(ColumnIDKey, nil).With(PhysicalNameKey, nil).With(NestedIDsKey, nil).With(TypeChangesKey, nil)
+	})
 }
 
 func mergeType(table, input schema.Type) schema.Type {

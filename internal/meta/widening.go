@@ -47,9 +47,7 @@ func readable(from, to schema.Type) bool {
 
 func checkTypeChanges(columns schema.Schema) (err error) {
 	AnyField(columns, func(field schema.Field) bool {
-		var changes []TypeChange
-		field.Lookup(TypeChangesKey, &changes)
-		for _, change := range changes {
+		for _, change := range typeChanges(field) {
 			if !readable(change.From, change.To) {
 				err = fault.New(fault.ErrUnsupported, "column %s changed from %s to %s, which is no widening that the protocol defines",
 					schema.QuoteName(field.Name), change.From, change.To)

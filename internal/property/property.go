@@ -35,6 +35,7 @@ const (
 	MinReaderVersion         = "delta.minReaderVersion"
 	MinWriterVersion         = "delta.minWriterVersion"
 	PrefixLength             = "delta.randomPrefixLength"
+	ProtectedBefore          = "delta.requireCheckpointProtectionBeforeVersion"
 	RandomPrefixes           = "delta.randomizeFilePrefixes"
 	RowIDColumn              = "delta.rowTracking.materializedRowIdColumnName"
 	RowTracking              = "delta.enableRowTracking"
@@ -84,6 +85,7 @@ var known = map[string]spec{
 	MinReaderVersion:         {"1", oneOf("1", "2", "3")},
 	MinWriterVersion:         {"2", oneOf("1", "2", "3", "4", "5", "6", "7")},
 	PrefixLength:             {"2", atLeast(1)},
+	ProtectedBefore:          {"0", atLeast(0)},
 	RandomPrefixes:           {"false", isBool},
 	RowIDColumn:              {},
 	RowTracking:              {"false", isBool},
@@ -105,6 +107,7 @@ var known = map[string]spec{
 	"delta.checkpointRetentionDuration":                 {"", isInterval},
 	"delta.compatibility.symlinkFormatManifest.enabled": {"", isBool},
 	"delta.parquet.format.version":                      {"", isParquetVersion},
+	"delta.universalFormat.enabledFormats":              {"", listOf("iceberg", "hudi")},
 	"delta.tuneFileSizesForRewrites":                    {"", isBool},
 }
 
@@ -173,6 +176,20 @@ func (m Map) Check() error {
 		}
 	}
 	return nil
+}
+
+// IsMaintained reports whether a property is the engine's to set.
+func IsMaintained(key string) bool {
+	return slices.Contains([]string{InCommitTimestampStart, InCommitTimestampVersion, MaxColumnID, ProtectedBefore, RowIDColumn, RowVersionColumn}, key)
+}
+
+// SpellSettable is Spell, and also refuses a key that the engine maintains.
+func SpellSettable(given string) (string, error) {
+	key, err := Spell(given)
+	if IsMaintained(key) {
+		return "", fmt.Errorf("table property %s is maintained by the engine, and cannot be changed", key)
+	}
+	return key, err
 }
 
 // Spell returns the right spelling of a key that a user gave. It refuses a key

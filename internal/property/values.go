@@ -22,6 +22,18 @@ func oneOf(words ...string) func(string) error {
 	}
 }
 
+// listOf accepts any number of the words, with commas between.
+func listOf(words ...string) func(string) error {
+	return func(value string) error {
+		for _, item := range strings.FieldsFunc(value, func(c rune) bool { return c == ',' || c == ' ' }) {
+			if err := oneOf(words...)(item); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
 func atLeast(least int64) func(string) error {
 	return func(value string) error {
 		if n, err := strconv.ParseInt(value, 10, 64); err != nil || n < least {

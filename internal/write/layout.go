@@ -35,10 +35,17 @@ func newLayout(table *meta.Table, options Options) *layout {
 	if l.targetSize <= 0 {
 		l.targetSize = table.Properties.Int(property.TargetFileSize)
 	}
+	iceberg := table.IcebergCompat() > 0
 	materialize := table.Has(features.MaterializePartitions) || table.Properties.Bool(property.WritePartitionColumns)
 	for i, field := range slices.Concat(table.Schema, options.Hidden) {
-		if materialize || !slices.Contains(table.Partitions, i) {
+		if materialize && !iceberg || !slices.Contains(table.Partitions, i) {
 			l.stored, l.columns = append(l.stored, i), append(l.columns, field)
+		}
+	}
+	if iceberg {
+		// Iceberg wants the partition columns in the files, after the others.
+		for _, i := range table.Partitions {
+			l.stored, l.columns = append(l.stored, i), append(l.columns, table.Schema[i])
 		}
 	}
 	l.parquet = parquetio.WriterOptions{Mapping: table.Mapping, Codec: table.Properties.Text(property.Codec), Parallel: runtime.GOMAXPROCS(0)}

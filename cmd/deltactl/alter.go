@@ -1,0 +1,145 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/deltalog/alter"
+	"github.com/delta/delta/internal/suggest"
+)
+
+// alteration is one of the things that alter can do.
+type alteration struct {
+	name, operands string
+	change         func(args []string) (alter.Change, error)
+}
+
+func unary(change func(string) alter.Change) func([]string) (alter.Change, error) {
+	return func(args []string) (alter.Change, error) { return change(args[0]), nil }
+}
+
+func binary(change func(string, string) alter.Change) func([]string) (alter.Change, error) {
+	return func(args []string) (alter.Change, error) { return change(args[0], args[1]), nil }
+}
+
+func variadic(change func(...string) alter.Change) func([]string) (alter.Change, error) {
+	return func(args []string) (alter.Change, error) { return change(args...), nil }
+}
+
+var alterations = []alteration{
+	{"add-column", "COLUMNS", func(args []string) (alter.Change, error) { return addColumns("", args[0]) }},
+	{"add-field", "STRUCT COLUMNS", func(args []string) (alter.Change, error) { return addColumns(args[0], args[1]) }},
+	{"rename-column", "COLUMN NAME", binary(alter.RenameColumn)},
+	{"drop-column", "COLUMN...", variadic(alter.DropColumns)},
+	{"move-first", "COLUMN", unary(func(column string) alter.Change { return alter.MoveColumn(column, "") })},
+	{"move-after", "COLUMN OTHER", binary(alter.MoveColumn)},
+	{"set-type", "COLUMN TYPE", setType},
+	{"set-not-null", "COLUMN", unary(alter.SetNotNull)},
+	{"drop-not-null", "COLUMN", unary(alter.DropNotNull)},
+	{"set-default", "COLUMN EXPRESSION", binary(alter.SetDefault)},
+	{"drop-default", "COLUMN", unary(alter.DropDefault)},
+	{"set-column-comment", "COLUMN TEXT", binary(alter.SetColumnComment)},
+	{"set-comment", "TEXT", unary(alter.SetComment)},
+	{"set-property", "KEY=VALUE...", setProperties},
+	{"unset-property", "KEY...", variadic(alter.UnsetProperties)},
+	{"add-constraint", "NAME PREDICATE", binary(alter.AddConstraint)},
+	{"drop-constraint", "NAME", unary(alter.DropConstraint)},
+	{"cluster-by", "COLUMN...", variadic(clusterBy)},
+	{"drop-clustering", "", variadic(alter.ClusterBy)},
+}
+
+func newAlterCommand(app *app) *cobra.Command {
+	var list strings.Builder
+	for _, a := range alterations {
+		list.WriteString("\n  " + strings.TrimSpace(a.name+" "+a.operands))
+	}
+	cmd := &cobra.Command{
+		Use:   "alter TABLE CHANGE [ARGUMENT...]",
+		Short: "Change columns, properties, constraints or clustering",
+		Long: `Change a table's definition in one commit, without rewriting data. CHANGE is:
+` + list.String() + `
+
+A nested COLUMN is written address.city, tags.element, prices.key or prices.value.
+Put -- before an argument that starts with a dash.`,
+		Example: `  deltactl alter ./orders add-column 'note STRING, weight DOUBLE'
+  deltactl alter ./orders set-property delta.columnMapping.mode=name
+  deltactl alter ./orders rename-column note remark
+  deltactl alter ./orders add-constraint positive 'amount > 0'`,
+		Args: operands("TABLE", "CHANGE..."),
+	}
+	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+		change, err := parseAlteration(cmd, args[1], args[2:])
+		if err != nil {
+			return usagef("%w", err)
+		}
+		table, err := app.openTable(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		defer app.closeTable(table)
+		result, err := alter.Apply(cmd.Context(), table, change)
+		if err != nil {
+			return err
+		}
+		if !result.Committed {
+			return out.result(result, fmt.Sprintf("Nothing to change. The table is still at version %d.", result.Version))
+		}
+		return out.result(result, fmt.Sprintf("Altered the table: version %d.", result.Version))
+	})
+	return cmd
+}
+
+func parseAlteration(cmd *cobra.Command, name string, args []string) (alter.Change, error) {
+	var names []string
+	for _, a := range alterations {
+		if names = append(names, a.name); a.name != name {
+			continue
+		}
+		wanted := strings.Fields(a.operands)
+		check := operands(wanted...)
+		if len(wanted) == 0 {
+			check = cobra.ExactArgs(0)
+		}
+		if err := check(cmd, args); err != nil {
+			return alter.Change{}, fmt.Errorf("%s: %w", name, err)
+		}
+		return a.change(args)
+	}
+	if nearest := suggest.Nearest(name, names); nearest != "" {
+		return alter.Change{}, fmt.Errorf("there is no change %q; did you mean %s?", name, nearest)
+	}
+	return alter.Change{}, fmt.Errorf("there is no change %q, only %s", name, strings.Join(names, ", "))
+}
+
+func addColumns(parent, text string) (alter.Change, error) {
+	columns, err := schema.Parse(text)
+	return alter.AddColumns(parent, columns...), err
+}
+
+func setType(args []string) (alter.Change, error) {
+	to, err := schema.ParseType(args[1])
+	if err != nil {
+		return alter.Change{}, err
+	}
+	return alter.SetType(args[0], to), nil
+}
+
+func setProperties(args []string) (alter.Change, error) {
+	properties := map[string]string{}
+	for _, arg := range args {
+		key, value, ok := strings.Cut(arg, "=")
+		if !ok || key == "" {
+			return alter.Change{}, fmt.Errorf("%q is not KEY=VALUE", arg)
+		}
+		properties[key] = value
+	}
+	return alter.SetProperties(properties), nil
+}
+
+// clusterBy also takes the a,b that --cluster-by does.
+func clusterBy(args ...string) alter.Change {
+	return alter.ClusterBy(trimAll(strings.Split(strings.Join(args, ","), ","))...)
+}

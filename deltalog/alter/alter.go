@@ -1,0 +1,123 @@
+// Package alter changes a table's columns, properties, constraints and
+// clustering without rewriting its data files.
+//
+// A column is named as in SQL: address.city, or with backticks around a name that
+// is no plain word. The steps into arrays and maps are element, key and value.
+package alter
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	json "github.com/goccy/go-json"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/property"
+)
+
+// Change is one change to a table's definition.
+type Change struct {
+	// operation and parameters describe it in the history.
+	operation  string
+	parameters map[string]string
+	edit       func(*alteration, *meta.Draft) error
+}
+
+// Result describes an alteration that succeeded.
+type Result struct {
+	// Version is the one that it made, or else the one that it found.
+	Version int64 `json:"version"`
+	// Committed is false if the table was already as asked.
+	Committed bool `json:"committed"`
+}
+
+// alteration is a list of changes on its way to a commit.
+type alteration struct {
+	tx *commit.Txn
+	// newConstraints and newNotNull name what the existing rows must be checked
+	// for. The second holds physical names of top-level columns, which outlast renames.
+	newConstraints, newNotNull []string
+}
+
+// Apply makes the changes, in order, in one commit. If one is refused, nothing is
+// committed. It fails with a *conflict.Error if another writer changes the
+// definition meanwhile, or changes the rows while they are being checked.
+func Apply(ctx context.Context, table *deltalog.Table, changes ...Change) (_ Result, err error) {
+	defer fault.Recover(&err)
+	tx, err := bridge.Committer(table).BeginLatest(ctx, false)
+	if err != nil {
+		return Result{}, err
+	}
+	a := &alteration{tx: tx}
+	for _, change := range changes {
+		if err := a.apply(change); err != nil {
+			return Result{}, err
+		}
+	}
+	if err := a.forgetTimestampStart(); err != nil {
+		return Result{}, err
+	}
+	if tx.Table.SameMetadata(tx.Read.Table) && tx.Table.SameProtocol(tx.Read.Table) && len(tx.Domains) == 0 {
+		return Result{Version: tx.Read.Version}, nil
+	}
+	for _, step := range []func(context.Context) error{a.checkRows, a.checkIcebergFiles, a.backfillRowIDs} {
+		if err := step(ctx); err != nil {
+			return Result{}, err
+		}
+	}
+	describe(tx, changes)
+	done, err := tx.Commit(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{Version: done.Snapshot.Version, Committed: true}, nil
+}
+
+// apply finishes a definition for each change, so that the next finds physical
+// names and the protocol settled.
+func (a *alteration) apply(change Change) (err error) {
+	if change.edit == nil {
+		return errors.New("a change is empty; make it with one of this package's functions")
+	}
+	draft := a.tx.Table.Draft()
+	if err := change.edit(a, draft); err != nil {
+		return err
+	}
+	a.tx.Table, err = draft.Finish(a.tx.Read.Log.Env)
+	return err
+}
+
+// forgetTimestampStart removes the record of where in-commit timestamps began, once they are off.
+func (a *alteration) forgetTimestampStart() error {
+	if !a.tx.Read.HasInCommitTimestamps() || a.tx.Table.HasInCommitTimestamps() {
+		return nil
+	}
+	return a.apply(Change{edit: func(_ *alteration, d *meta.Draft) error {
+		delete(d.Properties, property.InCommitTimestampStart)
+		delete(d.Properties, property.InCommitTimestampVersion)
+		return nil
+	}})
+}
+
+// describe names the commit after its first change, and lists the others.
+func describe(tx *commit.Txn, changes []Change) {
+	tx.Operation = changes[0].operation
+	maps.Copy(tx.Parameters, changes[0].parameters)
+	var others []map[string]any
+	for _, change := range changes[1:] {
+		others = append(others, map[string]any{"operation": change.operation, "parameters": change.parameters})
+	}
+	if len(others) > 0 {
+		tx.Parameters["furtherChanges"] = jsonText(others)
+	}
+}
+
+func jsonText(value any) string {
+	text, _ := json.MarshalWithOption(value, json.DisableHTMLEscape()) // only strings, lists and maps come here
+	return string(text)
+}

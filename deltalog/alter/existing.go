@@ -1,0 +1,170 @@
+package alter
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/parquetio"
+	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/scan"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/stats"
+)
+
+// checkRows holds the existing rows to the new rules. The files are read under
+// the new definition, as a rule may name a column that this commit adds or renames.
+func (a *alteration) checkRows(ctx context.Context) error {
+	if len(a.newConstraints)+len(a.newNotNull) == 0 {
+		return nil
+	}
+	rules, err := a.newRules()
+	if err != nil {
+		return err
+	}
+	checker, err := write.NewChecker(rules)
+	if err != nil {
+		return err
+	}
+	rows, err := scan.New(a.tx.Read, scan.Options{Table: a.tx.Table, Columns: rules.Schema})
+	if err != nil {
+		return err
+	}
+	for batch, err := range rows.Read(ctx, scan.Files(a.tx.Files(ctx, &prune.Filter{}))) {
+		if err != nil {
+			return err
+		}
+		if err := checker.Check(batch.Columns, batch.Rows); err != nil {
+			return fmt.Errorf("the table's rows do not allow this: %w", err)
+		}
+	}
+	return nil
+}
+
+// newRules returns a definition with only the new rules and the columns that they read.
+func (a *alteration) newRules() (*meta.Table, error) {
+	table, rules := a.tx.Table, &meta.Table{Properties: property.Map{}}
+	var read []int
+	for name, text := range table.Properties.Constraints() {
+		if !slices.Contains(a.newConstraints, name) {
+			continue
+		}
+		var bound *expr.Bound
+		parsed, err := expr.Parse(text)
+		if err == nil {
+			bound, err = expr.BindPredicate(parsed, expr.Relation{Schema: table.Schema})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot enforce CHECK constraint %s (%s): %w", name, text, err)
+		}
+		rules.Properties[property.ConstraintPrefix+name], read = text, append(read, bound.Columns()...)
+	}
+	for i, field := range table.Schema {
+		if slices.Contains(read, i) || slices.Contains(a.newNotNull, table.PhysicalName(field)) {
+			rules.Schema = append(rules.Schema, field)
+		}
+	}
+	rules.Schema = meta.MapFields(rules.Schema, func(field schema.Field) schema.Field {
+		return field.With(meta.GenerationKey, nil).With(meta.InvariantKey, nil)
+	})
+	return rules, nil
+}
+
+// checkIcebergFiles refuses to switch Iceberg compatibility on over files that break it.
+func (a *alteration) checkIcebergFiles(ctx context.Context) error {
+	version := a.tx.Table.IcebergCompat()
+	if version == 0 || version == a.tx.Read.IcebergCompat() {
+		return nil
+	}
+	files, err := a.files(ctx, func(*actions.Add) bool { return true })
+	if err != nil {
+		return err
+	}
+	return a.each(ctx, files, func(ctx context.Context, add *actions.Add) error {
+		if err := a.checkIcebergFile(ctx, add); err != nil {
+			return fmt.Errorf("cannot set delta.enableIcebergCompatV%d: %w", version, err)
+		}
+		return nil
+	})
+}
+
+func (a *alteration) checkIcebergFile(ctx context.Context, add *actions.Add) error {
+	table := a.tx.Table
+	if err := table.CheckIcebergFile(add); err != nil || len(table.Partitions) == 0 {
+		return err
+	}
+	file, err := a.open(ctx, add)
+	if err != nil {
+		return err
+	}
+	stored, err := file.Schema()
+	if err != nil {
+		return err
+	}
+	for _, position := range table.Partitions {
+		if field := table.Schema[position]; stored.Index(table.PhysicalName(field)) < 0 {
+			return fmt.Errorf("the file %s does not hold the partition column %s; set %s=true and rewrite the table first",
+				storeio.Redact(add.Path), schema.QuoteName(field.Name), property.WritePartitionColumns)
+		}
+	}
+	return nil
+}
+
+// backfillRowIDs adds the files that lack row ids again when row tracking is
+// switched on. The commit gives them their ids, for which it needs their row counts.
+func (a *alteration) backfillRowIDs(ctx context.Context) (err error) {
+	tracks := func(t *meta.Table) bool { return t.Properties.Bool(property.RowTracking) && t.AssignsRowIDs() }
+	if !tracks(a.tx.Table) || tracks(a.tx.Read.Table) {
+		return nil
+	}
+	a.tx.Adds, err = a.files(ctx, func(add *actions.Add) bool { return add.BaseRowID == nil || add.DefaultRowCommitVersion == nil })
+	if err != nil {
+		return err
+	}
+	a.tx.Unverified = len(a.tx.Adds) > 0
+	return a.each(ctx, a.tx.Adds, func(ctx context.Context, add *actions.Add) error {
+		if add.DataChange = false; stats.NumRecords(add.Stats) != stats.Unknown {
+			return nil
+		}
+		file, err := a.open(ctx, add)
+		if err == nil {
+			add.Stats = stats.Widen(add.Stats, file.NumRows())
+		}
+		return err
+	})
+}
+
+// files returns some of the live files, and makes the commit depend on all of them.
+func (a *alteration) files(ctx context.Context, wanted func(*actions.Add) bool) (files []*actions.Add, _ error) {
+	for add, err := range a.tx.Files(ctx, &prune.Filter{}) {
+		if err != nil {
+			return nil, err
+		}
+		if wanted(add) {
+			files = append(files, add)
+		}
+	}
+	return files, nil
+}
+
+func (a *alteration) each(ctx context.Context, files []*actions.Add, visit func(context.Context, *actions.Add) error) error {
+	return flow.Each(ctx, storeio.Workers(a.tx.Read.Log.Store), len(files), func(ctx context.Context, i int) error { return visit(ctx, files[i]) })
+}
+
+func (a *alteration) open(ctx context.Context, add *actions.Add) (file *parquetio.File, err error) {
+	store, name, err := a.tx.Read.Log.Paths.Resolve(ctx, add.Path)
+	if err == nil {
+		file, err = storeio.OpenParquet(ctx, store, name, add.Size, parquetio.NoMapping, nil)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", storeio.Redact(add.Path), err)
+	}
+	return file, nil
+}

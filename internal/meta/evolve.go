@@ -1,0 +1,138 @@
+package meta
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/features"
+	"github.com/delta/delta/internal/property"
+)
+
+// columnLists are the properties that hold column names with commas between.
+var columnLists = []string{property.StatsColumns, BloomColumns}
+
+// AlterProperties is SetProperties for a table that exists. It refuses the keys
+// that the engine maintains, and asks for the features that the others need.
+func (d *Draft) AlterProperties(given map[string]string) error {
+	if err := d.SetProperties(given); err != nil {
+		return err
+	}
+	without := Draft{Schema: d.Schema, Properties: maps.Clone(d.Properties)}
+	for _, spelt := range slices.Sorted(maps.Keys(given)) {
+		key, err := property.SpellSettable(spelt)
+		if err != nil {
+			return err
+		}
+		if slices.Contains(columnLists, key) {
+			for _, name := range splitNames(given[spelt]) {
+				if _, err := ResolveText(d.Schema, name); err != nil {
+					return fmt.Errorf("table property %s: %w", key, err)
+				}
+			}
+		}
+		d.versionsAsked = d.versionsAsked || key == property.MinReaderVersion || key == property.MinWriterVersion
+		delete(without.Properties, key)
+	}
+	usedAnyway := without.usedFeatures()
+	for _, name := range d.usedFeatures() {
+		if !slices.Contains(usedAnyway, name) {
+			d.Features = append(d.Features, name)
+		}
+	}
+	return nil
+}
+
+// Relist keeps the properties that list columns right when a column is about to
+// get a new name, or with an empty one, to be dropped.
+func (d *Draft) Relist(column []string, newName string) {
+	for _, key := range columnLists {
+		var kept []string
+		changed := false
+		for _, listed := range splitNames(d.Properties[key]) {
+			path, err := ResolveText(d.Schema, listed)
+			names := schema.Schema(path).Names()
+			if err != nil || len(names) < len(column) || !Overlap(names, column) {
+				kept = append(kept, listed)
+				continue
+			}
+			if changed = true; newName != "" {
+				names[len(column)-1] = newName
+				kept = append(kept, PathName(names))
+			}
+		}
+		if changed {
+			d.Properties[key] = strings.Join(kept, ",")
+		}
+	}
+}
+
+func typeChanges(field schema.Field) (changes []TypeChange) {
+	field.Lookup(TypeChangesKey, &changes)
+	return changes
+}
+
+// Widen changes the type at a place in a field of the draft, and records that.
+// Within leads there through arrays and maps.
+func Widen(field *schema.Field, within []string, place *schema.Type, to schema.Type) {
+	// Entries stay as they are written, since other writers add keys of their own.
+	var changes []any
+	field.Lookup(TypeChangesKey, &changes)
+	changes = append(changes, TypeChange{From: *place, To: to, FieldPath: strings.Join(within, ".")})
+	field.Metadata, *place = field.With(TypeChangesKey, changes).Metadata, to
+}
+
+// MergeSchema adds the columns that only the input has. If the table enables type
+// widening, it also widens those for which the input has a wider type of the same family.
+func (d *Draft) MergeSchema(input schema.Schema) {
+	d.Schema = Merge(d.Schema, input)
+	if d.base != nil && d.base.WidensTypes() {
+		d.Schema = d.Schema.Clone()
+		d.widenFields(nil, d.Schema, input)
+	}
+}
+
+// WidensTypes reports whether columns may change to wider types.
+func (t *Table) WidensTypes() bool {
+	return t.Properties.Bool(property.TypeWidening) && t.Has(features.TypeWidening)
+}
+
+// Merged returns the columns that MergeSchema would leave.
+func (t *Table) Merged(input schema.Schema) schema.Schema {
+	d := Draft{Schema: t.Schema, Properties: t.Properties, base: t}
+	d.MergeSchema(input)
+	return d.Schema
+}
+
+func (d *Draft) widenFields(parent []string, fields, input schema.Schema) {
+	for _, given := range input {
+		if i := fields.Index(given.Name); i >= 0 {
+			d.widenType(append(slices.Clip(parent), fields[i].Name), &fields[i], nil, &fields[i].Type, given.Type)
+		}
+	}
+}
+
+func (d *Draft) widenType(path []string, field *schema.Field, within []string, place *schema.Type, given schema.Type) {
+	into := func(step string, member *schema.Type, given schema.Type) {
+		d.widenType(path, field, append(slices.Clip(within), step), member, given)
+	}
+	switch {
+	case place.Kind == schema.Struct:
+		d.widenFields(slices.Concat(path, within), place.Fields, given.Fields)
+	case place.Kind == schema.Array && given.Kind == schema.Array:
+		into("element", place.Elem, *given.Elem)
+	case place.Kind == schema.Map && given.Kind == schema.Map:
+		into("key", place.Key, *given.Key)
+		into("value", place.Elem, *given.Elem)
+	case d.widensOnWrite(*place, given) && !IsComputed(*field) && d.RuleUsing(slices.Concat(path, within)) == "":
+		Widen(field, within, place, given)
+	}
+}
+
+// widensOnWrite keeps a stray fraction in the input from making an integer column inexact.
+func (d *Draft) widensOnWrite(from, to schema.Type) bool {
+	sameFamily := from.Kind > schema.Long || to.Kind <= schema.Long
+	return Widens(from, to) && !from.Equal(to) && sameFamily && (d.base.IcebergCompat() == 0 || icebergWidens(from, to))
+}
