@@ -83,7 +83,12 @@ func (c *Checker) addRulesOf(path []schema.Field) error {
 		}
 	}
 	if len(path) == 1 && field.Lookup(meta.GenerationKey, &text) {
-		return c.add(fmt.Sprintf("the generated column %s (%s)", name, text), fmt.Sprintf("%s <=> CAST((%s) AS %s)", quoted(field.Name), text, field.Type))
+		value := fmt.Sprintf("CAST((%s) AS %s)", text, field.Type)
+		if kind := field.Type.Kind; field.Nullable && c.table.IsPartition(field.Name) && (kind == schema.String || kind == schema.Binary) {
+			// An empty partition value is stored as null.
+			value = fmt.Sprintf("nullif(%s, CAST('' AS %s))", value, field.Type)
+		}
+		return c.add(fmt.Sprintf("the generated column %s (%s)", name, text), quoted(field.Name)+" <=> "+value)
 	}
 	return nil
 }
