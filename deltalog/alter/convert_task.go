@@ -103,7 +103,7 @@ func mergeFileColumns(known, found schema.Schema) (_ schema.Schema, err error) {
 
 // mergeFileType widens only among the integers that Parquet stores alike, as
 // other engines read no other mixture without the type widening feature.
-func mergeFileType(known, found schema.Type) (merged schema.Type, err error) {
+func mergeFileType(known, found schema.Type) (_ schema.Type, err error) {
 	isInt32 := func(t schema.Type) bool { return t.Kind >= schema.Byte && t.Kind <= schema.Integer }
 	if known.Kind == schema.Void && found.Kind == schema.Struct {
 		known.Kind = schema.Struct
@@ -121,8 +121,8 @@ func mergeFileType(known, found schema.Type) (merged schema.Type, err error) {
 		known.Fields, err = mergeFileColumns(known.Fields, found.Fields)
 		return known, err
 	case known.Kind == found.Kind && known.Elem != nil && (known.Key == nil || known.Key.Equal(*found.Key)):
-		merged, err = mergeFileType(*known.Elem, *found.Elem)
-		known.Elem = &merged
+		element, err := mergeFileType(*known.Elem, *found.Elem)
+		known.Elem = &element
 		return known, err
 	case known.Equal(found):
 		return known, nil

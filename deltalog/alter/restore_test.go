@@ -166,3 +166,25 @@ func TestRestoreChecksWhatLandsJustBeforeItsCommit(t *testing.T) {
 		t.Errorf("after a blind append: %v", err)
 	}
 }
+
+func TestInCommitTimestampsOutliveARestoreAndStartAfreshInAClone(t *testing.T) {
+	store := logstore.Memory()
+	table := emptiedTable(t, store)
+	metadata, enabled := tt.Latest(t, table).Metadata(), time.Now().Add(time.Minute).UnixMilli()
+	metadata.Configuration = map[string]string{
+		"delta.enableInCommitTimestamps": "true", "delta.inCommitTimestampEnablementVersion": "3",
+		"delta.inCommitTimestampEnablementTimestamp": fmt.Sprint(enabled),
+	}
+	info := actions.CommitInfo{}
+	tt.OK(t, info.Set("inCommitTimestamp", enabled))
+	tt.Put(t, store, logfile.CommitName(3), string(tt.Must(actions.Encode([]actions.Action{
+		{CommitInfo: info}, {Metadata: &metadata},
+		{Protocol: &actions.Protocol{MinReaderVersion: 1, MinWriterVersion: 7, WriterFeatures: []string{"inCommitTimestamp"}}},
+	}))(t)))
+	tt.OK(t, restoreTo(t, table, 1))
+	tt.Same(t, []string{fmt.Sprint(tt.Latest(t, table).Metadata().Configuration)}, fmt.Sprint(metadata.Configuration))
+
+	options := &deltalog.Options{Store: tt.Must(logstore.Local(t.TempDir()))(t)}
+	tt.Must(alter.Clone(t.Context(), tt.Latest(t, table), "", &alter.CloneOptions{Deep: true, Destination: options}))(t)
+	tt.Same(t, []string{fmt.Sprint(tt.Latest(t, tt.Open(t, options.Store)).Metadata().Configuration)}, "map[delta.enableInCommitTimestamps:true]")
+}
