@@ -7,10 +7,10 @@ package alter
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"maps"
-
-	json "github.com/goccy/go-json"
+	"strings"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
@@ -118,6 +118,9 @@ func describe(tx *commit.Txn, changes []Change) {
 }
 
 func jsonText(value any) string {
-	text, _ := json.MarshalWithOption(value, json.DisableHTMLEscape()) // only strings, lists and maps come here
-	return string(text)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // only strings, lists and maps come here
+	return strings.TrimSpace(text.String())
 }

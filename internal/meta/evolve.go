@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -78,9 +79,10 @@ func typeChanges(field schema.Field) (changes []TypeChange) {
 // Within leads there through arrays and maps.
 func Widen(field *schema.Field, within []string, place *schema.Type, to schema.Type) {
 	// Entries stay as they are written, since other writers add keys of their own.
-	var changes []any
+	var changes []json.RawMessage
 	field.Lookup(TypeChangesKey, &changes)
-	changes = append(changes, TypeChange{From: *place, To: to, FieldPath: strings.Join(within, ".")})
+	entry, _ := json.Marshal(TypeChange{From: *place, To: to, FieldPath: strings.Join(within, ".")}) // primitive types always encode
+	changes = append(changes, entry)
 	field.Metadata, *place = field.With(TypeChangesKey, changes).Metadata, to
 }
 

@@ -126,7 +126,7 @@ func (t *Table) checkFill(field schema.Field, text string, isDefault bool) error
 		if used := t.Schema[position]; isDefault {
 			return errors.New("a default cannot use a column")
 		} else if IsComputed(used) {
-			return fmt.Errorf("it uses %s, which is a generated or identity column", schema.QuoteName(used.Name))
+			return fmt.Errorf("it uses %s, which is itself generated or an identity column", schema.QuoteName(used.Name))
 		}
 	}
 	if isDefault {
