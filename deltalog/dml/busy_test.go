@@ -37,6 +37,19 @@ func distant() logstore.Store {
 	}
 }
 
+// syncingDisk takes time on a fake clock, as a disk does on a real one.
+type syncingDisk struct{ logstore.Store }
+
+func (d syncingDisk) Create(ctx context.Context, name string, data []byte) error {
+	defer time.Sleep(time.Millisecond)
+	return d.Store.Create(ctx, name, data)
+}
+
+func (d syncingDisk) Put(ctx context.Context, name string, r io.Reader) error {
+	defer time.Sleep(time.Millisecond)
+	return d.Store.Put(ctx, name, r)
+}
+
 type traffic struct {
 	level                      string
 	shared, matching, ingested bool
@@ -101,7 +114,10 @@ func (c traffic) run(t *testing.T, store logstore.Store) {
 func TestADeleteAndAMergeCompleteBesideAnAppenderThatNeverPauses(t *testing.T) {
 	for bits := range 16 {
 		c := traffic{isolationLevels[bits&1], bits&2 != 0, bits&4 != 0, bits&8 != 0}
-		t.Run(fmt.Sprintf("disk/%+v", c), func(t *testing.T) { c.run(t, tt.Must(logstore.Local(t.TempDir()))(t)) })
+		t.Run(fmt.Sprintf("disk/%+v", c), func(t *testing.T) {
+			// On a fake clock, what fits into a pause does not depend on the machine's load.
+			synctest.Test(t, func(t *testing.T) { c.run(t, syncingDisk{tt.Must(logstore.Local(t.TempDir()))(t)}) })
+		})
 		t.Run(fmt.Sprintf("remote/%+v", c), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { c.run(t, distant()) })
 		})

@@ -66,7 +66,7 @@ func (p *pacing) note(log *state.Log, sent time.Time, won bool) {
 // ordinary gap is long enough for.
 func (p *pacing) yieldToEdits(log *state.Log) {
 	if p.reign++; p.reign%remoteReign == 0 || p.reign%localReign == 0 && !storeio.IsRemote(log.Store) {
-		p.gapEnds.Store(new(p.lastWin.Add(editRoundTrips * p.roundTrip)))
+		p.gapEnds.Store(new(p.lastWin.Add(editRoundTrips * max(p.roundTrip, time.Millisecond))))
 	}
 }
 
