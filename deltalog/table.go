@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/compact"
 	"github.com/delta/delta/internal/env"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/state"
@@ -106,6 +107,7 @@ func newTable(ctx context.Context, location string, opts *Options) (_ *Table, er
 	}
 	log := state.NewLog(telemetry.CountRequests(options.Store), options.AllowedLocations, options.env, options.Logger)
 	t := &Table{log: log, committer: commit.New(log)}
+	t.committer.AddChore("auto compaction", compact.AutoDue, func(ctx context.Context, _ *state.Snapshot) error { return compact.Auto(ctx, t.committer) })
 	if d := options.CreateOnWrite; d != nil {
 		t.definition = new(*d)
 		t.definition.Schema, t.definition.Properties = d.Schema.Clone(), maps.Clone(d.Properties)
@@ -153,12 +155,19 @@ func (t *Table) AtTime(ctx context.Context, at time.Time) (_ *Snapshot, err erro
 }
 
 // Checkpoint folds the log up to the latest version, and returns that version.
-// Writers do this by themselves, every delta.checkpointInterval versions.
+// It then deletes what has outlived delta.logRetentionDuration. Writers do both by
+// themselves, every delta.checkpointInterval versions.
 func (t *Table) Checkpoint(ctx context.Context) (version int64, err error) {
 	defer fault.Recover(&err)
 	latest, err := t.log.Latest(ctx)
 	if err != nil {
 		return 0, err
 	}
-	return latest.Version, commit.Checkpoint(ctx, latest)
+	if err := commit.Checkpoint(ctx, latest); err != nil {
+		return 0, err
+	}
+	if err := latest.CleanLog(ctx); err != nil {
+		t.log.Logger.WarnContext(ctx, "the log could not be cleaned up; the checkpoint stands", "table", t.URL(), "error", err)
+	}
+	return latest.Version, nil
 }

@@ -85,13 +85,13 @@ func content(ctx context.Context, store logstore.Store, name string, vector *act
 	}
 	body, err := store.Get(ctx, name, offset, size+8)
 	if err != nil {
-		return nil, err
+		return nil, storeio.FromStore(err)
 	}
 	defer func() { _ = body.Close() }()
 	framed, err := io.ReadAll(body)
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, storeio.FromStore(err)
 	case int64(len(framed)) != size+8:
 		return nil, fmt.Errorf("the file ends before byte %d", offset+size+8)
 	case int64(binary.BigEndian.Uint32(framed)) != size:

@@ -43,10 +43,25 @@ type chore struct {
 // New returns a committer that has started nothing.
 func New(log *state.Log) *Committer {
 	always := func(*state.Snapshot) bool { return true }
+	var cleaned time.Time
+	cleanUp := func(ctx context.Context, s *state.Snapshot) error {
+		// The cut-off moves once a day, so a busy writer need not look at every checkpoint.
+		if now := log.Env.Now(); now.Sub(cleaned) >= time.Hour {
+			cleaned = now
+			return s.CleanLog(ctx)
+		}
+		return nil
+	}
 	return &Committer{Log: log, turn: flow.NewLock(), chores: []*chore{
 		{name: "checkpoint", due: checkpointDue, run: Checkpoint, thorough: true},
+		{name: "log clean-up", due: checkpointDue, run: cleanUp},
 		{name: "checksum", due: always, run: func(ctx context.Context, s *state.Snapshot) error { return s.WriteChecksum(ctx) }},
 	}}
+}
+
+// AddChore adds work behind the commits for which it is due. It must come before the first commit.
+func (c *Committer) AddChore(name string, due func(*state.Snapshot) bool, run func(context.Context, *state.Snapshot) error) {
+	c.chores = append(c.chores, &chore{name: name, due: due, run: run, thorough: true})
 }
 
 func checkpointDue(s *state.Snapshot) bool {

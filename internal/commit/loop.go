@@ -51,7 +51,7 @@ func (t *Txn) commit(ctx context.Context, observed *observer) (Result, error) {
 		}
 		defer c.turn.Release()
 	}
-	if c.isClosed() {
+	if c.isClosed() && !t.behind {
 		return Result{}, fault.ErrClosed
 	}
 

@@ -55,11 +55,11 @@ type Txn struct {
 	// CopiesRows says that rows moved to new files without their row ids.
 	CopiesRows bool
 
-	committer *Committer
-	holdsTurn bool
-	filters   []*prune.Filter
-	readPaths map[string]bool
-	readApps  []string
+	committer         *Committer
+	holdsTurn, behind bool
+	filters           []*prune.Filter
+	readPaths         map[string]bool
+	readApps          []string
 
 	mu     sync.Mutex
 	staged []string
@@ -70,6 +70,19 @@ func (c *Committer) Begin(read *state.Snapshot) (*Txn, error) {
 	if c.isClosed() {
 		return nil, fault.ErrClosed
 	}
+	return c.begin(read)
+}
+
+// BeginBehind is Begin for the work behind a commit, which goes on after Close.
+func (c *Committer) BeginBehind(read *state.Snapshot) (*Txn, error) {
+	tx, err := c.begin(read)
+	if err == nil {
+		tx.behind = true
+	}
+	return tx, err
+}
+
+func (c *Committer) begin(read *state.Snapshot) (*Txn, error) {
 	if read.Exists() {
 		if err := features.CheckWrite(read.Protocol); err != nil {
 			return nil, err
@@ -120,6 +133,18 @@ func (t *Txn) Disown() *Txn {
 	heir := t.Fork()
 	heir.staged = t.takeStaged()
 	return heir
+}
+
+// Borrow takes over a fork's staged files. After the commit, giveBack returns
+// them to it, unless the log may name them.
+func (t *Txn) Borrow(fork *Txn) (giveBack func()) {
+	borrowed := fork.takeStaged()
+	t.staged = append(t.staged, borrowed...)
+	return func() {
+		if len(t.staged) > 0 {
+			fork.staged = borrowed
+		}
+	}
 }
 
 // Files yields the files that may match a filter, and records the read.

@@ -42,6 +42,8 @@ type Options struct {
 	Probe *Probe
 	// Table, if set, stands in for the snapshot's definition, which it must extend.
 	Table *meta.Table
+	// AheadBytes, if set, is roughly how much may be read before it is asked for.
+	AheadBytes int64
 	// Positions asks for each row's position in its file.
 	Positions bool
 }
@@ -167,6 +169,12 @@ func (s *Scan) Read(ctx context.Context, files iter.Seq2[File, error]) iter.Seq2
 		limits := flow.Limits{Workers: runtime.GOMAXPROCS(0) + 1, Ahead: sliceBatches}
 		if storeio.IsRemote(store) {
 			limits = flow.Limits{Workers: max(limits.Workers, 8), Ahead: sliceBatches / 4}
+		}
+		if ahead := s.options.AheadBytes; ahead > 0 {
+			const bytesPerValue = 16
+			batches := int(ahead / (batchRows * bytesPerValue * int64(len(s.outputs)+1)))
+			limits.Workers = max(min(limits.Workers, batches/2), 1)
+			limits.Ahead = max(min(limits.Ahead, batches/limits.Workers), 1)
 		}
 		tasks := flow.Ordered(ctx, flow.Limits{Workers: storeio.Workers(store), Ahead: 1}, files, s.open)
 		for batch, err := range flow.Ordered(ctx, limits, tasks, s.read) {

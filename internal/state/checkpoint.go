@@ -29,7 +29,9 @@ func (s *Snapshot) WriteCheckpoint(ctx context.Context) error {
 	}
 	if s.Properties.Is(property.CheckpointPolicy, "v2") && s.Has(features.V2Checkpoint) {
 		content.V2 = &checkpoint.V2{NewID: func() string { return s.Log.Env.UUID().String() }, Now: s.Log.Env.Now()}
-		counted.Totals = s.reuseSidecars(ctx, &content)
+		if !s.strict {
+			counted.Totals = s.reuseSidecars(ctx, &content)
+		}
 	}
 	expired := s.tombstoneExpiry()
 	content.Tombstones = flow.Filter(content.Tombstones, func(remove *actions.Remove) bool { return !expired(remove) })

@@ -259,6 +259,9 @@ func fromSegment[T any](ctx context.Context, s *Snapshot, read func(*segment, fu
 			if isShortcut {
 				avoid[shortcut.name] = true
 			}
+			if s.strict {
+				return err
+			}
 			if yielded && isShortcut {
 				return fmt.Errorf("%w; if the commits before it are still there, deleting %s mends the table", err, shortcut.name)
 			}

@@ -33,6 +33,8 @@ type Snapshot struct {
 	summary summary
 	mark    fingerprint
 	made    time.Time
+	// strict keeps it to the files of its segment.
+	strict bool
 	// info is the version's commitInfo, if this process wrote it.
 	info actions.CommitInfo
 	// segment is replaced only by one that gives the same state.
@@ -206,7 +208,8 @@ func (s *Snapshot) Totals(ctx context.Context) (Totals, error) {
 	if known {
 		return totals, nil
 	}
-	if totals, known = s.Log.ReadChecksum(ctx, s.Version).totals(); !known {
+	if totals, known = s.Log.ReadChecksum(ctx, s.Version).totals(); !known || s.strict {
+		totals = Totals{}
 		for batch, err := range s.Batches(ctx, Query{Query: checkpoint.Query{Want: checkpoint.Size}, Passing: true}) {
 			if err != nil {
 				return Totals{}, err

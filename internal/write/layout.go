@@ -50,7 +50,7 @@ func newLayout(table *meta.Table, options Options) *layout {
 	}
 	l.parquet = parquetio.WriterOptions{Mapping: table.Mapping, Codec: table.Properties.Text(property.Codec), Parallel: runtime.GOMAXPROCS(0)}
 	l.parquet.Bloom = table.BloomPaths()
-	if len(table.Partitions) > 0 {
+	if l.parquet.RowGroupBytes = options.RowGroupBytes; options.RowGroupBytes == 0 && len(table.Partitions) > 0 {
 		l.parquet.RowGroupBytes = partitionBytes
 	}
 	l.statsPaths = table.StatsPaths(options.Clustering)

@@ -33,6 +33,8 @@ const (
 type Options struct {
 	// TargetSize overrides the table's target file size.
 	TargetSize int64
+	// RowGroupBytes, if set, bounds what a file holds in memory.
+	RowGroupBytes int64
 	// Hidden are columns that follow the table's in each Write, and in the files.
 	Hidden schema.Schema
 	// Dir is a directory for the files, with a final slash.

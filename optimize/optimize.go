@@ -1,0 +1,151 @@
+// Package optimize rewrites a table's files so that it reads faster. It never
+// changes the rows, and never makes a concurrent append fail.
+//
+// Planning only reads, so a dry run stops there. Once a plan has run, planning
+// again finds nothing to do.
+package optimize
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/compact"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/state"
+)
+
+// Options adjusts a plan and its run. Nil means the defaults.
+type Options struct {
+	// Where selects partitions.
+	Where deltalog.Expr
+	// TargetSize is that of the new files in bytes. The default is the table's delta.targetFileSize.
+	TargetSize int64
+	// Purge rewrites every file that has a deletion vector, not only those with 5% of their rows deleted.
+	Purge bool
+	// MemoryBytes is about what a sort may use; the default is 2 GiB. The rest goes to disk.
+	MemoryBytes int64
+	// TempDir is where. Empty is the system's temporary directory.
+	TempDir string
+	// Progress is told how many of the input's bytes have been dealt with. Calls do not overlap.
+	Progress func(done, total int64)
+}
+
+// Plan is the work for one version of a table.
+type Plan struct {
+	Tasks []Task `json:"tasks"`
+
+	table   *deltalog.Table
+	planned *state.Snapshot
+	options Options
+}
+
+// Task rewrites some files of one partition. It depends on no other task, and
+// survives encoding as JSON.
+type Task struct {
+	// TableID and Version say where Files are live.
+	TableID string         `json:"tableId"`
+	Version int64          `json:"version"`
+	Files   []*actions.Add `json:"files"`
+	// Order is "arrival", "zorder" or "hilbert".
+	Order string `json:"order"`
+	// Columns holds the physical paths of the columns to order by.
+	Columns    [][]string `json:"columns,omitempty"`
+	TargetSize int64      `json:"targetSize"`
+}
+
+func (t Task) internal() compact.Task {
+	return compact.Task{Files: t.Files, Order: compact.Order(t.Order), Columns: t.Columns, TargetSize: t.TargetSize}
+}
+
+// Result says what a run did. With an error, it tells of the stages that stand.
+type Result struct {
+	// Version is the last one that it made, or else the one that was planned on.
+	Version int64 `json:"version"`
+	Commits int   `json:"numCommits"`
+	// Abandoned counts the tasks that kept losing files to other writers.
+	Abandoned    int   `json:"numAbandonedTasks"`
+	FilesRemoved int64 `json:"numRemovedFiles"`
+	FilesAdded   int64 `json:"numAddedFiles"`
+	BytesRemoved int64 `json:"numRemovedBytes"`
+	BytesAdded   int64 `json:"numAddedBytes"`
+}
+
+// Compact plans to join small files within each partition, keeping their rows in
+// the order that they arrived in. On a clustered table, it plans to order the rows
+// that are not yet clustered along a Hilbert curve.
+func Compact(ctx context.Context, table *deltalog.Table, opts *Options) (*Plan, error) {
+	return newPlan(ctx, table, nil, opts)
+}
+
+// ZOrder plans to order each partition's rows by several columns at once, so that
+// a filter on any of them skips most files.
+func ZOrder(ctx context.Context, table *deltalog.Table, columns []string, opts *Options) (*Plan, error) {
+	if len(columns) == 0 {
+		return nil, errors.New("a Z-order needs at least one column")
+	}
+	return newPlan(ctx, table, columns, opts)
+}
+
+func newPlan(ctx context.Context, table *deltalog.Table, zOrderBy []string, opts *Options) (_ *Plan, err error) {
+	defer fault.Recover(&err)
+	p := &Plan{Tasks: []Task{}, table: table}
+	if opts != nil {
+		p.options = *opts
+	}
+	request := compact.Request{ZOrderBy: zOrderBy, TargetSize: p.options.TargetSize, Purge: p.options.Purge}
+	if request.Where, err = bridge.Expr(p.options.Where); err != nil {
+		return nil, err
+	}
+	if p.planned, err = bridge.Committer(table).Log.Latest(ctx); err != nil {
+		return nil, err
+	}
+	tasks, err := compact.Plan(ctx, p.planned, request)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range tasks {
+		p.Tasks = append(p.Tasks, Task{
+			TableID: p.planned.Metadata.ID, Version: p.planned.Version,
+			Files: t.Files, Order: string(t.Order), Columns: t.Columns, TargetSize: t.TargetSize,
+		})
+	}
+	return p, nil
+}
+
+// Run does the tasks, and commits about once a minute. A task that loses a file
+// to a delete or an update is done again on its own.
+func (p *Plan) Run(ctx context.Context) (_ Result, err error) {
+	defer fault.Recover(&err)
+	if p.table == nil {
+		return Result{}, errors.New("only a plan from Compact or ZOrder can be run")
+	}
+	tasks := make([]compact.Task, len(p.Tasks))
+	var total int64
+	for i, task := range p.Tasks {
+		tasks[i] = task.internal()
+		total += tasks[i].Bytes()
+	}
+	run := &compact.Run{Committer: bridge.Committer(p.table), Planned: p.planned, Resources: p.options.resources(total)}
+	totals, err := run.Do(ctx, tasks)
+	return Result(totals), err
+}
+
+func (o Options) resources(total int64) compact.Resources {
+	resources := compact.Resources{MemoryBytes: o.MemoryBytes, TempDir: o.TempDir}
+	if o.Progress == nil {
+		return resources
+	}
+	var mu sync.Mutex
+	var done float64
+	resources.Advance = func(bytes float64) {
+		mu.Lock()
+		defer mu.Unlock()
+		done += bytes
+		o.Progress(min(int64(done+0.5), total), total)
+	}
+	return resources
+}
