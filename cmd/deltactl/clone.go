@@ -2,11 +2,8 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
@@ -36,9 +33,9 @@ A deep clone copies the files, to any store.`,
 			if err != nil {
 				return err
 			}
-			progress, erase := app.fileCounter("Copied")
+			progress := app.progress.Meter(countFiles)
 			result, err := alter.Clone(cmd.Context(), source, args[1], &alter.CloneOptions{Deep: deep, Destination: options, Progress: progress})
-			if erase(); err != nil {
+			if err != nil {
 				return err
 			}
 			verb := "shared"
@@ -50,24 +47,4 @@ A deep clone copies the files, to any store.`,
 		})
 	})
 	return cmd
-}
-
-// fileCounter shows progress on one line of standard error, if that is a terminal.
-func (a *app) fileCounter(verb string) (progress func(done, total int64), erase func()) {
-	if file, ok := a.stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
-		return nil, func() {}
-	}
-	const interval = 200 * time.Millisecond
-	shown, width := time.Now(), 0
-	progress = func(done, total int64) {
-		if time.Since(shown) >= interval {
-			width, _ = fmt.Fprintf(a.stderr, "\r%s %d of %s", verb, done, output.Count(total, "file"))
-			shown = time.Now()
-		}
-	}
-	return progress, func() {
-		if width > 0 {
-			_, _ = fmt.Fprintf(a.stderr, "\r%*s\r", width, "")
-		}
-	}
 }

@@ -36,10 +36,10 @@ and otherwise a STRING.`,
 		if options.Table, err = app.tableOptions(cmd, args[0]); err != nil {
 			return err
 		}
-		progress, erase := app.fileCounter("Read")
+		progress := app.progress.Meter(countFiles)
 		options.Progress = progress
 		result, err := alter.Convert(cmd.Context(), args[0], &options)
-		if erase(); err != nil {
+		if err != nil {
 			return err
 		}
 		return out.result(result, fmt.Sprintf("Converted %s (%s): version 0.", output.Count(result.Files, "file"), output.Count(result.Rows, "row")))

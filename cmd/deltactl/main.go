@@ -36,6 +36,9 @@ func main() {
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	app := &app{stdin: stdin, stdout: &watchedWriter{w: stdout}, stderr: output.Terminal(stderr)}
+	if (&watchedWriter{w: stderr}).isTerminal() {
+		app.terminal = stderr
+	}
 	root := newRootCommand(app)
 	if len(args) == 0 {
 		root.SetOut(app.stderr)

@@ -11,7 +11,6 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/internal/property"
 )
 
 const mergeHelp = `Join the rows of files with the table and change it, in one commit. Without
@@ -75,9 +74,9 @@ func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *merg
 	if err != nil {
 		return err
 	}
-	memory, err := property.ParseSize(flags.memory)
-	if err != nil || memory <= 0 {
-		return usagef("--memory %q is not a size such as 512mb", flags.memory)
+	memory, err := parseSize("memory", flags.memory)
+	if err != nil {
+		return err
 	}
 	inputOpts, err := flags.inputOptions(args[1:])
 	if err != nil {

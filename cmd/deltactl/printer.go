@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,9 @@ type printer struct {
 	effect effect
 	// lost is a failure to print the result of a change that has been made.
 	lost error
+	// verdict fails the command once its result has been printed.
+	verdict  error
+	progress *output.Progress
 }
 
 // action wraps the body of a command. The destination is opened first, so that
@@ -62,6 +66,12 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 		case a.stdout.isTerminal():
 			p.w = output.Terminal(p.w)
 		}
+		// Rows on the same terminal, or an endless input, would collide with the line.
+		if a.terminal != nil && cmd.Name() != "ingest" && (effect != printsRows || !a.stdout.isTerminal() || a.writesFile()) {
+			a.progress = output.StartProgress(a.terminal, cmd.Name())
+			a.stderr, p.progress = output.Terminal(a.progress), a.progress
+			defer a.progress.Stop()
+		}
 		if err := body(cmd, args, p); err != nil {
 			return err
 		}
@@ -73,9 +83,9 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 			if !a.stdout.closed {
 				a.warn("the command succeeded, but its result was not printed: %v", err)
 			}
-			return nil
+			return p.verdict
 		}
-		return err
+		return cmp.Or(err, p.verdict)
 	}
 }
 
@@ -108,7 +118,7 @@ func (p *printer) requireResultFormat(what string) error {
 
 // result prints object as JSON, or else text.
 func (p *printer) result(object any, text string) (err error) {
-	if p.format.IsJSON() {
+	if p.progress.Stop(); p.format.IsJSON() {
 		err = output.Object(p.w, p.format, object)
 	} else {
 		_, err = fmt.Fprintln(p.w, text)

@@ -32,9 +32,9 @@ table is append-only, or if another writer changes the table meanwhile.`,
 			return usagef("--version or --timestamp is missing: deltactl history shows both")
 		}
 		return app.withSnapshot(cmd, args[0], &at, func(table *deltalog.Table, to *deltalog.Snapshot) error {
-			progress, erase := app.fileCounter("Found")
+			progress := app.progress.Meter(countFiles)
 			result, err := alter.Restore(cmd.Context(), table, to, &alter.RestoreOptions{Progress: progress})
-			if erase(); err != nil {
+			if err != nil {
 				return err
 			}
 			return out.result(result, fmt.Sprintf("Restored version %d (%s restored, %d removed): version %d.",

@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/internal/output"
+
 	"github.com/delta/delta/deltalog"
 )
 
@@ -17,6 +19,9 @@ type app struct {
 	stdin  io.Reader
 	stdout *watchedWriter
 	stderr io.Writer
+	// terminal is standard error if that is a terminal, and progress is shown on it.
+	terminal io.Writer
+	progress *output.Progress
 
 	format     string
 	outputPath string
@@ -73,6 +78,9 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 		newCloneCommand(app),
 		newConvertCommand(app),
 		newCheckpointCommand(app),
+		newOptimizeCommand(app),
+		newVacuumCommand(app),
+		newDoctorCommand(app),
 		newDynamoCommand(app),
 	)
 	return root

@@ -15,7 +15,7 @@ var layers = map[string]int{
 	"checkpoint": 1, "conflict": 1, "dv": 1, "stats": 1,
 	"internal":  2,
 	"deltalog":  3,
-	"deltalog/": 4, "optimize": 4, "vacuum": 4,
+	"deltalog/": 4, "optimize": 4, "vacuum": 4, "internal/doctor": 4,
 	"cmd": 5, "conformance": 5, "docs": 5, "internal/input": 5, "internal/output": 5, "internal/tabletest": 5,
 }
 

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/internal/property"
+)
+
+// parseSize reads the value of a flag. Empty is 0, which the library takes for its default.
+func parseSize(flag, text string) (int64, error) {
+	if text == "" {
+		return 0, nil
+	}
+	size, err := property.ParseSize(text)
+	if err != nil || size <= 0 {
+		return 0, usagef("--%s %q is not a size such as 512mb", flag, text)
+	}
+	return size, nil
+}
+
+var (
+	durationPart  = regexp.MustCompile(`^(\d+(?:\.\d+)?) *([a-z]+) *`)
+	durationUnits = map[string]time.Duration{
+		"s": time.Second, "sec": time.Second, "second": time.Second, "m": time.Minute, "min": time.Minute, "minute": time.Minute,
+		"h": time.Hour, "hour": time.Hour, "d": 24 * time.Hour, "day": 24 * time.Hour, "w": 7 * 24 * time.Hour, "week": 7 * 24 * time.Hour,
+		"ms": time.Millisecond,
+	}
+)
+
+// parseDuration reads such as 7d, 1h30m or "2 hours". Only zero needs no unit.
+func parseDuration(text string) (total time.Duration, ok bool) {
+	const longest = 250 * 365 * 24 * time.Hour
+	rest := strings.ToLower(strings.TrimSpace(text))
+	if rest == "0" || rest == "" {
+		return 0, rest == "0"
+	}
+	for rest != "" {
+		part := durationPart.FindStringSubmatch(rest)
+		if part == nil {
+			return 0, false
+		}
+		unit, known := durationUnits[part[2]]
+		if !known {
+			unit, known = durationUnits[strings.TrimSuffix(part[2], "s")]
+		}
+		count, _ := strconv.ParseFloat(part[1], 64)
+		if !known || count*float64(unit) > float64(longest-total) {
+			return 0, false
+		}
+		total, rest = total+time.Duration(count*float64(unit)), rest[len(part[0]):]
+	}
+	return total, true
+}
+
+func countFiles(n int64) string { return output.Count(n, "file") }

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/optimize"
+)
+
+type optimizeFlags struct {
+	where, targetSize, memory string
+	zOrder                    []string
+	purge, dryRun             bool
+}
+
+func newOptimizeCommand(app *app) *cobra.Command {
+	var f optimizeFlags
+	cmd := &cobra.Command{
+		Use:   "optimize TABLE",
+		Short: "Join small files, or order rows so that filters skip more",
+		Long: `Join small files within each partition, and drop deleted rows from files that
+have many. A clustered table's new rows are ordered by its clustering columns.
+
+The table's rows do not change, other writers can go on, and a second run finds
+nothing to do. The old files stay until vacuum deletes them.`,
+		Example: `  deltactl optimize ./events
+  deltactl optimize ./events --where "day = '2025-03-01'" --zorder user_id,amount`,
+		Args: operands("TABLE"),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&f.where, "where", "", "take only the partitions that match the SQL `PREDICATE`")
+	flags.StringSliceVar(&f.zOrder, "zorder", nil, "order the rows by the columns `a,b` at once")
+	flags.BoolVar(&f.purge, "purge", false, "rewrite every file that has a deletion vector")
+	flags.StringVar(&f.targetSize, "target-size", "", "write files of about `SIZE`, not of the table's delta.targetFileSize")
+	flags.StringVar(&f.memory, "memory", "2gb", "sort in about `SIZE` of memory, and beyond that in temporary files")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, and change nothing")
+	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+		options := optimize.Options{Where: deltalog.SQL(f.where), Purge: f.purge, Progress: app.progress.Meter(output.Size)}
+		var sizeErr, memoryErr error
+		options.TargetSize, sizeErr = parseSize("target-size", f.targetSize)
+		options.MemoryBytes, memoryErr = parseSize("memory", f.memory)
+		if err := errors.Join(sizeErr, memoryErr); err != nil {
+			return err
+		}
+		table, err := app.openTable(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		defer app.closeTable(table)
+		var plan *optimize.Plan
+		if cmd.Flags().Changed("zorder") {
+			plan, err = optimize.ZOrder(cmd.Context(), table, trimAll(f.zOrder), &options)
+		} else {
+			plan, err = optimize.Compact(cmd.Context(), table, &options)
+		}
+		if err != nil {
+			return err
+		}
+		if f.dryRun {
+			return out.result(plan, describePlan(plan))
+		}
+		result, err := plan.Run(cmd.Context())
+		return app.reportOptimized(out, result, err)
+	})
+	return cmd
+}
+
+func describePlan(plan *optimize.Plan) string {
+	var files, bytes int64
+	for _, task := range plan.Tasks {
+		for _, file := range task.Files {
+			files, bytes = files+1, bytes+file.Size
+		}
+	}
+	return fmt.Sprintf("Would rewrite %s (%s) in %s.", countFiles(files), output.Size(bytes), output.Count(int64(len(plan.Tasks)), "task"))
+}
+
+func (a *app) reportOptimized(out *printer, result optimize.Result, err error) error {
+	text := fmt.Sprintf("Rewrote %s (%s) as %s (%s): version %d.", countFiles(result.FilesRemoved), output.Size(result.BytesRemoved),
+		countFiles(result.FilesAdded), output.Size(result.BytesAdded), result.Version)
+	if err != nil {
+		if result.Commits > 0 {
+			a.report("what was finished stands: %s", text)
+		}
+		return err
+	}
+	if result.Abandoned > 0 {
+		a.warn("other writers changed the files of %s, so those stay as they are", output.Count(int64(result.Abandoned), "task"))
+	}
+	if result.Commits == 0 {
+		text = "Nothing was rewritten."
+	}
+	return out.result(result, text)
+}

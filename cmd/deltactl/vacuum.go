@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/vacuum"
+)
+
+func newVacuumCommand(app *app) *cobra.Command {
+	var options vacuum.Options
+	var retain string
+	var dryRun bool
+	cmd := &cobra.Command{
+		Use:   "vacuum TABLE",
+		Short: "Delete the files that no recent version needs",
+		Long: `Delete the data files, deletion vectors and change data that were removed from
+the table, or written and never committed, longer ago than its retention: a week,
+unless delta.deletedFileRetentionDuration says otherwise. Versions older than that
+can then no longer be read or restored.`,
+		Example: `  deltactl vacuum ./events --dry-run
+  deltactl vacuum s3://lake/events --retain 30d`,
+		Args: operands("TABLE"),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&retain, "retain", "", "keep files for `DURATION`, such as 7d or 36h, not for the table's retention")
+	flags.BoolVar(&options.Force, "force", false, "allow less than the table's retention, which can break readers and writes under way")
+	flags.BoolVar(&options.LogOnly, "log-only", false, "find files from the log alone: quick, but misses those never committed")
+	flags.BoolVar(&dryRun, "dry-run", false, "list the files, and delete nothing")
+	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+		if duration, ok := parseDuration(retain); ok {
+			options.Retain = &duration
+		} else if flags.Changed("retain") {
+			return usagef("--retain %q is not a duration such as 7d or 36h", retain)
+		}
+		options.Progress = app.progress.Meter(countFiles)
+		table, err := app.openTable(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		defer app.closeTable(table)
+		plan, err := vacuum.NewPlan(cmd.Context(), table, &options)
+		if errors.Is(err, vacuum.ErrRetention) {
+			return fmt.Errorf("%w (--force)", err)
+		} else if err != nil {
+			return err
+		}
+		if dryRun {
+			return printVacuumPlan(out, plan)
+		}
+		result, err := plan.Run(cmd.Context())
+		text := fmt.Sprintf("Deleted %s (%s).", countFiles(result.Files), output.Size(result.Bytes))
+		if err != nil && result.Files > 0 {
+			app.report("%s", text)
+		}
+		if err != nil {
+			return err
+		}
+		return out.result(result, text)
+	})
+	return cmd
+}
+
+func printVacuumPlan(out *printer, plan *vacuum.Plan) error {
+	var text strings.Builder
+	var bytes int64
+	for _, file := range plan.Files {
+		text.WriteString(output.Printable(file.Name) + "\n")
+		bytes += file.Size
+	}
+	fmt.Fprintf(&text, "Would delete %s (%s).", countFiles(int64(len(plan.Files))), output.Size(bytes))
+	return out.result(map[string]any{"files": append([]vacuum.File{}, plan.Files...), "numFiles": len(plan.Files), "sizeInBytes": bytes}, text.String())
+}
