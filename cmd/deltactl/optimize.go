@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +11,9 @@ import (
 	"github.com/delta/delta/internal/output"
 	"github.com/delta/delta/optimize"
 )
+
+// leastMemoryLimit keeps the collector from running all the time.
+const leastMemoryLimit = 64 << 20
 
 type optimizeFlags struct {
 	where, targetSize, memory string
@@ -46,6 +50,8 @@ nothing to do. The old files stay until vacuum deletes them.`,
 		if err := errors.Join(sizeErr, memoryErr); err != nil {
 			return err
 		}
+		// Without this, garbage would be left to double what the sort holds.
+		defer debug.SetMemoryLimit(debug.SetMemoryLimit(max(options.MemoryBytes, leastMemoryLimit)))
 		table, err := app.openTable(cmd, args[0])
 		if err != nil {
 			return err

@@ -35,9 +35,11 @@ type Resources struct {
 func Execute(ctx context.Context, tx *commit.Txn, task Task, resources Resources) ([]*actions.Add, error) {
 	e := &execution{tx: tx, task: task, Resources: resources}
 	e.MemoryBytes = cmp.Or(max(e.MemoryBytes, 0), 2<<30)
-	writer := tx.NewWriter(ctx, write.Options{
-		TargetSize: task.TargetSize, Hidden: rewrite.Hidden(tx.Table), RowGroupBytes: min(e.MemoryBytes/16, 64<<20),
-	})
+	options := write.Options{TargetSize: task.TargetSize, Hidden: rewrite.Hidden(tx.Table), RowGroupBytes: min(e.MemoryBytes/16, 64<<20)}
+	if task.Order != Arrival {
+		options.TargetSize += task.TargetSize / 2 // files should end with a cell of the curve
+	}
+	writer := tx.NewWriter(ctx, options)
 	defer writer.Abort()
 	var err error
 	if task.Order == Arrival {
@@ -182,7 +184,12 @@ func (e *execution) sort(ctx context.Context, writer *write.Writer) error {
 		}
 	}
 	bytesPerRow := float64(e.task.Bytes()) / float64(total)
-	for rows, err := range sorter.Sorted(ctx) {
+	// A file that straddles a jump of the curve has wide bounds, so files end where cells do.
+	var cell uint64
+	for rows, err := range sorter.Sorted(ctx, path.CellBits(float64(e.task.Bytes())/float64(e.task.TargetSize))) {
+		if err == nil && rows.Number != cell {
+			cell, err = rows.Number, writer.Roll(e.task.TargetSize/2)
+		}
 		if err == nil {
 			err = writer.Write(rows.Columns, rows.Len)
 		}

@@ -201,7 +201,11 @@ func (r Request) hasDebt(file *actions.Add) bool {
 
 // toPack returns the files of a partition that are worth joining, oldest first.
 func (r Request) toPack(template Task, files []*actions.Add) []*actions.Add {
-	files = slices.DeleteFunc(byArrival(files), func(file *actions.Add) bool { return !template.isSmall(file.Size) && !r.hasDebt(file) })
+	files = slices.DeleteFunc(byArrival(files), func(file *actions.Add) bool {
+		// A file on a curve ends with its cell, and joining two would widen their bounds.
+		fillsCell := file.Tags[cubeTag] != "" && file.Size >= template.TargetSize/2
+		return (fillsCell || !template.isSmall(file.Size)) && !r.hasDebt(file)
+	})
 	if r.Auto {
 		files = outgrown(files)
 	}

@@ -6,6 +6,7 @@ package curve
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sort"
@@ -93,6 +94,12 @@ func (s *Sampler) Curve(hilbert bool) *Curve {
 		c.axes = append(c.axes, a)
 	}
 	return c
+}
+
+// CellBits returns how many low bits of a key lie within a cell, if the curve is
+// cut into the power of two of cells that is nearest to count.
+func (c *Curve) CellBits(count float64) int {
+	return max(c.bits*len(c.axes)-int(math.Round(math.Log2(max(count, 1)))), 0)
 }
 
 // head returns the eight bytes of a key after the one that tells null, which gives zero.

@@ -51,7 +51,7 @@ func TestASortThatSpillsOnSeveralLevelsLosesNoRow(t *testing.T) {
 		}
 	}
 	var last int64
-	for rows, err := range sorter.Sorted(t.Context()) {
+	for rows, err := range sorter.Sorted(t.Context(), 30) {
 		if err != nil {
 			t.Fatal(err)
 		}

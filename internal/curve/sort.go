@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -210,9 +211,16 @@ func (s *Sorter) merge(ctx context.Context, runs []*spill.File) iter.Seq2[spill.
 	})
 }
 
-// Sorted yields all the rows, without their keys.
-func (s *Sorter) Sorted(ctx context.Context) iter.Seq2[spill.Rows, error] {
-	return flow.Generate(func(emit func(spill.Rows) bool) error {
+// Cell is some sorted rows whose keys agree in their high bits.
+type Cell struct {
+	spill.Rows
+	// Number is those bits.
+	Number uint64
+}
+
+// Sorted yields all the rows, cut wherever their keys differ above the lowest cellBits.
+func (s *Sorter) Sorted(ctx context.Context, cellBits int) iter.Seq2[Cell, error] {
+	return flow.Generate(func(emit func(Cell) bool) error {
 		sorted := s.sortHeld(ctx)
 		if len(s.runs) > 0 {
 			if err := s.addRun(ctx, 0, sorted); err != nil {
@@ -221,8 +229,18 @@ func (s *Sorter) Sorted(ctx context.Context) iter.Seq2[spill.Rows, error] {
 			sorted = s.merge(ctx, slices.Concat(s.runs...))
 		}
 		for rows, err := range sorted {
-			if err != nil || !emit(spill.Rows{Columns: rows.Columns[:len(rows.Columns)-1], Len: rows.Len}) {
+			if err != nil {
 				return err
+			}
+			for keys, start := keysOf(rows), 0; start < rows.Len; {
+				cell := Cell{Number: uint64(keys[start]) >> cellBits}
+				cell.Len = sort.Search(rows.Len-start, func(i int) bool { return uint64(keys[start+i])>>cellBits > cell.Number })
+				for _, column := range rows.Columns[:len(rows.Columns)-1] {
+					cell.Columns = append(cell.Columns, array.NewSlice(column, int64(start), int64(start+cell.Len)))
+				}
+				if start += cell.Len; !emit(cell) {
+					return nil
+				}
 			}
 		}
 		return nil

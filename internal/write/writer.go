@@ -185,6 +185,23 @@ func (w *Writer) finish(partitions []*partition) error {
 	})
 }
 
+// Roll finishes the open files that have reached a size.
+func (w *Writer) Roll(size int64) error {
+	for _, p := range w.ordered {
+		if w.waiting -= p.waitingBytes; len(p.waiting) > 0 {
+			if err := p.writeWaiting(); err != nil {
+				return err
+			}
+		}
+		if p.file != nil && p.file.parquet.Size() >= size {
+			if err := p.finishFile(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Close finishes the files, and returns their actions with dataChange set.
 func (w *Writer) Close() ([]*actions.Add, error) {
 	if err := w.finish(w.ordered); err != nil {
