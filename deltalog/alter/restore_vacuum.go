@@ -19,6 +19,8 @@ const (
 	vacuumEnd   = "VACUUM END"
 	// vacuumLifetime is how long after its start a vacuum without an end counts as running.
 	vacuumLifetime = 24 * time.Hour
+	// lateDeletes is how long after a vacuum has failed a request that it gave up on may land.
+	lateDeletes = time.Hour
 )
 
 // checkRunningVacuums refuses files that a vacuum may yet delete.
@@ -30,7 +32,8 @@ func (r *restoration) checkRunningVacuums(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	oldest := r.read.Log.Env.Now().Add(-vacuumLifetime)
+	now := r.read.Log.Env.Now()
+	oldest := now.Add(-vacuumLifetime)
 	// Spark's ends name no start, and each belongs to the last one still open.
 	ended, unnamedEnds := map[int64]bool{}, 0
 	for entry, err := range timeline.Entries(ctx) {
@@ -41,6 +44,8 @@ func (r *restoration) checkRunningVacuums(ctx context.Context) error {
 		entry.Info.Lookup("operation", &operation)
 		start, named := numberParameter(entry.Info, "startVersion")
 		switch {
+		case operation == vacuumEnd && parameter(entry.Info, "status") == "FAILED" && now.Sub(entry.Time) < lateDeletes:
+			// Its start stays open.
 		case operation == vacuumEnd && named:
 			ended[start] = true
 		case operation == vacuumEnd:
@@ -57,11 +62,15 @@ func (r *restoration) checkRunningVacuums(ctx context.Context) error {
 	return nil
 }
 
-// numberParameter reads an operation's parameter, whether or not it is quoted.
-func numberParameter(info actions.CommitInfo, name string) (int64, bool) {
+// parameter reads an operation's parameter, whether or not it is quoted.
+func parameter(info actions.CommitInfo, name string) string {
 	var parameters map[string]json.RawMessage
 	info.Lookup("operationParameters", &parameters)
-	number, err := strconv.ParseInt(strings.Trim(string(parameters[name]), `"`), 10, 64)
+	return strings.Trim(string(parameters[name]), `"`)
+}
+
+func numberParameter(info actions.CommitInfo, name string) (int64, bool) {
+	number, err := strconv.ParseInt(parameter(info, name), 10, 64)
 	return number, err == nil
 }
 
