@@ -66,7 +66,7 @@ func (c *client) record(what string, change effect, run func(context.Context, *d
 	w := &write{what: fmt.Sprintf("%s by %s", what, c.process.name), effect: change, called: c.clock.Add(1)}
 	w.commit, w.err = run(ctx, table)
 	_, lost := errors.AsType[*conflict.Error](w.err)
-	c.finish(w, lost && what != "append")
+	c.finish(w, lost && what != "append" || errors.Is(w.err, errLetGo))
 	c.sawTable = c.sawTable || w.err == nil
 	return w.err == nil
 }

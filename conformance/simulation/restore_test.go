@@ -16,26 +16,30 @@ func restorer(c *client) {
 	c.openAccounts()
 	for range 3 {
 		c.pause()
-		var target int64
-		rewind := func(table rows, earlier []rows) error {
-			clear(table)
-			maps.Copy(table, earlier[target])
-			return nil
-		}
-		c.record("restore", rewind, func(ctx context.Context, table *deltalog.Table) (deltalog.Commit, error) {
-			latest, err := table.Latest(ctx)
-			if err != nil {
-				return deltalog.Commit{}, err
-			}
-			target = c.random.Int64N(latest.Version() + 1)
-			to, err := table.AtVersion(ctx, target)
-			if err != nil {
-				return deltalog.Commit{}, err
-			}
-			result, err := alter.Restore(ctx, table, to, nil)
-			return deltalog.Commit{Version: result.Version}, err
-		})
+		c.restore()
 	}
+}
+
+func (c *client) restore() {
+	var target int64
+	rewind := func(table rows, earlier []rows) error {
+		clear(table)
+		maps.Copy(table, earlier[target])
+		return nil
+	}
+	c.record("restore", rewind, func(ctx context.Context, table *deltalog.Table) (deltalog.Commit, error) {
+		latest, err := table.Latest(ctx)
+		if err != nil {
+			return deltalog.Commit{}, err
+		}
+		target = c.random.Int64N(latest.Version() + 1)
+		to, err := table.AtVersion(ctx, target)
+		if err != nil {
+			return deltalog.Commit{}, c.excuseExpired(target, err)
+		}
+		result, err := alter.Restore(ctx, table, to, nil)
+		return deltalog.Commit{Version: result.Version}, c.excuseExpired(target, err)
+	})
 }
 
 func TestRestoresSurviveFaults(t *testing.T) {

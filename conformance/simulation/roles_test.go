@@ -126,7 +126,9 @@ func (c *client) travel(version int64) {
 	if err == nil {
 		r.rows, err = scanAll(ctx, snapshot)
 	}
-	c.noteRead(r, err)
+	if !errors.Is(c.excuseExpired(version, err), errLetGo) {
+		c.noteRead(r, err)
+	}
 }
 
 func (c *client) noteRead(r read, err error) {

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/logfile"
@@ -22,6 +23,18 @@ type bucket struct {
 	// excludes says that it honours put-if-absent.
 	excludes bool
 	violate  func(format string, args ...any)
+	// deleted holds when each file was first deleted.
+	deleted map[string]time.Time
+}
+
+func (b *bucket) delete(names []string) error {
+	ctx := context.Background()
+	for _, name := range names {
+		if _, err := b.live.Stat(ctx, name); err == nil && b.deleted[name].IsZero() {
+			b.deleted[name] = time.Now()
+		}
+	}
+	return b.live.Delete(ctx, names...)
 }
 
 func (b *bucket) write(name string, data []byte, ifAbsent bool) error {
@@ -133,5 +146,5 @@ func (c connection) Delete(ctx context.Context, names ...string) error {
 	if len(names) == 0 {
 		return nil
 	}
-	return c.call(ctx, "DELETE", slices.Min(names), true, func() error { return c.bucket.live.Delete(context.Background(), names...) })
+	return c.call(ctx, "DELETE", slices.Min(names), true, func() error { return c.bucket.delete(names) })
 }

@@ -48,6 +48,8 @@ type scenario struct {
 	// define adjusts the table's definition.
 	define func(*deltalog.Definition, *rand.Rand)
 	roles  []role
+	// calm lowers the rate of faults, so that operations of many requests get to their end.
+	calm bool
 	// check looks at the finished run, beyond what is checked of every one.
 	check func(*world)
 }
@@ -63,6 +65,9 @@ type world struct {
 	bucket     *bucket
 	items      *dynamotest.Table
 	definition deltalog.Definition
+	began      time.Time
+	// planned wakes a role that waits for a vacuum to have its plan.
+	planned chan struct{}
 	// clock orders calls and returns.
 	clock atomic.Int64
 
@@ -83,9 +88,12 @@ func (w *world) violate(format string, args ...any) {
 func simulate(t *testing.T, s scenario, m mechanism, seed uint64) (w *world) {
 	synctest.Test(t, func(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		w = &world{t: t, mechanism: m, items: dynamotest.NewTable(), definition: randomDefinition(t, random)}
+		w = &world{t: t, mechanism: m, planned: make(chan struct{}), began: time.Now(), items: dynamotest.NewTable(), definition: randomDefinition(t, random)}
 		w.scheduler = &scheduler{random: random, faultRate: random.Float64() * 0.3, arrived: make(chan struct{}, 1)}
-		w.bucket = &bucket{live: logstore.Memory(), archive: logstore.Memory(), violate: w.violate}
+		if s.calm {
+			w.scheduler.faultRate /= 2
+		}
+		w.bucket = &bucket{live: logstore.Memory(), archive: logstore.Memory(), violate: w.violate, deleted: map[string]time.Time{}}
 		w.bucket.excludes = m == conditionalPut || m == dynamoDB && random.IntN(3) == 0
 		// Items live for a day, far longer than any request: here, for a minute.
 		w.scheduler.afterEach = func() { w.items.Expire(time.Now().Add(24*time.Hour - time.Minute)) }
