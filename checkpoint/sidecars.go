@@ -3,11 +3,13 @@ package checkpoint
 import (
 	"context"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions"
+	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/logstore"
 )
@@ -90,4 +92,26 @@ func (s *sidecarWriter) abandon() {
 		s.open.upload.Abort()
 	}
 	_ = s.store.Delete(s.ctx, s.names...)
+}
+
+// HasFormat reports whether the add actions of the files given to Open have the
+// fields and types that Write gives them in a format. The codec does not count.
+func (r *Reader) HasFormat(format Format) bool {
+	want := format.addField()
+	for _, p := range r.parts {
+		if p.file == nil {
+			return false
+		}
+		columns, err := p.file.Schema()
+		if i := columns.Index(want.Name); err != nil || i < 0 || !sameShape(columns[i], want) {
+			return false
+		}
+	}
+	return true
+}
+
+// sameShape overlooks nullability and metadata, which a file need not keep.
+func sameShape(a, b schema.Field) bool {
+	return a.Name == b.Name && a.Type.Kind == b.Type.Kind && a.Type.Precision == b.Type.Precision && a.Type.Scale == b.Type.Scale &&
+		slices.EqualFunc(a.Type.Fields, b.Type.Fields, sameShape)
 }

@@ -80,7 +80,7 @@ Put -- before an argument that starts with a dash.`,
 			return err
 		}
 		defer app.closeTable(table)
-		result, err := alter.Apply(cmd.Context(), table, change)
+		result, err := alter.Apply(cmd.Context(), table, []alter.Change{change}, nil)
 		if err != nil {
 			return err
 		}

@@ -87,7 +87,11 @@ func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *merg
 		if err != nil {
 			return dml.Result{}, err
 		}
-		inputOpts.Stdin, inputOpts.Table, inputOpts.NewColumns = a.stdin, snapshot.Schema(), true
+		inputOpts.Stdin, inputOpts.Table, inputOpts.NewColumns = a.stdin, snapshot.Schema().Clone(), true
+		// An empty source must have even the columns that fill themselves, as the join may name them.
+		for i := range inputOpts.Table {
+			inputOpts.Table[i].Metadata = nil
+		}
 		source, err := input.Open(cmd.Context(), args[1:], inputOpts)
 		if err != nil {
 			return dml.Result{}, err

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/commit"
@@ -44,15 +45,50 @@ type alteration struct {
 	newConstraints, newNotNull []string
 }
 
+// Options adjusts Apply. Nil means the defaults.
+type Options struct {
+	// UserMetadata is kept in the commit's history entry.
+	UserMetadata string
+}
+
+const (
+	maxAttempts = 10
+	// After sharedAttempts, the handle's other commits wait for the alteration.
+	sharedAttempts = 3
+)
+
 // Apply makes the changes, in order, in one commit. If one is refused, nothing is
 // committed. It fails with a *conflict.Error if another writer changes the
-// definition meanwhile, or changes the rows while they are being checked.
-func Apply(ctx context.Context, table *deltalog.Table, changes ...Change) (_ Result, err error) {
+// definition meanwhile, or changes the rows while they are being checked. If only
+// an identity column's counter moved, it starts again, a limited number of times.
+func Apply(ctx context.Context, table *deltalog.Table, changes []Change, opts *Options) (_ Result, err error) {
 	defer fault.Recover(&err)
-	tx, err := bridge.Committer(table).BeginLatest(ctx, false)
-	if err != nil {
-		return Result{}, err
+	if opts == nil {
+		opts = &Options{}
 	}
+	var read *meta.Table
+	var lost error
+	for attempt := range maxAttempts {
+		tx, err := bridge.Committer(table).BeginLatest(ctx, attempt >= sharedAttempts)
+		if err != nil {
+			return Result{}, err
+		}
+		if read != nil && !tx.Read.SameRules(read) {
+			tx.ReleaseTurn()
+			break
+		}
+		read, tx.UserMetadata = tx.Read.Table, opts.UserMetadata
+		result, err := commitChanges(ctx, tx, changes)
+		if cause, ok := errors.AsType[*conflict.Error](err); !ok || cause.Kind != conflict.MetadataChanged {
+			return result, err
+		}
+		lost = err
+	}
+	return Result{}, lost
+}
+
+func commitChanges(ctx context.Context, tx *commit.Txn, changes []Change) (Result, error) {
+	defer tx.ReleaseTurn()
 	a := &alteration{tx: tx}
 	for _, change := range changes {
 		if err := a.apply(change); err != nil {

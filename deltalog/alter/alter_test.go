@@ -17,7 +17,7 @@ func create(t *testing.T, ddl string, settings ...string) *deltalog.Table {
 
 func apply(t *testing.T, table *deltalog.Table, changes ...alter.Change) {
 	t.Helper()
-	tt.Must(alter.Apply(t.Context(), table, changes...))(t)
+	tt.Must(alter.Apply(t.Context(), table, changes, nil))(t)
 }
 
 func set(key, value string) alter.Change { return alter.SetProperties(map[string]string{key: value}) }
@@ -49,7 +49,7 @@ func TestRefusalsCommitNothing(t *testing.T) {
 		"hold the partition":      {set("delta.enableIcebergCompatV2", "true")},
 		"cannot use a column":     {set("delta.feature.allowColumnDefaults", "supported"), alter.SetDefault("n", "id")},
 	} {
-		_, err := alter.Apply(t.Context(), table, changes...)
+		_, err := alter.Apply(t.Context(), table, changes, nil)
 		tt.Fails(t, err, words)
 	}
 	if version := tt.Latest(t, table).Version(); version != 1 {
@@ -77,4 +77,17 @@ func TestRowTrackingBackfillsAndIcebergNumbersNestedFields(t *testing.T) {
 	latest := tt.Latest(t, table)
 	mark, _ := latest.Domain("delta.rowTracking")
 	tt.Same(t, []string{mark, latest.Metadata().Configuration["delta.columnMapping.maxColumnId"]}, `{"rowIdHighWaterMark":2}`, "2")
+}
+
+func TestIcebergCompatV1MapsColumnsAndForbidsArrays(t *testing.T) {
+	table := create(t, "n INT")
+	tt.Append(t, table, "1")
+	apply(t, table, set("delta.enableIcebergCompatV1", "true"))
+	tt.Append(t, table, "2")
+	tt.Holds(t, table, "1", "2")
+	tt.Same(t, []string{tt.Latest(t, table).Metadata().Configuration["delta.columnMapping.mode"]}, "name")
+	for _, change := range []alter.Change{alter.AddColumns("", tt.Schema(t, "a ARRAY<INT>")...), set("delta.enableDeletionVectors", "true")} {
+		_, err := alter.Apply(t.Context(), table, []alter.Change{change}, nil)
+		tt.Fails(t, err, "delta.enableIcebergCompatV1=true cannot")
+	}
 }

@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"strconv"
 
-	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/commit"
@@ -112,6 +110,10 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn) (err e
 	for _, aboutSourceLog := range []string{property.InCommitTimestampVersion, property.InCommitTimestampStart, protectedBeforeKey} {
 		delete(metadata.Configuration, aboutSourceLog)
 	}
+	// The commit versions that files hold are the source's, so the clone must not find them.
+	if metadata.Configuration[property.RowVersionColumn] != "" {
+		metadata.Configuration[property.RowVersionColumn] = "_row-commit-version-col-" + log.Env.UUID().String()
+	}
 	if tx.Table, err = meta.New(from.Protocol, metadata); err != nil {
 		return err
 	}
@@ -121,22 +123,20 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn) (err e
 	if tx.Adds, err = flow.Collect(from.Files(ctx, state.Query{Passing: true})); err != nil {
 		return err
 	}
-	// Row ids that only some files have are not yet promised to anyone, and are given afresh.
-	keepsRowIDs := !slices.ContainsFunc(tx.Adds, func(add *actions.Add) bool { return add.BaseRowID == nil })
 	for i, add := range tx.Adds {
 		cloned := *add
-		cloned.DataChange, cloned.DefaultRowCommitVersion = true, new(int64(0))
-		if !keepsRowIDs {
-			cloned.BaseRowID, cloned.DefaultRowCommitVersion = nil, nil
+		cloned.DataChange, cloned.DefaultRowCommitVersion = true, nil
+		if cloned.BaseRowID != nil {
+			cloned.DefaultRowCommitVersion = new(int64(0))
 		}
 		tx.Adds[i] = &cloned
 	}
 	for _, action := range from.Summary() {
-		if domain := action.DomainMetadata; domain != nil && (keepsRowIDs || domain.Domain != "delta.rowTracking") {
-			tx.Domains = append(tx.Domains, domain)
+		if action.DomainMetadata != nil {
+			tx.Domains = append(tx.Domains, action.DomainMetadata)
 		}
 	}
-	return nil
+	return assignMissingRowIDs(ctx, from, tx)
 }
 
 func describeClone(tx *commit.Txn, from *state.Snapshot, result CloneResult, deep bool) {

@@ -63,6 +63,9 @@ func listParquet(ctx context.Context, store logstore.Store) (files []plannedFile
 		if inner, _, found := strings.Cut(object.Name, "/_delta_log/"); found && !isHiddenName(inner+"/") {
 			return nil, fmt.Errorf("%s is a Delta table of its own: move it out of the directory", inner)
 		}
+		if err := checkNoOtherLog(object.Name); err != nil {
+			return nil, err
+		}
 		if isHiddenName(object.Name) {
 			continue
 		}
@@ -76,6 +79,17 @@ func listParquet(ctx context.Context, store logstore.Store) (files []plannedFile
 	}
 	slices.SortFunc(files, func(a, b plannedFile) int { return strings.Compare(a.Name, b.Name) })
 	return files, nil
+}
+
+// checkNoOtherLog refuses a file of a log that leaves out some of the Parquet files around it.
+func checkNoOtherLog(name string) error {
+	for log, owner := range map[string]string{"_spark_metadata/": "a Spark stream", ".hoodie/": "a Hudi table"} {
+		if parent, _, found := strings.Cut("/"+name, "/"+log); found && !isHiddenName(parent+"/") {
+			return fmt.Errorf("%s is the log of %s, and only it says which files count: copy the rows with an engine that reads it",
+				name[:len(parent)]+log, owner)
+		}
+	}
+	return nil
 }
 
 // isHiddenName follows Spark, for which a partition column may start with an underscore.

@@ -38,6 +38,12 @@ func (t conversionTask) run(ctx context.Context, store logstore.Store) (done con
 				columns = slices.Delete(columns, i, i+1)
 			}
 		}
+		for _, path := range file.NanosecondColumns() {
+			if columns.Index(path[0]) >= 0 {
+				return done, fmt.Errorf("%s: column %s holds timestamps in nanoseconds, and a table keeps microseconds: rewrite the file first",
+					planned.Name, meta.PathName(path))
+			}
+		}
 		if done.Columns, err = mergeFileColumns(done.Columns, columns); err != nil {
 			return done, fmt.Errorf("%s does not fit the files before it: %w", planned.Name, err)
 		}

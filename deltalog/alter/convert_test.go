@@ -4,6 +4,10 @@ import (
 	"bytes"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/file"
+	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
+
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/internal/parquetio"
@@ -50,6 +54,9 @@ func TestConvertNamesWhatIsWrongAndWritesNothing(t *testing.T) {
 		{name: "old/2.parquet", ddl: "id INT", says: "COLUMN=VALUE"},
 		{name: "p=b/2.parquet", ddl: "id BIGINT", says: "column id"},
 		{name: "p=b/_delta_log/0.json", says: "table of its own"},
+		{name: "_spark_metadata/0", says: "_spark_metadata/ is the log"},
+		{name: "p=a/_spark_metadata/0", says: "p=a/_spark_metadata/ is the log"},
+		{name: ".hoodie/hoodie.properties", says: ".hoodie/ is the log"},
 		{name: "_SUCCESS", given: "p DATE", says: "partition column p"},
 		{name: "_SUCCESS", given: "q DATE", says: "cannot partition by q"},
 	} {
@@ -67,4 +74,17 @@ func TestConvertNamesWhatIsWrongAndWritesNothing(t *testing.T) {
 		tt.Fails(t, err, c.says)
 		tt.Same(t, tt.Names(t, store, "00000.json"))
 	}
+}
+
+func TestConvertRefusesNanosecondTimestamps(t *testing.T) {
+	nanoseconds := pqschema.NewTimestampLogicalType(true, pqschema.TimeUnitNanos)
+	leaf := tt.Must(pqschema.NewPrimitiveNodeLogical("at", parquet.Repetitions.Optional, nanoseconds, parquet.Types.Int64, -1, -1))(t)
+	event := tt.Must(pqschema.NewGroupNode("event", parquet.Repetitions.Optional, pqschema.FieldList{leaf}, -1))(t)
+	root := tt.Must(pqschema.NewGroupNode("schema", parquet.Repetitions.Required, pqschema.FieldList{event}, -1))(t)
+	var content bytes.Buffer
+	tt.OK(t, file.NewParquetWriter(&content, root).Close())
+	store := logstore.Memory()
+	tt.Put(t, store, "1.parquet", content.String())
+	_, err := alter.Convert(t.Context(), "", &alter.ConvertOptions{Table: &deltalog.Options{Store: store}})
+	tt.Fails(t, err, "1.parquet: column event.at holds timestamps in nanoseconds")
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/prune"
 	"github.com/delta/delta/internal/scan"
+	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/write"
-	"github.com/delta/delta/stats"
 )
 
 // checkRows holds the existing rows to the new rules. The files are read under
@@ -100,7 +100,7 @@ func (a *alteration) checkIcebergFile(ctx context.Context, add *actions.Add) err
 	if err := table.CheckIcebergFile(add); err != nil || len(table.Partitions) == 0 {
 		return err
 	}
-	file, err := a.open(ctx, add)
+	file, err := openFile(ctx, a.tx.Read.Log, add)
 	if err != nil {
 		return err
 	}
@@ -129,16 +129,10 @@ func (a *alteration) backfillRowIDs(ctx context.Context) (err error) {
 		return err
 	}
 	a.tx.Unverified = len(a.tx.Adds) > 0
-	return a.each(ctx, a.tx.Adds, func(ctx context.Context, add *actions.Add) error {
-		if add.DataChange = false; stats.NumRecords(add.Stats) != stats.Unknown {
-			return nil
-		}
-		file, err := a.open(ctx, add)
-		if err == nil {
-			add.Stats = stats.Widen(add.Stats, file.NumRows())
-		}
-		return err
-	})
+	for _, add := range a.tx.Adds {
+		add.DataChange = false
+	}
+	return countRows(ctx, a.tx.Read.Log, a.tx.Adds)
 }
 
 // files returns some of the live files, and makes the commit depend on all of them.
@@ -158,8 +152,8 @@ func (a *alteration) each(ctx context.Context, files []*actions.Add, visit func(
 	return flow.Each(ctx, storeio.Workers(a.tx.Read.Log.Store), len(files), func(ctx context.Context, i int) error { return visit(ctx, files[i]) })
 }
 
-func (a *alteration) open(ctx context.Context, add *actions.Add) (file *parquetio.File, err error) {
-	store, name, err := a.tx.Read.Log.Paths.Resolve(ctx, add.Path)
+func openFile(ctx context.Context, log *state.Log, add *actions.Add) (file *parquetio.File, err error) {
+	store, name, err := log.Paths.Resolve(ctx, add.Path)
 	if err == nil {
 		file, err = storeio.OpenParquet(ctx, store, name, add.Size, parquetio.NoMapping, nil)
 	}

@@ -36,13 +36,15 @@ type RestoreResult struct {
 }
 
 // Restore commits a version that has the rows, columns and properties of an
-// earlier snapshot of the table. The protocol, transaction ids, identity
-// counters and the settings of in-commit timestamps and row tracking do not go back.
+// earlier snapshot of the table. The protocol, transaction ids, the counters of
+// identity columns that the table still has, and the settings of in-commit
+// timestamps and row tracking do not go back.
 //
 // It fails with fs.ErrNotExist if a file that it needs is gone, with
 // deltalog.ErrConstraint on an append-only table, and with a *conflict.Error if
 // another writer changes any file meanwhile. It also refuses files that an
-// unfinished vacuum may delete.
+// unfinished vacuum may delete, and a version that needs a table feature that
+// has been dropped.
 func Restore(ctx context.Context, table *deltalog.Table, to *deltalog.Snapshot, opts *RestoreOptions) (_ RestoreResult, err error) {
 	defer fault.Recover(&err)
 	if opts == nil {
@@ -100,6 +102,9 @@ func (r *restoration) plan(ctx context.Context) (err error) {
 	}
 	wanted, err := flow.Collect(r.target.Files(ctx, state.Query{Passing: true}))
 	if err != nil {
+		return err
+	}
+	if err := r.checkFeatures(wanted); err != nil {
 		return err
 	}
 	for _, add := range r.without(current, wanted) {

@@ -1,9 +1,11 @@
 package alter
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
@@ -22,15 +24,10 @@ var logBookkeeping = []string{
 
 const protectedBeforeKey = "delta.requireCheckpointProtectionBeforeVersion"
 
+const noClustering = `{"clusteringColumns":[]}`
+
 // restoredDefinition returns the target's definition, with what must never go back taken from the current one.
 func restoredDefinition(current, target *meta.Table) (*meta.Table, error) {
-	protocol := current.Protocol
-	for _, feature := range features.All {
-		// The target's files may need a feature that has been dropped since.
-		if feature.Readers && target.Has(feature.Name) && !features.Has(protocol, feature.Name) {
-			protocol = features.Raise(protocol, feature.Name)
-		}
-	}
 	metadata := target.Metadata
 	metadata.Configuration = restoredProperties(current.Properties, target.Properties)
 	if columns, changed := withLatestMarks(current, target); changed {
@@ -40,11 +37,36 @@ func restoredDefinition(current, target *meta.Table) (*meta.Table, error) {
 		}
 		metadata.SchemaString = string(text)
 	}
-	restored, err := meta.New(protocol, metadata)
+	restored, err := meta.New(current.Protocol, metadata)
 	if err == nil && restored.SameProtocol(current) && restored.SameMetadata(current) {
 		return current, nil
 	}
 	return restored, err
+}
+
+// checkFeatures refuses a definition or files that need a feature dropped since the target.
+func (r *restoration) checkFeatures(files []*actions.Add) error {
+	needed := r.tx.Table.UsedFeatures()
+	if slices.ContainsFunc(files, func(add *actions.Add) bool { return add.DeletionVector != nil }) {
+		needed = append(needed, features.DeletionVectors)
+	}
+	// The log does not say which files are shredded.
+	if len(files) > 0 && slices.Contains(needed, features.VariantType) {
+		needed = append(needed, features.VariantShredding)
+	}
+	if columns, ok := r.target.Domain(meta.ClusteringDomain); ok && columns != noClustering {
+		needed = append(needed, features.Clustering)
+	}
+	var settings []string
+	for _, feature := range features.All {
+		if slices.Contains(needed, feature.Name) && r.target.Has(feature.Name) && !r.read.Has(feature.Name) {
+			settings = append(settings, property.FeaturePrefix+feature.Name+"=supported")
+		}
+	}
+	if len(settings) > 0 {
+		return fmt.Errorf("it needs a table feature that has been dropped, and can lock out older engines; to allow it, set %s", strings.Join(settings, " and "))
+	}
+	return nil
 }
 
 func restoredProperties(current, target property.Map) property.Map {
@@ -64,7 +86,7 @@ func restoredProperties(current, target property.Map) property.Map {
 	return restored
 }
 
-// withLatestMarks returns the target's columns, with identity columns as far on as they have ever got.
+// withLatestMarks returns the target's columns, with the current marks of the identity columns that still exist.
 func withLatestMarks(current, target *meta.Table) (columns schema.Schema, changed bool) {
 	marks := map[string]*int64{}
 	for _, field := range current.Schema {
@@ -87,9 +109,9 @@ func restoredClustering(current, target *state.Snapshot) []*actions.DomainMetada
 	present, isClustered := current.Domain(meta.ClusteringDomain)
 	wanted, wasClustered := target.Domain(meta.ClusteringDomain)
 	if !wasClustered {
-		wanted = `{"clusteringColumns":[]}`
+		wanted = noClustering
 	}
-	if !isClustered || present == wanted {
+	if present == wanted || !isClustered && (wanted == noClustering || !current.Has(features.Clustering)) {
 		return nil
 	}
 	return []*actions.DomainMetadata{{Domain: meta.ClusteringDomain, Configuration: wanted}}

@@ -41,7 +41,7 @@ func plan(ctx context.Context, sources []*source, opts Options) (schema.Schema, 
 		if len(opts.Table) == 0 {
 			return nil, errors.New("the input is empty, so it gives the table no columns: name them with --schema")
 		}
-		return opts.Table, nil
+		return slices.DeleteFunc(slices.Clone(opts.Table), fillsItself), nil
 	}
 	columns := make(schema.Schema, len(p.names.names))
 	for i := range columns {

@@ -171,3 +171,6 @@ func ParsePartition(field schema.Field, text string) (any, error) {
 	}
 	return value, nil
 }
+
+// UsedFeatures returns the features that the columns and properties call for.
+func (t *Table) UsedFeatures() []string { return t.Draft().usedFeatures() }

@@ -18,7 +18,8 @@ type sidecar struct {
 	*actions.Sidecar
 	Totals
 	removes int64
-	// outdated says that it holds an action that has been superseded or has expired.
+	// outdated says that it holds an action that has been superseded or has expired,
+	// or that its columns are not those of the checkpoint being written.
 	outdated bool
 }
 
@@ -44,7 +45,7 @@ func (s *Snapshot) reuseSidecars(ctx context.Context, content *checkpoint.Conten
 	if err != nil {
 		return kept
 	}
-	sidecars, err := s.inspectSidecars(ctx, last, newer)
+	sidecars, err := s.inspectSidecars(ctx, last, newer, content.Format)
 	if err != nil || len(sidecars) == 0 {
 		return kept
 	}
@@ -72,7 +73,7 @@ func (s *Snapshot) reuseSidecars(ctx context.Context, content *checkpoint.Conten
 	return kept
 }
 
-func (s *Snapshot) inspectSidecars(ctx context.Context, last *checkpoint.Reader, newer *tail) (sidecars []*sidecar, err error) {
+func (s *Snapshot) inspectSidecars(ctx context.Context, last *checkpoint.Reader, newer *tail, format checkpoint.Format) (sidecars []*sidecar, err error) {
 	for _, action := range last.Summary() {
 		if action.Sidecar != nil {
 			sidecars = append(sidecars, &sidecar{Sidecar: action.Sidecar})
@@ -85,6 +86,7 @@ func (s *Snapshot) inspectSidecars(ctx context.Context, last *checkpoint.Reader,
 		if err != nil {
 			return err
 		}
+		old.outdated = !reader.HasFormat(format)
 		for batch, err := range reader.Files(ctx, checkpoint.Query{Want: checkpoint.Identity | checkpoint.Size}) {
 			if err != nil {
 				return err
