@@ -8,6 +8,7 @@ package optimize
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/delta/delta/actions"
@@ -126,6 +127,9 @@ func (p *Plan) Run(ctx context.Context) (_ Result, err error) {
 	tasks := make([]compact.Task, len(p.Tasks))
 	var total int64
 	for i, task := range p.Tasks {
+		if task.TableID != p.planned.Metadata.ID || task.Version != p.planned.Version {
+			return Result{}, fmt.Errorf("task %d belongs to another plan", i)
+		}
 		tasks[i] = task.internal()
 		total += tasks[i].Bytes()
 	}

@@ -27,18 +27,18 @@ type ledger struct {
 	cutoff   time.Time
 	// needed holds names in lower case, as a file system may not tell cases apart.
 	needed map[string]bool
-	// elsewhere holds the last segments of needed paths that seem to lead out of the
-	// table. A link or another spelling of the root may lead back in.
-	elsewhere map[string]bool
-	expired   map[string]bool
+	// lastSegments holds those of all needed paths. A link, or another spelling of
+	// the root, may put such a file under a name that the log does not know.
+	lastSegments map[string]bool
+	expired      map[string]bool
 }
 
 func newLedger(snapshot *state.Snapshot, cutoff time.Time) *ledger {
-	return &ledger{snapshot: snapshot, cutoff: cutoff, needed: map[string]bool{}, elsewhere: map[string]bool{}, expired: map[string]bool{}}
+	return &ledger{snapshot: snapshot, cutoff: cutoff, needed: map[string]bool{}, lastSegments: map[string]bool{}, expired: map[string]bool{}}
 }
 
 func (l *ledger) needs(name string) bool {
-	return l.needed[strings.ToLower(name)] || l.elsewhere[path.Base(name)]
+	return l.needed[strings.ToLower(name)] || !l.expired[name] && l.lastSegments[path.Base(name)]
 }
 
 // note records a data file and its vector.
@@ -54,11 +54,12 @@ func (l *ledger) note(logPath string, vector *actions.DeletionVector, needed boo
 	for _, spelt := range paths {
 		switch name, inside := l.snapshot.Log.Paths.Name(spelt); {
 		case spelt == "":
-		case needed && inside:
-			// Some writers have not encoded their paths.
-			l.needed[strings.ToLower(name)], l.needed[strings.ToLower(spelt)] = true, true
 		case needed:
-			l.elsewhere[path.Base(storeio.DecodePath(spelt))] = true
+			// Some writers have not encoded their paths.
+			l.needed[strings.ToLower(spelt)], l.lastSegments[path.Base(storeio.DecodePath(spelt))] = true, true
+			if inside {
+				l.needed[strings.ToLower(name)] = true
+			}
 		case inside:
 			l.expired[name] = true
 		}
@@ -73,9 +74,28 @@ func (l *ledger) noteRemove(remove *actions.Remove) error {
 	return l.note(remove.Path, remove.DeletionVector, *remove.DeletionTimestamp > l.cutoff.UnixMilli())
 }
 
-// read notes the live files and the tombstones. Checkpoints drop tombstones after
-// the table's retention, so for a longer one, or to find old ones, it reads commits too.
-func (l *ledger) read(ctx context.Context, allCommits, commitsSinceCutoff bool) error {
+// find returns the files that nothing needs.
+func (l *ledger) find(ctx context.Context, logOnly bool) ([]File, error) {
+	if err := l.read(ctx); err != nil {
+		return nil, err
+	}
+	if logOnly {
+		if err := l.readCommits(ctx, true); err != nil {
+			return nil, err
+		}
+		return l.expiredFiles(ctx)
+	}
+	files, err := l.unneededFiles(ctx)
+	if err != nil || len(files) == 0 {
+		return nil, err
+	}
+	// A checkpoint may have dropped a recent tombstone, under a shorter retention than this one.
+	err = l.readCommits(ctx, false)
+	return slices.DeleteFunc(files, func(file File) bool { return l.needs(file.Name) }), err
+}
+
+// read notes the live files and the tombstones.
+func (l *ledger) read(ctx context.Context) error {
 	for batch, err := range l.snapshot.Batches(ctx, state.Query{Query: checkpoint.Query{Want: checkpoint.Identity}, Passing: true}) {
 		for i := 0; err == nil && i < batch.Len(); i++ {
 			err = l.note(strings.Clone(batch.Path(i)), batch.Vector(i), true)
@@ -92,10 +112,7 @@ func (l *ledger) read(ctx context.Context, allCommits, commitsSinceCutoff bool) 
 			return err
 		}
 	}
-	if !allCommits && !commitsSinceCutoff {
-		return nil
-	}
-	return l.readCommits(ctx, allCommits)
+	return nil
 }
 
 func (l *ledger) readCommits(ctx context.Context, all bool) error {

@@ -53,8 +53,10 @@ type File struct {
 
 // Plan lists what a vacuum would delete.
 type Plan struct {
+	// Files may be cut down before Run. Any that is added is ignored.
 	Files []File
 
+	found     map[string]bool
 	committer *commit.Committer
 	planned   *state.Snapshot
 	options   Options
@@ -92,17 +94,12 @@ func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan
 			retain, ErrRetention, configured, property.TombstoneRetention)
 	}
 	p.cutoff = now.Add(-retain)
-	known := newLedger(p.planned, p.cutoff)
-	if err := known.read(ctx, p.options.LogOnly, retain > configured); err != nil {
+	if p.Files, err = newLedger(p.planned, p.cutoff).find(ctx, p.options.LogOnly); err != nil {
 		return nil, fmt.Errorf("nothing can be vacuumed, as the files in use are not all known: %w", err)
 	}
-	if p.options.LogOnly {
-		p.Files, err = known.expiredFiles(ctx)
-	} else {
-		p.Files, err = known.unneededFiles(ctx)
-	}
-	if err != nil {
-		return nil, err
+	p.found = make(map[string]bool, len(p.Files))
+	for _, file := range p.Files {
+		p.found[file.Name] = true
 	}
 	slices.SortFunc(p.Files, func(a, b File) int { return cmp.Compare(a.Name, b.Name) })
 	return p, nil
@@ -179,7 +176,13 @@ func (p *Plan) record(ctx context.Context, operation string, parameters map[stri
 }
 
 func (p *Plan) deleteUnnamed(ctx context.Context, started *state.Snapshot) (result Result, err error) {
-	const batchFiles, workers = 1000, 8
+	// Restores take a start that is a day old for that of a vacuum that has died.
+	const batchFiles, workers, longestRun = 1000, 8, 23 * time.Hour
+	ctx, cancel := context.WithTimeout(ctx, longestRun)
+	defer cancel()
+	if started.Properties[property.TombstoneRetention] != p.planned.Properties[property.TombstoneRetention] {
+		return result, fmt.Errorf("%s has changed since the plan was made", property.TombstoneRetention)
+	}
 	since := newLedger(started, p.cutoff)
 	for later, err := range started.Commits(ctx, p.planned.Version+1) {
 		if err == nil {
@@ -189,7 +192,7 @@ func (p *Plan) deleteUnnamed(ctx context.Context, started *state.Snapshot) (resu
 			return result, err
 		}
 	}
-	files := slices.DeleteFunc(slices.Clone(p.Files), func(file File) bool { return since.needs(file.Name) })
+	files := slices.DeleteFunc(slices.Clone(p.Files), func(file File) bool { return !p.found[file.Name] || since.needs(file.Name) })
 	batches := slices.Collect(slices.Chunk(files, batchFiles))
 	var mu sync.Mutex
 	err = flow.Each(ctx, workers, len(batches), func(ctx context.Context, i int) error {

@@ -2,11 +2,14 @@ package vacuum_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/internal/flow"
@@ -160,4 +163,30 @@ func TestLogCleanUpKeepsTheLastCheckpointBeforeTheCutOff(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRaisingTheRetentionProtectsFilesWhoseTombstonesAreGone(t *testing.T) {
+	onFakeClock(t, "id INT", []string{"delta.deletedFileRetentionDuration=interval 1 hour"}, func(t *testing.T, store logstore.Store, table *deltalog.Table) {
+		tt.Append(t, table, "1")
+		time.Sleep(20 * day)
+		remove(t, table, "true")
+		time.Sleep(day)
+		tt.Must(table.Checkpoint(t.Context()))(t)
+		longer := tt.Latest(t, table).Metadata()
+		longer.Configuration = nil
+		tt.Put(t, store, logfile.CommitName(3), string(tt.Must(actions.Encode([]actions.Action{{Metadata: &longer}}))(t)))
+		tt.Same(t, planned(t, tt.Open(t, store), nil))
+	})
+}
+
+func TestLiveFilesBehindALinkStay(t *testing.T) {
+	dir := t.TempDir()
+	table := tt.Create(t, tt.Must(logstore.Local(dir))(t), "id INT, p STRING", "p")
+	tt.Append(t, table, `1,"a"`)
+	tt.OK(t, os.Rename(filepath.Join(dir, "p=a"), filepath.Join(dir, "moved")))
+	if err := os.Symlink("moved", filepath.Join(dir, "p=a")); err != nil {
+		t.Skip(err)
+	}
+	run(t, table, &vacuum.Options{Retain: new(time.Duration), Force: true})
+	tt.Holds(t, table, `1,"a"`)
 }

@@ -51,8 +51,27 @@ func Execute(ctx context.Context, tx *commit.Txn, task Task, resources Resources
 		return nil, err
 	}
 	adds, err := writer.Close()
+	if err != nil {
+		return nil, err
+	}
+	// The commit will say that no row changed, so a fault here would go unnoticed.
+	before, known := liveRows(task.Files)
+	if after, _ := liveRows(adds); known && after != before {
+		return nil, fmt.Errorf("internal error: files of %d rows were rewritten into %d", before, after)
+	}
 	e.label(adds)
-	return adds, err
+	return adds, nil
+}
+
+func liveRows(files []*actions.Add) (total int64, known bool) {
+	for _, file := range files {
+		rows, known := scan.LiveRows(file)
+		if !known {
+			return 0, false
+		}
+		total += rows
+	}
+	return total, true
 }
 
 type execution struct {

@@ -269,9 +269,9 @@ func (r Request) toCluster(template Task, files []*actions.Add) (chosen []*actio
 	columns, cubes := template.columnsText(), map[string][]*actions.Add{}
 	for _, file := range files {
 		switch ordered := file.Tags[columnsTag] == columns && file.Tags[curveTag] == string(template.Order); {
+		case template.Order == Hilbert && file.ClusteringProvider != "" && file.ClusteringProvider != provider:
 		case r.hasDebt(file):
 			chosen = append(chosen, file)
-		case template.Order == Hilbert && file.ClusteringProvider != "" && file.ClusteringProvider != provider:
 		case ordered:
 			cubes[file.Tags[cubeTag]] = append(cubes[file.Tags[cubeTag]], file)
 		default:

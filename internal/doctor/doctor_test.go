@@ -56,6 +56,8 @@ func TestDamageIsFoundAndMendedOnlyWhereThatLosesNothing(t *testing.T) {
 		{logfile.ChecksumName(4), false, true, func(s logstore.Store) {
 			tt.Put(t, s, logfile.ChecksumName(4), strings.Replace(content(t, s, logfile.ChecksumName(4)), `"numFiles":3`, `"numFiles":2`, 1))
 		}},
+		{"it has 3 files, and they have 2", false, false, func(s logstore.Store) { tt.Put(t, s, logfile.CommitName(2), `{"commitInfo":{}}`) }},
+		{"malformed JSON", false, false, func(s logstore.Store) { tt.Put(t, s, logfile.CommitName(2), `{"add`) }},
 		{"versions 2 to 2", false, false, func(s logstore.Store) { tt.OK(t, s.Delete(t.Context(), logfile.CommitName(2))) }},
 		{"does not exist", false, false, func(s logstore.Store) { tt.OK(t, s.Delete(t.Context(), file(s))) }},
 		{"has 5 bytes", false, false, func(s logstore.Store) { tt.Put(t, s, file(s), "short") }},

@@ -4,11 +4,15 @@ import (
 	"context"
 	"fmt"
 	"hash/maphash"
+	"maps"
 	"slices"
 
+	"github.com/delta/delta/actions"
 	"github.com/delta/delta/checkpoint"
 	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/logstore"
 )
 
 var repair = []string{"doctor", "--repair"}
@@ -34,10 +38,20 @@ func (e *exam) replay(ctx context.Context, inventory *state.Inventory, version i
 		}
 		for i := range batch.Len() {
 			r.totals.Files, r.totals.Bytes = r.totals.Files+1, r.totals.Bytes+batch.Size(i)
-			r.digest += maphash.String(digestSeed, fmt.Sprint(e.log.Paths.Identity(batch.Path(i)), batch.Vector(i).ID(), " ", batch.Size(i)))
+			r.digest += maphash.String(digestSeed, e.describe(batch.Add(i)))
 		}
 	}
 	return r, nil
+}
+
+// describe spells what decides how a file reads.
+func (e *exam) describe(file *actions.Add) string {
+	firstRow := int64(-1)
+	if file.BaseRowID != nil {
+		firstRow = *file.BaseRowID
+	}
+	maps.DeleteFunc(file.PartitionValues, func(_, value string) bool { return value == "" })
+	return fmt.Sprintln(e.log.Paths.Identity(file.Path), file.DeletionVector.ID(), file.Size, file.PartitionValues, firstRow)
 }
 
 // bestReplay rebuilds a version from as far back as the log allows, and so with
@@ -122,28 +136,46 @@ func (e *exam) checkCheckpoint(ctx context.Context, inventory *state.Inventory, 
 	switch {
 	case storedErr != nil:
 		finding.Problem = storedErr.Error()
+	case rightErr != nil && !state.IsGap(rightErr) && !state.IsShortcut(rightErr):
+		e.OldestVersion = max(e.OldestVersion, ref.Version)
+		e.Findings = append(e.Findings, Finding{Damage: true, Problem: rightErr.Error(), Advice: fromBackup})
+		return true, nil
 	case rightErr != nil || stored.digest == right.digest && stored.SameSummary(right.Snapshot):
 		return true, nil
 	default:
 		finding.Problem = fmt.Sprintf("%s differs from a replay of the commits: it has %d files, and they have %d",
 			ref.Names[0], stored.totals.Files, right.totals.Files)
 	}
-	if rightErr != nil {
+	if rightErr != nil || ref.Version < right.Properties.Int(property.ProtectedBefore) {
 		finding.Command, finding.Advice = nil, fromBackup
+	} else if !e.provesRight(ctx, right, stored) {
+		finding.Command, finding.Advice = nil, cutCommit
 	} else if e.Repair {
 		if err := right.CheckWritable(); err != nil {
 			return false, err
 		}
-		if err := e.log.Store.Delete(ctx, ref.Names...); err != nil {
+		if err := right.WriteCheckpoint(ctx); err != nil {
 			return false, err
 		}
-		if err := right.WriteCheckpoint(ctx); err != nil {
+		others := slices.DeleteFunc(slices.Clone(ref.Names), func(name string) bool { return name == logfile.CheckpointName(ref.Version) })
+		if err := e.log.Store.Delete(ctx, others...); err != nil {
 			return false, err
 		}
 		finding.Repaired = true
 	}
 	e.Findings = append(e.Findings, finding)
 	return false, nil
+}
+
+const cutCommit = "a commit may have lost lines, so nothing is rebuilt from the commits; compare them with a backup"
+
+// provesRight reports whether a replay may replace a checkpoint, which is nil if
+// it cannot be read. A commit that has lost whole lines still parses.
+func (e *exam) provesRight(ctx context.Context, right, stored *replayed) bool {
+	if sum := e.log.ReadChecksum(ctx, right.Version); sum != nil {
+		return sum.Agrees(right.Snapshot, right.totals)
+	}
+	return stored == nil || right.totals.Files > stored.totals.Files
 }
 
 // checkChecksum checks the newest, which is the one that readers use.
@@ -167,7 +199,17 @@ func (e *exam) checkChecksum(ctx context.Context, inventory *state.Inventory, la
 			return err
 		}
 	}
-	if sum := e.log.ReadChecksum(ctx, version); sum != nil && sum.Agrees(right.Snapshot, right.totals) {
+	// An outage must not pass for a file that cannot be read.
+	if _, err := logstore.ReadAll(ctx, e.log.Store, name); err != nil {
+		return err
+	}
+	switch sum := e.log.ReadChecksum(ctx, version); {
+	case sum == nil:
+	case sum.Agrees(right.Snapshot, right.totals):
+		return nil
+	case sum.NumFiles != nil && *sum.NumFiles > right.totals.Files:
+		problem := fmt.Sprintf("%s counts %d files, and a replay of the log %d", name, *sum.NumFiles, right.totals.Files)
+		e.Findings = append(e.Findings, Finding{Damage: true, Problem: problem, Advice: cutCommit})
 		return nil
 	}
 	e.Findings = append(e.Findings, Finding{Damage: true, Problem: name + " cannot be read, or differs from a replay of the log", Command: repair, Repaired: e.Repair})

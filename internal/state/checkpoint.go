@@ -18,7 +18,7 @@ import (
 // WriteCheckpoint folds the log up to this version, unless that has been done.
 func (s *Snapshot) WriteCheckpoint(ctx context.Context) error {
 	// Replacing a sound checkpoint with other bytes would fail those who are reading it.
-	if existing := s.findCheckpoint(ctx); existing != nil {
+	if existing := s.findCheckpoint(ctx); existing != nil && !s.strict {
 		s.adopt(existing, nil)
 		return nil
 	}

@@ -103,10 +103,15 @@ func (s *Snapshot) oldestToKeep(ctx context.Context, cutoff time.Time) (int64, e
 	if err != nil {
 		return -1, err
 	}
-	for _, err := range reader.Files(ctx, checkpoint.Query{Want: checkpoint.All}) {
+	var found Totals
+	for batch, err := range reader.Files(ctx, checkpoint.Query{Want: checkpoint.All}) {
 		if err != nil {
 			return -1, start.unreadable(ctx, err)
 		}
+		found.add(batch)
+	}
+	if recorded, known := s.Log.ReadChecksum(ctx, start.version).totals(); known && recorded != found {
+		return -1, fault.New(fault.ErrCorrupt, "%s disagrees with its checksum, so the commits before it are kept", start.name())
 	}
 	return start.version, nil
 }

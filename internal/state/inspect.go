@@ -2,6 +2,7 @@ package state
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -88,3 +89,9 @@ func (s *Snapshot) SameSummary(other *Snapshot) bool {
 	matters := func(action actions.Action) bool { return action.Txn == nil || !s.expired(action.Txn) }
 	return !slices.ContainsFunc(s.ChangesSince(other), matters) && !slices.ContainsFunc(other.ChangesSince(s), matters)
 }
+
+// IsGap reports whether an error is that of a missing commit.
+func IsGap(err error) bool { return errors.As(err, new(*gapError)) }
+
+// IsShortcut reports whether an error is that of a checkpoint that cannot be read.
+func IsShortcut(err error) bool { return errors.As(err, new(*shortcutError)) }
