@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -147,10 +148,16 @@ func (w *world) tally(seen map[string]int) {
 		}
 	}
 	for _, write := range w.writes {
-		if refusedForVacuum(write.err) {
+		if refusedForVacuum(write.err) || write.err == nil && strings.HasPrefix(write.what, "restore") && w.overlapsVacuum(write) {
 			seen["restore that met a vacuum"]++
 		}
 	}
+}
+
+func (w *world) overlapsVacuum(call *write) bool {
+	return slices.ContainsFunc(w.writes, func(other *write) bool {
+		return strings.HasPrefix(other.what, "vacuum") && other.called < call.ended && call.called < other.ended
+	})
 }
 
 func TestOptimizeVacuumAndLogCleanUpSurviveFaults(t *testing.T) {
