@@ -87,11 +87,7 @@ func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *merg
 		if err != nil {
 			return dml.Result{}, err
 		}
-		inputOpts.Stdin, inputOpts.Table, inputOpts.NewColumns = a.stdin, snapshot.Schema().Clone(), true
-		// An empty source must have even the columns that fill themselves, as the join may name them.
-		for i := range inputOpts.Table {
-			inputOpts.Table[i].Metadata = nil
-		}
+		inputOpts.Stdin, inputOpts.Table, inputOpts.NewColumns = a.stdin, flags.sourceColumns(snapshot.Schema()), true
 		source, err := input.Open(cmd.Context(), args[1:], inputOpts)
 		if err != nil {
 			return dml.Result{}, err
@@ -143,4 +139,18 @@ func joinCondition(on phrase, columns schema.Schema) string {
 		equalities = append(equalities, fmt.Sprintf("t.%s = s.%[1]s", key))
 	}
 	return strings.Join(equalities, " AND ")
+}
+
+// sourceColumns keeps the columns that fill themselves in an empty source, as the
+// join may name them. It leaves out only those that the default clauses would refuse.
+func (f *mergeFlags) sourceColumns(table schema.Schema) schema.Schema {
+	columns := table.Clone()
+	for i, column := range columns {
+		mayBeGiven := true
+		column.Lookup("delta.identity.allowExplicitInsert", &mayBeGiven)
+		if mayBeGiven || len(f.when) > 0 {
+			columns[i].Metadata = nil
+		}
+	}
+	return columns
 }
