@@ -115,11 +115,25 @@ func (l *ledger) read(ctx context.Context) error {
 	return nil
 }
 
+// readCommits starts again if log clean-up takes the oldest commits from under it.
 func (l *ledger) readCommits(ctx context.Context, all bool) error {
-	timeline, err := l.snapshot.Timeline(ctx)
-	if err != nil || len(timeline.Versions()) == 0 {
-		return err
+	var failure error
+	for oldest := int64(-1); ; {
+		timeline, err := l.snapshot.Timeline(ctx)
+		if err != nil || len(timeline.Versions()) == 0 {
+			return err
+		}
+		if timeline.Versions()[0] <= oldest {
+			return failure
+		}
+		oldest = timeline.Versions()[0]
+		if failure = l.readTimeline(ctx, timeline, all); !errors.Is(failure, fault.ErrCorrupt) && !errors.Is(failure, fs.ErrNotExist) {
+			return failure
+		}
 	}
+}
+
+func (l *ledger) readTimeline(ctx context.Context, timeline *state.Timeline, all bool) error {
 	from := timeline.Versions()[0]
 	lastExpired, err := timeline.VersionAt(ctx, l.cutoff)
 	if errors.Is(err, fault.ErrNoVersion) {
