@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: bench-tools bench-ingest soak build test race fuzz lint cross interop tools
+.PHONY: bench-tools bench-ingest soak build test race fuzz lint cross interop interop-spark tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out.
@@ -42,9 +42,19 @@ cross:
 # Needs python3, npm and micromamba. PYTEST_FLAGS='-k s3' selects tests.
 interop: export AZURITE = $(DELTA_TOOLS)/azurite/node_modules/.bin/azurite-blob
 interop: export FAKE_GCS_SERVER = $(DELTA_TOOLS)/gcs/fake-gcs-server
-interop: export DYNALITE = $(DELTA_TOOLS)/dynalite/node_modules/.bin/dynalite
+interop interop-spark: export DYNALITE = $(DELTA_TOOLS)/dynalite/node_modules/.bin/dynalite
 interop: tools build
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(venv)/pytest -q conformance/interop $(PYTEST_FLAGS)
+
+# Also needs Java 17 and mvn. SPARK_JARS is a directory.
+spark := $(DELTA_TOOLS)/spark
+interop-spark: export SPARK_JARS = $(spark)/jars
+interop-spark: export SPARK_LOCAL_IP = 127.0.0.1
+interop-spark: export PYSPARK_PYTHON = $(spark)/bin/python
+interop-spark: export PYTHONPATH = $(CURDIR)/conformance/interop
+interop-spark: build
+	@.ci/tools spark
+	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(spark)/bin/pytest -q conformance/spark $(PYTEST_FLAGS)
 
 bench-python := PYTHONPATH=conformance/interop DELTACTL=$(CURDIR)/bin/deltactl BENCH=$(CURDIR)/bin/bench MINIO=$(conda)/minio $(venv)/python -u
 
