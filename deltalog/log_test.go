@@ -327,3 +327,16 @@ func TestHistoryEndsAtAGap(t *testing.T) {
 		t.Fatalf("%+v", history)
 	}
 }
+
+func TestAVersionThatIsCleanedUpWhileItLoadsIsNotDamage(t *testing.T) {
+	inner := counting(t, logstore.Memory(), 4, "delta.checkpointInterval=3")
+	table := tt.Open(t, &tt.Hooked{Store: inner, OnGet: func(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
+		if name == logfile.CommitName(1) {
+			cleanLogBefore(t, inner, 3)
+		}
+		return inner.Get(ctx, name, offset, length)
+	}})
+	if _, err := table.AtVersion(t.Context(), 1); !errors.Is(err, deltalog.ErrNoVersion) {
+		t.Fatal(err)
+	}
+}

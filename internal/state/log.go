@@ -251,7 +251,14 @@ func (l *Log) loadVersion(ctx context.Context, version int64) (*Snapshot, error)
 				"table", l.Store.URL(), "file", logfile.ChecksumName(files.checksums[n-1]))
 		}
 	}
-	return l.load(ctx, files, version)
+	snapshot, err := l.load(ctx, files, version)
+	// A commit that has gone since the listing was cleaned up, which is no damage.
+	if gap, ok := errors.AsType[*gapError](err); ok && files.commits[gap.version].Name != "" {
+		if files, err = l.list(ctx, 0); err == nil {
+			return l.load(ctx, files, version)
+		}
+	}
+	return snapshot, err
 }
 
 // AtVersion returns one version of the table.
