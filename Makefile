@@ -13,8 +13,9 @@ build:
 test:
 	go test ./...
 
+# The public tables take minutes under the race detector, and add no concurrency.
 race:
-	go test -race -short ./...
+	DELTA_TEST_TABLES= go test -race -short ./...
 
 # Go fuzzes one target at a time.
 FUZZTIME ?= 3m
