@@ -243,5 +243,7 @@ func unixTimestamp(c invocation) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sinceEpoch(microsPerSecond).bind(invocation{args: []*node{moment}})
+	// Unlike unix_seconds, this rounds toward zero in Spark.
+	seconds := func(a []any) (any, error) { return a[0].(int64) / microsPerSecond, nil }
+	return simple(longType, seconds, timestampType).bind(invocation{args: []*node{moment}})
 }

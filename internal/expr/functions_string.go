@@ -7,9 +7,7 @@ import (
 	"crypto/sha512"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -65,9 +63,7 @@ var stringFunctions = map[string]function{
 	"instr": simple(intType, func(a []any) (any, error) {
 		return locate(a[1].(string), a[0].(string), 1), nil
 	}, stringType, stringType),
-	"locate": simple(intType, func(a []any) (any, error) {
-		return locate(a[0].(string), a[1].(string), a[2].(int64)), nil
-	}, stringType, stringType, intType).withDefault(intType, int64(1)),
+	"locate": function{3, 3, locateFrom}.withDefault(intType, int64(1)),
 	"md5": simple(stringType, func(a []any) (any, error) {
 		return fmt.Sprintf("%x", md5.Sum([]byte(a[0].(string)))), nil
 	}, binaryType),
@@ -153,21 +149,34 @@ func concatArrays(args []*node) (*node, error) {
 	}), nil
 }
 
-// joinTexts passes over nulls.
+// joinTexts passes over nulls, and takes the elements of an array in its place.
 func joinTexts(list []any, separator string) string {
-	parts := make([]string, 0, len(list))
+	return strings.Join(appendTexts(make([]string, 0, len(list)), list), separator)
+}
+
+func appendTexts(texts []string, list []any) []string {
 	for _, v := range list {
-		if v != nil {
-			parts = append(parts, v.(string))
+		switch v := v.(type) {
+		case string:
+			texts = append(texts, v)
+		case []any:
+			texts = appendTexts(texts, v)
 		}
 	}
-	return strings.Join(parts, separator)
+	return texts
 }
 
 func concatWithSeparator(c invocation) (*node, error) {
-	args, err := stringsOf(c.args, stringType)
-	if err != nil {
-		return nil, err
+	args := slices.Clone(c.args)
+	for i, arg := range args {
+		if i > 0 && arg.typ.Kind == schema.Array && arg.typ.Elem.Kind == schema.String {
+			continue
+		}
+		text, err := stringsOf([]*node{arg}, stringType)
+		if err != nil {
+			return nil, err
+		}
+		args[i] = text[0]
 	}
 	return call(stringType, args, func(a []any) (any, error) {
 		if a[0] == nil {
@@ -213,7 +222,21 @@ func substring(c invocation) (*node, error) {
 	}, t, intType, intType).bind(c)
 }
 
+// locateFrom gives 0 for a null position, as Spark does.
+func locateFrom(c invocation) (*node, error) {
+	found, err := simple(intType, func(a []any) (any, error) {
+		return locate(a[0].(string), a[1].(string), a[2].(int64)), nil
+	}, stringType, stringType, intType).bind(c)
+	if err != nil {
+		return nil, err
+	}
+	return caseWhen([]*node{isNull(c.args[2]), constant(intType, int64(0)), found})
+}
+
 func locate(part, s string, from int64) int64 {
+	if part == "" && from >= 1 {
+		return 1
+	}
 	rest := skipCharacters(s, from-1)
 	i := strings.Index(rest, part)
 	if i < 0 || from < 1 {
@@ -271,78 +294,6 @@ func splitPart(a []any) (any, error) {
 		return "", nil
 	}
 	return parts[index-1], nil
-}
-
-// withRegexp makes a function of a string, a constant pattern and further parameters.
-func withRegexp(result schema.Type, f func(*regexp.Regexp, []any) (any, error), further ...schema.Type) function {
-	parameters := append([]schema.Type{stringType, stringType}, further...)
-	return function{len(parameters), len(parameters), func(c invocation) (*node, error) {
-		pattern, err := constantText(c.args[1], "the pattern")
-		if err != nil {
-			return nil, err
-		}
-		re, err := regexp.Compile(pattern)
-		if err != nil {
-			return nil, err
-		}
-		return simple(result, func(a []any) (any, error) { return f(re, a) }, parameters...).bind(c)
-	}}
-}
-
-func split(re *regexp.Regexp, a []any) (any, error) {
-	var parts []any
-	for _, part := range re.Split(a[0].(string), -1) {
-		parts = append(parts, part)
-	}
-	return parts, nil
-}
-
-func regexpExtract(re *regexp.Regexp, a []any) (any, error) {
-	group := a[2].(int64)
-	if group < 0 || group > int64(re.NumSubexp()) {
-		return nil, fmt.Errorf("the pattern has no group %d", group)
-	}
-	if groups := re.FindStringSubmatch(a[0].(string)); groups != nil {
-		return groups[group], nil
-	}
-	return "", nil
-}
-
-func regexpReplace(re *regexp.Regexp, a []any) (any, error) {
-	s, template := a[0].(string), goTemplate(re, a[2].(string))
-	var out []byte
-	copied := 0
-	for _, match := range re.FindAllStringSubmatchIndex(s, -1) {
-		out, copied = re.ExpandString(append(out, s[copied:match[0]]...), template, s, match), match[1]
-		if len(out)-len(s) > maxGrowth {
-			return nil, errTooLong
-		}
-	}
-	return string(out) + s[copied:], nil
-}
-
-// goTemplate rewrites Java's replacement syntax, with $1 and \$, as Go's.
-func goTemplate(re *regexp.Regexp, replacement string) string {
-	var template []byte
-	for i := 0; i < len(replacement); i++ {
-		c, more := replacement[i], i+1 < len(replacement)
-		switch {
-		case c == '$' && more && isDigit(replacement[i+1]):
-			end := skipDigits(replacement, i+1)
-			if group, err := strconv.Atoi(replacement[i+1 : end]); err != nil || group > re.NumSubexp() {
-				end = i + 2
-			}
-			template, i = fmt.Appendf(template, "${%s}", replacement[i+1:end]), end-1
-			continue
-		case c == '\\' && more:
-			i++
-			c = replacement[i]
-		}
-		if template = append(template, c); c == '$' {
-			template = append(template, c)
-		}
-	}
-	return string(template)
 }
 
 func sha2(a []any) (any, error) {
