@@ -52,11 +52,15 @@ func New(log *state.Log) *Committer {
 		}
 		return nil
 	}
-	return &Committer{Log: log, turn: flow.NewLock(), chores: []*chore{
+	c := &Committer{Log: log, turn: flow.NewLock(), chores: []*chore{
 		{name: "checkpoint", due: checkpointDue, run: Checkpoint, thorough: true},
 		{name: "log clean-up", due: checkpointDue, run: cleanUp},
 		{name: "checksum", due: always, run: func(ctx context.Context, s *state.Snapshot) error { return s.WriteChecksum(ctx) }},
 	}}
+	for _, extra := range registered {
+		c.AddChore(extra.name, extra.due, extra.run)
+	}
+	return c
 }
 
 // AddChore adds work behind the commits for which it is due. It must come before the first commit.

@@ -1,0 +1,46 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/deltalog/iceberg"
+	"github.com/delta/delta/internal/output"
+)
+
+func newIcebergCommand(app *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "iceberg COMMAND",
+		Short: "Share a table with Iceberg readers",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return usagef("COMMAND is missing: sync")
+		},
+	}
+	cmd.AddCommand(newIcebergSyncCommand(app))
+	return cmd
+}
+
+func newIcebergSyncCommand(app *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "sync TABLE",
+		Short: "Bring the Iceberg metadata up to date, and print its location",
+		Long: `Bring the table's Iceberg metadata up to its latest version, and print the
+location of the metadata file. The table needs delta.enableIcebergCompatV2=true
+and delta.universalFormat.enabledFormats=iceberg. Writes to such a table sync by
+themselves; this catches up after other writers, or after a sync that failed.`,
+		Example: "  deltactl iceberg sync s3://lake/orders",
+		Args:    operands("TABLE"),
+		RunE: app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+			table, err := app.openTable(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			defer app.closeTable(table)
+			synced, err := iceberg.Sync(cmd.Context(), table)
+			if err != nil {
+				return err
+			}
+			return out.result(map[string]any{"location": synced.Location, "version": synced.Version}, output.Printable(synced.Location))
+		}),
+	}
+}

@@ -1,0 +1,107 @@
+// Package iceberg lets Iceberg engines read a Delta table, by describing the
+// same Parquet files in Iceberg v2 metadata under metadata/.
+//
+// The table needs delta.enableIcebergCompatV2=true and
+// delta.universalFormat.enabledFormats=iceberg. Importing the package is enough
+// to have the metadata written behind each commit to such a table:
+//
+//	import _ "github.com/delta/delta/deltalog/iceberg"
+package iceberg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/state"
+)
+
+const formatsProperty = "delta.universalFormat.enabledFormats"
+
+func init() {
+	commit.RegisterChore("Iceberg metadata", enabled, func(ctx context.Context, s *state.Snapshot) error {
+		_, err := catchUp(ctx, s.Log, s.Version)
+		return err
+	})
+}
+
+// Result describes a table's current Iceberg metadata.
+type Result struct {
+	// Location is the URL of the metadata file, which Iceberg readers and catalogs take.
+	Location string
+	// Version is the Delta version that it describes.
+	Version int64
+}
+
+// Sync brings a table's Iceberg metadata up to its latest version, unless it is
+// there already. Any number of calls, in any number of processes, may race.
+func Sync(ctx context.Context, table *deltalog.Table) (_ Result, err error) {
+	defer fault.Recover(&err)
+	log := bridge.Committer(table).Log
+	latest, err := log.Latest(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	return catchUp(ctx, log, latest.Version)
+}
+
+func enabled(s *state.Snapshot) bool {
+	formats := strings.FieldsFunc(strings.ToLower(s.Properties[formatsProperty]), func(c rune) bool { return c == ',' || c == ' ' })
+	return s.IcebergCompat() == 2 && slices.Contains(formats, "iceberg")
+}
+
+// catchUp leaves metadata that describes the wanted Delta version or a later one.
+func catchUp(ctx context.Context, log *state.Log, wanted int64) (Result, error) {
+	// taken is the number of the metadata file that another sync wrote first.
+	var taken int64
+	for {
+		if err := ctx.Err(); err != nil {
+			return Result{}, err
+		}
+		current, err := readCurrent(ctx, log.Store)
+		if err != nil {
+			return Result{}, err
+		}
+		// Read after the metadata, the snapshot cannot be older than what that describes.
+		latest, err := log.Latest(ctx)
+		if err != nil {
+			return Result{}, err
+		}
+		if !enabled(latest) {
+			return Result{}, fmt.Errorf("the table is not shared with Iceberg readers: set %s=true and %s=iceberg",
+				property.IcebergCompatV2, formatsProperty)
+		}
+		columns, err := newLayout(latest)
+		if err != nil {
+			return Result{}, err
+		}
+		version := current.deltaVersion()
+		done := current.fits(columns) && (version == latest.Version || taken > 0 && version >= wanted && version < latest.Version)
+		if next := current.number + 1; !done {
+			if current, err = publish(ctx, latest, columns, current); errors.Is(err, fs.ErrExist) && next > taken {
+				taken = next
+				continue
+			}
+		}
+		if err == nil {
+			err = updateHint(ctx, log.Store)
+		}
+		if err != nil {
+			return Result{}, err
+		}
+		if !done && current.number%keptVersions == 0 {
+			if err := clean(ctx, log); err != nil {
+				log.Logger.WarnContext(ctx, "old Iceberg metadata could not be deleted", "table", log.Store.URL(), "error", err)
+			}
+		}
+		return Result{Location: locate(log.Store, metadataName(current.number)), Version: current.deltaVersion()}, nil
+	}
+}
