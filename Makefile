@@ -34,7 +34,7 @@ lint: tools
 	$(conda)/golangci-lint run ./...
 	$(venv)/ruff check --config .ci/ruff.toml .
 	$(venv)/ruff format --config .ci/ruff.toml --check .
-	$(venv)/mypy --config-file .ci/mypy.ini
+	$(venv)/mypy --config-file .ci/mypy.ini --exclude conformance/spark/
 
 cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
@@ -47,7 +47,7 @@ interop interop-spark: export DYNALITE = $(DELTA_TOOLS)/dynalite/node_modules/.b
 interop: tools build
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(venv)/pytest -q conformance/interop $(PYTEST_FLAGS)
 
-# Also needs Java 17 and mvn. SPARK_JARS is a directory.
+# Also needs Java 17 and mvn. The code that imports Spark has its types checked here, where Spark is installed.
 spark := $(DELTA_TOOLS)/spark
 interop-spark: export SPARK_JARS = $(spark)/jars
 interop-spark: export SPARK_LOCAL_IP = 127.0.0.1
@@ -55,6 +55,7 @@ interop-spark: export PYSPARK_PYTHON = $(spark)/bin/python
 interop-spark: export PYTHONPATH = $(CURDIR)/conformance/interop
 interop-spark: build
 	@.ci/tools spark
+	MYPYPATH=conformance/interop $(venv)/mypy --config-file .ci/mypy.ini --python-executable $(spark)/bin/python conformance/spark
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(spark)/bin/pytest -q conformance/spark $(PYTEST_FLAGS)
 
 bench-python := PYTHONPATH=conformance/interop DELTACTL=$(CURDIR)/bin/deltactl BENCH=$(CURDIR)/bin/bench MINIO=$(conda)/minio $(venv)/python -u
