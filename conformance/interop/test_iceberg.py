@@ -136,7 +136,8 @@ def test_files_without_field_ids_are_read_by_the_name_mapping(table, iceberg):
     table.run("alter", "set-property", *SHARED)
     table.run("alter", "rename-column", "tags", "labels")
     table.run("alter", "add-column", "note STRING")
-    append(table, [{"id": 2, "labels": ["new"], "note": "n"}])
+    # PyIceberg would read a null map or array of structs as an empty one.
+    append(table, [{"id": 2, "labels": ["new"], "note": "n", "parts": {"k": {"ns": [2]}}, "lines": [{"n": 2}]}])
     ours = by_id(table.scan())
     assert [row["labels"] for row in ours] == [["t1", None], ["new"]]
     assert by_id(iceberg().scan().to_arrow()) == ours
