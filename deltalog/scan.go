@@ -53,7 +53,15 @@ type ScanReport struct {
 // the files. The context governs the whole stream.
 func (s *Snapshot) Scan(ctx context.Context, opts *ScanOptions) (_ *Scanner, err error) {
 	defer fault.Recover(&err)
-	options := orDefault(opts)
+	return s.scanFiles(ctx, orDefault(opts), func(ctx context.Context, filter *prune.Filter, counts *prune.Counts) iter.Seq2[*actions.Add, error] {
+		return s.state.Files(ctx, filter.Query(counts))
+	})
+}
+
+// fileLister yields the files that a filter leaves to read, and counts them.
+type fileLister func(context.Context, *prune.Filter, *prune.Counts) iter.Seq2[*actions.Add, error]
+
+func (s *Snapshot) scanFiles(ctx context.Context, options ScanOptions, list fileLister) (*Scanner, error) {
 	if options.Limit < 0 {
 		return nil, errors.New("a scan's limit cannot be negative")
 	}
@@ -78,7 +86,7 @@ func (s *Snapshot) Scan(ctx context.Context, opts *ScanOptions) (_ *Scanner, err
 	}
 	files := &prune.Counts{}
 	scanner := newScanner(ctx, columns, func(ctx context.Context) iter.Seq2[bridge.Rows, error] {
-		batches := rows.Read(ctx, scan.Files(s.state.Files(ctx, filter.Query(files))))
+		batches := rows.Read(ctx, scan.Files(list(ctx, filter, files)))
 		if options.RowTracking {
 			batches = tracked(s.state.Table, batches)
 		}

@@ -222,9 +222,17 @@ func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, inp
 		return Commit{Version: holder.Version, Skipped: true}, nil
 	}
 	tx.Renumber = func(ctx context.Context, later *meta.Table) error { return rewrite.Renumber(ctx, tx, later) }
+	if err := writeFiles(ctx, tx, rows, input); err != nil {
+		return Commit{}, err
+	}
+	return finish(ctx, tx)
+}
+
+// writeFiles makes the rows the files that a transaction adds.
+func writeFiles(ctx context.Context, tx *commit.Txn, rows array.RecordReader, input schema.Schema) error {
 	conformer, err := tx.NewConformer(input)
 	if err != nil {
-		return Commit{}, err
+		return err
 	}
 	writer := tx.NewWriter(ctx, write.Options{})
 	defer writer.Abort()
@@ -238,16 +246,14 @@ func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, inp
 			err = writer.Write(columns, int(batch.NumRows()))
 		}
 		if err != nil {
-			return Commit{}, err
+			return err
 		}
 	}
 	if err := rows.Err(); err != nil {
-		return Commit{}, err
+		return err
 	}
-	if tx.Adds, err = writer.Close(); err != nil {
-		return Commit{}, err
-	}
-	return finish(ctx, tx)
+	tx.Adds, err = writer.Close()
+	return err
 }
 
 // finish commits a transaction, unless it would change nothing.

@@ -2,7 +2,8 @@
 // changes the rows, and never makes a concurrent append fail.
 //
 // Planning only reads, so a dry run stops there. Once a plan has run, planning
-// again finds nothing to do.
+// again finds nothing to do. To spread a plan over machines, give each of its
+// tasks to [RunTask], and their results to [CommitTasks].
 package optimize
 
 import (
@@ -17,6 +18,7 @@ import (
 	"github.com/delta/delta/internal/compact"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/task"
 )
 
 // Options adjusts a plan and its run. Nil means the defaults.
@@ -25,6 +27,10 @@ type Options struct {
 	Where deltalog.Expr
 	// TargetSize is that of the new files in bytes. The default is the table's delta.targetFileSize.
 	TargetSize int64
+	// TaskBytes bounds a task's input, give or take two files. The default, and the
+	// most, is 8 target sizes, or 1024 for a sort. Each task orders only its own
+	// rows, so smaller ones spread over more machines, and skip less well.
+	TaskBytes int64
 	// Purge rewrites every file that has a deletion vector, not only those with 5% of their rows deleted.
 	Purge bool
 	// MemoryBytes is about what a sort may use; the default is 2 GiB. The rest goes to disk.
@@ -47,10 +53,8 @@ type Plan struct {
 // Task rewrites some files of one partition. It depends on no other task, and
 // survives encoding as JSON.
 type Task struct {
-	// TableID and Version say where Files are live.
-	TableID string         `json:"tableId"`
-	Version int64          `json:"version"`
-	Files   []*actions.Add `json:"files"`
+	deltalog.TaskID
+	Files []*actions.Add `json:"files"`
 	// Order is "arrival", "zorder" or "hilbert".
 	Order string `json:"order"`
 	// Columns holds the physical paths of the columns to order by.
@@ -97,7 +101,7 @@ func newPlan(ctx context.Context, table *deltalog.Table, zOrderBy []string, opts
 	if opts != nil {
 		p.options = *opts
 	}
-	request := compact.Request{ZOrderBy: zOrderBy, TargetSize: p.options.TargetSize, Purge: p.options.Purge}
+	request := compact.Request{ZOrderBy: zOrderBy, TargetSize: p.options.TargetSize, TaskBytes: p.options.TaskBytes, Purge: p.options.Purge}
 	if request.Where, err = bridge.Expr(p.options.Where); err != nil {
 		return nil, err
 	}
@@ -108,10 +112,10 @@ func newPlan(ctx context.Context, table *deltalog.Table, zOrderBy []string, opts
 	if err != nil {
 		return nil, err
 	}
-	for _, t := range tasks {
+	for i, id := range task.Plan(operation, p.planned, len(tasks)) {
+		t := tasks[i]
 		p.Tasks = append(p.Tasks, Task{
-			TableID: p.planned.Metadata.ID, Version: p.planned.Version,
-			Files: t.Files, Order: string(t.Order), Columns: t.Columns, TargetSize: t.TargetSize,
+			TaskID: deltalog.TaskID(id), Files: t.Files, Order: string(t.Order), Columns: t.Columns, TargetSize: t.TargetSize,
 		})
 	}
 	return p, nil
@@ -126,11 +130,11 @@ func (p *Plan) Run(ctx context.Context) (_ Result, err error) {
 	}
 	tasks := make([]compact.Task, len(p.Tasks))
 	var total int64
-	for i, task := range p.Tasks {
-		if task.TableID != p.planned.Metadata.ID || task.Version != p.planned.Version {
+	for i, t := range p.Tasks {
+		if t.TableID != p.planned.Metadata.ID || t.Version != p.planned.Version {
 			return Result{}, fmt.Errorf("task %d belongs to another plan", i)
 		}
-		tasks[i] = task.internal()
+		tasks[i] = t.internal()
 		total += tasks[i].Bytes()
 	}
 	run := &compact.Run{Committer: bridge.Committer(p.table), Planned: p.planned, Resources: p.options.resources(total)}

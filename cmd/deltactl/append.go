@@ -9,6 +9,7 @@ import (
 
 func newAppendCommand(app *app) *cobra.Command {
 	var flags writeFlags
+	var plan bool
 	cmd := &cobra.Command{
 		Use:   "append TABLE FILE...",
 		Short: "Add the rows of files, in one commit",
@@ -19,7 +20,10 @@ func newAppendCommand(app *app) *cobra.Command {
 		Args: operands("TABLE", "FILE..."),
 	}
 	flags.register(cmd)
-	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+	app.planning(cmd, &plan, func(cmd *cobra.Command, args []string, out *printer) error {
+		if plan {
+			return app.planAppend(cmd, args, &flags, out)
+		}
 		return app.write(cmd, args, &flags, func(table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) error {
 			done, err := table.Append(cmd.Context(), rows, &opts)
 			if err != nil {

@@ -1,17 +1,15 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog/alter"
-	"github.com/delta/delta/internal/output"
 )
 
 func newConvertCommand(app *app) *cobra.Command {
 	var partitionBy string
+	var plan bool
 	cmd := &cobra.Command{
 		Use:   "convert DIR",
 		Short: "Make a directory of Parquet files a table, in place",
@@ -26,7 +24,7 @@ and otherwise a STRING.`,
 		Args: operands("DIR"),
 	}
 	cmd.Flags().StringVar(&partitionBy, "partition-by", "", "the types of the partition `COLUMNS`, as in 'day DATE, hour INT'")
-	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) (err error) {
+	app.planning(cmd, &plan, func(cmd *cobra.Command, args []string, out *printer) (err error) {
 		var options alter.ConvertOptions
 		if cmd.Flags().Changed("partition-by") {
 			if options.PartitionBy, err = schema.Parse(partitionBy); err != nil {
@@ -36,13 +34,20 @@ and otherwise a STRING.`,
 		if options.Table, err = app.tableOptions(cmd, args[0]); err != nil {
 			return err
 		}
+		if plan {
+			tasks, err := alter.PlanConvert(cmd.Context(), args[0], &options)
+			if err != nil {
+				return err
+			}
+			return printTasks(out, tasks)
+		}
 		progress := app.progress.Meter(countFiles)
 		options.Progress = progress
 		result, err := alter.Convert(cmd.Context(), args[0], &options)
 		if err != nil {
 			return err
 		}
-		return out.result(result, fmt.Sprintf("Converted %s (%s): version 0.", output.Count(result.Files, "file"), output.Count(result.Rows, "row")))
+		return out.result(result, describeConverted(result))
 	})
 	return cmd
 }

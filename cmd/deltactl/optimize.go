@@ -16,9 +16,9 @@ import (
 const leastMemoryLimit = 64 << 20
 
 type optimizeFlags struct {
-	where, targetSize, memory string
-	zOrder                    []string
-	purge, dryRun             bool
+	where, targetSize, taskSize, memory string
+	zOrder                              []string
+	purge, dryRun, plan                 bool
 }
 
 func newOptimizeCommand(app *app) *cobra.Command {
@@ -40,14 +40,19 @@ nothing to do. The old files stay until vacuum deletes them.`,
 	flags.StringSliceVar(&f.zOrder, "zorder", nil, "order the rows by the columns `a,b` at once")
 	flags.BoolVar(&f.purge, "purge", false, "rewrite every file that has a deletion vector")
 	flags.StringVar(&f.targetSize, "target-size", "", "write files of about `SIZE`, not of the table's delta.targetFileSize")
+	flags.StringVar(&f.taskSize, "task-size", "", "give a task about `SIZE` of files at most; it orders only its own rows")
 	flags.StringVar(&f.memory, "memory", "2gb", "sort in about `SIZE` of memory, and beyond that in temporary files")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print the plan, and change nothing")
-	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+	app.planning(cmd, &f.plan, func(cmd *cobra.Command, args []string, out *printer) error {
+		if f.plan && f.dryRun {
+			return usagef("give --plan or --dry-run, not both")
+		}
 		options := optimize.Options{Where: deltalog.SQL(f.where), Purge: f.purge, Progress: app.progress.Meter(output.Size)}
-		var sizeErr, memoryErr error
+		var sizeErr, taskErr, memoryErr error
+		options.TaskBytes, taskErr = parseSize("task-size", f.taskSize)
 		options.TargetSize, sizeErr = parseSize("target-size", f.targetSize)
 		options.MemoryBytes, memoryErr = parseSize("memory", f.memory)
-		if err := errors.Join(sizeErr, memoryErr); err != nil {
+		if err := errors.Join(sizeErr, taskErr, memoryErr); err != nil {
 			return err
 		}
 		// Without this, garbage would be left to double what the sort holds.
@@ -65,6 +70,9 @@ nothing to do. The old files stay until vacuum deletes them.`,
 		}
 		if err != nil {
 			return err
+		}
+		if f.plan {
+			return printTasks(out, plan.Tasks)
 		}
 		if f.dryRun {
 			return out.result(plan, describePlan(plan))

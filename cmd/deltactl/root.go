@@ -79,8 +79,10 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 		newConvertCommand(app),
 		newCheckpointCommand(app),
 		newOptimizeCommand(app),
+		newTaskCommand(app),
 		newVacuumCommand(app),
 		newDoctorCommand(app),
+		newIcebergCommand(app),
 		newDynamoCommand(app),
 	)
 	return root

@@ -54,13 +54,21 @@ func Execute(ctx context.Context, tx *commit.Txn, task Task, resources Resources
 	if err != nil {
 		return nil, err
 	}
-	// The commit will say that no row changed, so a fault here would go unnoticed.
-	before, known := liveRows(task.Files)
-	if after, _ := liveRows(adds); known && after != before {
-		return nil, fmt.Errorf("internal error: files of %d rows were rewritten into %d", before, after)
+	if err := task.CheckRows(adds); err != nil {
+		return nil, fmt.Errorf("internal error: %w", err)
 	}
 	e.label(adds)
 	return adds, nil
+}
+
+// CheckRows refuses new files with another number of rows than the task's. The
+// commit will say that no row changed, so a fault here would go unnoticed.
+func (t *Task) CheckRows(adds []*actions.Add) error {
+	before, known := liveRows(t.Files)
+	if after, _ := liveRows(adds); known && after != before {
+		return fmt.Errorf("files of %d rows were rewritten into %d", before, after)
+	}
+	return nil
 }
 
 func liveRows(files []*actions.Add) (total int64, known bool) {

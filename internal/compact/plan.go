@@ -82,6 +82,8 @@ type Request struct {
 	Where      *expr.Expr
 	ZOrderBy   []string
 	TargetSize int64
+	// TaskBytes, if set, lowers the bound on a task's input.
+	TaskBytes int64
 	// Purge rewrites every file that has a deletion vector.
 	Purge bool
 	// Auto takes only work that is small and overdue.
@@ -129,7 +131,7 @@ func Plan(ctx context.Context, snapshot *state.Snapshot, request Request) ([]Tas
 		if template.Order == Arrival {
 			chosen, limit = request.toPack(template, files), binTargets*template.TargetSize
 		}
-		tasks = append(tasks, template.split(chosen, limit)...)
+		tasks = append(tasks, template.split(chosen, min(limit, cmp.Or(request.TaskBytes, limit)))...)
 	}
 	return tasks, nil
 }
@@ -138,6 +140,9 @@ func (r Request) template(snapshot *state.Snapshot) (Task, error) {
 	template := Task{Order: Arrival, TargetSize: cmp.Or(r.TargetSize, snapshot.Properties.Int(property.TargetFileSize))}
 	if template.TargetSize < 0 || template.TargetSize > 1<<40 {
 		return template, fmt.Errorf("%d bytes is no target size for a file", template.TargetSize)
+	}
+	if r.TaskBytes < 0 {
+		return template, errors.New("a task's size cannot be negative")
 	}
 	configuration, _ := snapshot.Domain(meta.ClusteringDomain)
 	for _, path := range snapshot.ClusteringColumns(configuration) {

@@ -1,0 +1,90 @@
+"""Runs deltactl's optimize, convert or append on a Spark cluster, as one commit.
+
+    spark-submit scale_out.py --deltactl ./deltactl optimize s3://lake/events --zorder a,b --task-size 8gb
+
+The driver plans and commits. Executors get the binary from Spark, and run the tasks.
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+from pyspark import SparkContext, SparkFiles
+
+# A task of convert reads only a few footers, so several share one process.
+CONVERT_TASKS_PER_SLICE = 64
+
+
+def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
+    """Returns the driver's own arguments, and those that it passes on to the plan."""
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="Other arguments, which follow TABLE, are those of the deltactl command.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("--deltactl", default="deltactl", help="the binary, which must suit driver and executors")
+    parser.add_argument("--slices", type=int, help="how many Spark tasks share the plan's tasks")
+    parser.add_argument("--memory", default="2gb", help="what each task may use, outside the JVM's heap")
+    parser.add_argument("--format", default="table", choices=["table", "json", "jsonl"], help="of the commit's result")
+    parser.add_argument("--dynamodb-table", help="as for deltactl")
+    parser.add_argument("--ignore-dynamodb", action="store_true", help="as for deltactl")
+    parser.add_argument("command", choices=["optimize", "convert", "append"])
+    parser.add_argument("table", metavar="TABLE")
+    arguments, rest = parser.parse_known_args()
+    if arguments.slices is not None and arguments.slices < 1:
+        parser.error("--slices must be at least 1")
+    if "--dry-run" in rest or "--dry-run=true" in rest:
+        parser.error("--dry-run needs no cluster: give it to deltactl itself")
+    binary = shutil.which(arguments.deltactl)
+    if binary is None:
+        parser.error(f"{arguments.deltactl} is not a program: name the binary with --deltactl")
+    arguments.deltactl = str(Path(binary).absolute())
+    return arguments, rest
+
+
+def run_slice(binary_name: str, arguments: list[str], tasks: Iterable[bytes]) -> list[bytes]:
+    """Runs on an executor. An exception makes Spark try the slice again."""
+    command = [SparkFiles.get(binary_name), "task", "run", *arguments]
+    done = subprocess.run(command, input=b"\n".join(tasks), capture_output=True, check=False)
+    if done.returncode != 0:
+        raise RuntimeError(f"status {done.returncode}: {done.stderr.decode(errors='replace')}")
+    sys.stderr.write(done.stderr.decode(errors="replace"))
+    return done.stdout.splitlines()
+
+
+def main() -> int:
+    arguments, rest = parse_arguments()
+    # Every step must agree on how commits are decided.
+    table = [arguments.table]
+    if arguments.dynamodb_table is not None:
+        table += ["--dynamodb-table", arguments.dynamodb_table]
+    if arguments.ignore_dynamodb:
+        table.append("--ignore-dynamodb")
+
+    plan_command = [arguments.deltactl, arguments.command, "--plan", *table, *rest]
+    plan = subprocess.run(plan_command, stdout=subprocess.PIPE, check=False)
+    if plan.returncode != 0:
+        return plan.returncode
+    tasks = plan.stdout.splitlines()
+    if not tasks:
+        print("The plan has no tasks.", file=sys.stderr)
+        return 0
+
+    with SparkContext(appName=f"deltactl {arguments.command}") as spark:
+        slices = len(tasks)
+        if arguments.command == "convert":
+            slices = max(spark.defaultParallelism, len(tasks) // CONVERT_TASKS_PER_SLICE)
+        spark.addFile(arguments.deltactl)
+        run = partial(run_slice, Path(arguments.deltactl).name, [*table, "--memory", arguments.memory])
+        results = spark.parallelize(tasks, min(arguments.slices or slices, len(tasks))).mapPartitions(run).collect()
+        commit = [arguments.deltactl, "task", "commit", *table, "--format", arguments.format]
+        return subprocess.run(commit, input=b"\n".join(results), check=False).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,124 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/input"
+	"github.com/delta/delta/logstore"
+)
+
+// appendTask is a task whose input is the absolute path, or the URL, of a file.
+type appendTask struct {
+	deltalog.AppendTask
+	Format string `json:"inputFormat,omitempty"`
+}
+
+func (a *app) planAppend(cmd *cobra.Command, args []string, flags *writeFlags, out *printer) error {
+	for _, name := range []string{"merge-schema", "app-id", "batch-id", "schema", "partition-by", "cluster-by", "property", "name", "description"} {
+		if cmd.Flags().Changed(name) {
+			return usagef("--%s does not go with --plan, whose tasks append to a table as it is, once", name)
+		}
+	}
+	if _, err := flags.inputOptions(args[1:]); err != nil {
+		return err
+	}
+	inputs := make([]string, len(args)-1)
+	for i, name := range args[1:] {
+		var err error
+		if inputs[i], err = locateInput(name); err != nil {
+			return err
+		}
+	}
+	table, err := a.openTable(cmd, args[0])
+	if err != nil {
+		return err
+	}
+	defer a.closeTable(table)
+	planned, err := table.PlanAppend(cmd.Context(), inputs)
+	if err != nil {
+		return err
+	}
+	tasks := make([]appendTask, len(planned))
+	for i, task := range planned {
+		tasks[i] = appendTask{AppendTask: task, Format: flags.inputFormat}
+	}
+	return printTasks(out, tasks)
+}
+
+// locateInput returns a name that means the same file in another working directory.
+func locateInput(name string) (string, error) {
+	if name == "-" {
+		return "", usagef("a task cannot read standard input: with --plan, name files")
+	}
+	if schemeOf(name) != "" {
+		return name, nil
+	}
+	if info, err := os.Stat(name); err != nil {
+		return "", err
+	} else if !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file, which a task needs so that it can run again", name)
+	}
+	return filepath.Abs(name)
+}
+
+func (t appendTask) run(ctx context.Context, table *deltalog.Table) (none deltalog.AppendTaskResult, _ error) {
+	format, err := input.ParseFormat(t.Format)
+	if err != nil {
+		return none, err
+	}
+	planned, err := table.AtVersion(ctx, t.Version)
+	if err != nil {
+		return none, err
+	}
+	if planned.Metadata().ID != t.TableID {
+		return none, fmt.Errorf("task %d belongs to another table than the one at %s", t.Index, table.URL())
+	}
+	file := t.Input
+	if schemeOf(file) != "" {
+		dir, err := os.MkdirTemp("", "deltactl-task-")
+		if err != nil {
+			return none, err
+		}
+		defer func() { _ = os.RemoveAll(dir) }()
+		if file, err = download(ctx, t.Input, dir); err != nil {
+			return none, fmt.Errorf("read %s: %w", t.Input, err)
+		}
+	} else if !filepath.IsAbs(file) {
+		return none, fmt.Errorf("the input %q of task %d is no absolute path or URL", file, t.Index)
+	}
+	rows, err := input.Open(ctx, []string{file}, input.Options{Format: format, Table: planned.Schema()})
+	if err != nil {
+		return none, err
+	}
+	defer rows.Close()
+	return table.RunAppendTask(ctx, t.AppendTask, rows)
+}
+
+// download copies an object into a directory. It keeps its name, which may tell its format.
+func download(ctx context.Context, url, dir string) (string, error) {
+	parent, name := path.Split(url)
+	store, err := logstore.Open(ctx, parent)
+	if err != nil {
+		return "", err
+	}
+	object, err := store.Get(ctx, name, 0, -1)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = object.Close() }()
+	file, err := os.Create(filepath.Join(dir, filepath.Base(name)))
+	if err != nil {
+		return "", err
+	}
+	_, err = io.Copy(file, object)
+	return file.Name(), errors.Join(err, file.Close())
+}

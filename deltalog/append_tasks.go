@@ -1,0 +1,150 @@
+package deltalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/conflict"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/task"
+)
+
+const appendOperation = "append"
+
+// AppendTask writes the rows of one input.
+type AppendTask struct {
+	TaskID
+	// Input tells the task's runner which rows to write. This package does not read it.
+	Input string `json:"input"`
+}
+
+// AppendTaskResult lists the files that one run of an AppendTask wrote.
+type AppendTaskResult struct {
+	TaskID
+	Added []*actions.Add `json:"added"`
+}
+
+// PlanAppend returns a task for each input. The table must exist, and have no identity column.
+func (t *Table) PlanAppend(ctx context.Context, inputs []string) (_ []AppendTask, err error) {
+	defer fault.Recover(&err)
+	latest, err := t.log.Latest(ctx)
+	if err == nil {
+		err = checkAppendInTasks(latest)
+	}
+	if err != nil {
+		return nil, err
+	}
+	tasks := make([]AppendTask, len(inputs))
+	for i, id := range task.Plan(appendOperation, latest, len(inputs)) {
+		tasks[i] = AppendTask{TaskID: TaskID(id), Input: inputs[i]}
+	}
+	return tasks, nil
+}
+
+func checkAppendInTasks(snapshot *state.Snapshot) error {
+	if snapshot.HasIdentity() {
+		return errors.New("a table with an identity column cannot be appended to in tasks, as they would generate the same values")
+	}
+	return snapshot.CheckWritable()
+}
+
+// RunAppendTask writes rows into files, matching and checking them as Append
+// does, against the planned version. It commits nothing.
+func (t *Table) RunAppendTask(ctx context.Context, work AppendTask, rows array.RecordReader) (_ AppendTaskResult, err error) {
+	defer fault.Recover(&err)
+	input, err := inputSchema(rows)
+	if err != nil {
+		return AppendTaskResult{}, err
+	}
+	planned, err := task.ID(work.TaskID).Snapshot(ctx, appendOperation, t.log)
+	if err == nil {
+		err = checkAppendInTasks(planned)
+	}
+	if err != nil {
+		return AppendTaskResult{}, err
+	}
+	tx, err := t.committer.Begin(planned)
+	if err != nil {
+		return AppendTaskResult{}, err
+	}
+	defer tx.Discard(ctx)
+	if err := writeFiles(ctx, tx, rows, input); err != nil {
+		return AppendTaskResult{}, err
+	}
+	tx.Disown()
+	return AppendTaskResult{TaskID: work.TaskID, Added: append([]*actions.Add{}, tx.Adds...)}, nil
+}
+
+// CommitAppendTasks commits one result of each task of a plan, as one version,
+// or is skipped if the plan has been committed. It fails with a *conflict.Error
+// if the schema, properties or protocol have changed since the plan. It deletes
+// no file: those of results that are not committed are left to vacuum.
+func (t *Table) CommitAppendTasks(ctx context.Context, results []AppendTaskResult) (_ Commit, err error) {
+	defer fault.Recover(&err)
+	results, err = task.Collect(results, func(r AppendTaskResult) task.ID { return task.ID(r.TaskID) })
+	if err != nil {
+		return Commit{}, err
+	}
+	id := task.ID(results[0].TaskID)
+	if err := id.Check(appendOperation, t.log); err != nil {
+		return Commit{}, err
+	}
+	latest, err := t.log.Latest(ctx)
+	if err != nil {
+		return Commit{}, err
+	}
+	if id.Batch().LandedIn(latest) {
+		return Commit{Version: latest.Version, Skipped: true}, nil
+	}
+	if err := checkStillPlanned(ctx, id, latest); err != nil {
+		return Commit{}, err
+	}
+	tx, err := t.committer.Begin(latest)
+	if err != nil {
+		return Commit{}, err
+	}
+	for _, result := range results {
+		if result.Added == nil {
+			return Commit{}, fmt.Errorf("task %d has not been run: its result has no list of files", result.Index)
+		}
+		added, err := task.Files(result.Added)
+		if err != nil {
+			return Commit{}, err
+		}
+		tx.Adds = append(tx.Adds, added...)
+	}
+	if err := task.CheckWritten(ctx, t.log, tx.Adds); err != nil {
+		return Commit{}, err
+	}
+	tx.Operation, tx.Once = "WRITE", id.Batch()
+	tx.Parameters["mode"], tx.Parameters["partitionBy"] = "Append", jsonList(latest.Metadata.PartitionColumns)
+	return finish(ctx, tx)
+}
+
+// checkStillPlanned refuses files that were written for another definition, or may be in the table already.
+func checkStillPlanned(ctx context.Context, id task.ID, latest *state.Snapshot) error {
+	if err := id.CheckTable(latest); err != nil {
+		return err
+	}
+	planned, err := id.Snapshot(ctx, appendOperation, latest.Log)
+	switch {
+	case err != nil:
+		return err
+	case !latest.SameMetadata(planned.Table):
+		return &conflict.Error{Kind: conflict.MetadataChanged, Winner: latest.Version}
+	case !latest.SameProtocol(planned.Table):
+		return &conflict.Error{Kind: conflict.ProtocolChanged, Winner: latest.Version}
+	}
+	age := latest.Log.Env.Now().Sub(time.UnixMilli(id.PlannedAt))
+	if retention, limited := latest.Properties.Duration(property.TransactionRetention); limited && age >= retention {
+		return fmt.Errorf("the plan is older than %s, so the table cannot tell whether it has been committed", property.TransactionRetention)
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package deltalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/task"
+)
+
+const scanOperation = "scan"
+
+// ScanTask reads some of the files of a scan.
+type ScanTask struct {
+	TaskID
+	// Files have been chosen by Where, whose partition filters are not applied again.
+	Files       []*actions.Add `json:"files"`
+	Columns     []string       `json:"columns,omitempty"`
+	Where       string         `json:"where,omitempty"`
+	Limit       int64          `json:"limit,omitempty"`
+	RowTracking bool           `json:"rowTracking,omitempty"`
+}
+
+// PlanScan splits a scan into tasks, whose rows, in order, are those of Scan,
+// except that a limit applies to each task. A task has at most taskBytes of
+// files, or else one file; 0 means 128 MiB.
+func (s *Snapshot) PlanScan(ctx context.Context, opts *ScanOptions, taskBytes int64) (_ []ScanTask, err error) {
+	defer fault.Recover(&err)
+	if taskBytes < 0 {
+		return nil, errors.New("a task's size cannot be negative")
+	}
+	taskBytes = cmp.Or(taskBytes, 128<<20)
+	// Bad options fail here, rather than in every task.
+	unread, err := s.Scan(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	unread.Release()
+
+	options := orDefault(opts)
+	var groups [][]*actions.Add
+	var bytes int64
+	for file, err := range s.Files(ctx, options.Where) {
+		if err != nil {
+			return nil, err
+		}
+		if bytes += file.Size; len(groups) == 0 || bytes > taskBytes {
+			groups, bytes = append(groups, nil), file.Size
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], file)
+	}
+	tasks := make([]ScanTask, len(groups))
+	for i, id := range task.Plan(scanOperation, s.state, len(groups)) {
+		tasks[i] = ScanTask{
+			TaskID: TaskID(id), Files: groups[i], Columns: slices.Clone(options.Columns),
+			Where: options.Where.String(), Limit: options.Limit, RowTracking: options.RowTracking,
+		}
+	}
+	return tasks, nil
+}
+
+// RunScanTask returns the rows of a task, as of the planned version. It reads
+// that version's definition from the log, but not its list of files.
+func (t *Table) RunScanTask(ctx context.Context, work ScanTask) (_ *Scanner, err error) {
+	defer fault.Recover(&err)
+	planned, err := wrap(task.ID(work.TaskID).Snapshot(ctx, scanOperation, t.log))
+	if err != nil {
+		return nil, err
+	}
+	files, err := task.Files(work.Files)
+	if err != nil {
+		return nil, err
+	}
+	options := ScanOptions{Columns: work.Columns, Where: SQL(work.Where), Limit: work.Limit, RowTracking: work.RowTracking}
+	return planned.scanFiles(ctx, options, func(_ context.Context, _ *prune.Filter, counts *prune.Counts) iter.Seq2[*actions.Add, error] {
+		counts.Files.Store(int64(len(files)))
+		counts.AfterPartitions.Store(int64(len(files)))
+		counts.AfterStats.Store(int64(len(files)))
+		return flow.Slice(files)
+	})
+}

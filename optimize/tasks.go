@@ -1,0 +1,132 @@
+package optimize
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/compact"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/task"
+)
+
+const operation = "optimize"
+
+// TaskResult is a task with the files that one run of it wrote.
+type TaskResult struct {
+	Task
+	Added []*actions.Add `json:"added"`
+}
+
+// checked is internal for a task that has come from another process.
+func (t Task) checked() (work compact.Task, err error) {
+	work = t.internal()
+	if len(t.Files) == 0 || t.TargetSize <= 0 || !slices.Contains([]compact.Order{compact.Arrival, compact.ZOrder, compact.Hilbert}, work.Order) {
+		return work, fmt.Errorf("task %d lacks files, a target size or a known order", t.Index)
+	}
+	work.Files, err = task.Files(t.Files)
+	return work, err
+}
+
+// RunTask writes the new files of one task of a plan. It commits nothing. Of the
+// options, it uses MemoryBytes, TempDir and Progress.
+func RunTask(ctx context.Context, table *deltalog.Table, t Task, opts *Options) (_ TaskResult, err error) {
+	defer fault.Recover(&err)
+	if opts == nil {
+		opts = &Options{}
+	}
+	committer := bridge.Committer(table)
+	planned, err := task.ID(t.TaskID).Snapshot(ctx, operation, committer.Log)
+	if err != nil {
+		return TaskResult{}, err
+	}
+	work, err := t.checked()
+	if err != nil {
+		return TaskResult{}, err
+	}
+	tx, err := committer.Begin(planned)
+	if err != nil {
+		return TaskResult{}, err
+	}
+	defer tx.Discard(ctx)
+	added, err := compact.Execute(ctx, tx, work, opts.resources(work.Bytes()))
+	if err != nil {
+		return TaskResult{}, err
+	}
+	tx.Disown()
+	return TaskResult{Task: t, Added: append([]*actions.Add{}, added...)}, nil
+}
+
+// CommitTasks commits one result of each task of a plan, as one version. A task
+// whose files, or whose table's definition, have changed since the plan is left
+// out and counted as abandoned. Results that have been committed make no further
+// commit. It deletes no file: those that are not committed are left to vacuum.
+func CommitTasks(ctx context.Context, table *deltalog.Table, results []TaskResult) (_ Result, err error) {
+	defer fault.Recover(&err)
+	results, err = task.Collect(results, func(r TaskResult) task.ID { return task.ID(r.TaskID) })
+	if err != nil {
+		return Result{}, err
+	}
+	committer, id := bridge.Committer(table), task.ID(results[0].TaskID)
+	planned, err := id.Snapshot(ctx, operation, committer.Log)
+	if err != nil {
+		return Result{}, err
+	}
+	tx, err := committer.Begin(planned)
+	if err != nil {
+		return Result{}, err
+	}
+	work := make([]*compact.Finished, len(results))
+	var added []*actions.Add
+	for i, result := range results {
+		// Committing a task as its own result would remove its rows.
+		if result.Added == nil {
+			return Result{}, fmt.Errorf("task %d has not been run: its result has no list of files", result.Index)
+		}
+		// The owner stages nothing, as another commit of these results may name the files.
+		work[i] = &compact.Finished{Owner: tx.Fork()}
+		if work[i].Task, err = result.checked(); err != nil {
+			return Result{}, err
+		}
+		if work[i].Adds, err = task.Files(result.Added); err != nil {
+			return Result{}, err
+		}
+		if err := work[i].CheckRows(work[i].Adds); err != nil {
+			return Result{}, fmt.Errorf("the result of task %d: %w", result.Index, err)
+		}
+		added = append(added, work[i].Adds...)
+	}
+	if version, err := versionAdding(ctx, planned, added); err != nil || version > 0 {
+		return Result{Version: version}, err
+	}
+	if err := task.CheckWritten(ctx, committer.Log, added); err != nil {
+		return Result{}, err
+	}
+	totals, err := (&compact.Run{Committer: committer, Planned: planned}).Commit(ctx, work)
+	return Result(totals), err
+}
+
+// versionAdding returns the first version since the plan that added any of the files, or 0.
+func versionAdding(ctx context.Context, planned *state.Snapshot, files []*actions.Add) (int64, error) {
+	latest, err := planned.Log.Latest(ctx)
+	if err != nil {
+		return 0, err
+	}
+	paths := make(map[string]bool, len(files))
+	for _, file := range files {
+		paths[file.Path] = true
+	}
+	for commit, err := range latest.Commits(ctx, planned.Version+1) {
+		if err != nil {
+			return 0, err
+		}
+		if slices.ContainsFunc(commit.Actions, func(a actions.Action) bool { return a.Add != nil && paths[a.Add.Path] }) {
+			return commit.Version, nil
+		}
+	}
+	return 0, nil
+}

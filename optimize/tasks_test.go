@@ -1,0 +1,75 @@
+package optimize_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/deltalog/dml"
+	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/optimize"
+)
+
+// planInTwo plans a Z-order of the numbers 0 to 7 as two tasks of two files.
+func planInTwo(t *testing.T) (logstore.Store, *deltalog.Table, []optimize.Task) {
+	store := logstore.Memory()
+	table := tt.Create(t, store, "id BIGINT", "delta.enableRowTracking=true")
+	var bytes int64
+	for i := 0; i < 8; i += 2 {
+		bytes += tt.Append(t, table, tt.Numbers(i, i+2)...).Bytes
+	}
+	plan := tt.Must(optimize.ZOrder(t.Context(), table, []string{"id"}, &optimize.Options{TaskBytes: bytes * 3 / 8}))(t)
+	if len(plan.Tasks) != 2 {
+		t.Fatalf("got %d tasks", len(plan.Tasks))
+	}
+	return store, table, tt.ViaJSON(t, plan.Tasks)
+}
+
+func runApart(t *testing.T, store logstore.Store, tasks []optimize.Task) (results []optimize.TaskResult) {
+	for _, task := range tasks {
+		results = append(results, tt.Must(optimize.RunTask(t.Context(), tt.Open(t, store), task, nil))(t))
+	}
+	return tt.ViaJSON(t, results)
+}
+
+func TestTasksThatRunTwiceAreCommittedOnce(t *testing.T) {
+	store, table, tasks := planInTwo(t)
+	first, second := runApart(t, store, tasks), runApart(t, store, tasks)
+	done := tt.Must(optimize.CommitTasks(t.Context(), table, slices.Concat(first, second)))(t)
+	same := tt.Must(optimize.CommitTasks(t.Context(), table, first))(t)
+	late := tt.Must(optimize.CommitTasks(t.Context(), table, second))(t)
+	if done.Version != 5 || done.FilesRemoved != 4 || done.FilesAdded != 2 || same != (optimize.Result{Version: 5}) || late.Commits != 0 {
+		t.Errorf("got %+v, %+v and %+v", done, same, late)
+	}
+	tt.Holds(t, table, tt.Numbers(0, 8)...)
+}
+
+func TestResultWhoseFilesChangedIsLeftOut(t *testing.T) {
+	store, table, tasks := planInTwo(t)
+	results := runApart(t, store, tasks)
+	tt.Must(dml.Delete(t.Context(), table, deltalog.SQL("id = 0"), nil))(t)
+	if done := tt.Must(optimize.CommitTasks(t.Context(), table, results))(t); done.Abandoned != 1 || done.FilesRemoved != 2 {
+		t.Errorf("got %+v", done)
+	}
+	tt.Holds(t, table, tt.Numbers(1, 8)...)
+}
+
+func TestResultsThatWouldLoseRowsAreRefused(t *testing.T) {
+	store, table, tasks := planInTwo(t)
+	results := runApart(t, store, tasks)
+	tt.OK(t, store.Delete(t.Context(), results[1].Added[0].Path))
+	for says, given := range map[string][]optimize.TaskResult{
+		"missing":          results[:1],
+		"has not been run": {results[0], {Task: tasks[1]}},
+		"rewritten into 0": {results[0], {Task: tasks[1], Added: results[1].Added[:0]}},
+		"is gone":          results,
+	} {
+		_, err := optimize.CommitTasks(t.Context(), table, given)
+		tt.Fails(t, err, says)
+	}
+	_, other, _ := planInTwo(t)
+	_, err := optimize.CommitTasks(t.Context(), other, results)
+	tt.Fails(t, err, "table")
+	tt.Holds(t, table, tt.Numbers(0, 8)...)
+}
