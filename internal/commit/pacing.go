@@ -17,7 +17,8 @@ const (
 	// After a reign of wins without a loss comes a gap of editRoundTrips. Where
 	// those are long, it has to be rare enough to stay out of the 99th percentile.
 	localReign, remoteReign = 128, 512
-	editRoundTrips          = 16
+	// An edit may have just begun a losing attempt, so the gap has to fit two.
+	editRoundTrips = 32
 	// rivalMemory is how long after its last sign another writer counts as active.
 	rivalMemory = 3 * time.Second
 )
