@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: bench-tools bench-ingest soak build test race fuzz lint cross interop interop-spark tools
+.PHONY: bench bench-s3 bench-tools bench-ingest soak build test race fuzz lint cross interop interop-spark tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out.
@@ -55,13 +55,26 @@ interop-spark: export PYSPARK_PYTHON = $(spark)/bin/python
 interop-spark: export PYTHONPATH = $(CURDIR)/conformance/interop
 interop-spark: build
 	@.ci/tools spark
-	MYPYPATH=conformance/interop $(venv)/mypy --config-file .ci/mypy.ini --python-executable $(spark)/bin/python conformance/spark
+	MYPYPATH=conformance/interop $(venv)/mypy --config-file .ci/mypy.ini --python-executable $(spark)/bin/python conformance/spark cmd/deltactl/spark
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(spark)/bin/pytest -q conformance/spark $(PYTEST_FLAGS)
 
 bench-python := PYTHONPATH=conformance/interop DELTACTL=$(CURDIR)/bin/deltactl BENCH=$(CURDIR)/bin/bench MINIO=$(conda)/minio $(venv)/python -u
 
 bench-tools: tools build
 	go build -o bin/ ./conformance/bench
+
+BENCH_DATA ?= $(DELTA_TOOLS)/workloads
+
+$(BENCH_DATA)/events.parquet: | tools
+	$(venv)/python conformance/bench/make_workloads.py --out $(BENCH_DATA)
+
+# BENCH_FLAGS='--only scan lookup --runs 5' selects jobs.
+bench: bench-tools $(BENCH_DATA)/events.parquet
+	$(bench-python) conformance/bench/compare.py --data $(BENCH_DATA) --chart bin/performance.svg $(BENCH_FLAGS)
+	/usr/bin/time -f "peak resident: %M KB" bin/bench hold $(BENCH_DATA)/log-1m
+
+bench-s3: bench-tools $(BENCH_DATA)/events.parquet
+	$(bench-python) conformance/bench/object_store.py $(BENCH_DATA)
 
 bench-ingest: bench-tools
 	$(bench-python) conformance/bench/ingest.py

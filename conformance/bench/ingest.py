@@ -72,13 +72,13 @@ def delta_rs(table: str, threads: int, endpoint: str) -> None:
 
 
 def main() -> None:
-    with slow_s3(LATENCY_MS) as (direct, slow):
+    with slow_s3(LATENCY_MS) as s3:
         for processes in (1, 4):
             print(f"{processes} x 2,000 goroutines:")
-            saturate(f"s3://{BUCKET}/ours-{processes}", processes, direct)
+            saturate(f"s3://{BUCKET}/ours-{processes}", processes, s3.direct)
         print("delta-rs:")
         for threads in (1, 8):
-            delta_rs(f"s3://{BUCKET}/theirs-{threads}", threads, slow)
+            delta_rs(f"s3://{BUCKET}/theirs-{threads}", threads, s3.slow)
     print("20,000 commits on a local disk:", flush=True)
     with tempfile.TemporaryDirectory() as table:
         subprocess.run([tool("BENCH"), "endurance", "-table", table], check=True)

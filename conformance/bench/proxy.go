@@ -1,15 +1,23 @@
 package main
 
 import (
+	"bufio"
 	"flag"
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"regexp"
+	"sync/atomic"
 	"time"
 )
 
+// A client waits for each reply, so every request starts a read of its own.
+var requestLine = regexp.MustCompile(`^(GET|HEAD|PUT|POST|DELETE) /`)
+
 // runProxy forwards TCP connections, delaying what passes by half the latency
-// each way, so that a request takes that much longer. It prints its address.
+// each way, so that a request takes that much longer. It prints its address,
+// and for each line of standard input the requests and reply bytes since the last.
 func runProxy(args []string) error {
 	flags := flag.NewFlagSet("proxy", flag.ExitOnError)
 	target := flags.String("to", "", "the server's `HOST:PORT`")
@@ -22,6 +30,12 @@ func runProxy(args []string) error {
 		return err
 	}
 	fmt.Println(listener.Addr())
+	var requests, replyBytes atomic.Int64
+	go func() {
+		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
+			fmt.Println(requests.Swap(0), replyBytes.Swap(0))
+		}
+	}()
 	for {
 		client, err := listener.Accept()
 		if err != nil {
@@ -31,12 +45,16 @@ func runProxy(args []string) error {
 		if err != nil {
 			return err
 		}
-		go relay(server, client, *latency/2)
-		go relay(client, server, *latency/2)
+		go relay(server, client, *latency/2, func(data []byte) {
+			if requestLine.Match(data) {
+				requests.Add(1)
+			}
+		})
+		go relay(client, server, *latency/2, func(data []byte) { replyBytes.Add(int64(len(data))) })
 	}
 }
 
-func relay(to io.WriteCloser, from io.Reader, delay time.Duration) {
+func relay(to io.WriteCloser, from io.Reader, delay time.Duration, count func([]byte)) {
 	type packet struct {
 		data []byte
 		due  time.Time
@@ -47,6 +65,7 @@ func relay(to io.WriteCloser, from io.Reader, delay time.Duration) {
 		buffer := make([]byte, 256<<10)
 		for {
 			n, err := from.Read(buffer)
+			count(buffer[:n])
 			packets <- packet{append([]byte(nil), buffer[:n]...), time.Now().Add(delay)}
 			if err != nil {
 				return
