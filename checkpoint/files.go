@@ -70,7 +70,7 @@ func (r *Reader) Files(ctx context.Context, q Query) iter.Seq2[*Batch, error] {
 		}
 		return nil
 	})
-	limits := flow.Limits{Workers: min(storeio.Workers(r.store), 4), Ahead: 2}
+	limits := flow.Limits{Workers: min(storeio.Workers(r.store), 4), Ahead: 1}
 	return flow.Ordered(ctx, limits, tasks, func(ctx context.Context, task fileTask, emit func(*Batch) error) error {
 		if task.part.file == nil {
 			return task.part.emitDecoded(q, emit)

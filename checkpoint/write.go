@@ -91,7 +91,7 @@ func newFileWriter(ctx context.Context, store logstore.Store, name string, forma
 	columns := slices.Concat(schema.Schema{format.addField(), removeColumn}, others)
 	w = &fileWriter{upload: storeio.NewUpload(ctx, store, name), columns: columns, nulls: make([]arrow.Array, len(columns))}
 	w.parquet, err = parquetio.NewWriter(w.upload, columns, parquetio.WriterOptions{
-		Codec: format.Codec, RowGroupRows: 16 * batchRows, RowGroupBytes: 24 << 20, Parallel: runtime.GOMAXPROCS(0),
+		Codec: format.Codec, RowGroupRows: 16 * batchRows, RowGroupBytes: 16 << 20, Parallel: runtime.GOMAXPROCS(0),
 	})
 	return w, err
 }

@@ -56,6 +56,7 @@ func (f *File) decodeSection(s *scanner, section string, within []string, depth 
 		s.value()
 		return
 	}
+	left := len(f.Columns)
 	s.object(func(key string) {
 		for i := range f.Columns {
 			column := &f.Columns[i]
@@ -66,6 +67,9 @@ func (f *File) decodeSection(s *scanner, section string, within []string, depth 
 				f.decodeSection(s, section, column.Path, depth+1)
 			} else {
 				column.set(section, s.value())
+				if left--; left == 0 {
+					s.toFlatEnd()
+				}
 			}
 			return
 		}

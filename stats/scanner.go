@@ -90,7 +90,30 @@ func (s *scanner) skipString() {
 	s.fail()
 }
 
+// toFlatEnd moves to the brace that closes the current object, if nothing before
+// it is nested or escaped. Searching for bytes is far quicker than walking them.
+func (s *scanner) toFlatEnd() bool {
+	rest := s.text[s.at:]
+	end := strings.IndexByte(rest, '}')
+	if end < 0 {
+		return false
+	}
+	rest = rest[:end]
+	if strings.IndexByte(rest, '{') >= 0 || strings.IndexByte(rest, '\\') >= 0 || strings.Count(rest, `"`)%2 != 0 {
+		return false
+	}
+	s.at += end
+	return true
+}
+
 func (s *scanner) skipNested() {
+	if start := s.at; s.text[start] == '{' {
+		if s.at++; s.toFlatEnd() {
+			s.at++
+			return
+		}
+		s.at = start
+	}
 	for depth := 0; s.at < len(s.text); {
 		switch s.text[s.at] {
 		case '"':

@@ -201,7 +201,8 @@ func (e *execution) sort(ctx context.Context, writer *write.Writer) error {
 		if err != nil {
 			return placed{}, err
 		}
-		return placed{batch.Columns, path.Keys(axes, batch.Rows)}, nil
+		columns, keys := curve.Presort(batch.Columns, path.Keys(axes, batch.Rows))
+		return placed{columns, keys}, nil
 	}) {
 		if err == nil {
 			err = sorter.Add(ctx, rows.columns, rows.keys)

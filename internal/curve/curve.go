@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"sort"
@@ -113,9 +114,9 @@ func head(key []byte) uint64 {
 func (a *axis) rank(key []byte) uint32 {
 	start, low := head(key), 0
 	for size := (len(a.heads) + 1) / 2; size > 0; size /= 2 {
-		if a.heads[low+size-1] < start {
-			low += size
-		}
+		// A branch here would be guessed wrong half of the time.
+		_, below := bits.Sub64(a.heads[low+size-1], start, 0)
+		low += size & -int(below)
 	}
 	if low == len(a.heads) || a.heads[low] != start || bytes.Compare(a.bounds[low], key) >= 0 {
 		return uint32(low)

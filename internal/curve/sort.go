@@ -47,6 +47,19 @@ func NewSorter(columns schema.Schema, limit int64, dir string) *Sorter {
 	return &Sorter{columns: slices.Concat(columns, schema.Schema{keyColumn}), limit: limit, dir: dir, chunkRows: 1 << 15}
 }
 
+// Presort orders one batch, while it is in the processor's cache. Sorting many
+// such batches then reads each from start to end, instead of all at random.
+func Presort(columns []arrow.Array, keys []uint32) ([]arrow.Array, []uint32) {
+	entries, rows, sorted := make([]entry, len(keys)), make([]int32, len(keys)), make([]uint32, len(keys))
+	for row, key := range keys {
+		entries[row] = entry{key, values.Ref{Row: int32(row)}}
+	}
+	for i, e := range radixSort(entries) {
+		sorted[i], rows[i] = e.key, e.ref.Row
+	}
+	return values.TakeAll(columns, rows), sorted
+}
+
 // Add takes rows, and keeps a reference to them.
 func (s *Sorter) Add(ctx context.Context, columns []arrow.Array, keys []uint32) error {
 	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.Uint32Traits.CastToBytes(keys))}
@@ -88,9 +101,13 @@ func (s *Sorter) sortHeld(ctx context.Context) iter.Seq2[spill.Rows, error] {
 
 // radixSort is stable, so rows with equal keys keep their order.
 func radixSort(entries []entry) []entry {
-	const digitBits = 11
+	const digitBits = 12
 	spare := make([]entry, len(entries))
-	for shift := 0; shift < keyBits && len(entries) > 0; shift += digitBits {
+	var used uint32
+	for _, e := range entries {
+		used |= e.key
+	}
+	for shift := 0; shift < keyBits && used>>shift != 0; shift += digitBits {
 		var starts [1<<digitBits + 1]int
 		digit := func(e entry) uint32 { return e.key >> shift & (1<<digitBits - 1) }
 		for _, e := range entries {

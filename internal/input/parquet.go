@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/parquetio"
 )
 
@@ -42,7 +44,7 @@ func openParquet(ctx context.Context, s *source) (*typedFile, error) {
 	var reader *parquetio.Reader
 	var group int
 	var rowsLeft int64
-	return &typedFile{columns: columns, next: func() (arrays []arrow.Array, rows int, err error) {
+	return &typedFile{columns: columns, next: oneAhead(func() (arrays []arrow.Array, rows int, err error) {
 		for ; rowsLeft == 0; group++ {
 			if reader != nil {
 				reader.Close()
@@ -59,5 +61,33 @@ func openParquet(ctx context.Context, s *source) (*typedFile, error) {
 		rowsLeft -= int64(rows)
 		arrays, err = reader.Read(ctx, rows)
 		return arrays, rows, err
-	}}, nil
+	})}, nil
+}
+
+// oneAhead decodes the next batch while the caller works on this one. Read must
+// not block for ever, as nothing waits for its last call.
+func oneAhead(read func() ([]arrow.Array, int, error)) func() ([]arrow.Array, int, error) {
+	type result struct {
+		arrays []arrow.Array
+		rows   int
+		err    error
+	}
+	pending := make(chan result, 1)
+	fetch := func() {
+		var r result
+		defer func() { pending <- r }()
+		defer fault.Recover(&r.err)
+		r.arrays, r.rows, r.err = read()
+	}
+	start := sync.OnceFunc(fetch)
+	return func() ([]arrow.Array, int, error) {
+		start()
+		r := <-pending
+		if r.err == nil && r.rows > 0 {
+			go fetch()
+		} else {
+			pending <- r
+		}
+		return r.arrays, r.rows, r.err
+	}
 }

@@ -12,6 +12,9 @@ const blockSlots = 1 << 12
 
 // columnReader decodes the levels and values of one column chunk.
 type columnReader struct {
+	// undecoded is a dictionary page that no page has needed yet.
+	undecoded *storedPage
+
 	leaf *node
 	path []string
 	// levelsOnly is for a column that is read to learn where its parents are null.

@@ -1,6 +1,7 @@
 package parquetio
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"hash/crc32"
@@ -72,7 +73,7 @@ func (c *columnReader) nextPage(ctx context.Context, skip int64) (skipped int64,
 		}
 		switch {
 		case h.kind == pageDictionary:
-			err = c.readDictionary(ctx, h)
+			err = c.readDictionary(ctx, h, skip > 0)
 		case !isData:
 			c.stream.advance(h.size)
 		case int64(h.values) <= skip-skipped:
@@ -101,15 +102,31 @@ func (c *columnReader) decompress(body []byte, size int) (_ []byte, err error) {
 	return c.page.decompressed.bytes, nil
 }
 
-func (c *columnReader) readDictionary(ctx context.Context, h pageHeader) error {
+func (c *columnReader) readDictionary(ctx context.Context, h pageHeader, skipping bool) error {
 	if h.encoding != encodingPlain && h.encoding != encodingPlainDictionary {
 		return fmt.Errorf("encoding number %d is not supported for a dictionary", h.encoding)
 	}
 	defer c.page.release()
 	body, err := c.pageBody(ctx, h)
-	if err == nil {
-		body, err = c.decompress(body, h.rawSize)
+	if err != nil {
+		return err
 	}
+	if !skipping {
+		return c.decodeDictionary(h, body)
+	}
+	// Writers give a dictionary up once it is full, so later pages may not need it.
+	c.undecoded = &storedPage{h, bytes.Clone(body)}
+	return nil
+}
+
+type storedPage struct {
+	header pageHeader
+	body   []byte
+}
+
+func (c *columnReader) decodeDictionary(h pageHeader, body []byte) error {
+	defer c.page.release()
+	body, err := c.decompress(body, h.rawSize)
 	if err == nil {
 		err = c.openValues(encodingPlain, body, h.values)
 	}
@@ -121,6 +138,12 @@ func (c *columnReader) readDictionary(ctx context.Context, h pageHeader) error {
 }
 
 func (c *columnReader) openPage(ctx context.Context, h pageHeader) error {
+	if stored := c.undecoded; stored != nil && (h.encoding == encodingDictionary || h.encoding == encodingPlainDictionary) {
+		c.undecoded = nil
+		if err := c.decodeDictionary(stored.header, stored.body); err != nil {
+			return err
+		}
+	}
 	body, err := c.pageBody(ctx, h)
 	if err != nil {
 		return err

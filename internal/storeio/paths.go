@@ -17,6 +17,9 @@ import (
 // DecodePath undoes the URI encoding of a path in the log. A path that is not
 // validly encoded was written raw, and is taken as it is.
 func DecodePath(logPath string) string {
+	if strings.IndexByte(logPath, '%') < 0 {
+		return logPath
+	}
 	if decoded, err := url.PathUnescape(logPath); err == nil {
 		return decoded
 	}
