@@ -39,9 +39,7 @@ def test_killed_ingest_lands_every_row_once(table, tmp_path):
     rng, commits = random.Random(5), 0
     for _ in range(KILLS):
         with source.open() as stdin:
-            process = subprocess.Popen(
-                table.command_line("ingest", *args, "--max-rows", BATCH), stdin=stdin
-            )
+            process = subprocess.Popen(table.command_line("ingest", *args, "--max-rows", BATCH), stdin=stdin)
         try:
             await_commits(table, process, commits, commits + rng.randint(1, 4))
             time.sleep(rng.uniform(0, 0.004))
@@ -52,19 +50,11 @@ def test_killed_ingest_lands_every_row_once(table, tmp_path):
 
     result = table.json("ingest", source, *args)
     assert KILLS * BATCH <= result["numSkipped"] < RECORDS
-    assert sorted(table.delta_rs_scan()["id"].to_pylist()) == [
-        i for i in range(RECORDS) if i not in BAD
-    ]
+    assert sorted(table.delta_rs_scan()["id"].to_pylist()) == [i for i in range(RECORDS) if i not in BAD]
     assert table.delta_rs().transaction_version("loader") == RECORDS
     # A kill may tear a line, which the next run writes again.
-    kept = [
-        json.loads(line)
-        for line in rejects.read_text().splitlines()
-        if line.endswith('"}')
-    ]
-    assert {(reject["line"], reject["raw"]) for reject in kept} == {
-        (i + 1, lines[i]) for i in BAD
-    }
+    kept = [json.loads(line) for line in rejects.read_text().splitlines() if line.endswith('"}')]
+    assert {(reject["line"], reject["raw"]) for reject in kept} == {(i + 1, lines[i]) for i in BAD}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
