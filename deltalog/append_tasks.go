@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -28,6 +29,8 @@ type AppendTask struct {
 // AppendTaskResult lists the files that one run of an AppendTask wrote.
 type AppendTaskResult struct {
 	TaskID
+	// Input is the task's.
+	Input string         `json:"input"`
 	Added []*actions.Add `json:"added"`
 }
 
@@ -79,7 +82,7 @@ func (t *Table) RunAppendTask(ctx context.Context, work AppendTask, rows array.R
 		return AppendTaskResult{}, err
 	}
 	tx.Disown()
-	return AppendTaskResult{TaskID: work.TaskID, Added: append([]*actions.Add{}, tx.Adds...)}, nil
+	return AppendTaskResult{TaskID: work.TaskID, Input: work.Input, Added: append([]*actions.Add{}, tx.Adds...)}, nil
 }
 
 // CommitAppendTasks commits one result of each task of a plan, as one version,
@@ -88,6 +91,9 @@ func (t *Table) RunAppendTask(ctx context.Context, work AppendTask, rows array.R
 // no file: those of results that are not committed are left to vacuum.
 func (t *Table) CommitAppendTasks(ctx context.Context, results []AppendTaskResult) (_ Commit, err error) {
 	defer fault.Recover(&err)
+	if err := checkSameInputs(results); err != nil {
+		return Commit{}, err
+	}
 	results, err = task.Collect(results, func(r AppendTaskResult) task.ID { return task.ID(r.TaskID) })
 	if err != nil {
 		return Commit{}, err
@@ -120,12 +126,47 @@ func (t *Table) CommitAppendTasks(ctx context.Context, results []AppendTaskResul
 		}
 		tx.Adds = append(tx.Adds, added...)
 	}
+	if err := task.CheckDistinct(tx.Adds); err != nil {
+		return Commit{}, err
+	}
+	if err := checkCommitsSince(ctx, id, latest, tx.Adds); err != nil {
+		return Commit{}, err
+	}
 	if err := task.CheckWritten(ctx, t.log, tx.Adds); err != nil {
 		return Commit{}, err
 	}
 	tx.Operation, tx.Once = "WRITE", id.Batch()
 	tx.Parameters["mode"], tx.Parameters["partitionBy"] = "Append", jsonList(latest.Metadata.PartitionColumns)
 	return finish(ctx, tx)
+}
+
+// checkSameInputs refuses results that pass for runs of one task and are not, as only one would count.
+func checkSameInputs(results []AppendTaskResult) error {
+	inputs := map[TaskID]string{}
+	for _, result := range results {
+		if input, seen := inputs[result.TaskID]; seen && input != result.Input {
+			return fmt.Errorf("the results of task %d are of different inputs: plan a task for each input", result.Index)
+		}
+		inputs[result.TaskID] = result.Input
+	}
+	return nil
+}
+
+// checkCommitsSince looks at each commit since the plan, as a retention that was
+// set and taken back may have made the table forget that the plan is committed.
+func checkCommitsSince(ctx context.Context, id task.ID, latest *state.Snapshot, files []*actions.Add) error {
+	addsOne := task.Adding(files)
+	for commit, err := range latest.Commits(ctx, id.Version+1) {
+		switch {
+		case err != nil:
+			return err
+		case slices.ContainsFunc(commit.Actions, addsOne):
+			return fmt.Errorf("version %d has already added files of these results", commit.Version)
+		case slices.ContainsFunc(commit.Actions, func(a actions.Action) bool { return a.Metadata != nil }):
+			return &conflict.Error{Kind: conflict.MetadataChanged, Winner: commit.Version}
+		}
+	}
+	return nil
 }
 
 // checkStillPlanned refuses files that were written for another definition, or may be in the table already.

@@ -4,6 +4,8 @@ package deltalog
 // Tasks and results survive encoding as JSON, so that any process with access to
 // the table can run a task, any number of times, and another commit the results.
 type TaskID struct {
+	// Format numbers the JSON of tasks and results. It is 1, and any other is refused.
+	Format int `json:"format"`
 	// Operation is "append", "convert", "optimize" or "scan".
 	Operation string `json:"operation"`
 	// Location, TableID and Version say what was planned on. A conversion has only a location.

@@ -50,7 +50,12 @@ func TestAppendResultsThatDoNotFitAreRefused(t *testing.T) {
 	tt.Fails(t, commit(ours[0], ours[0]), "missing", "task 1")
 	tt.Fails(t, commit(ours[0], others[1]), "another plan")
 	tt.OK(t, store.Delete(t.Context(), others[1].Added[0].Path))
-	tt.Fails(t, commit(others...), "is gone")
+	tt.Fails(t, commit(others...), "is gone", "replace its result")
+	edited := ours[1]
+	edited.Input = "3"
+	tt.Fails(t, commit(ours[0], ours[1], edited), "task 1", "different inputs")
+	edited.Added = ours[0].Added
+	tt.Fails(t, commit(ours[0], edited), "twice")
 	for i := range others {
 		others[i].TableID = "an earlier table"
 	}
@@ -69,6 +74,42 @@ func TestAppendPlanThatTheTableMayHaveForgottenIsRefused(t *testing.T) {
 	results[0].PlannedAt -= 3_600_000
 	_, err := table.CommitAppendTasks(t.Context(), results)
 	tt.Fails(t, err, "delta.setTransactionRetentionDuration")
+}
+
+func TestAppendPlanIsRefusedAfterAChangeThatWasTakenBack(t *testing.T) {
+	store := logstore.Memory()
+	table := tt.Create(t, store, "id BIGINT", "delta.setTransactionRetentionDuration=interval 1 hour")
+	results := runAppendTasks(t, store, tt.Must(table.PlanAppend(t.Context(), []string{"1"}))(t))
+	for _, retention := range []string{"interval 1 second", "interval 1 hour"} {
+		change := alter.SetProperties(map[string]string{"delta.setTransactionRetentionDuration": retention})
+		tt.Must(alter.Apply(t.Context(), table, []alter.Change{change}, nil))(t)
+	}
+	if _, err := table.CommitAppendTasks(t.Context(), results); !errors.As(err, new(*conflict.Error)) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAppendResultsWhoseFilesWereAddedAreRefused(t *testing.T) {
+	store := logstore.Memory()
+	table := tt.Create(t, store, "id BIGINT")
+	results := runAppendTasks(t, store, tt.Must(table.PlanAppend(t.Context(), []string{"1"}))(t))
+	tt.Must(table.CommitAppendTasks(t.Context(), results))(t)
+	results[0].PlanID = "one that the table does not remember"
+	_, err := table.CommitAppendTasks(t.Context(), results)
+	tt.Fails(t, err, "version 1 has already added")
+}
+
+func TestTasksAndResultsOfAnotherFormatAreRefused(t *testing.T) {
+	store := logstore.Memory()
+	table := tt.Create(t, store, "id BIGINT")
+	tasks := tt.Must(table.PlanAppend(t.Context(), []string{"1"}))(t)
+	results := runAppendTasks(t, store, tasks)
+	tt.Same(t, []string{results[0].Input}, "1")
+	tasks[0].Format, results[0].Format = 0, 2
+	_, err := table.RunAppendTask(t.Context(), tasks[0], tt.Rows(t, "id BIGINT", "1"))
+	tt.Fails(t, err, "format 0, not 1")
+	_, err = table.CommitAppendTasks(t.Context(), results)
+	tt.Fails(t, err, "format 2, not 1")
 }
 
 func TestAppendTasksRefuseIdentityColumns(t *testing.T) {

@@ -77,6 +77,15 @@ type Result struct {
 	FilesAdded   int64 `json:"numAddedFiles"`
 	BytesRemoved int64 `json:"numRemovedBytes"`
 	BytesAdded   int64 `json:"numAddedBytes"`
+	// Skipped says that CommitTasks found the results committed already, as Version.
+	Skipped bool `json:"skipped,omitempty"`
+}
+
+func resultOf(t compact.Totals) Result {
+	return Result{
+		Version: t.Version, Commits: t.Commits, Abandoned: t.Abandoned,
+		FilesRemoved: t.FilesRemoved, FilesAdded: t.FilesAdded, BytesRemoved: t.BytesRemoved, BytesAdded: t.BytesAdded,
+	}
 }
 
 // Compact plans to join small files within each partition, keeping their rows in
@@ -129,17 +138,25 @@ func (p *Plan) Run(ctx context.Context) (_ Result, err error) {
 		return Result{}, errors.New("only a plan from Compact or ZOrder can be run")
 	}
 	tasks := make([]compact.Task, len(p.Tasks))
+	var inputs []*actions.Add
 	var total int64
 	for i, t := range p.Tasks {
 		if t.TableID != p.planned.Metadata.ID || t.Version != p.planned.Version {
 			return Result{}, fmt.Errorf("task %d belongs to another plan", i)
 		}
+		if err := task.ID(t.TaskID).Check(operation, p.planned.Log); err != nil {
+			return Result{}, err
+		}
 		tasks[i] = t.internal()
+		inputs = append(inputs, t.Files...)
 		total += tasks[i].Bytes()
+	}
+	if err := task.CheckDistinct(inputs); err != nil {
+		return Result{}, err
 	}
 	run := &compact.Run{Committer: bridge.Committer(p.table), Planned: p.planned, Resources: p.options.resources(total)}
 	totals, err := run.Do(ctx, tasks)
-	return Result(totals), err
+	return resultOf(totals), err
 }
 
 func (o Options) resources(total int64) compact.Resources {

@@ -63,8 +63,8 @@ func RunTask(ctx context.Context, table *deltalog.Table, t Task, opts *Options) 
 
 // CommitTasks commits one result of each task of a plan, as one version. A task
 // whose files, or whose table's definition, have changed since the plan is left
-// out and counted as abandoned. Results that have been committed make no further
-// commit. It deletes no file: those that are not committed are left to vacuum.
+// out and counted as abandoned. Results that have been committed are skipped.
+// It deletes no file: those that are not committed are left to vacuum.
 func CommitTasks(ctx context.Context, table *deltalog.Table, results []TaskResult) (_ Result, err error) {
 	defer fault.Recover(&err)
 	results, err = task.Collect(results, func(r TaskResult) task.ID { return task.ID(r.TaskID) })
@@ -81,7 +81,7 @@ func CommitTasks(ctx context.Context, table *deltalog.Table, results []TaskResul
 		return Result{}, err
 	}
 	work := make([]*compact.Finished, len(results))
-	var added []*actions.Add
+	var inputs, added []*actions.Add
 	for i, result := range results {
 		// Committing a task as its own result would remove its rows.
 		if result.Added == nil {
@@ -98,16 +98,19 @@ func CommitTasks(ctx context.Context, table *deltalog.Table, results []TaskResul
 		if err := work[i].CheckRows(work[i].Adds); err != nil {
 			return Result{}, fmt.Errorf("the result of task %d: %w", result.Index, err)
 		}
-		added = append(added, work[i].Adds...)
+		inputs, added = append(inputs, work[i].Files...), append(added, work[i].Adds...)
+	}
+	if err := task.CheckDistinct(slices.Concat(inputs, added)); err != nil {
+		return Result{}, err
 	}
 	if version, err := versionAdding(ctx, planned, added); err != nil || version > 0 {
-		return Result{Version: version}, err
+		return Result{Version: version, Skipped: version > 0}, err
 	}
 	if err := task.CheckWritten(ctx, committer.Log, added); err != nil {
 		return Result{}, err
 	}
 	totals, err := (&compact.Run{Committer: committer, Planned: planned}).Commit(ctx, work)
-	return Result(totals), err
+	return resultOf(totals), err
 }
 
 // versionAdding returns the first version since the plan that added any of the files, or 0.
@@ -116,15 +119,12 @@ func versionAdding(ctx context.Context, planned *state.Snapshot, files []*action
 	if err != nil {
 		return 0, err
 	}
-	paths := make(map[string]bool, len(files))
-	for _, file := range files {
-		paths[file.Path] = true
-	}
+	addsOne := task.Adding(files)
 	for commit, err := range latest.Commits(ctx, planned.Version+1) {
 		if err != nil {
 			return 0, err
 		}
-		if slices.ContainsFunc(commit.Actions, func(a actions.Action) bool { return a.Add != nil && paths[a.Add.Path] }) {
+		if slices.ContainsFunc(commit.Actions, addsOne) {
 			return commit.Version, nil
 		}
 	}

@@ -39,7 +39,7 @@ func TestTasksThatRunTwiceAreCommittedOnce(t *testing.T) {
 	done := tt.Must(optimize.CommitTasks(t.Context(), table, slices.Concat(first, second)))(t)
 	same := tt.Must(optimize.CommitTasks(t.Context(), table, first))(t)
 	late := tt.Must(optimize.CommitTasks(t.Context(), table, second))(t)
-	if done.Version != 5 || done.FilesRemoved != 4 || done.FilesAdded != 2 || same != (optimize.Result{Version: 5}) || late.Commits != 0 {
+	if done.Skipped || done.Version != 5 || done.FilesRemoved != 4 || done.FilesAdded != 2 || same != (optimize.Result{Version: 5, Skipped: true}) || late.Commits != 0 {
 		t.Errorf("got %+v, %+v and %+v", done, same, late)
 	}
 	tt.Holds(t, table, tt.Numbers(0, 8)...)
@@ -71,5 +71,23 @@ func TestResultsThatWouldLoseRowsAreRefused(t *testing.T) {
 	_, other, _ := planInTwo(t)
 	_, err := optimize.CommitTasks(t.Context(), other, results)
 	tt.Fails(t, err, "table")
+	tt.Holds(t, table, tt.Numbers(0, 8)...)
+}
+
+func TestFileThatTwoTasksNameIsRefused(t *testing.T) {
+	store, table, tasks := planInTwo(t)
+	results := runApart(t, store, tasks)
+	results[1].Added = results[0].Added
+	_, err := optimize.CommitTasks(t.Context(), table, results)
+	tt.Fails(t, err, "twice")
+
+	tasks[1].Files = tasks[0].Files
+	_, err = optimize.CommitTasks(t.Context(), table, runApart(t, store, tasks))
+	tt.Fails(t, err, "twice")
+
+	plan := tt.Must(optimize.Compact(t.Context(), table, nil))(t)
+	plan.Tasks = append(plan.Tasks, plan.Tasks[0])
+	_, err = plan.Run(t.Context())
+	tt.Fails(t, err, "twice")
 	tt.Holds(t, table, tt.Numbers(0, 8)...)
 }

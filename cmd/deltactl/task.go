@@ -226,7 +226,7 @@ func (t *taskTarget) commitOptimize(lines []taskLine, out *printer) error {
 		return err
 	}
 	done, err := optimize.CommitTasks(t.cmd.Context(), t.table, results)
-	if err == nil && done.Commits+done.Abandoned == 0 {
+	if done.Skipped {
 		return out.result(done, alreadyCommitted)
 	}
 	return t.app.reportOptimized(out, done, err)
@@ -241,7 +241,7 @@ func (t *taskTarget) commitConvert(lines []taskLine, out *printer) error {
 	if err != nil {
 		return err
 	}
-	if done.Files == 0 {
+	if done.Skipped {
 		return out.result(done, alreadyCommitted)
 	}
 	return out.result(done, describeConverted(done))

@@ -130,14 +130,13 @@ def test_partitions_of_each_type(table, iceberg):
 
 
 def test_files_without_field_ids_are_read_by_the_name_mapping(table, iceberg):
-    table.run("create", "--schema", COLUMNS)
-    append(table, [order(1, "eu")])
+    table.run("create", "--schema", "id BIGINT NOT NULL, region STRING, address STRUCT<city: STRING, zip: INT>")
+    append(table, [{"id": 1, "region": "eu", "address": {"city": "c", "zip": 1}}])
     assert b"delta.universalFormat.enabledFormats=iceberg" in table.attempt("iceberg sync").stderr
     table.run("alter", "set-property", *SHARED)
-    table.run("alter", "rename-column", "tags", "labels")
-    table.run("alter", "add-column", "note STRING")
-    # PyIceberg would read a null map or array of structs as an empty one.
-    append(table, [{"id": 2, "labels": ["new"], "note": "n", "parts": {"k": {"ns": [2]}}, "lines": [{"n": 2}]}])
+    table.run("alter", "rename-column", "region", "area")
+    table.run("alter", "add-column", "labels ARRAY<STRING>")
+    append(table, [{"id": 2, "area": "us", "address": {"city": "d", "zip": 2}, "labels": ["new"]}])
     ours = by_id(table.scan())
-    assert [row["labels"] for row in ours] == [["t1", None], ["new"]]
+    assert [(row["area"], row["labels"]) for row in ours] == [("eu", None), ("us", ["new"])]
     assert by_id(iceberg().scan().to_arrow()) == ours

@@ -70,8 +70,9 @@ func TestWideningByHandAndOnWrite(t *testing.T) {
 
 func TestRowTrackingBackfillsAndIcebergNumbersNestedFields(t *testing.T) {
 	table := create(t, "a ARRAY<INT>")
+	apply(t, table, set("delta.enableIcebergCompatV2", "true"))
 	tt.Append(t, table, "[1]", "[2]")
-	apply(t, table, set("delta.enableRowTracking", "true"), set("delta.enableIcebergCompatV2", "true"), set("delta.enableInCommitTimestamps", "true"))
+	apply(t, table, set("delta.enableRowTracking", "true"), set("delta.enableInCommitTimestamps", "true"))
 	tt.Append(t, table, "[3]")
 	tt.Holds(t, table, "[1]", "[2]", "[3]")
 	latest := tt.Latest(t, table)
@@ -89,5 +90,14 @@ func TestIcebergCompatV1MapsColumnsAndForbidsArrays(t *testing.T) {
 	for _, change := range []alter.Change{alter.AddColumns("", tt.Schema(t, "a ARRAY<INT>")...), set("delta.enableDeletionVectors", "true")} {
 		_, err := alter.Apply(t.Context(), table, []alter.Change{change}, nil)
 		tt.Fails(t, err, "delta.enableIcebergCompatV1=true cannot")
+	}
+}
+
+func TestIcebergCompatV2IsRefusedOverFilesWithArraysOrMaps(t *testing.T) {
+	for _, ddl := range []string{"a ARRAY<INT>", "m MAP<INT, INT>", "s STRUCT<a: ARRAY<INT>>"} {
+		table := create(t, "id INT, "+ddl)
+		tt.Append(t, table, "1,null")
+		_, err := alter.Apply(t.Context(), table, []alter.Change{set("delta.enableIcebergCompatV2", "true")}, nil)
+		tt.Fails(t, err, "field ids", "new table")
 	}
 }

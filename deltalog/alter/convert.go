@@ -35,6 +35,8 @@ type ConvertResult struct {
 	Files int64 `json:"files"`
 	Rows  int64 `json:"rows"`
 	Bytes int64 `json:"bytes"`
+	// Skipped says that CommitConvertTasks found its plan committed already.
+	Skipped bool `json:"skipped,omitempty"`
 }
 
 // Convert makes a directory of Parquet files a table, by writing a log beside

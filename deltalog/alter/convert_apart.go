@@ -93,8 +93,8 @@ func RunConvertTask(ctx context.Context, location string, t ConvertTask, opts *C
 
 // CommitConvertTasks makes the table from one result of each task of a plan. It
 // fails if the directory's files have changed since the plan. If that plan has
-// made the table already, it commits nothing and returns the zero result. Of the
-// options, it uses Table.
+// made the table already, it is skipped. Of the options,
+// it uses Table.
 func CommitConvertTasks(ctx context.Context, location string, results []ConvertTaskResult, opts *ConvertOptions) (_ ConvertResult, err error) {
 	defer fault.Recover(&err)
 	results, err = task.Collect(results, func(r ConvertTaskResult) task.ID { return task.ID(r.TaskID) })
@@ -111,7 +111,7 @@ func CommitConvertTasks(ctx context.Context, location string, results []ConvertT
 		return ConvertResult{}, err
 	}
 	if head.Exists() && id.Batch().LandedIn(head) {
-		return ConvertResult{}, nil
+		return ConvertResult{Skipped: true}, nil
 	} else if head.Exists() {
 		return ConvertResult{}, fmt.Errorf("%w at %s", fault.ErrTableExists, id.Location)
 	}
@@ -133,7 +133,7 @@ func CommitConvertTasks(ctx context.Context, location string, results []ConvertT
 	}
 	tx.Once = id.Batch()
 	if outcome, err := tx.Commit(ctx); err != nil || outcome.Skipped {
-		return ConvertResult{}, err
+		return ConvertResult{Skipped: err == nil}, err
 	}
 	return converted, nil
 }

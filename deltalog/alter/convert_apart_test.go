@@ -34,7 +34,7 @@ func TestConvertTasksMakeTheTableOnceAndOnlyOfThePlannedFiles(t *testing.T) {
 
 	done := tt.Must(alter.CommitConvertTasks(t.Context(), "", results, options))(t)
 	again := tt.Must(alter.CommitConvertTasks(t.Context(), "", results, options))(t)
-	if done.Rows != 20 || again != (alter.ConvertResult{}) {
+	if done.Rows != 20 || again != (alter.ConvertResult{Skipped: true}) {
 		t.Errorf("got %+v, then %+v", done, again)
 	}
 	tt.Holds(t, tt.Open(t, store), want...)

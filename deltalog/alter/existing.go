@@ -87,6 +87,10 @@ func (a *alteration) checkIcebergFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if version == 2 && len(files) > 0 && meta.AnyType(a.tx.Table.Schema, func(t schema.Type) bool { return t.Elem != nil }) {
+		return fmt.Errorf("cannot set %s: the table's files lack the field ids that Iceberg needs within arrays and maps; "+
+			"rewrite the rows into a new table that has the property from the start", property.IcebergCompatV2)
+	}
 	return a.each(ctx, files, func(ctx context.Context, add *actions.Add) error {
 		if err := a.checkIcebergFile(ctx, add); err != nil {
 			return fmt.Errorf("cannot set delta.enableIcebergCompatV%d: %w", version, err)

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io/fs"
 	"strconv"
+	"strings"
+	"unicode/utf16"
 
 	"github.com/hamba/avro/v2"
 	"github.com/hamba/avro/v2/ocf"
@@ -49,12 +51,17 @@ func listSchema() object {
 }
 
 // entrySchema must list its fields in the order in which manifestWriter.add writes them.
-func entrySchema(partitions []schema.Field) object {
+func entrySchema(spec partitionSpec, partitions []schema.Field) object {
 	var tuple []object
-	for i, field := range partitions {
-		// Readers match by id, and Avro takes few of the names that a column may have.
-		id := firstPartitionID + i
-		tuple = append(tuple, optional(id, "partition_"+strconv.Itoa(id), partitionType(field.Type, id)))
+	taken := map[string]bool{}
+	for i, field := range spec.Fields {
+		name := avroName(field.Name)
+		// One column's name may be another's escaped.
+		for taken[name] {
+			name += "_"
+		}
+		taken[name] = true
+		tuple = append(tuple, optional(field.FieldID, name, partitionType(partitions[i].Type, field.FieldID)))
 	}
 	file := record("r2",
 		required(134, "content", "int"), required(100, "file_path", "string"), required(101, "file_format", "string"),
@@ -64,6 +71,23 @@ func entrySchema(partitions []schema.Field) object {
 		optional(125, "lower_bounds", byColumn(126, 127, "bytes")), optional(128, "upper_bounds", byColumn(129, 130, "bytes")))
 	return record("manifest_entry", required(0, "status", "int"), optional(1, "snapshot_id", "long"),
 		optional(3, "sequence_number", "long"), optional(4, "file_sequence_number", "long"), required(2, "data_file", file))
+}
+
+// avroName escapes a name as Iceberg's Java library does. That library keeps
+// letters beyond ASCII, which Avro's specification forbids, so they are escaped too.
+func avroName(name string) string {
+	var escaped strings.Builder
+	for i, c := range utf16.Encode([]rune(name)) {
+		switch digit := '0' <= c && c <= '9'; {
+		case digit && i == 0:
+			fmt.Fprintf(&escaped, "_%c", c)
+		case digit || c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z':
+			escaped.WriteByte(byte(c))
+		default:
+			fmt.Fprintf(&escaped, "_x%X", c)
+		}
+	}
+	return escaped.String()
 }
 
 func partitionType(t schema.Type, id int) any {

@@ -15,15 +15,14 @@ import (
 	"github.com/delta/delta/stats"
 )
 
-const firstPartitionID = 1000
-
 type object = map[string]any
 
 // layout is a table's columns and partitioning in Iceberg's terms.
 type layout struct {
-	table      *meta.Table
-	fields     json.RawMessage
-	names      []mappedName
+	table  *meta.Table
+	fields json.RawMessage
+	names  []mappedName
+	// spec lacks its ids, which depend on the metadata before.
 	spec       []partitionField
 	partitions []schema.Field
 	// leaves are the columns that may have statistics, and leafIDs their field ids.
@@ -31,7 +30,7 @@ type layout struct {
 	leafIDs []int
 	types   map[int]string
 	lastID  int
-	// fingerprint covers all that a manifest's bytes depend on, which names are not part of.
+	// fingerprint covers all that a manifest's bytes depend on: of the names, only the partition columns'.
 	fingerprint string
 	err         error
 }
@@ -66,16 +65,15 @@ func newLayout(s *state.Snapshot) (_ *layout, err error) {
 		return nil, err
 	}
 	l.findLeaves(s.Schema, nil)
-	var sources []int
-	for i, position := range s.Partitions {
+	for _, position := range s.Partitions {
 		field := s.Schema[position]
 		if field.Type.Kind >= schema.Variant {
 			return nil, fault.New(fault.ErrUnsupported, "Iceberg cannot partition by the %s column %s", field.Type, schema.QuoteName(field.Name))
 		}
-		l.partitions, sources = append(l.partitions, field), append(sources, fieldID(field))
-		l.spec = append(l.spec, partitionField{field.Name, "identity", fieldID(field), firstPartitionID + i})
+		l.partitions = append(l.partitions, field)
+		l.spec = append(l.spec, partitionField{Name: field.Name, Transform: "identity", SourceID: fieldID(field)})
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %v %v", s.Metadata.ID, s.Log.Store.URL(), l.types, sources))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %v %v", s.Metadata.ID, s.Log.Store.URL(), l.types, l.spec))
 	l.fingerprint = hex.EncodeToString(sum[:16])
 	return l, nil
 }

@@ -72,23 +72,23 @@ type manifestWriter struct {
 	listed  manifest
 }
 
-func newManifestWriter(l *layout, columns tableSchema, snapshot origin) (*manifestWriter, error) {
+func newManifestWriter(l *layout, columns tableSchema, spec partitionSpec, snapshot origin) (*manifestWriter, error) {
 	w := &manifestWriter{
 		layout: l, row: avro.NewWriter(nil, 1024),
 		stats: stats.File{Columns: slices.Clone(l.leaves)}, ranges: make([]partitionRange, len(l.partitions)),
-		listed: manifest{SnapshotID: snapshot.snapshotID, Sequence: snapshot.sequence, MinSequence: snapshot.sequence},
+		listed: manifest{SpecID: spec.ID, SnapshotID: snapshot.snapshotID, Sequence: snapshot.sequence, MinSequence: snapshot.sequence},
 	}
 	schemaText, err := json.Marshal(columns)
 	if err != nil {
 		return nil, err
 	}
-	specText, err := json.Marshal(l.spec)
+	specText, err := json.Marshal(spec.Fields)
 	if err != nil {
 		return nil, err
 	}
-	w.encoder, err = newEncoder(&w.data, entrySchema(l.partitions), map[string][]byte{
+	w.encoder, err = newEncoder(&w.data, entrySchema(spec, l.partitions), map[string][]byte{
 		"schema": schemaText, "schema-id": []byte(strconv.Itoa(columns.ID)),
-		"partition-spec": specText, "partition-spec-id": []byte("0"), "content": []byte("data"),
+		"partition-spec": specText, "partition-spec-id": []byte(strconv.Itoa(spec.ID)), "content": []byte("data"),
 	})
 	return w, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"slices"
 	"strconv"
 
 	"github.com/google/uuid"
@@ -17,6 +18,8 @@ const (
 	timestampProperty = "delta-timestamp"
 	layoutProperty    = "delta-manifest-layout"
 	mappingProperty   = "schema.name-mapping.default"
+
+	firstPartitionID = 1000
 )
 
 // metadata is a vN.metadata.json file. Ours hold one snapshot, schema and partition spec each.
@@ -33,7 +36,7 @@ type metadata struct {
 	SchemaID        int               `json:"current-schema-id"`
 	Schemas         []tableSchema     `json:"schemas"`
 	SpecID          int               `json:"default-spec-id"`
-	Specs           []object          `json:"partition-specs"`
+	Specs           []partitionSpec   `json:"partition-specs"`
 	LastPartitionID int               `json:"last-partition-id"`
 	SortOrderID     int               `json:"default-sort-order-id"`
 	SortOrders      []object          `json:"sort-orders"`
@@ -48,6 +51,11 @@ type tableSchema struct {
 	Type   string          `json:"type"`
 	ID     int             `json:"schema-id"`
 	Fields json.RawMessage `json:"fields"`
+}
+
+type partitionSpec struct {
+	ID     int              `json:"spec-id"`
+	Fields []partitionField `json:"fields"`
 }
 
 type snapshot struct {
@@ -83,10 +91,40 @@ func (m *metadata) nextSchema(l *layout) tableSchema {
 	return next
 }
 
+// nextSpec returns the layout's spec, and the last partition field id in use. The
+// spec keeps its id while it stays the same, and a field while its source does.
+func (m *metadata) nextSpec(l *layout) (next partitionSpec, lastID int) {
+	var current *partitionSpec
+	for _, spec := range m.Specs {
+		if next.ID = max(next.ID, spec.ID+1); spec.ID == m.SpecID {
+			current = &spec
+		}
+	}
+	var known []partitionField
+	if current != nil {
+		known = current.Fields
+	}
+	next.Fields, lastID = slices.Clone(l.spec), max(m.LastPartitionID, firstPartitionID-1)
+	for i, field := range next.Fields {
+		same := func(f partitionField) bool { return f.SourceID == field.SourceID && f.Transform == field.Transform }
+		if at := slices.IndexFunc(known, same); at >= 0 {
+			next.Fields[i].FieldID = known[at].FieldID
+		} else {
+			lastID++
+			next.Fields[i].FieldID = lastID
+		}
+	}
+	if current != nil && slices.Equal(known, next.Fields) {
+		next.ID = current.ID
+	}
+	return next, lastID
+}
+
 // publish writes the metadata that follows previous. It fails with fs.ErrExist if another sync has.
 func publish(ctx context.Context, s *state.Snapshot, l *layout, previous *metadata) (*metadata, error) {
 	random := s.Log.Env.UUID()
 	b := &builder{delta: s, layout: l, columns: previous.nextSchema(l), number: previous.number + 1}
+	b.spec, b.lastPartitionID = previous.nextSpec(l)
 	b.origin = origin{snapshotID: int64(binary.LittleEndian.Uint64(random[8:])>>1) | 1, sequence: max(b.number, previous.LastSequence+1)}
 	if err := b.build(ctx, previous); err != nil {
 		return nil, err
@@ -125,7 +163,7 @@ func (b *builder) describe(ctx context.Context, previous *metadata) (*metadata, 
 		number: b.number, FormatVersion: 2, UUID: id, Location: b.delta.Log.Store.URL(),
 		LastSequence: b.sequence, LastUpdated: now, LastColumnID: max(b.layout.lastID, previous.LastColumnID),
 		SchemaID: b.columns.ID, Schemas: []tableSchema{b.columns},
-		Specs: []object{{"spec-id": 0, "fields": b.layout.spec}}, LastPartitionID: firstPartitionID + len(b.layout.spec) - 1,
+		SpecID: b.spec.ID, Specs: []partitionSpec{b.spec}, LastPartitionID: b.lastPartitionID,
 		SortOrders: []object{{"order-id": 0, "fields": []object{}}},
 		Properties: map[string]string{
 			versionProperty: strconv.FormatInt(b.delta.Version, 10), timestampProperty: strconv.FormatInt(committed.UnixMilli(), 10),

@@ -26,9 +26,11 @@ const (
 
 // builder writes the manifests of one Iceberg snapshot.
 type builder struct {
-	delta   *state.Snapshot
-	layout  *layout
-	columns tableSchema
+	delta           *state.Snapshot
+	layout          *layout
+	columns         tableSchema
+	spec            partitionSpec
+	lastPartitionID int
 	origin
 	// number is that of the metadata file that is to hold the snapshot.
 	number int64
@@ -176,7 +178,7 @@ func (b *builder) locateData(logPath string) string {
 
 func (b *builder) add(ctx context.Context, path string, add *actions.Add, from origin) (err error) {
 	if b.open == nil {
-		if b.open, err = newManifestWriter(b.layout, b.columns, b.origin); err != nil {
+		if b.open, err = newManifestWriter(b.layout, b.columns, b.spec, b.origin); err != nil {
 			return err
 		}
 	}

@@ -16,8 +16,12 @@ import (
 	"github.com/delta/delta/internal/storeio"
 )
 
+// format must rise with any change to a task's or result's JSON that another build would misread.
+const format = 1
+
 // ID converts to and from deltalog.TaskID, which explains the fields.
 type ID struct {
+	Format    int
 	Operation string
 	Location  string
 	TableID   string
@@ -32,7 +36,7 @@ type ID struct {
 func Plan(operation string, planned *state.Snapshot, count int) []ID {
 	log := planned.Log
 	id := ID{
-		Operation: operation, Location: log.Store.URL(), Version: planned.Version,
+		Format: format, Operation: operation, Location: log.Store.URL(), Version: planned.Version,
 		PlanID: log.Env.UUID().String(), PlannedAt: log.Env.Now().UnixMilli(), Count: count,
 	}
 	if planned.Exists() {
@@ -45,9 +49,11 @@ func Plan(operation string, planned *state.Snapshot, count int) []ID {
 	return ids
 }
 
-// Check refuses a task of another operation or location.
+// Check refuses a task of another format, operation or location.
 func (id ID) Check(operation string, log *state.Log) error {
 	switch {
+	case id.Format != format:
+		return fmt.Errorf("task %d is in format %d, not %d: use one build to plan, run and commit", id.Index, id.Format, format)
 	case id.PlanID == "" || id.Index < 0 || id.Index >= id.Count:
 		return errors.New("the task is not one of a plan: it lacks a plan id or a valid index")
 	case id.Operation != operation:
@@ -121,6 +127,28 @@ func Files(listed []*actions.Add) ([]*actions.Add, error) {
 	return files, nil
 }
 
+// CheckDistinct refuses a file that is listed twice, as its rows would be doubled or lost.
+func CheckDistinct(files []*actions.Add) error {
+	seen := make(map[string]bool, len(files))
+	for _, file := range files {
+		name := storeio.DecodePath(file.Path)
+		if seen[name] {
+			return fmt.Errorf("the tasks name the file %s twice", storeio.Redact(file.Path))
+		}
+		seen[name] = true
+	}
+	return nil
+}
+
+// Adding returns a test of whether an action adds one of the files.
+func Adding(files []*actions.Add) func(actions.Action) bool {
+	paths := make(map[string]bool, len(files))
+	for _, file := range files {
+		paths[file.Path] = true
+	}
+	return func(a actions.Action) bool { return a.Add != nil && paths[a.Add.Path] }
+}
+
 // CheckWritten refuses new files that are gone: vacuum cannot tell those that
 // wait for their commit from those of a writer that died.
 func CheckWritten(ctx context.Context, log *state.Log, files []*actions.Add) error {
@@ -128,7 +156,7 @@ func CheckWritten(ctx context.Context, log *state.Log, files []*actions.Add) err
 		name := storeio.DecodePath(files[i].Path)
 		object, err := log.Store.Stat(ctx, name)
 		if errors.Is(err, fs.ErrNotExist) || err == nil && object.Size != files[i].Size {
-			return fmt.Errorf("the file %s that a task wrote is gone or changed: run the task again", name)
+			return fmt.Errorf("the file %s that a task wrote is gone or changed: run the task again, and replace its result with the new one", name)
 		}
 		return err
 	})
