@@ -110,7 +110,7 @@ func newClient(ctx context.Context, opts *Options, emulated bool) (*http.Client,
 	var transport http.RoundTripper = wire{remote.NewTransport()}
 	switch {
 	case opts.TokenSource != nil:
-		transport = &oauth2.Transport{Source: oauth2.ReuseTokenSource(nil, opts.TokenSource), Base: transport}
+		transport = &oauth2.Transport{Source: oauth2.ReuseTokenSource(nil, copiedTokens{opts.TokenSource}), Base: transport}
 	case !emulated:
 		var err error
 		transport, err = htransport.NewTransport(ctx, transport, silent,
@@ -120,4 +120,16 @@ func newClient(ctx context.Context, opts *Options, emulated bool) (*http.Client,
 		}
 	}
 	return &http.Client{Transport: signer{transport}}, nil
+}
+
+// copiedTokens lets stores share a source: oauth2's cache writes to the token it is given.
+type copiedTokens struct{ source oauth2.TokenSource }
+
+func (c copiedTokens) Token() (*oauth2.Token, error) {
+	token, err := c.source.Token()
+	if err != nil {
+		return nil, err
+	}
+	own := *token
+	return &own, nil
 }
