@@ -1,10 +1,8 @@
 package s3_test
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -13,6 +11,7 @@ import (
 
 	"github.com/delta/delta/internal/s3test"
 	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/logstore/internal/remote/remotetest"
 )
 
 type reply func(w http.ResponseWriter, r *http.Request, next http.Handler)
@@ -40,7 +39,7 @@ func TestCreateIsRejectedOnlyIfNothingCanHaveLanded(t *testing.T) {
 		stored  bool
 	}{
 		{"ConflictIsRetried", []reply{conflict, conflict}, "created", true},
-		{"LostReplyThenPreconditionFailed", []reply{storeThenHangUp}, "exists", true},
+		{"LostReplyThenPreconditionFailed", []reply{storeThenHangUp}, "taken", true},
 		{"Denied", []reply{denied}, "rejected", false},
 		{"DeniedAfterConflict", []reply{conflict, denied}, "rejected", false},
 		{"DeniedAfterLostReply", []reply{storeThenHangUp, denied}, "unknown", true},
@@ -60,7 +59,7 @@ func TestCreateIsRejectedOnlyIfNothingCanHaveLanded(t *testing.T) {
 				next.ServeHTTP(w, r)
 			})
 			err := store.Create(t.Context(), "1.json", []byte("commit"))
-			if got := outcome(err); got != test.want {
+			if got := remotetest.Outcome(err); got != test.want {
 				t.Errorf("%s (%v), want %s", got, err, test.want)
 			}
 			if data, _ := logstore.ReadAll(t.Context(), store, "1.json"); (string(data) == "commit") != test.stored {
@@ -68,18 +67,6 @@ func TestCreateIsRejectedOnlyIfNothingCanHaveLanded(t *testing.T) {
 			}
 		})
 	}
-}
-
-func outcome(err error) string {
-	switch {
-	case err == nil:
-		return "created"
-	case errors.Is(err, logstore.ErrRejected):
-		return "rejected"
-	case errors.Is(err, fs.ErrExist):
-		return "exists"
-	}
-	return "unknown"
 }
 
 func TestEndpointThatIgnoresTheConditionIsRefused(t *testing.T) {
@@ -91,7 +78,7 @@ func TestEndpointThatIgnoresTheConditionIsRefused(t *testing.T) {
 	store := server.Store(t, "t")
 	for range 2 {
 		err := store.Create(t.Context(), "_delta_log/0.json", nil)
-		if outcome(err) != "rejected" || !strings.Contains(err.Error(), "If-None-Match") {
+		if remotetest.Outcome(err) != "rejected" || !strings.Contains(err.Error(), "If-None-Match") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -104,7 +91,7 @@ func TestProbeRunsUntilItHasAnAnswer(t *testing.T) {
 	server := s3test.Start(t)
 	store := server.Store(t, "t")
 	server.Intercept(answer(http.StatusForbidden, "AccessDenied"))
-	if err := store.Create(t.Context(), "0.json", nil); outcome(err) != "rejected" {
+	if err := store.Create(t.Context(), "0.json", nil); remotetest.Outcome(err) != "rejected" {
 		t.Errorf("got %v", err)
 	}
 	server.Intercept(nil)

@@ -107,14 +107,15 @@ func (c Cloud) createOutcomes(t *testing.T) {
 				}
 			}))
 			err := store.Create(t.Context(), "0.json", []byte("commit"))
-			if outcome(err) != test.want || int(requests.Load()) != len(test.replies) {
-				t.Errorf("%s (%v) after %d requests, want %s", outcome(err), err, requests.Load(), test.want)
+			if Outcome(err) != test.want || int(requests.Load()) != len(test.replies) {
+				t.Errorf("%s (%v) after %d requests, want %s", Outcome(err), err, requests.Load(), test.want)
 			}
 		})
 	}
 }
 
-func outcome(err error) string {
+// Outcome names what the result of a Create says about the file.
+func Outcome(err error) string {
 	switch {
 	case err == nil:
 		return "created"
@@ -132,7 +133,7 @@ func (c Cloud) createWithoutAConnection(t *testing.T) {
 	store := c.Open(t, server.URL)
 	server.Close()
 	err := store.Create(t.Context(), "0.json", nil)
-	if outcome(err) != "rejected" {
+	if Outcome(err) != "rejected" {
 		t.Errorf("got %v, want a rejection", err)
 	}
 	WantNoSecret(t, err)
