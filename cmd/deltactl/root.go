@@ -29,8 +29,7 @@ type app struct {
 	outputPath          string
 	wide, guardFormulas bool
 
-	dynamoTable  string
-	ignoreDynamo bool
+	storeFlags
 
 	// started tells a command's own failures from those of parsing its line.
 	started bool
@@ -65,8 +64,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	flags := root.PersistentFlags()
 	flags.StringVar(&app.format, "format", "", "print as `FORMAT`: table (the default), json or jsonl; rows also as csv, parquet or arrow")
 	flags.StringVarP(&app.outputPath, "output", "o", "", "write to `FILE`, in the format that its name implies")
-	flags.StringVar(&app.dynamoTable, "dynamodb-table", "", "decide S3 commits in the DynamoDB table `NAME` (default $DELTA_DYNAMO_TABLE_NAME)")
-	flags.BoolVar(&app.ignoreDynamo, "ignore-dynamodb", false, "commit without DynamoDB despite signs of it; unsafe if any writer uses it")
+	app.storeFlags.register(flags)
 	completeWith(root, "format", "table", "json", "jsonl", "csv", "parquet", "arrow")
 	addGroup(root, "Write:", newCreateCommand(app), newAppendCommand(app), newOverwriteCommand(app), newIngestCommand(app),
 		newDeleteCommand(app), newUpdateCommand(app), newMergeCommand(app), newAlterCommand(app))

@@ -16,7 +16,7 @@ const module = "github.com/delta/delta/"
 var layers = map[string]int{
 	"actions": 0, "logstore": 0,
 	"internal/env": 0, "internal/expr": 0, "internal/fault": 0, "internal/flow": 0, "internal/logfile": 0,
-	"internal/parquetio": 0, "internal/spill": 0, "internal/storeio": 0, "internal/suggest": 0, "internal/telemetry": 0, "internal/values": 0,
+	"internal/parquetio": 0, "internal/redact": 0, "internal/spill": 0, "internal/storeio": 0, "internal/suggest": 0, "internal/telemetry": 0, "internal/values": 0,
 	"checkpoint": 1, "internal/checkpointio": 1, "conflict": 1, "dv": 1, "stats": 1,
 	"internal":  2,
 	"deltalog":  3,

@@ -12,6 +12,7 @@ import (
 	"github.com/delta/delta/dv"
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
 )
@@ -60,7 +61,7 @@ func copyFiles(ctx context.Context, source *state.Log, tx *commit.Txn, progress 
 	advance := fileProgress(progress, len(copies))
 	return flow.Each(ctx, copyWorkers, len(copies), func(ctx context.Context, i int) error {
 		if err := copies[i].run(ctx, source, tx); err != nil {
-			return fmt.Errorf("copy %s: %w", storeio.Redact(copies[i].from), err)
+			return fmt.Errorf("copy %s: %w", redact.URL(copies[i].from), err)
 		}
 		advance(1)
 		return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/scan"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
@@ -115,7 +116,7 @@ func (a *alteration) checkIcebergFile(ctx context.Context, add *actions.Add) err
 	for _, position := range table.Partitions {
 		if field := table.Schema[position]; stored.Index(table.PhysicalName(field)) < 0 {
 			return fmt.Errorf("the file %s does not hold the partition column %s; set %s=true and rewrite the table first",
-				storeio.Redact(add.Path), schema.QuoteName(field.Name), property.WritePartitionColumns)
+				redact.URL(add.Path), schema.QuoteName(field.Name), property.WritePartitionColumns)
 		}
 	}
 	return nil
@@ -162,7 +163,7 @@ func openFile(ctx context.Context, log *state.Log, add *actions.Add) (file *parq
 		file, err = storeio.OpenParquet(ctx, store, name, add.Size, parquetio.NoMapping, nil)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", storeio.Redact(add.Path), err)
+		return nil, fmt.Errorf("read %s: %w", redact.URL(add.Path), err)
 	}
 	return file, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
 )
@@ -167,7 +168,7 @@ func storedFiles(path string, vector *actions.DeletionVector) ([]string, error) 
 	}
 	vectorPath, err := dv.Path(vector)
 	if err != nil {
-		return nil, fault.New(fault.ErrCorrupt, "the deletion vector of %s: %w", storeio.Redact(path), err)
+		return nil, fault.New(fault.ErrCorrupt, "the deletion vector of %s: %w", redact.URL(path), err)
 	}
 	if vectorPath == "" {
 		return []string{path}, nil
@@ -205,7 +206,7 @@ func (r *restoration) findFiles(ctx context.Context, progress func(done, total i
 		}
 		object, err := store.Stat(ctx, name)
 		if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("it needs %s, which may have been vacuumed: %w", storeio.Redact(file.path), fs.ErrNotExist)
+			return fmt.Errorf("it needs %s, which may have been vacuumed: %w", redact.URL(file.path), fs.ErrNotExist)
 		} else if err != nil {
 			return err
 		}

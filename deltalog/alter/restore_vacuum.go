@@ -11,8 +11,8 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
-	"github.com/delta/delta/internal/storeio"
 )
 
 const (
@@ -107,7 +107,7 @@ func (r *restoration) checkVacuum(ctx context.Context, version int64, cutoff tim
 			safe = !file.modified.Before(cutoff)
 		}
 		if _, inside := paths.Name(file.path); inside && !safe {
-			return fmt.Errorf("it needs %s, which the vacuum that started at version %d may delete", storeio.Redact(file.path), version)
+			return fmt.Errorf("it needs %s, which the vacuum that started at version %d may delete", redact.URL(file.path), version)
 		}
 	}
 	return nil

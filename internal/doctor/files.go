@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/scan"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
@@ -90,7 +91,7 @@ func (e *exam) count(file *actions.Add) {
 }
 
 func (e *exam) checkFile(ctx context.Context, latest *state.Snapshot, file *actions.Add) (verdict, error) {
-	v, path := verdict{file: file}, storeio.Redact(file.Path)
+	v, path := verdict{file: file}, redact.URL(file.Path)
 	store, name, err := e.log.Paths.Resolve(ctx, file.Path)
 	if err != nil {
 		return v, err
@@ -138,7 +139,7 @@ func checkContent(ctx context.Context, latest *state.Snapshot, file *actions.Add
 			for row := range batch.Rows {
 				if value := valueAt(latest.Schema, batch.Columns, path, row); !allows(&recorded.Columns[i], recorded.NumRecords, value) {
 					return fmt.Errorf("the data file %s holds %.100s in column %s, which its statistics rule out, so filters may miss rows",
-						storeio.Redact(file.Path), values.AppendJSON(nil, recorded.Columns[i].Type, value), meta.PathName(schema.Schema(path).Names()))
+						redact.URL(file.Path), values.AppendJSON(nil, recorded.Columns[i].Type, value), meta.PathName(schema.Schema(path).Names()))
 				}
 			}
 		}

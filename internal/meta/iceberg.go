@@ -9,7 +9,7 @@ import (
 	"github.com/delta/delta/internal/features"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/stats"
 )
 
@@ -32,9 +32,9 @@ func (t *Table) CheckIcebergFile(add *actions.Add) error {
 	switch {
 	case t.IcebergCompat() == 0:
 	case add.DeletionVector != nil:
-		return fmt.Errorf("the file %s has a deletion vector, which Iceberg compatibility forbids", storeio.Redact(add.Path))
+		return fmt.Errorf("the file %s has a deletion vector, which Iceberg compatibility forbids", redact.URL(add.Path))
 	case stats.NumRecords(add.Stats) == stats.Unknown:
-		return fmt.Errorf("the file %s lacks numRecords in its statistics, which Iceberg compatibility needs", storeio.Redact(add.Path))
+		return fmt.Errorf("the file %s lacks numRecords in its statistics, which Iceberg compatibility needs", redact.URL(add.Path))
 	}
 	return nil
 }

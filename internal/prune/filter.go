@@ -14,8 +14,8 @@ import (
 	"github.com/delta/delta/internal/checkpointio"
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
-	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -169,7 +169,7 @@ func ofFile(path string) string {
 	if path == "" {
 		return ""
 	}
-	return ", in the entry of " + storeio.Redact(path)
+	return ", in the entry of " + redact.URL(path)
 }
 
 // MayMatch reports whether a file may hold a matching row.

@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
@@ -49,7 +50,7 @@ func (s *Scan) fileError(file File, err error) error {
 	if file.Version != nil {
 		version = *file.Version
 	}
-	return fmt.Errorf("read data file %s of version %d: %w%s", storeio.Redact(file.Path), version, err, advice)
+	return fmt.Errorf("read data file %s of version %d: %w%s", redact.URL(file.Path), version, err, advice)
 }
 
 func (s *Scan) open(ctx context.Context, file File, emit func(task) error) error {
@@ -132,7 +133,7 @@ func ReadVector(ctx context.Context, log *state.Log, vector *actions.DeletionVec
 		positions, err = dv.Read(ctx, store, name, vector)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("deletion vector %s: %w", storeio.Redact(path), err)
+		return nil, fmt.Errorf("deletion vector %s: %w", redact.URL(path), err)
 	}
 	return positions, nil
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/redact"
 )
 
 // checkReconciled refuses a compaction with two actions for one thing. The order
@@ -35,7 +35,7 @@ func (l *Log) checkReconciled(list []actions.Action) error {
 			continue
 		}
 		if seen[about] {
-			return fmt.Errorf("the compaction has several actions for %s%s%s", about.kind, about.name, storeio.Redact(path))
+			return fmt.Errorf("the compaction has several actions for %s%s%s", about.kind, about.name, redact.URL(path))
 		}
 		seen[about] = true
 	}

@@ -7,10 +7,10 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/logstore"
 )
 
@@ -158,13 +158,13 @@ func (r *Resolver) Identity(logPath string) string {
 func (r *Resolver) Resolve(ctx context.Context, logPath string) (logstore.Store, string, error) {
 	at := r.locate(logPath)
 	if _, absolute := splitURL(logPath); absolute && strings.Contains(logPath, "?") && r.mayRead(at) {
-		return nil, "", fmt.Errorf("%s is a URL with a query, such as a signed one, and no file's name", Redact(logPath))
+		return nil, "", fmt.Errorf("%s is a URL with a query, such as a signed one, and no file's name", redact.URL(logPath))
 	}
 	if name, inside := r.root.nameOf(at); inside {
 		return r.store, name, nil
 	}
 	if !r.mayRead(at) {
-		return nil, "", fmt.Errorf("%s lies outside the table, in a location that has not been allowed", Redact(logPath))
+		return nil, "", fmt.Errorf("%s lies outside the table, in a location that has not been allowed", redact.URL(logPath))
 	}
 	store, err := r.origin(ctx, at)
 	return store, strings.TrimPrefix(at.path, "/"), err
@@ -198,28 +198,4 @@ func (r *Resolver) origin(ctx context.Context, at location) (logstore.Store, err
 		r.foreign[at] = store
 	}
 	return store, err
-}
-
-// plainAuthority is a host and port, or Azure's container@account.
-var plainAuthority = regexp.MustCompile(`^([^:@]*(:\d+)?|[a-z0-9$-]+@[^:@]*\.(dfs|blob)\.[^:@]*)$`)
-
-// Redact returns a path of the log as an error may show it: without
-// credentials or a signed URL's query.
-func Redact(logPath string) string {
-	at, absolute := splitURL(logPath)
-	if !absolute {
-		return logPath
-	}
-	rest, _, _ := strings.Cut(at.host+at.path, "?")
-	authority, _, _ := strings.Cut(rest, "/")
-	// A bucket has no port, so digits after a colon there are the start of a password.
-	if !plainAuthority.MatchString(authority) || (at.scheme == "s3" || at.scheme == "gs") && strings.Contains(authority, ":") {
-		// A password may hold slashes and question marks, so it can run past the authority.
-		end := strings.LastIndexByte(rest, '@')
-		if end < 0 {
-			return at.scheme + "://..."
-		}
-		rest = rest[end+1:]
-	}
-	return at.scheme + "://" + rest
 }

@@ -52,13 +52,8 @@ func TestOtherOriginsAreRefusedWithoutShowingSecrets(t *testing.T) {
 		"x1://host/f?sig=SECRET", "x1://host?sig=SECRET", "x1://host/f?a=/../SECRET", "x1://u:p@host/f?a=@SECRET",
 	} {
 		_, _, err := r.Resolve(t.Context(), path)
-		if err == nil || !strings.Contains(err.Error(), "not been allowed") || strings.Contains(err.Error()+Redact(path), "SECRET") {
+		if err == nil || !strings.Contains(err.Error(), "not been allowed") || strings.Contains(err.Error(), "SECRET") {
 			t.Errorf("%s: %v", path, err)
-		}
-	}
-	for _, path := range []string{"abfss://box@account.dfs.core.windows.net/f", "hdfs://host:8020/a@b", "file:///a:b/f", "k=a/f"} {
-		if got := Redact(path); got != path {
-			t.Errorf("%s shows as %s", path, got)
 		}
 	}
 }

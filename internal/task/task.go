@@ -12,6 +12,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
 )
@@ -133,7 +134,7 @@ func CheckDistinct(files []*actions.Add) error {
 	for _, file := range files {
 		name := storeio.DecodePath(file.Path)
 		if seen[name] {
-			return fmt.Errorf("the tasks name the file %s twice", storeio.Redact(file.Path))
+			return fmt.Errorf("the tasks name the file %s twice", redact.URL(file.Path))
 		}
 		seen[name] = true
 	}

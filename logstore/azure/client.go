@@ -17,6 +17,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/logstore/internal/remote"
 )
 
@@ -60,7 +61,7 @@ func newClient(at address, opts *Options) (*container.Client, error) {
 	}
 	credential, err := azidentity.NewDefaultAzureCredential(nil)
 	if err != nil {
-		return nil, fmt.Errorf("find Azure credentials: %s", remote.Redact(err.Error()))
+		return nil, fmt.Errorf("find Azure credentials: %s", redact.Reply(err.Error()))
 	}
 	return container.NewClient(target, quietCredential{credential}, settings)
 }

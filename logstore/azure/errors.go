@@ -9,6 +9,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/logstore/internal/remote"
 )
 
@@ -24,7 +25,7 @@ func (s *store) explain(err error) error {
 	}
 	failure := &remote.Error{
 		Status:  reply.StatusCode,
-		Message: strings.TrimSpace(fmt.Sprintf("Azure answered %d %s", reply.StatusCode, remote.Redact(reply.ErrorCode))),
+		Message: strings.TrimSpace(fmt.Sprintf("Azure answered %d %s", reply.StatusCode, redact.Reply(reply.ErrorCode))),
 	}
 	switch {
 	case reply.ErrorCode == "ContainerNotFound": // not fs.ErrNotExist: no write would cure it

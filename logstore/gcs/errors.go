@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/api/googleapi"
 
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/logstore/internal/remote"
 )
 
@@ -62,7 +63,7 @@ func (s *store) explain(err error) error {
 	}
 	failure := &remote.Error{Status: reply.Code, Message: fmt.Sprintf("%s answered %d", serviceName, reply.Code)}
 	if reply.Message != "" {
-		failure.Message += " (" + remote.Redact(reply.Message) + ")"
+		failure.Message += " (" + redact.Reply(reply.Message) + ")"
 	}
 	switch reply.Code {
 	case http.StatusNotFound:

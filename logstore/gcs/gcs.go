@@ -18,6 +18,7 @@ import (
 	"google.golang.org/api/storage/v1"
 	htransport "google.golang.org/api/transport/http"
 
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
@@ -116,7 +117,7 @@ func newClient(ctx context.Context, opts *Options, emulated bool) (*http.Client,
 		transport, err = htransport.NewTransport(ctx, transport, silent,
 			option.WithScopes(storage.DevstorageReadWriteScope), option.WithTelemetryDisabled())
 		if err != nil {
-			return nil, fmt.Errorf("find Google credentials: %s", remote.Redact(err.Error()))
+			return nil, fmt.Errorf("find Google credentials: %s", redact.Reply(err.Error()))
 		}
 	}
 	return &http.Client{Transport: signer{transport}}, nil

@@ -11,10 +11,10 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/logstore"
 )
 
@@ -55,11 +55,6 @@ type Error struct {
 func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.Kind }
 
-var secrets = regexp.MustCompile(`(?i)\?[^\s"]+|\b(sig|upload_id|access_token)=[^\s"]+|\b(Bearer|SharedKey) [^\s"]+|\bya29\.[^\s"]+`)
-
-// Redact removes queries and tokens from text that others wrote.
-func Redact(text string) string { return secrets.ReplaceAllString(text, "[redacted]") }
-
 // NoReply describes an error that came with no HTTP status.
 func NoReply(service string, err error) *Error {
 	if known, ok := errors.AsType[*Error](err); ok {
@@ -68,7 +63,7 @@ func NoReply(service string, err error) *Error {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
-	failure := &Error{Message: "no usable reply from " + service + ": " + Redact(err.Error())}
+	failure := &Error{Message: "no usable reply from " + service + ": " + redact.Reply(err.Error())}
 	for _, kind := range []error{context.Canceled, context.DeadlineExceeded, io.ErrUnexpectedEOF} {
 		if errors.Is(err, kind) {
 			failure.Kind = kind
