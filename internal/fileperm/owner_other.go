@@ -1,0 +1,7 @@
+//go:build !unix
+
+package fileperm
+
+import "io/fs"
+
+func ownerOf(fs.FileInfo) (user, group *int) { return nil, nil }
