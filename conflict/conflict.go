@@ -57,6 +57,9 @@ func Check(ours Txn, winner Commit) error {
 	if theirs.protocol != nil && (writes.protocol != nil || dropsFeature(ours.Protocol, *theirs.protocol)) {
 		return conflict(ProtocolChanged, "")
 	}
+	if theirs.protocol != nil && len(writes.adds) > 0 && materializesPartitions(*theirs.protocol) && !materializesPartitions(ours.Protocol) {
+		return conflict(ProtocolChanged, "")
+	}
 	if theirs.metadata {
 		return conflict(MetadataChanged, "")
 	}
@@ -131,4 +134,10 @@ func dropsFeature(before, after actions.Protocol) bool {
 		slices.ContainsFunc(before.WriterFeatures, func(feature string) bool {
 			return !slices.Contains(after.WriterFeatures, feature)
 		})
+}
+
+// materializesPartitions reports whether a protocol asks for the partition columns
+// in data files. Unlike other features, this one needs no property as well.
+func materializesPartitions(p actions.Protocol) bool {
+	return slices.Contains(p.WriterFeatures, "materializePartitionColumns")
 }

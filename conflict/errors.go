@@ -1,6 +1,10 @@
 package conflict
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/delta/delta/internal/redact"
+)
 
 // Kind is a class of conflict, under the name that Delta on Spark gives it.
 type Kind string
@@ -33,7 +37,7 @@ func (e *Error) Error() string {
 		ConcurrentDeleteRead:   "removed " + e.Subject + ", which this operation read",
 		ConcurrentDeleteDelete: "removed " + e.Subject + ", which this operation also removes",
 	}[e.Kind]
-	return fmt.Sprintf("conflict (%s): version %d %s; nothing was committed, so run it again", e.Kind, e.Winner, what)
+	return fmt.Sprintf("conflict (%s): version %d %s; nothing was committed, so run it again", e.Kind, e.Winner, redact.Text(what))
 }
 
 // UnknownOutcomeError says that a commit was sent and may have landed, or may

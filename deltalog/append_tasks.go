@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/task"
 	"github.com/delta/delta/internal/write"
@@ -35,7 +36,8 @@ type AppendTaskResult struct {
 	Added []*actions.Add `json:"added"`
 }
 
-// PlanAppend returns a task for each input. The table must exist, and have no identity column.
+// PlanAppend returns a task for each input. The table must exist, and have no identity
+// column. An input must not be a URL with credentials or a signature.
 func (t *Table) PlanAppend(ctx context.Context, inputs []string, _ *TaskOptions) (_ []AppendTask, err error) {
 	defer fault.Recover(&err)
 	latest, err := t.log.Latest(ctx)
@@ -44,6 +46,10 @@ func (t *Table) PlanAppend(ctx context.Context, inputs []string, _ *TaskOptions)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if i := slices.IndexFunc(inputs, redact.HoldsSecret); i >= 0 {
+		return nil, fmt.Errorf("the input %s has credentials or a signature, which a task must not carry: "+
+			"give them to the workers through their environment", redact.URL(inputs[i]))
 	}
 	tasks := make([]AppendTask, len(inputs))
 	for i, id := range task.Plan(appendOperation, latest, len(inputs)) {
@@ -136,6 +142,7 @@ func (t *Table) CommitAppendTasks(ctx context.Context, results []AppendTaskResul
 	if err := task.CheckWritten(ctx, t.log, tx.Adds); err != nil {
 		return Commit{}, err
 	}
+	tx.WrittenAfter = id.Version
 	tx.Operation, tx.Once, tx.UserMetadata = "WRITE", id.Batch(), orDefault(opts).UserMetadata
 	tx.Parameters["mode"], tx.Parameters["partitionBy"] = "Append", jsonList(latest.Metadata.PartitionColumns)
 	return finish(ctx, tx)

@@ -47,6 +47,9 @@ func (s *Snapshot) PlanScan(ctx context.Context, opts *ScanOptions) (_ []ScanTas
 	var groups [][]*actions.Add
 	var bytes int64
 	for file, err := range s.Files(ctx, options.Where) {
+		if err == nil {
+			err = task.CheckNoSecret(file)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -41,7 +41,7 @@ func TestACloudTableReachesItsOwnBucketAndNoFurther(t *testing.T) {
 
 	for prefix, says := range map[string]string{
 		"s3://other/": "outside the table", "file://" + t.TempDir() + "/": "outside the table",
-		"s3://id:12/hunter2@other/": "outside the table", "s3://lake/x?signature=hunter2&": "signed",
+		"s3://id:12/hunter2@other/": "outside the table", "s3://lake/donor/x?signature=hunter2&": "outside the table",
 	} {
 		name := fmt.Sprint("table-", len(prefix))
 		borrow(t, server.Store(t, name), logstore.Memory(), prefix)

@@ -22,6 +22,7 @@ import (
 	"github.com/delta/delta/internal/compact"
 	"github.com/delta/delta/internal/env"
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/telemetry"
 	"github.com/delta/delta/logstore"
@@ -39,9 +40,14 @@ type Options struct {
 	// empty Schema stands for that write's. Until then, reads and other writes, such
 	// as Begin and those of package dml, fail with ErrNoTable.
 	CreateOnWrite *Definition
-	// AllowedLocations lists URLs and absolute local paths under which the log may
-	// name files. Without it, only the table's root and the rest of its bucket are read.
+	// AllowedLocations lists URLs and local paths under which the log may name any
+	// file, to be read and copied. Elsewhere outside the table, files are read if another
+	// table has pinned them for this one or, in the table's bucket, are another table's
+	// data. They are copied, as by optimize or a deep clone, only if they are pinned.
 	AllowedLocations []string
+	// ReadLocalTables lets a table on a disk read the data files of other tables
+	// there without a pin, as a shallow clone that Spark made needs.
+	ReadLocalTables bool
 
 	env *env.Env
 }
@@ -66,7 +72,8 @@ func Open(ctx context.Context, location string, opts *Options) (_ *Table, err er
 	return t, nil
 }
 
-// Create makes an empty table. It fails with ErrTableExists if there is one.
+// Create makes an empty table. It fails with ErrTableExists if there is one, and
+// refuses a place that holds other files.
 func Create(ctx context.Context, location string, definition Definition, opts *Options) (_ *Table, err error) {
 	defer fault.Recover(&err)
 	t, err := newTable(ctx, location, opts)
@@ -83,6 +90,9 @@ func Create(ctx context.Context, location string, definition Definition, opts *O
 	tx, err := t.committer.Begin(head.Snapshot)
 	if err == nil {
 		err = definition.applyTo(tx)
+	}
+	if err == nil {
+		err = tx.RequireVacant(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -107,7 +117,8 @@ func newTable(ctx context.Context, location string, opts *Options) (_ *Table, er
 	if options.env == nil {
 		options.env = env.Real()
 	}
-	log := state.NewLog(telemetry.CountRequests(options.Store), options.AllowedLocations, options.env, options.Logger)
+	access := state.Access{Allowed: options.AllowedLocations, LocalTables: options.ReadLocalTables}
+	log := state.NewLog(telemetry.CountRequests(options.Store), access, options.env, redact.Logger(options.Logger))
 	t := &Table{log: log, committer: commit.New(log)}
 	t.committer.AddChore("auto compaction", compact.AutoDue, func(ctx context.Context, _ *state.Snapshot) error { return compact.Auto(ctx, t.committer) })
 	if d := options.CreateOnWrite; d != nil {

@@ -8,14 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	json "github.com/goccy/go-json"
-
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/features"
 	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/stats"
 )
 
 // Txn is a commit of files that the caller wrote. The caller answers for what
@@ -56,10 +53,11 @@ func (t *Txn) Files(ctx context.Context, where Expr) iter.Seq2[*actions.Add, err
 	return t.tx.Files(ctx, filter)
 }
 
-// Add makes files part of the table. Their DataChange is set by the commit.
+// Add makes files part of the table. Their DataChange is set by the commit,
+// which refuses any that a vacuum may have deleted, or may still delete.
 func (t *Txn) Add(files ...*actions.Add) { t.tx.Adds = append(t.tx.Adds, files...) }
 
-// Remove takes files that Files yielded out of the table.
+// Remove takes files that Files yielded out of the table. The commit refuses any that is not live.
 func (t *Txn) Remove(files ...*actions.Add) {
 	for _, file := range files {
 		if file == nil {
@@ -96,6 +94,7 @@ type CommitOptions struct {
 	// UserMetadata is kept in its history entry.
 	UserMetadata string
 	// Rearranges says that the added files hold the very rows of the removed ones.
+	// The commit compares their numbers and, in an append-only table, the rows.
 	Rearranges bool
 }
 
@@ -129,32 +128,10 @@ func (t *Txn) Commit(ctx context.Context, opts *CommitOptions) (_ Commit, err er
 			return Commit{}, fmt.Errorf("metadata domains need the table property %s%s=supported", property.FeaturePrefix, features.DomainMetadata)
 		}
 	}
+	if !tx.Once.LandedIn(tx.Read) {
+		if err := t.checkFiles(ctx, options.Rearranges); err != nil {
+			return Commit{}, err
+		}
+	}
 	return finish(ctx, tx)
-}
-
-func (t *Txn) checkAdd(add *actions.Add) error {
-	table := t.tx.Table
-	if add == nil || add.Path == "" || add.Size <= 0 {
-		return errors.New("a file to add needs a path and a size")
-	}
-	if add.Stats != "" && !json.Valid([]byte(add.Stats)) {
-		return fmt.Errorf("the statistics of %s are not JSON", add.Path)
-	}
-	if len(add.PartitionValues) != len(table.Partitions) {
-		return fmt.Errorf("%s has %d partition values, and the table has %d partition columns", add.Path, len(add.PartitionValues), len(table.Partitions))
-	}
-	for _, position := range table.Partitions {
-		field := table.Schema[position]
-		text, given := add.PartitionValues[table.PhysicalName(field)]
-		if !given || text == "" && !field.Nullable {
-			return fmt.Errorf("%s lacks a value for the partition column %q", add.Path, table.PhysicalName(field))
-		}
-		if _, err := table.PartitionValue(field, add.PartitionValues); err != nil {
-			return fmt.Errorf("%s has the value %q for a partition column of type %s", add.Path, text, field.Type)
-		}
-	}
-	if add.DeletionVector != nil && (!table.Properties.Bool(property.DeletionVectors) || stats.NumRecords(add.Stats) == stats.Unknown) {
-		return fmt.Errorf("%s has a deletion vector, which needs %s=true and numRecords in its statistics", add.Path, property.DeletionVectors)
-	}
-	return nil
 }

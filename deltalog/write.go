@@ -108,7 +108,7 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *Write
 }
 
 // Overwrite replaces all rows in one commit. It fails with a *conflict.Error if
-// another writer changes them meanwhile.
+// another writer changes them meanwhile. Optimize does not change them.
 func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, opts *OverwriteOptions) (_ Commit, err error) {
 	defer fault.Recover(&err)
 	options := orDefault(opts)
@@ -135,7 +135,7 @@ func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, opts *Ov
 		}
 		tx.Remove(add, true)
 	}
-	tx.Parameters["mode"] = "Overwrite"
+	tx.ReadsRows, tx.Parameters["mode"] = true, "Overwrite"
 	tx.Metrics["numRemovedFiles"] = int64(len(tx.Removes))
 	return writeRows(ctx, tx, rows, input, options.WriteOptions)
 }
@@ -165,7 +165,9 @@ func (t *Table) beginWrite(ctx context.Context, input schema.Schema, mergeSchema
 			definition.Schema = meta.Merge(definition.Schema, input)
 		}
 		tx.Adopts = true
-		err = definition.applyTo(tx)
+		if err = definition.applyTo(tx); err == nil {
+			err = tx.RequireVacant(ctx)
+		}
 	} else if mergeSchema && !fits(tx.Table, input, true) {
 		draft := tx.Table.Draft()
 		draft.MergeSchema(input)

@@ -9,15 +9,18 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/delta/delta/internal/fileperm"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
 // Local returns the store of the files under dir, which the first write makes.
 // Any number of processes may share it. Files and their directories are synced
-// before a write returns; a write in progress is a file named .tmp-*.
+// before a write returns; a write in progress is a file named .tmp-*. Delete
+// follows no symbolic link out of dir.
 func Local(dir string) (Store, error) {
 	if dir == "" {
 		return nil, errors.New("the location is empty: give a path or a URL")
@@ -31,6 +34,19 @@ func Local(dir string) (Store, error) {
 
 type local struct {
 	root string // absolute
+	// limits say how open new files may be.
+	limits []func() fileperm.Limit
+}
+
+func (l *local) Restrict(limit func() fileperm.Limit) Store {
+	return &local{root: l.root, limits: append(slices.Clip(l.limits), limit)}
+}
+
+func (l *local) limit() (all fileperm.Limit) {
+	for _, limit := range l.limits {
+		all = all.And(limit())
+	}
+	return all
 }
 
 func (l *local) URL() string {
@@ -156,12 +172,23 @@ func (l *local) readDir(ctx context.Context, dir string) ([]fs.DirEntry, error) 
 
 func (l *local) Delete(ctx context.Context, names ...string) error {
 	for _, name := range names {
-		path, err := l.path(ctx, name)
-		if err != nil {
+		if _, err := l.path(ctx, name); err != nil {
 			return err
 		}
-		if err := os.Remove(path); err != nil && !isAbsent(err) {
+	}
+	root, err := os.OpenRoot(l.root)
+	if isAbsent(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }()
+	for _, name := range names {
+		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if err := root.Remove(filepath.FromSlash(name)); err != nil && !isAbsent(err) {
+			return fmt.Errorf("delete in %s: %w", l.root, err)
 		}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/fileperm"
 )
 
 func (l *local) Create(ctx context.Context, name string, data []byte) error {
@@ -19,7 +20,7 @@ func (l *local) Create(ctx context.Context, name string, data []byte) error {
 	if err != nil {
 		return fault.Rejected(err)
 	}
-	temp, err := writeTemp(filepath.Dir(path), bytes.NewReader(data))
+	temp, err := writeTemp(filepath.Dir(path), bytes.NewReader(data), l.limit)
 	if err != nil {
 		return fault.Rejected(err)
 	}
@@ -38,7 +39,7 @@ func (l *local) Put(ctx context.Context, name string, r io.Reader) error {
 	if err != nil {
 		return fault.Rejected(err)
 	}
-	temp, err := writeTemp(filepath.Dir(path), r)
+	temp, err := writeTemp(filepath.Dir(path), r, l.limit)
 	if err != nil {
 		return err
 	}
@@ -53,18 +54,19 @@ func (l *local) Put(ctx context.Context, name string, r io.Reader) error {
 }
 
 // writeTemp leaves all of r in a synced, hidden file in dir, or leaves no file.
-func writeTemp(dir string, r io.Reader) (string, error) {
+func writeTemp(dir string, r io.Reader, currentLimit func() fileperm.Limit) (string, error) {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
-	temp := filepath.Join(dir, ".tmp-"+rand.Text())
-	file, err := os.OpenFile(temp, flags, 0o666)
+	temp, limit := filepath.Join(dir, ".tmp-"+rand.Text()), currentLimit()
+	file, err := limit.OpenFile(temp, flags)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = makeDirs(dir); err == nil {
-			file, err = os.OpenFile(temp, flags, 0o666)
+		if err = makeDirs(dir, limit); err == nil {
+			file, err = limit.OpenFile(temp, flags)
 		}
 	}
 	if err == nil {
 		if _, err = io.Copy(file, r); err == nil {
-			err = file.Sync()
+			// The stream may have come to draw on more private files.
+			err = errors.Join(currentLimit().Tighten(file), file.Sync())
 		}
 		err = errors.Join(err, file.Close())
 	}
@@ -80,12 +82,12 @@ func writeTemp(dir string, r io.Reader) (string, error) {
 }
 
 // makeDirs is os.MkdirAll, with each new directory made durable in its parent.
-func makeDirs(dir string) error {
+func makeDirs(dir string, limit fileperm.Limit) error {
 	parent := filepath.Dir(dir)
-	err := os.Mkdir(dir, 0o777)
+	err := limit.Mkdir(dir)
 	if errors.Is(err, fs.ErrNotExist) && parent != dir {
-		if err = makeDirs(parent); err == nil {
-			err = os.Mkdir(dir, 0o777)
+		if err = makeDirs(parent, limit); err == nil {
+			err = limit.Mkdir(dir)
 		}
 	}
 	// A racing writer may have made it, and not synced it yet.

@@ -120,6 +120,9 @@ func newPlan(ctx context.Context, table *deltalog.Table, zOrderBy []string, opts
 		return nil, err
 	}
 	tasks, err := compact.Plan(ctx, p.planned, request)
+	for i := 0; err == nil && i < len(tasks); i++ {
+		err = task.CheckNoSecret(tasks[i].Files...)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 // Package vacuum deletes the files that no version within a table's retention
 // needs: data files, deletion vectors and change data, whether they were removed
-// from the table or never committed to it.
+// from the table or never committed to it. It keeps what is pinned, leaves files
+// that no Delta writer can have made, and follows no symbolic link.
 //
 // Planning only reads, so a dry run stops there. If the live files cannot all be
 // read, there is no plan.
@@ -22,6 +23,7 @@ import (
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/pin"
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/state"
 )
@@ -34,9 +36,13 @@ type Options struct {
 	// Retain is how long a file is kept after its removal, or if the log does not
 	// know it, after it was written. Nil is the table's delta.deletedFileRetentionDuration.
 	Retain *time.Duration
-	// Force allows less than that. It can break readers of older versions, and
-	// delete the files of a write that is under way.
+	// Force allows less than that, and less than a day for files that the log does not
+	// know. It can break readers of older versions, and fail a write that is under way.
 	Force bool
+	// DeleteForeign also deletes the files that would be listed in Plan.Foreign.
+	DeleteForeign bool
+	// Release gives up pins, each by its name or by its holder's location.
+	Release []string
 	// LogOnly finds files from the log, without listing the table. It misses those
 	// that were never committed, and those whose removal has left the log.
 	LogOnly bool
@@ -55,12 +61,20 @@ type File struct {
 type Plan struct {
 	// Files may be cut down before Run. Any that is added is ignored.
 	Files []File `json:"files"`
+	// Foreign lists files that are as old, and stay: the log does not name them, and
+	// no Delta writer can have left them.
+	Foreign []File `json:"foreignFiles"`
+	// Pins lists those whose files stay, and Released names those that Run gives up.
+	Pins     []Pin    `json:"pins"`
+	Released []string `json:"releasedPins"`
 
 	found     map[string]bool
+	released  []string
 	committer *commit.Committer
 	planned   *state.Snapshot
 	options   Options
-	cutoff    time.Time
+	// cutoff is for files that were removed, and unloggedCutoff for those that never were committed.
+	cutoff, unloggedCutoff time.Time
 }
 
 // Result says what a vacuum did. With an error, it tells how far it got.
@@ -68,6 +82,10 @@ type Result struct {
 	Files int64 `json:"numDeletedFiles"`
 	Bytes int64 `json:"numDeletedBytes"`
 }
+
+// writeAllowance is how long the files of a write are safe from a vacuum that is not
+// forced, however short the retention.
+const writeAllowance = 24 * time.Hour
 
 // NewPlan finds the files to delete.
 func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan, err error) {
@@ -93,25 +111,61 @@ func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan
 		return nil, fmt.Errorf("%s is %w of %s (%s): older versions and writes under way may need those files; force it if none do",
 			retain, ErrRetention, configured, property.TombstoneRetention)
 	}
-	p.cutoff = now.Add(-retain)
-	if p.Files, err = newLedger(p.planned, p.cutoff).find(ctx, p.options.LogOnly); err != nil {
+	if p.options.LogOnly && p.options.DeleteForeign {
+		return nil, errors.New("foreign files are not in the log, so a vacuum from the log alone cannot delete them")
+	}
+	p.cutoff, p.unloggedCutoff = now.Add(-retain), now.Add(-max(retain, writeAllowance))
+	if p.options.Force {
+		p.unloggedCutoff = p.cutoff
+	}
+	if p.released, err = findPins(ctx, p.committer.Log.Store, p.options.Release); err != nil {
+		return nil, err
+	}
+	if err := p.findFiles(ctx); err != nil {
 		return nil, fmt.Errorf("nothing can be vacuumed, as the files in use are not all known: %w", err)
 	}
+	p.Released = append([]string{}, p.released...)
 	p.found = make(map[string]bool, len(p.Files))
 	for _, file := range p.Files {
 		p.found[file.Path] = true
 	}
-	slices.SortFunc(p.Files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
 	return p, nil
 }
 
-// Run deletes the plan's files, except any that a commit has named since. It
-// records its start in the history first, which keeps a restore from taking them
-// back. With nothing to delete, it commits nothing.
+func (p *Plan) findFiles(ctx context.Context) (err error) {
+	s := search{newKnownFiles(p.planned, p.cutoff), p.unloggedCutoff}
+	if err := s.readSnapshot(ctx); err != nil {
+		return err
+	}
+	if p.Pins, err = s.readPins(ctx, p.released); err != nil {
+		return err
+	}
+	if p.options.LogOnly {
+		p.Files, err = s.byLog(ctx)
+	} else {
+		p.Files, p.Foreign, err = s.byListing(ctx)
+	}
+	if p.options.DeleteForeign {
+		p.Files, p.Foreign = append(p.Files, p.Foreign...), nil
+	}
+	for _, files := range [][]File{p.Files, p.Foreign} {
+		slices.SortFunc(files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
+	}
+	return err
+}
+
+// Run deletes the plan's files, except any that a commit or a pin has named since.
+// It records its start in the history first, which keeps later ones from naming
+// them. With nothing to delete, it commits nothing.
 func (p *Plan) Run(ctx context.Context) (result Result, err error) {
 	defer fault.Recover(&err)
 	if p.committer == nil {
 		return result, errors.New("only a plan from NewPlan can be run")
+	}
+	if len(p.released) > 0 {
+		if err := pin.Release(ctx, p.committer.Log.Store, p.released...); err != nil {
+			return result, err
+		}
 	}
 	if len(p.Files) == 0 {
 		return result, nil
@@ -134,26 +188,27 @@ func (p *Plan) start(ctx context.Context) (*state.Snapshot, error) {
 	}
 	configured, _ := p.planned.Properties.Duration(property.TombstoneRetention)
 	parameters := map[string]string{
-		"retentionCheckEnabled":       strconv.FormatBool(!p.options.Force),
-		commit.VacuumDefaultRetention: strconv.FormatInt(configured.Milliseconds(), 10),
-		commit.VacuumCutoff:           strconv.FormatInt(p.cutoff.UnixMilli()+1, 10),
+		"retentionCheckEnabled":      strconv.FormatBool(!p.options.Force),
+		state.VacuumDefaultRetention: strconv.FormatInt(configured.Milliseconds(), 10),
+		state.VacuumCutoff:           strconv.FormatInt(p.cutoff.UnixMilli()+1, 10),
+		state.VacuumUnloggedCutoff:   strconv.FormatInt(p.unloggedCutoff.UnixMilli()+1, 10),
 	}
 	if p.options.Retain != nil {
-		parameters[commit.VacuumSpecifiedRetention] = strconv.FormatInt(p.options.Retain.Milliseconds(), 10)
+		parameters[state.VacuumSpecifiedRetention] = strconv.FormatInt(p.options.Retain.Milliseconds(), 10)
 	}
-	return p.record(ctx, commit.VacuumStart, parameters, map[string]int64{"numFilesToDelete": int64(len(p.Files)), "sizeOfDataToDelete": bytes})
+	return p.record(ctx, state.VacuumStart, parameters, map[string]int64{"numFilesToDelete": int64(len(p.Files)), "sizeOfDataToDelete": bytes})
 }
 
-// end is recorded even if the context has ended, as restores wait for it.
+// end is recorded even if the context has ended, as others wait for it.
 func (p *Plan) end(ctx context.Context, started *state.Snapshot, result Result, failure error) error {
 	const patience = time.Minute
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 	defer cancel()
-	parameters := map[string]string{commit.VacuumStatus: commit.VacuumCompleted, commit.VacuumStartVersion: strconv.FormatInt(started.Version, 10)}
+	parameters := map[string]string{state.VacuumStatus: state.VacuumCompleted, state.VacuumStartVersion: strconv.FormatInt(started.Version, 10)}
 	if failure != nil {
-		parameters[commit.VacuumStatus] = commit.VacuumFailed
+		parameters[state.VacuumStatus] = state.VacuumFailed
 	}
-	_, err := p.record(ctx, commit.VacuumEnd, parameters, map[string]int64{"numDeletedFiles": result.Files})
+	_, err := p.record(ctx, state.VacuumEnd, parameters, map[string]int64{"numDeletedFiles": result.Files})
 	return err
 }
 
@@ -176,14 +231,17 @@ func (p *Plan) record(ctx context.Context, operation string, parameters map[stri
 }
 
 func (p *Plan) deleteUnnamed(ctx context.Context, started *state.Snapshot) (result Result, err error) {
-	// Restores take a start that is a day old for that of a vacuum that has died.
-	const batchFiles, workers, longestRun = 1000, 8, 23 * time.Hour
+	// Others take an older start for that of a vacuum that has died.
+	const batchFiles, workers, longestRun = 1000, 8, state.VacuumLifetime - time.Hour
 	ctx, cancel := context.WithTimeout(ctx, longestRun)
 	defer cancel()
 	if started.Properties[property.TombstoneRetention] != p.planned.Properties[property.TombstoneRetention] {
 		return result, fmt.Errorf("%s has changed since the plan was made", property.TombstoneRetention)
 	}
-	since := newLedger(started, p.cutoff)
+	since := newKnownFiles(started, p.cutoff)
+	if _, err := since.readPins(ctx, nil); err != nil {
+		return result, err
+	}
 	for later, err := range started.Commits(ctx, p.planned.Version+1) {
 		if err == nil {
 			err = since.keepAll(later.Actions)

@@ -19,7 +19,11 @@ import (
 	"github.com/delta/delta/vacuum"
 )
 
-const day = 24 * time.Hour
+const (
+	day      = 24 * time.Hour
+	orphan   = "part-00000-0a1b2c3d-0000-4000-8000-000000000001-c000.snappy.parquet"
+	inFlight = "part-0a1b2c3d-0000-5000-8000-000000000002.snappy.parquet"
+)
 
 func onFakeClock(t *testing.T, ddl string, settings []string, test func(*testing.T, logstore.Store, *deltalog.Table)) {
 	synctest.Test(t, func(t *testing.T) {
@@ -69,20 +73,20 @@ func TestAgeRunsFromTheRemovalOrElseFromTheFile(t *testing.T) {
 	onFakeClock(t, "id INT", nil, func(t *testing.T, store logstore.Store, table *deltalog.Table) {
 		tt.Append(t, table, "1")
 		removed := tt.Names(t, store, "part-")[0]
-		for _, name := range []string{"orphan.parquet", "_SUCCESS", ".hidden", "a/_temporary/x", "metadata/v1.json", "in/ner/_delta_log/0.json", "in/ner/x.parquet"} {
+		for _, name := range []string{orphan, "_SUCCESS", ".hidden", "a/_temporary/x", "metadata/v1.json", "in/ner/_delta_log/0.json", "in/ner/x.parquet"} {
 			tt.Put(t, store, name, "x")
 		}
 		time.Sleep(30 * day)
 		remove(t, table, "true")
-		tt.Put(t, store, "in-flight.parquet", "x")
+		tt.Put(t, store, inFlight, "x")
 		time.Sleep(6 * day)
-		tt.Same(t, planned(t, table, nil), "orphan.parquet")
+		tt.Same(t, planned(t, table, nil), orphan)
 
 		time.Sleep(2 * day)
 		tt.Must(table.Checkpoint(t.Context()))(t)
 		cold := tt.Open(t, store)
-		tt.Same(t, planned(t, cold, nil), "orphan.parquet", "in-flight.parquet", removed)
-		tt.Same(t, planned(t, cold, &vacuum.Options{Retain: new(10 * day)}), "orphan.parquet")
+		tt.Same(t, planned(t, cold, nil), orphan, inFlight, removed)
+		tt.Same(t, planned(t, cold, &vacuum.Options{Retain: new(10 * day)}), orphan)
 	})
 }
 

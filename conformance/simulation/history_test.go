@@ -92,7 +92,7 @@ func (c *client) expectFault(what string, err error) {
 			return
 		}
 	}
-	if errors.Is(err, deltalog.ErrNoTable) && !c.sawTable {
+	if errors.Is(err, deltalog.ErrNoTable) && !c.sawTable || c.excuses != nil && c.excuses(err) {
 		return
 	}
 	c.violate("%s failed for no fault of the store: %v", what, err)

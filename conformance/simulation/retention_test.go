@@ -48,9 +48,18 @@ func (w *world) excuseExpired(version int64, err error) error {
 	return err
 }
 
-// checkRetention holds each deletion against every version that names the file,
-// including those that were made after it.
 func (w *world) checkRetention() {
+	w.checkDeletions(fileRetention)
+	for version := range int64(len(w.versions)) {
+		if w.retained(version, fileRetention, time.Now()) {
+			w.checkVersion(w.bucket.live, version)
+		}
+	}
+}
+
+// checkDeletions holds each deletion against every version that names the file,
+// including those that were made after it.
+func (w *world) checkDeletions(fileRetention time.Duration) {
 	check := func(version int64, name string, retention time.Duration) {
 		if at, deleted := w.bucket.deleted[name]; deleted && w.retained(version, retention, at) {
 			w.violate("retained version %d lost %s at %s", version, name, at.Format(time.StampMilli))
@@ -72,9 +81,6 @@ func (w *world) checkRetention() {
 			}
 		}
 		check(version, logfile.CommitName(version), logRetention)
-		if w.retained(version, fileRetention, time.Now()) {
-			w.checkVersion(w.bucket.live, version)
-		}
 	}
 }
 

@@ -50,6 +50,8 @@ type scenario struct {
 	roles  []role
 	// calm lowers the rate of faults, so that operations of many requests get to their end.
 	calm bool
+	// excuses accepts errors that no fault of the store explains. It may be nil.
+	excuses func(error) bool
 	// check looks at the finished run, beyond what is checked of every one.
 	check func(*world)
 }
@@ -61,6 +63,7 @@ type role func(*client)
 type world struct {
 	t          *testing.T
 	mechanism  mechanism
+	excuses    func(error) bool
 	scheduler  *scheduler
 	bucket     *bucket
 	items      *dynamotest.Table
@@ -75,6 +78,8 @@ type world struct {
 	writes     []*write
 	reads      []read
 	violations []string
+	// cloned holds the versions that have a shallow clone.
+	cloned []int64
 	// versions holds the model's rows at each version, once the run is over.
 	versions []rows
 }
@@ -88,7 +93,7 @@ func (w *world) violate(format string, args ...any) {
 func simulate(t *testing.T, s scenario, m mechanism, seed uint64) (w *world) {
 	synctest.Test(t, func(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		w = &world{t: t, mechanism: m, planned: make(chan struct{}), began: time.Now(), items: dynamotest.NewTable(), definition: randomDefinition(t, random)}
+		w = &world{t: t, mechanism: m, excuses: s.excuses, planned: make(chan struct{}), began: time.Now(), items: dynamotest.NewTable(), definition: randomDefinition(t, random)}
 		w.scheduler = &scheduler{random: random, faultRate: random.Float64() * 0.3, arrived: make(chan struct{}, 1)}
 		if s.calm {
 			w.scheduler.faultRate /= 2

@@ -2,6 +2,7 @@ package alter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -12,6 +13,7 @@ import (
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/pin"
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
@@ -20,10 +22,13 @@ import (
 // CloneOptions adjusts Clone. Nil means a shallow clone.
 type CloneOptions struct {
 	// Deep copies the files. Otherwise the clone names those of the source, and
-	// breaks if the source vacuums them.
+	// leaves a pin there, which keeps them from package vacuum until it is released.
 	Deep bool
-	// Table says how to open the new table. For a shallow clone outside the
-	// source's bucket, its AllowedLocations must cover the source.
+	// Unpinned makes a shallow clone that writes nothing to its source. It breaks
+	// once the source vacuums its files.
+	Unpinned bool
+	// Table says how to open the new table. For a shallow clone outside the source's
+	// bucket or disk, its AllowedLocations must cover the source.
 	Table *deltalog.Options
 	// Progress is told how many files have been copied. Calls do not overlap.
 	Progress func(done, total int64)
@@ -35,29 +40,48 @@ type CloneResult struct {
 	// Files and Bytes count the data files, whether or not they were copied.
 	Files int64 `json:"numFiles"`
 	Bytes int64 `json:"sizeInBytes"`
+	// Pin is the name of the pin that a shallow clone has left in its source.
+	Pin string `json:"pin,omitempty"`
 }
 
 // Clone makes a new table whose version 0 has the rows and definition of a
 // snapshot, but not its id, name, history or transaction ids. It fails with
-// deltalog.ErrTableExists if there is a table at the location.
+// deltalog.ErrTableExists if there is a table at the location, and refuses one that
+// holds other files.
 func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts *CloneOptions) (_ CloneResult, err error) {
 	defer fault.Recover(&err)
 	if opts == nil {
 		opts = &CloneOptions{}
 	}
+	if opts.Deep && opts.Unpinned {
+		return CloneResult{}, errors.New("a deep clone needs no pin: ask for Deep or for Unpinned")
+	}
 	from := bridge.Snapshot(source)
 	result := CloneResult{SourceVersion: from.Version}
+	var pins *state.Pins
 	err = createAt(ctx, location, opts.Table, func(tx *commit.Txn) error {
 		if err := planClone(ctx, from, tx); err != nil {
 			return err
 		}
 		result.Files, result.Bytes = int64(len(tx.Adds)), bytesOfFiles(tx.Adds)
 		describeClone(tx, from, result, opts.Deep)
+		// The clone's log repeats the source's, with the values in its statistics.
+		tx.Read.Log.KeepWithin(from.Log.Limit().And(from.Log.Paths.RootLimit()).Elsewhere())
 		if opts.Deep {
 			return copyFiles(ctx, from.Log, tx, opts.Progress)
 		}
+		if !opts.Unpinned && len(tx.Adds) > 0 {
+			result.Pin = pin.CloneName(tx.Read.Log.Env.UUID())
+			var err error
+			if pins, err = pinFiles(ctx, from, tx, result.Pin); err != nil {
+				return err
+			}
+		}
 		return referToFiles(ctx, from.Log, tx)
 	})
+	if err != nil && pins != nil && !errors.As(err, new(*deltalog.UnknownOutcomeError)) {
+		pins.Release(ctx)
+	}
 	if err != nil {
 		return CloneResult{}, err
 	}
@@ -105,10 +129,11 @@ func createAt(ctx context.Context, location string, opts *deltalog.Options, fill
 // planClone gives the transaction the source's definition, domains and files.
 func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn) (err error) {
 	log := tx.Read.Log
-	_, inSource := from.Log.Paths.Name(storeio.EncodePath(log.Store.URL()))
-	_, aroundSource := log.Paths.Name(storeio.EncodePath(from.Log.Store.URL()))
-	if inSource || aroundSource {
+	if storeio.Nested(from.Log.Store.URL(), log.Store.URL()) {
 		return fmt.Errorf("cannot clone %s to %s: one lies inside the other, so a vacuum would delete its files", from.Log.Store.URL(), log.Store.URL())
+	}
+	if err := tx.RequireVacant(ctx); err != nil {
+		return err
 	}
 	metadata := from.Metadata
 	metadata.ID, metadata.Name, metadata.CreatedTime = log.Env.UUID().String(), "", new(log.Env.Now().UnixMilli())

@@ -2,6 +2,7 @@ package alter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"sync"
@@ -11,7 +12,9 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/dv"
 	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/datafile"
 	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/pin"
 	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
@@ -20,19 +23,35 @@ import (
 // copyWorkers is small because each upload to a cloud buffers some parts.
 const copyWorkers = 8
 
+// pinFiles keeps the transaction's files, which are still the source's, from being vacuumed.
+func pinFiles(ctx context.Context, from *state.Snapshot, tx *commit.Txn, name string) (*state.Pins, error) {
+	paths, err := from.Log.StoredFilesOf(tx.Adds, nil)
+	if err != nil {
+		return nil, err
+	}
+	pins, err := from.Log.Pin(ctx, pin.Pin{Name: name, Holder: tx.Read.Log.Store.URL(), Version: &from.Version}, paths)
+	if errors.Is(err, state.ErrNoPin) {
+		return nil, fmt.Errorf("%w; a vacuum there would break a shallow clone, so copy the files (--deep, or CloneOptions.Deep in Go), "+
+			"or accept that (--unpinned, or CloneOptions.Unpinned)", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("clone version %d: %w", from.Version, err)
+	}
+	return pins, nil
+}
+
 // referToFiles makes the transaction's files name those of the source by absolute URI.
 func referToFiles(ctx context.Context, source *state.Log, tx *commit.Txn) error {
 	for _, add := range tx.Adds {
-		paths, err := storedFiles(add.Path, add.DeletionVector)
+		paths, err := state.StoredFiles(add.Path, add.DeletionVector)
 		if err != nil {
 			return err
 		}
 		for i, logPath := range paths {
-			if _, _, err := source.Paths.Resolve(ctx, logPath); err != nil {
+			if _, _, err := source.Locate(ctx, logPath); err != nil {
 				return err
 			}
 			paths[i] = source.Paths.Absolute(logPath)
-			if _, _, err := tx.Read.Log.Paths.Resolve(ctx, paths[i]); err != nil {
+			if _, _, err := tx.Read.Log.Locate(ctx, paths[i]); err != nil {
 				return fmt.Errorf("a shallow clone there could not read the source's files, so make a deep one: %w", err)
 			}
 		}
@@ -54,6 +73,11 @@ type fileCopy struct{ from, to string }
 
 // copyFiles makes the transaction's files name copies of those of the source.
 func copyFiles(ctx context.Context, source *state.Log, tx *commit.Txn, progress func(done, total int64)) error {
+	limit, err := source.CopyLimit(ctx, tx.Adds)
+	if err != nil {
+		return err
+	}
+	tx.Read.Log.KeepWithin(limit.Elsewhere())
 	copies, err := nameCopies(source, tx)
 	if err != nil {
 		return err
@@ -75,12 +99,12 @@ func nameCopies(source *state.Log, tx *commit.Txn) (copies []fileCopy, err error
 	// vectorPlaces says where each file of vectors goes; data files may share one.
 	vectorPlaces := map[string]string{}
 	for _, add := range tx.Adds {
-		paths, err := storedFiles(add.Path, add.DeletionVector)
+		paths, err := state.StoredFiles(add.Path, add.DeletionVector)
 		if err != nil {
 			return nil, err
 		}
 		name := "part-" + surroundings.UUID().String() + ".parquet"
-		if original, inside := source.Paths.Name(add.Path); inside {
+		if original, inside := source.Paths.Name(add.Path); inside && datafile.Fits(tx.Read.Log.Store.URL(), path.Dir(original)) {
 			name = path.Join(path.Dir(original), name)
 		}
 		copies = append(copies, fileCopy{from: add.Path, to: name})
@@ -104,7 +128,7 @@ func nameCopies(source *state.Log, tx *commit.Txn) (copies []fileCopy, err error
 }
 
 func (c fileCopy) run(ctx context.Context, source *state.Log, tx *commit.Txn) error {
-	store, name, err := source.Paths.Resolve(ctx, c.from)
+	store, name, err := source.Locate(ctx, c.from)
 	if err != nil {
 		return err
 	}
@@ -114,7 +138,7 @@ func (c fileCopy) run(ctx context.Context, source *state.Log, tx *commit.Txn) er
 	}
 	defer func() { _ = body.Close() }()
 	tx.Stage(c.to)
-	return tx.Read.Log.Store.Put(ctx, c.to, body)
+	return tx.Store().Put(ctx, c.to, body)
 }
 
 // fileProgress returns a function that counts finished files for a callback, which may be nil.

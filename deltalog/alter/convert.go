@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/fileperm"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/storeio"
@@ -82,6 +83,12 @@ func (p *conversionPlan) fill(tx *commit.Txn, done []convertedTask) (result Conv
 		}
 		tx.Adds, result.Rows = append(tx.Adds, task.Adds...), result.Rows+task.Rows
 	}
+	// The statistics hold values of the files.
+	var limit fileperm.Limit
+	for _, add := range tx.Adds {
+		limit = limit.And(tx.Read.Log.Paths.Limit(add.Path))
+	}
+	tx.Read.Log.KeepWithin(limit)
 	draft := meta.NewDraft()
 	draft.Schema, draft.PartitionBy = slices.Concat(columns, p.Partitions), p.Partitions.Names()
 	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/datafile"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/logstore"
@@ -60,19 +61,24 @@ func listParquet(ctx context.Context, store logstore.Store) (files []plannedFile
 			return nil, err
 		}
 		// Some of another table's files may hold rows that it has deleted.
-		if inner, _, found := strings.Cut(object.Name, "/_delta_log/"); found && !isHiddenName(inner+"/") {
+		if inner, _, found := strings.Cut(object.Name, "/_delta_log/"); found && !datafile.IsHidden(inner, true) {
 			return nil, fmt.Errorf("%s is a Delta table of its own: move it out of the directory", inner)
 		}
 		if err := checkNoOtherLog(object.Name); err != nil {
 			return nil, err
 		}
-		if isHiddenName(object.Name) {
+		if datafile.IsHidden(object.Name, false) {
 			continue
 		}
 		if !utf8.ValidString(object.Name) {
 			return nil, fmt.Errorf("the name %q is not UTF-8", object.Name)
 		}
 		files = append(files, plannedFile{Name: object.Name, Size: object.Size, Modified: object.ModTime.UnixMilli()})
+	}
+	if paths := storeio.NewResolver(store, nil); paths.OnDisk() {
+		if err := checkNoLinkedDir(ctx, store, paths, ""); err != nil {
+			return nil, err
+		}
 	}
 	if len(files) == 0 {
 		return nil, fmt.Errorf("there are no Parquet files in %s", store.URL())
@@ -81,27 +87,32 @@ func listParquet(ctx context.Context, store logstore.Store) (files []plannedFile
 	return files, nil
 }
 
-// checkNoOtherLog refuses a file of a log that leaves out some of the Parquet files around it.
-func checkNoOtherLog(name string) error {
-	for log, owner := range map[string]string{"_spark_metadata/": "a Spark stream", ".hoodie/": "a Hudi table"} {
-		if parent, _, found := strings.Cut("/"+name, "/"+log); found && !isHiddenName(parent+"/") {
-			return fmt.Errorf("%s is the log of %s, and only it says which files count: copy the rows with an engine that reads it",
-				name[:len(parent)]+log, owner)
+// checkNoLinkedDir refuses a link to a directory, whose files a recursive listing leaves out.
+func checkNoLinkedDir(ctx context.Context, store logstore.Store, paths *storeio.Resolver, dir string) error {
+	for object, err := range store.List(ctx, logstore.ListOptions{Dir: dir}) {
+		switch {
+		case err != nil || !object.IsDir || datafile.IsHidden(object.Name, true):
+		case paths.BehindLink(object.Name):
+			err = fmt.Errorf("%s is a link to a directory, whose rows the table would lack: move the files here, or remove the link", object.Name)
+		default:
+			err = checkNoLinkedDir(ctx, store, paths, object.Name)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// isHiddenName follows Spark, for which a partition column may start with an underscore.
-func isHiddenName(name string) bool {
-	segments := strings.Split(name, "/")
-	for i, segment := range segments {
-		isPartition := i < len(segments)-1 && strings.Contains(segment, "=")
-		if strings.HasPrefix(segment, ".") || strings.HasPrefix(segment, "_") && !isPartition {
-			return true
+// checkNoOtherLog refuses a file of a log that leaves out some of the Parquet files around it.
+func checkNoOtherLog(name string) error {
+	for log, owner := range map[string]string{"_spark_metadata/": "a Spark stream", ".hoodie/": "a Hudi table"} {
+		if parent, _, found := strings.Cut("/"+name, "/"+log); found && !datafile.IsHidden(parent, true) {
+			return fmt.Errorf("%s is the log of %s, and only it says which files count: copy the rows with an engine that reads it",
+				name[:len(parent)]+log, owner)
 		}
 	}
-	return false
+	return nil
 }
 
 // readDirectories gives each file its partition values, and returns the columns' names.

@@ -38,6 +38,7 @@ func (a *alteration) checkRows(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.tx.ReadsRows = true
 	for batch, err := range rows.Read(ctx, scan.Files(a.tx.Files(ctx, &prune.Filter{}))) {
 		if err != nil {
 			return err
@@ -142,6 +143,7 @@ func (a *alteration) backfillRowIDs(ctx context.Context) (err error) {
 
 // files returns some of the live files, and makes the commit depend on all of them.
 func (a *alteration) files(ctx context.Context, wanted func(*actions.Add) bool) (files []*actions.Add, _ error) {
+	a.tx.ReadsRows = false
 	for add, err := range a.tx.Files(ctx, &prune.Filter{}) {
 		if err != nil {
 			return nil, err
@@ -158,7 +160,7 @@ func (a *alteration) each(ctx context.Context, files []*actions.Add, visit func(
 }
 
 func openFile(ctx context.Context, log *state.Log, add *actions.Add) (file *parquetio.File, err error) {
-	store, name, err := log.Paths.Resolve(ctx, add.Path)
+	store, name, err := log.Locate(ctx, add.Path)
 	if err == nil {
 		file, err = storeio.OpenParquet(ctx, store, name, add.Size, parquetio.NoMapping, nil)
 	}

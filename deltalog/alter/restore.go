@@ -4,21 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/delta/delta/actions"
+	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/dv"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/internal/prune"
 	"github.com/delta/delta/internal/state"
-	"github.com/delta/delta/internal/storeio"
 )
 
 // RestoreOptions adjusts Restore. Nil means the defaults.
@@ -34,16 +31,26 @@ type RestoreResult struct {
 	Restored      int64 `json:"restoredVersion"`
 	FilesRestored int64 `json:"numRestoredFiles"`
 	FilesRemoved  int64 `json:"numRemovedFiles"`
+	// Changed lists the properties that the restore changed, by key. A CHECK
+	// constraint is the property delta.constraints.NAME.
+	Changed []PropertyChange `json:"changedProperties"`
+}
+
+// PropertyChange is a property's value before and after. Nil is not set.
+type PropertyChange struct {
+	Key  string  `json:"key"`
+	From *string `json:"from"`
+	To   *string `json:"to"`
 }
 
 // Restore commits a version that has the rows, columns and properties of an
 // earlier snapshot of the table. The protocol, transaction ids, the counters of
 // identity columns that the table still has, and the settings of in-commit
-// timestamps and row tracking do not go back.
+// timestamps and row tracking do not go back, and no retention gets shorter.
 //
 // It fails with fs.ErrNotExist if a file that it needs is gone, with
 // deltalog.ErrConstraint on an append-only table, and with a *conflict.Error if
-// another writer changes any file meanwhile. It also refuses files that an
+// another writer changes any row meanwhile. It also refuses files that an
 // unfinished vacuum may delete, and a version that needs a table feature that
 // has been dropped.
 func Restore(ctx context.Context, table *deltalog.Table, to *deltalog.Snapshot, opts *RestoreOptions) (_ RestoreResult, err error) {
@@ -51,26 +58,36 @@ func Restore(ctx context.Context, table *deltalog.Table, to *deltalog.Snapshot, 
 	if opts == nil {
 		opts = &RestoreOptions{}
 	}
-	tx, err := bridge.Committer(table).BeginLatest(ctx, false)
-	if err != nil {
-		return RestoreResult{}, err
+	committer, target := bridge.Committer(table), bridge.Snapshot(to)
+	read, err := committer.Log.Latest(ctx)
+	for attempt := 1; err == nil; attempt++ {
+		r := &restoration{read: read, target: target}
+		var result RestoreResult
+		if result, err = r.run(ctx, committer, opts.Progress); err == nil {
+			return result, nil
+		}
+		if attempt < maxAttempts && errors.As(err, new(*conflict.Error)) {
+			if read = withSameRows(ctx, read); read != nil {
+				err = nil
+			}
+		}
 	}
-	target := bridge.Snapshot(to)
-	r := &restoration{read: tx.Read, target: target, tx: tx}
-	if err = r.plan(ctx); err == nil {
-		err = r.findFiles(ctx, opts.Progress)
+	return RestoreResult{}, fmt.Errorf("restore version %d: %w", target.Version, err)
+}
+
+// withSameRows returns the latest version if all that has happened since a snapshot
+// is that rows moved between files, as optimize moves them. Otherwise it returns nil.
+func withSameRows(ctx context.Context, earlier *state.Snapshot) *state.Snapshot {
+	latest, err := earlier.Log.Latest(ctx)
+	if err != nil || latest.Version <= earlier.Version || !latest.SameMetadata(earlier.Table) {
+		return nil
 	}
-	if err == nil {
-		err = r.checkRunningVacuums(ctx)
+	for winner, err := range latest.Commits(ctx, earlier.Version+1) {
+		if err != nil || winner.ChangesRows() {
+			return nil
+		}
 	}
-	var version int64
-	if err == nil {
-		version, err = r.commit(ctx)
-	}
-	if err != nil {
-		return RestoreResult{}, fmt.Errorf("restore version %d: %w", target.Version, err)
-	}
-	return RestoreResult{Version: version, Restored: target.Version, FilesRestored: int64(len(tx.Adds)), FilesRemoved: int64(len(tx.Removes))}, nil
+	return latest
 }
 
 // restoration is the difference between the latest version and an earlier one.
@@ -78,12 +95,40 @@ type restoration struct {
 	read, target *state.Snapshot
 	tx           *commit.Txn
 	// needed holds the data and vector files that only the target refers to.
-	needed []neededFile
+	needed []string
 }
 
-type neededFile struct {
-	path     string
-	modified time.Time
+func (r *restoration) run(ctx context.Context, committer *commit.Committer, progress func(done, total int64)) (_ RestoreResult, err error) {
+	if r.tx, err = committer.Begin(r.read); err != nil {
+		return RestoreResult{}, err
+	}
+	if err := r.plan(ctx); err != nil {
+		return RestoreResult{}, err
+	}
+	advance := fileProgress(progress, len(r.needed))
+	if err := r.read.CheckNotVacuumed(ctx, state.Needed{Paths: r.needed, After: -1, MayBeLogged: true, Found: func() { advance(1) }}); err != nil {
+		return RestoreResult{}, err
+	}
+	r.tx.MayAddBack, r.tx.Validate = true, refuseNewFiles
+	r.tx.Observe(&prune.Filter{Table: r.read.Table})
+	done, err := r.tx.Commit(ctx)
+	if err != nil {
+		return RestoreResult{}, err
+	}
+	return RestoreResult{
+		Version: done.Snapshot.Version, Restored: r.target.Version, FilesRestored: int64(len(r.tx.Adds)), FilesRemoved: int64(len(r.tx.Removes)),
+		Changed: changedProperties(r.read.Properties, r.tx.Table.Properties),
+	}, nil
+}
+
+// refuseNewFiles lets not even a blind append pass, as its rows would outlive the restore.
+func refuseNewFiles(winner state.Commit) error {
+	for _, action := range winner.Actions {
+		if action.Add != nil {
+			return &conflict.Error{Kind: conflict.ConcurrentAppend, Winner: winner.Version, Subject: action.Add.Path}
+		}
+	}
+	return nil
 }
 
 func (r *restoration) plan(ctx context.Context) (err error) {
@@ -120,7 +165,8 @@ func (r *restoration) plan(ctx context.Context) (err error) {
 	if err := r.keepRowIDs(ctx, current); err != nil {
 		return err
 	}
-	return r.listNeeded(current)
+	r.needed, err = r.read.Log.StoredFilesOf(r.tx.Adds, current)
+	return err
 }
 
 // without returns the files that others lacks. A file with another vector is another file.
@@ -159,61 +205,6 @@ func (r *restoration) keepRowIDs(ctx context.Context, current []*actions.Add) er
 		inherit(add.Path, add.BaseRowID, add.DefaultRowCommitVersion)
 	}
 	return nil
-}
-
-// storedFiles returns the path of a data file, and that of its vector's file if it has one.
-func storedFiles(path string, vector *actions.DeletionVector) ([]string, error) {
-	if vector == nil {
-		return []string{path}, nil
-	}
-	vectorPath, err := dv.Path(vector)
-	if err != nil {
-		return nil, fault.New(fault.ErrCorrupt, "the deletion vector of %s: %w", redact.URL(path), err)
-	}
-	if vectorPath == "" {
-		return []string{path}, nil
-	}
-	return []string{path, vectorPath}, nil
-}
-
-func (r *restoration) listNeeded(current []*actions.Add) error {
-	seen := map[string]bool{}
-	for i, add := range slices.Concat(current, r.tx.Adds) {
-		paths, err := storedFiles(add.Path, add.DeletionVector)
-		if err != nil {
-			return err
-		}
-		for _, path := range paths {
-			identity := r.read.Log.Paths.Identity(path)
-			if i >= len(current) && !seen[identity] {
-				r.needed = append(r.needed, neededFile{path: path})
-			}
-			seen[identity] = true
-		}
-	}
-	return nil
-}
-
-// findFiles looks after the latest version was read, so it sees the work of
-// every vacuum that had ended by then.
-func (r *restoration) findFiles(ctx context.Context, progress func(done, total int64)) error {
-	log, advance := r.read.Log, fileProgress(progress, len(r.needed))
-	return flow.Each(ctx, storeio.Workers(log.Store), len(r.needed), func(ctx context.Context, i int) error {
-		file := &r.needed[i]
-		store, name, err := log.Paths.Resolve(ctx, file.path)
-		if err != nil {
-			return err
-		}
-		object, err := store.Stat(ctx, name)
-		if errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("it needs %s, which may have been vacuumed: %w", redact.URL(file.path), fs.ErrNotExist)
-		} else if err != nil {
-			return err
-		}
-		file.modified = object.ModTime
-		advance(1)
-		return nil
-	})
 }
 
 func (r *restoration) describe(wanted []*actions.Add) {

@@ -78,10 +78,49 @@ func restoredProperties(current, target property.Map) property.Map {
 			restored[key] = value
 		}
 	}
+	keepLongerRetention(restored, current)
 	if last := current.Int(property.MaxColumnID); last > target.Int(property.MaxColumnID) {
 		restored[property.MaxColumnID] = strconv.FormatInt(last, 10)
 	}
 	return restored
+}
+
+// keepLongerRetention keeps a restore from having history or batch ids deleted that the table was to keep.
+func keepLongerRetention(restored, current property.Map) {
+	keep := func(key string) {
+		if delete(restored, key); current[key] != "" {
+			restored[key] = current[key]
+		}
+	}
+	for _, key := range []string{property.TombstoneRetention, property.LogRetention, property.TransactionRetention, property.CheckpointRetention} {
+		now, nowLimited := current.Duration(key)
+		then, thenLimited := restored.Duration(key)
+		if thenLimited && (!nowLimited || now > then) {
+			keep(key)
+		}
+	}
+	if !current.Bool(property.LogCleanup) {
+		keep(property.LogCleanup)
+	}
+}
+
+func changedProperties(before, after property.Map) []PropertyChange {
+	valueIn := func(properties property.Map, key string) *string {
+		if value, set := properties[key]; set {
+			return &value
+		}
+		return nil
+	}
+	either := property.Map{}
+	maps.Copy(either, before)
+	maps.Copy(either, after)
+	changes := []PropertyChange{}
+	for _, key := range slices.Sorted(maps.Keys(either)) {
+		if from, to := valueIn(before, key), valueIn(after, key); from == nil || to == nil || *from != *to {
+			changes = append(changes, PropertyChange{Key: key, From: from, To: to})
+		}
+	}
+	return changes
 }
 
 // withLatestMarks returns the target's columns, with the current marks of the identity columns that still exist.

@@ -110,6 +110,7 @@ func vacuumCommit(operation, parameter string, value int64) string {
 
 func TestRestoreRefusesWhatAnUnfinishedVacuumMayTake(t *testing.T) {
 	start := vacuumCommit("START", "cutoffTimestamp", time.Now().Add(time.Hour).UnixMilli())
+	sparks, sparksEnd := vacuumCommit("START", "specifiedRetentionMillis", -time.Hour.Milliseconds()), vacuumCommit("END", "other", 0)
 	failed := `{"commitInfo":{"operation":"VACUUM END","operationParameters":{"startVersion":"3","status":"FAILED"}}}`
 	for name, c := range map[string]struct {
 		commits []string
@@ -120,7 +121,9 @@ func TestRestoreRefusesWhatAnUnfinishedVacuumMayTake(t *testing.T) {
 		"early cutoff":  {commits: []string{vacuumCommit("START", "cutoffTimestamp", 5)}},
 		"ended":         {commits: []string{start, vacuumCommit("END", "startVersion", 3)}},
 		"another ended": {commits: []string{start, start, vacuumCommit("END", "startVersion", 4)}, refused: true},
-		"Spark's end":   {commits: []string{start, vacuumCommit("END", "other", 0)}},
+		"Spark's":       {commits: []string{sparks}, refused: true},
+		"Spark's ended": {commits: []string{sparks, sparksEnd}},
+		"Spark's end":   {commits: []string{start, sparksEnd}, refused: true},
 		"just failed":   {commits: []string{start, failed}, refused: true},
 		"long failed":   {commits: []string{start, failed}, age: 2 * time.Hour},
 		"dead":          {commits: []string{start}, age: 25 * time.Hour},

@@ -9,6 +9,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/datafile"
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/rewrite"
 	"github.com/delta/delta/internal/values"
@@ -35,7 +36,7 @@ func newOutput(ctx context.Context, tx *commit.Txn, hidden schema.Schema, withCh
 	o := &output{owner: tx.Fork()}
 	o.data = o.owner.NewWriter(ctx, write.Options{Hidden: hidden})
 	if withChanges && hasFeed(tx) {
-		o.changes = o.owner.NewWriter(ctx, write.Options{Hidden: schema.Schema{changeTypeColumn}, Dir: "_change_data/"})
+		o.changes = o.owner.NewWriter(ctx, write.Options{Hidden: schema.Schema{changeTypeColumn}, Dir: datafile.ChangeDir + "/"})
 	}
 	return o
 }

@@ -120,7 +120,7 @@ func rearrange(t *testing.T, store logstore.Store, table *deltalog.Table) error 
 // first under WriteSerializable, and else does as for the next winner.
 var outcomes = map[string]string{
 	"append":    "PPPPPPPC",
-	"overwrite": "WCCCCCCC",
+	"overwrite": "WCCCCCPC",
 	"delete":    "WRRRRRRR",
 	"update":    "WRRRRRRR",
 	"merge":     "WRRRRRRR",

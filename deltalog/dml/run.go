@@ -57,8 +57,10 @@ type job struct {
 	table      *meta.Table
 	domains    []*actions.DomainMetadata
 	identities *write.Identities
-	targets    []*target
-	rounds     []*round
+	// writtenAfter is the transaction's WrittenAfter for the work so far.
+	writtenAfter int64
+	targets      []*target
+	rounds       []*round
 	// vectors stages the files of deletion vectors.
 	vectors *commit.Txn
 	// wasted says that the last attempt had to throw earlier work away.
@@ -141,7 +143,7 @@ func (j *job) start(ctx context.Context, tx *commit.Txn) error {
 		return err
 	}
 	j.op, j.read, j.table, j.domains, j.vectors = op, tx.Read, tx.Table, tx.Domains, tx.Fork()
-	j.identities = tx.Identities
+	j.identities, j.writtenAfter = tx.Identities, tx.WrittenAfter
 	if err := tx.Table.CheckWritable(); err != nil {
 		return err
 	}
@@ -160,6 +162,7 @@ func (j *job) catchUp(ctx context.Context, tx *commit.Txn) error {
 	if tx.Identities = j.identities; j.table != j.read.Table {
 		tx.Table, tx.Domains = j.table, j.domains
 	}
+	tx.WrittenAfter = j.writtenAfter
 	keyOf := tx.Read.Log.FileID
 	// latest holds the last word on each file: its add, or nil if it is gone.
 	latest := map[state.FileID]*actions.Add{}
@@ -168,6 +171,7 @@ func (j *job) catchUp(ctx context.Context, tx *commit.Txn) error {
 		if err != nil {
 			return err
 		}
+		tx.PassOver(winner)
 		for _, action := range winner.Actions {
 			if add := action.Add; add != nil {
 				latest[keyOf(add.Path, add.DeletionVector)], added = add, append(added, add)
@@ -188,7 +192,7 @@ func (j *job) catchUp(ctx context.Context, tx *commit.Txn) error {
 			j.targets = append(j.targets, newTarget(add))
 		}
 	}
-	j.read, j.table = tx.Read, tx.Table
+	j.read, j.table, j.writtenAfter = tx.Read, tx.Table, tx.WrittenAfter
 	return nil
 }
 

@@ -51,8 +51,10 @@ type round struct {
 
 // editor applies rules to rows of the table.
 type editor struct {
-	tx  *commit.Txn
-	out *output
+	// copies says that values of the rows that it finds go into new files.
+	copies bool
+	tx     *commit.Txn
+	out    *output
 	// reads lists the table's columns that are read.
 	reads []int
 	// repeated is told of rows that have been edited before. If it lets them pass, they are left out.
@@ -62,6 +64,7 @@ type editor struct {
 // newEditor reads the columns that the rules use, and some more.
 func newEditor(tx *commit.Txn, out *output, rules []*rule, more []int) *editor {
 	e := &editor{tx: tx, out: out}
+	e.copies = slices.ContainsFunc(rules, func(r *rule) bool { return r.action != deletes || out.changes != nil })
 	for column := range tx.Table.Schema {
 		used := slices.ContainsFunc(rules, func(r *rule) bool { return slices.Contains(r.uses, column) })
 		if used || slices.Contains(more, column) || out.changes != nil && len(rules) > 0 {
@@ -76,6 +79,11 @@ func (e *editor) scan(ctx context.Context, options scan.Options, files []scan.Fi
 	table := e.tx.Table
 	for _, column := range e.reads {
 		options.Columns = append(options.Columns, table.Schema[column])
+	}
+	for i := 0; e.copies && i < len(files); i++ {
+		if err := e.out.owner.CopyFrom(ctx, files[i].Add); err != nil {
+			return err
+		}
 	}
 	options.Positions = true
 	rows, err := rewrite.NewScan(e.tx, options)

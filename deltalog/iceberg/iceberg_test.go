@@ -19,6 +19,7 @@ import (
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/logfile"
 	tt "github.com/delta/delta/internal/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/vacuum"
@@ -218,7 +219,11 @@ func TestARecreatedTableInheritsNoFiles(t *testing.T) {
 	create(t, store)
 	appendEach(t, store, 0, "1", "2")
 	tt.OK(t, store.Delete(t.Context(), tt.Names(t, store, "_delta_log/")...))
-	create(t, store)
+	// We make no table among such leftovers, but other engines do.
+	elsewhere := logstore.Memory()
+	create(t, elsewhere)
+	tt.Put(t, store, logfile.CommitName(0), string(tt.Must(logstore.ReadAll(t.Context(), elsewhere, logfile.CommitName(0)))(t)))
+	tt.Must(Sync(t.Context(), tt.Open(t, store)))(t)
 	tt.Same(t, inStep(t, store))
 }
 
@@ -244,7 +249,7 @@ func TestVacuumLeavesTheMetadataAlone(t *testing.T) {
 	tt.Put(t, store, "stray.parquet", "x")
 	names := tt.Names(t, store, "metadata/")
 	table := open(t, store, time.Minute)
-	plan := tt.Must(vacuum.NewPlan(t.Context(), table, &vacuum.Options{Retain: new(time.Duration(0)), Force: true}))(t)
+	plan := tt.Must(vacuum.NewPlan(t.Context(), table, &vacuum.Options{Retain: new(time.Duration(0)), Force: true, DeleteForeign: true}))(t)
 	tt.Must(plan.Run(t.Context()))(t)
 	tt.OK(t, table.Close())
 	tt.Same(t, tt.Names(t, store, "stray"))

@@ -90,6 +90,8 @@ func (a *Appender) commit(groups []*group, broken breaks) breaks {
 	for _, g := range groups {
 		if err != nil && !unknown {
 			g.discard(a.ctx)
+		} else if err == nil && g.files != nil {
+			g.files.Keep(a.ctx)
 		}
 		for _, b := range g.batches {
 			if p.skipped[b] && b.id.LandedIn(p.Read) {
@@ -139,7 +141,7 @@ func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err err
 		return deltalog.Commit{Version: p.Read.Version}, err
 	}
 	for _, g := range groups {
-		p.Adds = append(p.Adds, g.adds...)
+		p.Adds, p.WrittenAfter = append(p.Adds, g.adds...), min(p.WrittenAfter, g.files.Read.Version)
 	}
 	for _, app := range slices.Sorted(maps.Keys(p.progress)) {
 		p.Txns = append(p.Txns, &actions.Txn{AppID: app, Version: p.progress[app]})

@@ -24,17 +24,31 @@ type pointer struct {
 // file is absent or malformed. It is a hint: the checkpoint may be neither the
 // newest nor there at all.
 func LastVersion(ctx context.Context, store logstore.Store) (int64, error) {
-	data, err := logstore.ReadAll(ctx, store, logfile.Pointer)
-	if errors.Is(err, fs.ErrNotExist) {
-		return -1, nil
-	} else if err != nil {
+	p, err := readPointer(ctx, store)
+	return *p.Version, err
+}
+
+// LastWritten is LastVersion for a pointer that has the size of its checkpoint in
+// bytes, and so was made from a checkpoint that existed.
+func LastWritten(ctx context.Context, store logstore.Store) (int64, error) {
+	p, err := readPointer(ctx, store)
+	if p.SizeInBytes <= 0 {
 		return -1, err
 	}
+	return *p.Version, err
+}
+
+// readPointer gives version -1 if there is no usable pointer.
+func readPointer(ctx context.Context, store logstore.Store) (pointer, error) {
 	var p pointer
-	if wellFormed := json.Unmarshal(data, &p) == nil && p.Version != nil; wellFormed {
-		return max(*p.Version, -1), nil
+	data, err := logstore.ReadAll(ctx, store, logfile.Pointer)
+	if err == nil && json.Unmarshal(data, &p) == nil && p.Version != nil && *p.Version >= 0 {
+		return p, nil
 	}
-	return -1, nil
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return pointer{Version: new(int64(-1))}, err
 }
 
 func writePointer(ctx context.Context, store logstore.Store, p pointer) error {

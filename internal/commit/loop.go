@@ -79,6 +79,9 @@ func (t *Txn) commit(ctx context.Context, observed *observer) (Result, error) {
 		if err := t.renumber(ctx, head.Snapshot); err != nil {
 			return Result{}, err
 		}
+		if err := t.checkNotVacuumed(ctx, head.Snapshot); err != nil {
+			return Result{}, err
+		}
 		checked = head.Snapshot
 		next, attemptErr := t.attempt(ctx, head, txnID)
 		if !errors.Is(attemptErr, errLost) {
@@ -105,6 +108,7 @@ func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *st
 		return nil, err
 	}
 	unknown := func(cause error) error {
+		t.claim.leave()
 		return &conflict.UnknownOutcomeError{Version: version, TxnID: txnID, Err: cause}
 	}
 

@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/stats"
 )
@@ -175,7 +176,7 @@ func assignRowIDs(parent *state.Snapshot, list []actions.Action) ([]actions.Acti
 		add := *action.Add
 		rows := stats.NumRecords(add.Stats)
 		if rows == stats.Unknown {
-			return nil, fmt.Errorf("the table tracks rows, so %s needs numRecords in its statistics", add.Path)
+			return nil, fmt.Errorf("the table tracks rows, so %s needs numRecords in its statistics", redact.URL(add.Path))
 		}
 		add.BaseRowID, add.DefaultRowCommitVersion = new(after+1), new(parent.Version+1)
 		after += rows

@@ -29,6 +29,10 @@ func (t *Txn) rebase(ctx context.Context, checked, head *state.Snapshot) error {
 	if err := head.CheckWritable(); err != nil {
 		return err
 	}
+	// A new protocol may wake a property that had no effect without it.
+	if head.SameMetadata(checked.Table) && (head.Mapping != checked.Mapping || head.IcebergCompat() != checked.IcebergCompat()) {
+		return &conflict.Error{Kind: conflict.ProtocolChanged, Winner: head.Version}
+	}
 	ours := t.reads()
 	// What read no file need not read the winners either, which may be many or gone.
 	if t.isBlind() {
@@ -38,11 +42,58 @@ func (t *Txn) rebase(ctx context.Context, checked, head *state.Snapshot) error {
 		if err != nil {
 			return fmt.Errorf("check for conflicts: %w", err)
 		}
+		if t.PassOver(winner); t.Validate != nil {
+			if err := t.Validate(winner); err != nil {
+				return err
+			}
+		}
+		if t.ReadsRows && slices.ContainsFunc(winner.Actions, isFileAction) && t.followRows(winner) {
+			winner.Actions = slices.DeleteFunc(winner.Actions, isFileAction)
+			ours = t.reads()
+		}
 		if err := conflict.Check(ours, t.withoutMarks(conflict.Commit(winner))); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func isFileAction(a actions.Action) bool { return a.Add != nil || a.Remove != nil }
+
+// followRows reports whether a winner only moved rows between files, as optimize
+// does, and then makes the transaction remove the files that hold its rows now.
+func (t *Txn) followRows(winner state.Commit) bool {
+	if winner.ChangesRows() {
+		return false
+	}
+	log, ours := t.Read.Log, make(map[state.FileID]bool, len(t.Removes))
+	for _, remove := range t.Removes {
+		ours[log.FileID(remove.Path, remove.DeletionVector)] = true
+	}
+	var adds []*actions.Add
+	moved, movedOthers := map[state.FileID]bool{}, false
+	for _, action := range winner.Actions {
+		if remove := action.Remove; remove != nil {
+			id := log.FileID(remove.Path, remove.DeletionVector)
+			if ours[id] {
+				moved[id] = true
+			} else {
+				movedOthers = true
+			}
+		} else if add := action.Add; add != nil && !ours[log.FileID(add.Path, add.DeletionVector)] {
+			adds = append(adds, add)
+		}
+	}
+	if len(moved) == 0 || movedOthers {
+		// Rows of an append that is to outlive this commit may now share a file with ours.
+		return len(moved) == 0
+	}
+	t.Removes = slices.DeleteFunc(t.Removes, func(r *actions.Remove) bool { return moved[log.FileID(r.Path, r.DeletionVector)] })
+	for _, add := range adds {
+		t.Remove(add, true)
+	}
+	t.Metrics["numRemovedFiles"] = int64(len(t.Removes))
+	return true
 }
 
 func (t *Txn) reads() conflict.Txn {

@@ -8,15 +8,16 @@ import (
 	"iter"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/features"
+	"github.com/delta/delta/internal/fileperm"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/write"
 )
@@ -54,6 +55,16 @@ type Txn struct {
 	Unverified bool
 	// CopiesRows says that rows moved to new files without their row ids.
 	CopiesRows bool
+	// WrittenAfter is a version that was in the log before any of the files to add
+	// existed, or up to which no vacuum can delete them. It starts as Read's.
+	WrittenAfter int64
+	// MayAddBack says that the log may have named a file to add before.
+	MayAddBack bool
+	// ReadsRows says that it depends on the table's rows, and not on which files hold
+	// them. It must have read all files, and remove all or none.
+	ReadsRows bool
+	// Validate, if set, may refuse each commit that won, beyond what conflict.Check does.
+	Validate func(winner state.Commit) error
 
 	committer         *Committer
 	holdsTurn, behind bool
@@ -61,8 +72,14 @@ type Txn struct {
 	readPaths         map[string]bool
 	readApps          []string
 
+	claim *claim
+	// adopted says that the files to add are a caller's.
+	adopted bool
+
 	mu     sync.Mutex
 	staged []string
+	// limit is how open the files may be that it copies rows into.
+	limit fileperm.Limit
 }
 
 // Begin starts a transaction on a snapshot, which may be the empty one.
@@ -89,7 +106,7 @@ func (c *Committer) begin(read *state.Snapshot) (*Txn, error) {
 		}
 	}
 	return &Txn{
-		Read: read, Table: read.Table, Identities: &write.Identities{}, committer: c,
+		Read: read, Table: read.Table, WrittenAfter: read.Version, Identities: &write.Identities{}, committer: c, claim: newClaim(read),
 		Parameters: map[string]string{}, Metrics: map[string]int64{}, readPaths: map[string]bool{},
 	}, nil
 }
@@ -119,31 +136,6 @@ func (t *Txn) ReleaseTurn() {
 	if t.holdsTurn {
 		t.holdsTurn = false
 		t.committer.turn.Release()
-	}
-}
-
-// Fork returns a transaction with the same definition, to stage files that may
-// be discarded apart from this one's.
-func (t *Txn) Fork() *Txn {
-	return &Txn{Read: t.Read, Table: t.Table, Domains: t.Domains, committer: t.committer}
-}
-
-// Disown returns a fork that has taken over the files staged so far.
-func (t *Txn) Disown() *Txn {
-	heir := t.Fork()
-	heir.staged = t.takeStaged()
-	return heir
-}
-
-// Borrow takes over a fork's staged files. After the commit, giveBack returns
-// them to it, unless the log may name them.
-func (t *Txn) Borrow(fork *Txn) (giveBack func()) {
-	borrowed := fork.takeStaged()
-	t.staged = append(t.staged, borrowed...)
-	return func() {
-		if len(t.staged) > 0 {
-			fork.staged = borrowed
-		}
 	}
 }
 
@@ -203,42 +195,6 @@ func (t *Txn) Clustering() [][]schema.Field {
 	return t.Table.ClusteringColumns(configuration)
 }
 
-// NewWriter returns a writer whose files the transaction deletes if it does not commit.
-func (t *Txn) NewWriter(ctx context.Context, options write.Options) *write.Writer {
-	options.Clustering, options.Staging = t.Clustering(), t.Stage
-	return write.NewWriter(ctx, t.Read.Log, t.Table, options)
-}
-
-// Stage names a file that only this transaction knows of.
-func (t *Txn) Stage(name string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.staged = append(t.staged, name)
-}
-
-func (t *Txn) takeStaged() []string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	staged := t.staged
-	t.staged = nil
-	return staged
-}
-
-// Discard deletes the staged files, unless a commit that names them may have
-// landed. It is meant to be deferred. What it cannot delete is left to vacuum.
-func (t *Txn) Discard(ctx context.Context) {
-	const patience = 30 * time.Second
-	staged := t.takeStaged()
-	if len(staged) == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
-	defer cancel()
-	if err := t.Read.Log.Store.Delete(ctx, staged...); err != nil {
-		t.Read.Log.Logger.WarnContext(ctx, "could not delete the files of a write that was not committed", "error", err)
-	}
-}
-
 // isBlind reports whether the transaction only adds files, having read none.
 func (t *Txn) isBlind() bool { return len(t.filters) == 0 && len(t.Removes) == 0 }
 
@@ -267,7 +223,7 @@ func (t *Txn) validate() error {
 	once := func(path string, vector *actions.DeletionVector) error {
 		key := t.Read.Log.FileID(path, vector)
 		if seen[key] {
-			return fmt.Errorf("the commit names the file %s twice", path)
+			return fmt.Errorf("the commit names the file %s twice", redact.URL(path))
 		}
 		seen[key] = true
 		return nil

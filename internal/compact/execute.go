@@ -33,6 +33,9 @@ type Resources struct {
 
 // Execute writes a task's new files, which tx stages.
 func Execute(ctx context.Context, tx *commit.Txn, task Task, resources Resources) ([]*actions.Add, error) {
+	if err := tx.CopyFrom(ctx, task.Files...); err != nil {
+		return nil, err
+	}
 	e := &execution{tx: tx, task: task, Resources: resources}
 	e.MemoryBytes = cmp.Or(max(e.MemoryBytes, 0), 2<<30)
 	options := write.Options{

@@ -161,7 +161,7 @@ func (r *Run) commitOn(ctx context.Context, latest *state.Snapshot, stage []*Fin
 	if err != nil {
 		return err
 	}
-	tx.UserMetadata = r.UserMetadata
+	tx.UserMetadata, tx.WrittenAfter = r.UserMetadata, r.Planned.Version
 	var done Totals
 	var purged int64
 	for _, f := range stage {

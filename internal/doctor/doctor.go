@@ -21,7 +21,8 @@ import (
 type Options struct {
 	// Deep reads every data file, and checks every checkpoint.
 	Deep bool
-	// Repair rebuilds bad checkpoints and checksums.
+	// Repair rebuilds bad checkpoints and checksums, gives up lost commits at the
+	// end of the log, and pins a clone's files in a source that is an allowed location.
 	Repair bool
 	// RemoveLost takes files that no longer exist out of the table, and with them their rows.
 	RemoveLost bool
@@ -88,11 +89,17 @@ type exam struct {
 func Check(ctx context.Context, table *deltalog.Table, options Options) (_ *Report, err error) {
 	defer fault.Recover(&err)
 	e := &exam{Report: &Report{Findings: []Finding{}}, Options: options, table: table, log: bridge.Committer(table).Log}
+	if goesOn, err := e.checkHead(ctx); err != nil || !goesOn {
+		return e.Report, err
+	}
 	latest, err := e.checkLog(ctx)
 	if err != nil || latest == nil {
 		return e.Report, err
 	}
 	if err := e.checkFiles(ctx, latest); err != nil {
+		return nil, err
+	}
+	if err := e.checkPins(ctx, latest); err != nil {
 		return nil, err
 	}
 	if e.Damaged() || latest.CheckWritable() != nil {

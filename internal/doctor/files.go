@@ -92,7 +92,7 @@ func (e *exam) count(file *actions.Add) {
 
 func (e *exam) checkFile(ctx context.Context, latest *state.Snapshot, file *actions.Add) (verdict, error) {
 	v, path := verdict{file: file}, redact.URL(file.Path)
-	store, name, err := e.log.Paths.Resolve(ctx, file.Path)
+	store, name, err := e.log.Locate(ctx, file.Path)
 	if err != nil {
 		return v, err
 	}

@@ -5,6 +5,8 @@ package fault
 import (
 	"errors"
 	"fmt"
+
+	"github.com/delta/delta/internal/redact"
 )
 
 // The kinds of error. Package deltalog exports and describes them.
@@ -47,9 +49,11 @@ func Violation(row int, format string, args ...any) error {
 	return &RowError{New(ErrConstraint, format, args...), row}
 }
 
-// Recover, when deferred, turns a panic into an error.
+// Recover, when deferred, turns a panic into an error. As every public call defers
+// it, it is also where secrets are taken out of their errors.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("internal error: %v", cause)
 	}
+	*err = redact.Error(*err)
 }

@@ -34,6 +34,15 @@ func CheckpointName(version int64) string { return Prefix(version) + ".checkpoin
 // the protocol keeps sidecars in one directory.
 func SidecarName(spelt string) string { return SidecarDir + "/" + path.Base(spelt) }
 
+// HadoopChecksumOf returns the file that a name such as dir/.file.crc belongs to.
+// Hadoop keeps one beside every file on a local disk.
+func HadoopChecksumOf(name string) (string, bool) {
+	dir, base := path.Split(name)
+	base, isHidden := strings.CutPrefix(base, ".")
+	base, isChecksum := strings.CutSuffix(base, ".crc")
+	return dir + base, isHidden && isChecksum
+}
+
 // Kind is what a file of the log holds.
 type Kind uint8
 

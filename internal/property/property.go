@@ -18,6 +18,7 @@ const (
 	AutoCompact              = "delta.autoOptimize.autoCompact"
 	ChangeDataFeed           = "delta.enableChangeDataFeed"
 	CheckpointInterval       = "delta.checkpointInterval"
+	CheckpointRetention      = "delta.checkpointRetentionDuration"
 	CheckpointPolicy         = "delta.checkpointPolicy"
 	Codec                    = "delta.parquet.compression.codec"
 	ColumnMapping            = "delta.columnMapping.mode"
@@ -104,7 +105,7 @@ var known = map[string]spec{
 
 	// Other engines act on these.
 	"delta.autoOptimize.optimizeWrite":                  {"", isBool},
-	"delta.checkpointRetentionDuration":                 {"", isInterval},
+	CheckpointRetention:                                 {"interval 2 days", isInterval},
 	"delta.compatibility.symlinkFormatManifest.enabled": {"", isBool},
 	"delta.parquet.format.version":                      {"", isParquetVersion},
 	"delta.universalFormat.enabledFormats":              {"", listOf("iceberg", "hudi")},
@@ -125,6 +126,19 @@ func (m Map) Text(key string) string {
 
 // Is compares a property with a word, whatever its letter case.
 func (m Map) Is(key, word string) bool { return strings.EqualFold(m.Text(key), word) }
+
+// Means reports whether a property has a value, however that is spelt, or has it by default.
+func (m Map) Means(key, value string) bool {
+	if known[key].check == nil {
+		stored, set := m[key]
+		return set && stored == value
+	}
+	other := Map{key: value}
+	ours, isInterval := m.Duration(key)
+	theirs, _ := other.Duration(key)
+	size, sizeErr := ParseSize(value)
+	return other.Check() == nil && (m.Is(key, other.Text(key)) || isInterval && ours == theirs || sizeErr == nil && size == m.Int(key))
+}
 
 // Bool returns a property that is true or false.
 func (m Map) Bool(key string) bool { return m.Is(key, "true") }

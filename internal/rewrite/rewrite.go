@@ -68,6 +68,11 @@ func filled(stored arrow.Array, base *int64, offset func(row int) int64) arrow.A
 
 // Copy writes the rows of some files, in order, to new files that tx stages.
 func Copy(ctx context.Context, tx *commit.Txn, files []scan.File, options write.Options) (adds []*actions.Add, rows int64, err error) {
+	for _, file := range files {
+		if err := tx.CopyFrom(ctx, file.Add); err != nil {
+			return nil, 0, err
+		}
+	}
 	source, err := NewScan(tx, scan.Options{Columns: tx.Table.Schema})
 	if err != nil {
 		return nil, 0, err

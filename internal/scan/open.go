@@ -95,7 +95,7 @@ func (s *Scan) load(ctx context.Context, file File) (*openFile, logstore.Store, 
 		}
 		opened.partitions[field.Name] = value
 	}
-	store, name, err := snapshot.Log.Paths.Resolve(ctx, file.Path)
+	store, name, err := snapshot.Log.Locate(ctx, file.Path)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -125,7 +125,7 @@ func ReadVector(ctx context.Context, log *state.Log, vector *actions.DeletionVec
 	var name string
 	path, err := dv.Path(vector)
 	if path != "" {
-		store, name, err = log.Paths.Resolve(ctx, path)
+		store, name, err = log.Locate(ctx, path)
 	} else {
 		path = "in the log"
 	}

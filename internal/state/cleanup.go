@@ -62,17 +62,21 @@ func (s *Snapshot) CleanLog(ctx context.Context) error {
 	return l.cleanSidecars(ctx, now.Add(-day).Truncate(day))
 }
 
-// mayHoldOlder looks at the start of the listing only, which on the stores with
-// long logs is their oldest part, so that a checkpoint does not cost the whole.
+// mayHoldOlder looks at the first commits of the listing only, which on the stores with
+// long logs are their oldest, so that a checkpoint does not cost the whole.
 func (l *Log) mayHoldOlder(ctx context.Context, cutoff time.Time) (bool, error) {
-	const enough = 500
+	const enough = 200
 	seen := 0
-	for object, err := range l.Store.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
-		if err != nil || logfile.Parse(object.Name).Kind == logfile.Commit && !object.ModTime.After(cutoff) {
-			return err == nil, err
+	// Hidden files sort before the digits, and there may be any number of them.
+	for object, err := range l.Store.List(ctx, logstore.ListOptions{Dir: logfile.Dir, After: logfile.Dir + "/0"}) {
+		if err != nil {
+			return false, err
 		}
-		if seen++; seen == enough {
-			break
+		if logfile.Parse(object.Name).Kind != logfile.Commit {
+			continue
+		}
+		if seen++; !object.ModTime.After(cutoff) || seen == enough {
+			return !object.ModTime.After(cutoff), nil
 		}
 	}
 	return false, nil
@@ -90,6 +94,16 @@ func (s *Snapshot) oldestToKeep(ctx context.Context, cutoff time.Time) (int64, e
 		return -1, nil
 	} else if err != nil {
 		return -1, err
+	}
+	// Writers learn from its start that a vacuum is running.
+	if s.Log.Env.Now().Sub(cutoff) <= VacuumLifetime {
+		running, err := s.runningVacuums(ctx, -1, time.Time{})
+		if err != nil {
+			return -1, err
+		}
+		for _, vacuum := range running {
+			version = min(version, vacuum.version)
+		}
 	}
 	files, err := s.Log.list(ctx, 0)
 	if err != nil {
@@ -142,6 +156,9 @@ func (l *Log) expiredFiles(ctx context.Context, kept, protected int64, youngest 
 			digits, _, _ := strings.Cut(path.Base(object.Name), ".")
 			name = logfile.Parse(logfile.Dir + "/" + digits + ".json")
 		}
+		if checked, ok := logfile.HadoopChecksumOf(object.Name); ok && logfile.Parse(checked).Kind != logfile.Other {
+			name = logfile.Name{Kind: logfile.Checksum, Version: logfile.Parse(checked).Version}
+		}
 		if name.Kind == logfile.Other || name.Version > kept || name.Version == kept && name.Kind != logfile.Compaction {
 			continue
 		}
@@ -170,7 +187,7 @@ func (l *Log) cleanSidecars(ctx context.Context, cutoff time.Time) error {
 		if err != nil {
 			return err
 		}
-		if !object.IsDir && object.ModTime.Before(cutoff) {
+		if !object.IsDir && strings.HasSuffix(object.Name, ".parquet") && object.ModTime.Before(cutoff) {
 			unused[object.Name] = true
 		}
 	}

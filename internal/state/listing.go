@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/delta/delta/internal/fault"
@@ -24,10 +25,18 @@ type listing struct {
 	compactions map[int64][]*commitFile
 	// latest is -1 if there is neither a commit nor a checkpoint.
 	latest int64
+	// traces holds the checksums, compactions and parts of checkpoints that belong to
+	// versions after latest.
+	traces map[int64][]string
+	// hint is the version that _last_checkpoint named before the listing, if that was read.
+	hint int64
 }
 
 func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
-	found := &listing{from: max(from, 0), commits: map[int64]logstore.Object{}, compactions: map[int64][]*commitFile{}, latest: -1}
+	found := &listing{
+		from: max(from, 0), latest: -1, hint: -1,
+		commits: map[int64]logstore.Object{}, compactions: map[int64][]*commitFile{}, traces: map[int64][]string{},
+	}
 	options := logstore.ListOptions{Dir: logfile.Dir}
 	if from > 0 {
 		options.After = logfile.Prefix(from)
@@ -38,6 +47,9 @@ func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
 			return nil, fmt.Errorf("list the log of %s: %w", l.Store.URL(), err)
 		}
 		name := logfile.Parse(object.Name)
+		if version := max(name.Version, name.Last); !object.IsDir && name.Kind != logfile.Other && name.Kind != logfile.Commit && version > found.latest {
+			found.traces[version] = append(found.traces[version], object.Name)
+		}
 		switch {
 		case object.IsDir:
 		case name.Kind == logfile.Commit:
@@ -57,6 +69,7 @@ func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
 			}
 		}
 	}
+	maps.DeleteFunc(found.traces, func(version int64, _ []string) bool { return version <= found.latest })
 	slices.Sort(found.checksums)
 	slices.SortFunc(found.checkpoints, func(a, b *checkpointFiles) int {
 		return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.name(), b.name()))

@@ -1,17 +1,20 @@
 package state
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delta/delta/internal/checkpointio"
 	"github.com/delta/delta/internal/env"
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/fileperm"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/internal/storeio"
@@ -32,6 +35,11 @@ type Log struct {
 	Logger *slog.Logger
 
 	refreshing flow.Lock
+	outside    outsideTables
+	// lastRead names the file of the log that made the last snapshot.
+	lastRead atomic.Pointer[string]
+	// ofSource is the limit that KeepWithin has set.
+	ofSource atomic.Pointer[fileperm.Limit]
 
 	mu   sync.Mutex
 	head Head
@@ -60,10 +68,25 @@ func (l *Log) isRecent(then time.Time) bool {
 	return now.Sub(then) <= Freshness && now.Round(0).Sub(then) <= Freshness
 }
 
-// NewLog reads nothing. Allowed lists where files outside the table may be read.
-func NewLog(store logstore.Store, allowed []string, surroundings *env.Env, logger *slog.Logger) *Log {
-	return &Log{Store: store, Paths: storeio.NewResolver(store, allowed), Env: surroundings, Logger: logger, refreshing: flow.NewLock()}
+// NewLog reads nothing.
+func NewLog(store logstore.Store, access Access, surroundings *env.Env, logger *slog.Logger) *Log {
+	l := &Log{Env: surroundings, Logger: logger, refreshing: flow.NewLock(), outside: newOutsideTables(access)}
+	l.Store = fileperm.Restrict(store, l.Limit)
+	l.Paths = storeio.NewResolver(l.Store, access.Allowed)
+	return l
 }
+
+// Limit returns how open a new file of the table may be: no more than its log is.
+func (l *Log) Limit() fileperm.Limit {
+	limit := *cmp.Or(l.ofSource.Load(), &fileperm.Limit{})
+	if name := l.lastRead.Load(); name != nil {
+		limit = limit.And(l.Paths.Limit(*name))
+	}
+	return limit
+}
+
+// KeepWithin sets the Limit of a table that is about to be made from other files.
+func (l *Log) KeepWithin(limit fileperm.Limit) { l.ofSource.Store(new(l.Limit().And(limit))) }
 
 // Empty returns the snapshot from before the table's first version.
 func (l *Log) Empty() *Snapshot {
@@ -89,7 +112,7 @@ func (l *Log) Find(ctx context.Context) error {
 		return nil
 	}
 	for object, err := range l.Store.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
-		if kind := logfile.Parse(object.Name).Kind; err != nil || kind == logfile.Commit || kind == logfile.Checkpoint {
+		if kind := logfile.Parse(object.Name).Kind; err != nil || kind != logfile.Other {
 			return err
 		}
 	}
@@ -198,6 +221,9 @@ func (l *Log) catchUp(ctx context.Context, known Head) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := l.checkHead(ctx, files); err != nil {
+		return nil, err
+	}
 	start := files.checkpointFor(files.latest, nil)
 	if files.latest < known.Version {
 		known.lineage.disowned.Store(true)
@@ -233,10 +259,11 @@ func (l *Log) advance(ctx context.Context, known *Snapshot, files *listing) (*Sn
 }
 
 func (l *Log) loadVersion(ctx context.Context, version int64) (*Snapshot, error) {
-	from, err := l.readHint(ctx)
+	hint, err := l.readHint(ctx)
 	if err != nil {
 		return nil, err
 	}
+	from := hint
 	if version != newest && version < from {
 		from = 0
 	}
@@ -244,10 +271,14 @@ func (l *Log) loadVersion(ctx context.Context, version int64) (*Snapshot, error)
 	if err != nil {
 		return nil, err
 	}
-	if n := len(files.checksums); version == newest && n > 0 && files.checksums[n-1] > files.latest {
-		if _, err := l.findCommit(ctx, files, files.checksums[n-1]); errors.Is(err, fault.ErrCorrupt) {
-			l.Logger.WarnContext(ctx, "the log has a checksum for a version beyond its last commit, which may have been lost",
-				"table", l.Store.URL(), "file", logfile.ChecksumName(files.checksums[n-1]))
+	if files.latest < files.from && files.from > 0 {
+		if files, err = l.list(ctx, 0); err != nil {
+			return nil, err
+		}
+	}
+	if files.hint = hint; version == newest || version > files.latest {
+		if err := l.checkHead(ctx, files); err != nil {
+			return nil, err
 		}
 	}
 	snapshot, err := l.load(ctx, files, version)

@@ -33,6 +33,8 @@ type Snapshot struct {
 	summary summary
 	mark    fingerprint
 	made    time.Time
+	// vacuumFreeAfter is a version after which no commit up to this one starts a vacuum.
+	vacuumFreeAfter atomic.Int64
 	// strict keeps it to the files of its segment.
 	strict bool
 	// info is the version's commitInfo, if this process wrote it.
@@ -98,6 +100,13 @@ func (s *summary) missing() string {
 func (s *Snapshot) successor(list []actions.Action, files *segment, mark fingerprint) (*Snapshot, error) {
 	next := &Snapshot{Table: s.Table, Log: s.Log, Version: files.version, summary: s.summary, mark: mark, made: s.Log.Env.Now(), lineage: s.lineage}
 	next.segment.Store(files)
+	if mark.name != "" {
+		s.Log.lastRead.Store(new(mark.name))
+	}
+	// A snapshot that is loaded from nothing has not seen every commit.
+	if next.vacuumFreeAfter.Store(s.vacuumFreeAfter.Load()); !s.Exists() || slices.ContainsFunc(list, startsVacuum) {
+		next.vacuumFreeAfter.Store(next.Version)
+	}
 	next.summary.apply(list)
 	if missing := next.summary.missing(); missing != "" {
 		return nil, fault.New(fault.ErrCorrupt, "the log has no %s action up to version %d", missing, next.Version)
@@ -187,6 +196,13 @@ func namedCommit(version int64) *commitFile {
 type Commit struct {
 	Version int64
 	Actions []actions.Action
+}
+
+// ChangesRows is false for a commit that names no file, or only moves rows between files.
+func (c Commit) ChangesRows() bool {
+	return slices.ContainsFunc(c.Actions, func(a actions.Action) bool {
+		return a.Add != nil && a.Add.DataChange || a.Remove != nil && a.Remove.DataChange
+	})
 }
 
 // Commits yields the commits from a version up to the snapshot's.

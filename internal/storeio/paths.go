@@ -1,17 +1,9 @@
 package storeio
 
 import (
-	"context"
 	"fmt"
-	"io/fs"
 	"net/url"
-	"path"
-	"path/filepath"
 	"strings"
-	"sync"
-
-	"github.com/delta/delta/internal/redact"
-	"github.com/delta/delta/logstore"
 )
 
 // DecodePath undoes the URI encoding of a path in the log. A path that is not
@@ -88,114 +80,3 @@ func (l location) nameOf(inner location) (string, bool) {
 }
 
 func (l location) String() string { return l.scheme + "://" + l.host + l.path }
-
-// Resolver finds the files that the paths in one table's log name.
-type Resolver struct {
-	store   logstore.Store
-	root    location
-	allowed []location
-
-	mu      sync.Mutex
-	foreign map[location]logstore.Store
-}
-
-// NewResolver returns a resolver that reaches the table's own root, the rest of
-// its bucket, and the allowed URLs or local paths with all beneath them.
-func NewResolver(store logstore.Store, allowed []string) *Resolver {
-	r := &Resolver{store: store, foreign: map[location]logstore.Store{}}
-	r.root, _ = splitURL(store.URL())
-	for _, text := range allowed {
-		at, isURL := splitURL(text)
-		if !isURL {
-			dir, err := filepath.Abs(text)
-			if text == "" || err != nil {
-				continue
-			}
-			at = location{scheme: "file", path: filepath.ToSlash(dir)}
-		}
-		at.path = path.Clean("/" + at.path)
-		r.allowed = append(r.allowed, at)
-	}
-	return r
-}
-
-func (r *Resolver) locate(logPath string) location {
-	at, absolute := splitURL(logPath)
-	if absolute {
-		at.path = path.Clean("/" + DecodePath(at.path))
-		return at
-	}
-	at = r.root
-	if decoded := DecodePath(logPath); strings.HasPrefix(decoded, "/") {
-		at.path = path.Clean(decoded)
-	} else {
-		at.path = path.Join("/", at.path, decoded)
-	}
-	return at
-}
-
-// Name returns a file's name in the table's own store, if it lies there.
-func (r *Resolver) Name(logPath string) (name string, inside bool) {
-	return r.root.nameOf(r.locate(logPath))
-}
-
-// Absolute returns the URI by which another table's log can name the file.
-func (r *Resolver) Absolute(logPath string) string { return EncodePath(r.locate(logPath).String()) }
-
-// Identity is the same for the spellings of a path that name one file.
-func (r *Resolver) Identity(logPath string) string {
-	if name := DecodePath(logPath); fs.ValidPath(name) && !strings.Contains(logPath, ":/") {
-		return name
-	}
-	at := r.locate(logPath)
-	if name, inside := r.root.nameOf(at); inside {
-		return name
-	}
-	return at.String()
-}
-
-// Resolve returns the store that holds a file, and the file's name in it.
-func (r *Resolver) Resolve(ctx context.Context, logPath string) (logstore.Store, string, error) {
-	at := r.locate(logPath)
-	if _, absolute := splitURL(logPath); absolute && strings.Contains(logPath, "?") && r.mayRead(at) {
-		return nil, "", fmt.Errorf("%s is a URL with a query, such as a signed one, and no file's name", redact.URL(logPath))
-	}
-	if name, inside := r.root.nameOf(at); inside {
-		return r.store, name, nil
-	}
-	if !r.mayRead(at) {
-		return nil, "", fmt.Errorf("%s lies outside the table, in a location that has not been allowed", redact.URL(logPath))
-	}
-	store, err := r.origin(ctx, at)
-	return store, strings.TrimPrefix(at.path, "/"), err
-}
-
-func (r *Resolver) mayRead(at location) bool {
-	if at.sameOrigin(r.root) && at.scheme != "file" {
-		return true
-	}
-	for _, allowed := range r.allowed {
-		if _, beneath := allowed.nameOf(at); beneath {
-			return true
-		}
-	}
-	return false
-}
-
-// origin returns a store rooted at the top of a location's bucket or disk.
-func (r *Resolver) origin(ctx context.Context, at location) (logstore.Store, error) {
-	at.path = "/"
-	if rerooter, ok := r.store.(logstore.Rerooter); ok && at.sameOrigin(r.root) {
-		return rerooter.Reroot(at.path), nil
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if store, ok := r.foreign[at]; ok {
-		return store, nil
-	}
-	store, err := logstore.Open(ctx, at.String())
-	if err == nil {
-		r.foreign[at] = store
-	}
-	return store, err
-}

@@ -128,6 +128,16 @@ func Files(listed []*actions.Add) ([]*actions.Add, error) {
 	return files, nil
 }
 
+// CheckNoSecret refuses files whose paths would carry credentials or a signature into a plan.
+func CheckNoSecret(files ...*actions.Add) error {
+	for _, file := range files {
+		if redact.HoldsSecret(file.Path) {
+			return fmt.Errorf("the log names %s with credentials or a signature, which a task must not carry", redact.URL(file.Path))
+		}
+	}
+	return nil
+}
+
 // CheckDistinct refuses a file that is listed twice, as its rows would be doubled or lost.
 func CheckDistinct(files []*actions.Add) error {
 	seen := make(map[string]bool, len(files))

@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/delta/delta/internal/fileperm"
 	"github.com/delta/delta/logstore"
 )
 
@@ -46,6 +47,10 @@ func (s *rerootingStore) Reroot(path string) logstore.Store {
 type countingStore struct {
 	logstore.Store
 	as *operations
+}
+
+func (s *countingStore) Restrict(limit func() fileperm.Limit) logstore.Store {
+	return counted(fileperm.Restrict(s.Store, limit), s.as)
 }
 
 func (s *countingStore) Get(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {

@@ -12,6 +12,8 @@ import (
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/delta/delta/internal/redact"
 )
 
 const scope = "github.com/delta/delta"
@@ -42,7 +44,9 @@ func instrument[I any](made I, err error) I {
 	return made
 }
 
-func tableAttribute(url string) attribute.KeyValue { return attribute.String("delta.table", url) }
+func tableAttribute(url string) attribute.KeyValue {
+	return attribute.String("delta.table", redact.URL(url))
+}
 
 // adding prepares attributes once, so that counting allocates nothing.
 func adding(attributes ...attribute.KeyValue) []metric.AddOption {

@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/datafile"
 	"github.com/delta/delta/internal/features"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/parquetio"
@@ -73,30 +75,26 @@ func (l *layout) statistics(written *parquetio.Writer, rows int64) string {
 	return file.Encode(int(l.table.Properties.Int(property.StringPrefix)))
 }
 
-// maxSegment keeps a directory's name within what file systems take. Cutting it
-// loses nothing, as partition values are read from the log.
-const maxSegment = 200
-
-// fileName returns the name of a partition's file that has a unique id.
-func (l *layout) fileName(id uuid.UUID, partition actions.PartitionValues) string {
-	name, properties := l.dir, l.table.Properties
-	if properties.Bool(property.RandomPrefixes) || l.table.Mapping != parquetio.NoMapping && len(partition) > 0 {
-		name += id.String()[:min(properties.Int(property.PrefixLength), 8)] + "/"
-	} else {
-		for _, position := range l.table.Partitions {
-			column := l.table.Schema[position].Name
-			value := storeio.EscapeName(partition[column])
-			if value == "" {
-				value = "__HIVE_DEFAULT_PARTITION__"
-			}
-			segment := storeio.EscapeName(column) + "=" + value
-			// Windows drops a final dot.
-			name += strings.TrimRight(segment[:min(len(segment), maxSegment)], ".") + "/"
-		}
+// fileName returns the name of a partition's file that has a unique id. A name loses
+// nothing by leaving the partition out, as its values are read from the log.
+func (l *layout) fileName(rootURL string, id uuid.UUID, partition actions.PartitionValues) string {
+	name, properties := l.dir+l.partitionDir(partition), l.table.Properties
+	if properties.Bool(property.RandomPrefixes) || len(partition) > 0 && (l.table.Mapping != parquetio.NoMapping || !datafile.Fits(rootURL, name)) {
+		name = l.dir + id.String()[:min(properties.Int(property.PrefixLength), datafile.LongestPrefix)] + "/"
 	}
 	codec := "." + strings.ToLower(l.parquet.Codec)
 	if codec == ".none" || codec == ".uncompressed" {
 		codec = ""
 	}
 	return fmt.Sprintf("%spart-%s%s.parquet", name, id, codec)
+}
+
+func (l *layout) partitionDir(partition actions.PartitionValues) (dir string) {
+	for _, position := range l.table.Partitions {
+		column := l.table.Schema[position].Name
+		value := cmp.Or(storeio.EscapeName(partition[column]), "__HIVE_DEFAULT_PARTITION__")
+		// Windows drops a final dot.
+		dir += strings.TrimRight(storeio.EscapeName(column)+"="+value, ".") + "/"
+	}
+	return dir
 }

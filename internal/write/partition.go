@@ -86,11 +86,11 @@ func (p *partition) write(columns []arrow.Array, rows int) error {
 
 func (p *partition) writeToFile(columns []arrow.Array, rows int) (err error) {
 	if w := p.writer; p.file == nil {
-		file := &dataFile{name: w.layout.fileName(uuid.NewSHA1(p.id, fmt.Append(nil, len(p.done))), p.values)}
+		file := &dataFile{name: w.layout.fileName(w.store.URL(), uuid.NewSHA1(p.id, fmt.Append(nil, len(p.done))), p.values)}
 		if w.staging != nil {
 			w.staging(file.name)
 		}
-		file.upload = storeio.NewUpload(w.ctx, w.log.Store, file.name)
+		file.upload = storeio.NewUpload(w.ctx, w.store, file.name)
 		if file.parquet, err = parquetio.NewWriter(file.upload, w.layout.columns, w.layout.parquet); err != nil {
 			return err
 		}
@@ -120,7 +120,7 @@ func (p *partition) finishFile() error {
 		Path:             storeio.EncodePath(file.name),
 		PartitionValues:  p.values,
 		Size:             file.parquet.Size(),
-		ModificationTime: p.writer.log.Env.Now().UnixMilli(),
+		ModificationTime: p.writer.env.Now().UnixMilli(),
 		DataChange:       true,
 		Stats:            p.writer.layout.statistics(file.parquet, file.rows),
 	})

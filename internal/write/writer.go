@@ -12,11 +12,12 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/env"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/logstore"
 )
 
 const (
@@ -52,7 +53,8 @@ type Options struct {
 // goroutine, and Close or Abort must follow.
 type Writer struct {
 	ctx     context.Context
-	log     *state.Log
+	store   logstore.Store
+	env     *env.Env
 	layout  *layout
 	staging func(string)
 
@@ -64,8 +66,8 @@ type Writer struct {
 }
 
 // NewWriter writes nothing until it is given rows.
-func NewWriter(ctx context.Context, log *state.Log, table *meta.Table, options Options) *Writer {
-	return &Writer{ctx: ctx, log: log, layout: newLayout(table, options), staging: options.Staging, partitions: map[string]*partition{}}
+func NewWriter(ctx context.Context, store logstore.Store, surroundings *env.Env, table *meta.Table, options Options) *Writer {
+	return &Writer{ctx: ctx, store: store, env: surroundings, layout: newLayout(table, options), staging: options.Staging, partitions: map[string]*partition{}}
 }
 
 // Write takes the table's columns, which must have passed its Checker, then the
@@ -136,7 +138,7 @@ func (w *Writer) partitionOf(key string, columns []arrow.Array, row int) (*parti
 		return p, nil
 	}
 	table := w.layout.table
-	p := &partition{writer: w, id: w.log.Env.UUID(), values: actions.PartitionValues{}}
+	p := &partition{writer: w, id: w.env.UUID(), values: actions.PartitionValues{}}
 	for _, position := range table.Partitions {
 		field := table.Schema[position]
 		text, err := values.FormatPartition(field.Type, values.At(columns[position], row))
@@ -178,7 +180,7 @@ func (w *Writer) relieve() error {
 
 func (w *Writer) finish(partitions []*partition) error {
 	// Syncing a small file is mostly waiting, on a disk as on a network.
-	workers := max(storeio.Workers(w.log.Store), maxOpenFiles)
+	workers := max(storeio.Workers(w.store), maxOpenFiles)
 	return flow.Each(w.ctx, workers, len(partitions), func(_ context.Context, i int) error {
 		if err := partitions[i].writeWaiting(); err != nil {
 			return err

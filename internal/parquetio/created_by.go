@@ -1,0 +1,4 @@
+package parquetio
+
+// CreatedBy names the program that wrote the file.
+func (f *File) CreatedBy() string { return f.createdBy }

@@ -1,0 +1,68 @@
+package vacuum
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/delta/delta/internal/pin"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/logstore"
+)
+
+// Pin keeps files from being deleted until it is released. A shallow clone leaves one in its source.
+type Pin struct {
+	Name string `json:"name"`
+	// Holder is the URL of the table that reads the files, if there is one.
+	Holder    string    `json:"holder,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
+	Files     int64     `json:"numFiles"`
+}
+
+// readPins notes the files of all pins but the released ones as needed.
+func (k *knownFiles) readPins(ctx context.Context, released []string) ([]Pin, error) {
+	store := k.snapshot.Log.Store
+	names, err := pin.Names(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(released, name) })
+	held, err := pin.Read(ctx, store, names, func(pin.Pin) bool { return true })
+	pins := []Pin{}
+	for _, p := range held {
+		pins = append(pins, Pin{Name: p.Name, Holder: p.Holder, CreatedAt: time.UnixMilli(p.CreatedAt).UTC(), Files: p.NumFiles})
+		for _, path := range p.Paths {
+			k.keep(path)
+		}
+	}
+	return pins, err
+}
+
+// findPins returns the names of the pins that are given by name, or by their holder's location.
+func findPins(ctx context.Context, store logstore.Store, given []string) (found []string, _ error) {
+	if len(given) == 0 {
+		return nil, nil
+	}
+	names, err := pin.Names(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	for _, text := range given {
+		if slices.Contains(names, text) {
+			found = append(found, text)
+			continue
+		}
+		held, err := pin.Read(ctx, store, names, func(p pin.Pin) bool { return storeio.SamePlace(p.Holder, text) })
+		if err != nil {
+			return nil, err
+		}
+		if len(held) == 0 {
+			return nil, fmt.Errorf("the table has no pin that is named %q or held by a table there: a dry run lists the pins", text)
+		}
+		for _, p := range held {
+			found = append(found, p.Name)
+		}
+	}
+	return found, nil
+}

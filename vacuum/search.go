@@ -1,0 +1,179 @@
+package vacuum
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/delta/delta/internal/datafile"
+	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/logstore"
+)
+
+// icebergDir holds the table's Iceberg metadata.
+const icebergDir = "metadata"
+
+// search finds the files under a table's root that nothing needs. It follows no link.
+type search struct {
+	*knownFiles
+	// unloggedCutoff is the time before which a file that the log does not know must have been written.
+	unloggedCutoff time.Time
+}
+
+// byLog returns the files that the log says have expired, and that are still there.
+func (s search) byLog(ctx context.Context) (files []File, _ error) {
+	if err := s.readCommits(ctx, true); err != nil {
+		return nil, err
+	}
+	log := s.snapshot.Log
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.expired)), func(name string) bool {
+		return s.needs(name) || s.isHidden(name) || log.Paths.BehindLink(path.Dir(name))
+	})
+	for object, err := range flow.Map(ctx, storeio.Workers(log.Store), flow.Slice(names), func(ctx context.Context, name string) (logstore.Object, error) {
+		object, err := log.Store.Stat(ctx, name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return logstore.Object{}, nil
+		}
+		return object, err
+	}) {
+		if err != nil {
+			return nil, err
+		}
+		if object.Name != "" && s.isDue(object) {
+			files = append(files, File{object.Name, object.Size})
+		}
+	}
+	return files, nil
+}
+
+// byListing returns the table's own files that are due, and the foreign ones that are as old.
+func (s search) byListing(ctx context.Context) (own, foreign []File, _ error) {
+	unneeded, oldestLogged, err := s.list(ctx)
+	if err != nil || len(unneeded) == 0 {
+		return nil, nil, err
+	}
+	// A checkpoint may have dropped a recent tombstone, under a shorter retention than
+	// this one. Older commits matter only for a file that might otherwise be misjudged.
+	judge := newOrphanRule(s.snapshot, oldestLogged)
+	inDoubt := slices.ContainsFunc(unneeded, func(object logstore.Object) bool {
+		return !s.expired[object.Name] && (!s.isDue(object) || !judge.isCertain(object))
+	})
+	if err := s.readCommits(ctx, inDoubt); err != nil {
+		return nil, nil, err
+	}
+	unneeded = slices.DeleteFunc(unneeded, func(object logstore.Object) bool { return s.needs(object.Name) || !s.isDue(object) })
+	isOwn := make([]bool, len(unneeded))
+	err = flow.Each(ctx, storeio.Workers(s.snapshot.Log.Store), len(unneeded), func(ctx context.Context, i int) (err error) {
+		if isOwn[i] = s.expired[unneeded[i].Name]; !isOwn[i] {
+			isOwn[i], err = judge.isOrphan(ctx, unneeded[i])
+		}
+		return err
+	})
+	for i, object := range unneeded {
+		if isOwn[i] {
+			own = append(own, File{object.Name, object.Size})
+		} else {
+			foreign = append(foreign, File{object.Name, object.Size})
+		}
+	}
+	return own, foreign, err
+}
+
+// isDue goes by a file's own time unless a tombstone gives its removal's. Writers
+// that meet a running vacuum rely on that, as they do not read old commits.
+func (s search) isDue(object logstore.Object) bool {
+	switch {
+	case s.forgotten[object.Name]:
+		return !object.ModTime.After(s.cutoff)
+	case s.expired[object.Name]:
+		return true
+	}
+	return object.ModTime.Before(s.unloggedCutoff)
+}
+
+// listed is what some directories hold.
+type listed struct {
+	unneeded []logstore.Object
+	// oldestLogged is the time of the oldest file that the log knows, if there is one.
+	oldestLogged time.Time
+}
+
+func (l *listed) noteLogged(written time.Time) {
+	if l.oldestLogged.IsZero() || !written.IsZero() && written.Before(l.oldestLogged) {
+		l.oldestLogged = written
+	}
+}
+
+func (s search) note(into *listed, object logstore.Object) {
+	needed, expired := s.needs(object.Name), s.expired[object.Name]
+	if needed || expired {
+		into.noteLogged(object.ModTime)
+	}
+	if !needed && !s.isHidden(object.Name) && (expired || !object.ModTime.After(s.cutoff)) {
+		into.unneeded = append(into.unneeded, object)
+	}
+}
+
+// list takes each top-level directory on its own.
+func (s search) list(ctx context.Context) (unneeded []logstore.Object, oldestLogged time.Time, _ error) {
+	log := s.snapshot.Log
+	var all listed
+	var dirs []string
+	for object, err := range log.Store.List(ctx, logstore.ListOptions{}) {
+		switch {
+		case err != nil:
+			return nil, oldestLogged, err
+		case !object.IsDir:
+			s.note(&all, object)
+		case !s.isHidden(object.Name) && !log.Paths.BehindLink(object.Name):
+			dirs = append(dirs, object.Name)
+		}
+	}
+	slices.Sort(dirs)
+	for found, err := range flow.Map(ctx, storeio.Workers(log.Store), flow.Slice(dirs), s.listDir) {
+		if err != nil {
+			return nil, oldestLogged, err
+		}
+		all.unneeded = append(all.unneeded, found.unneeded...)
+		all.noteLogged(found.oldestLogged)
+	}
+	return all.unneeded, all.oldestLogged, nil
+}
+
+// listDir leaves alone any other table that lies within the directory.
+func (s search) listDir(ctx context.Context, dir string) (found listed, _ error) {
+	otherTables := map[string]bool{}
+	for object, err := range s.snapshot.Log.Store.List(ctx, logstore.ListOptions{Dir: dir, Recursive: true}) {
+		if err != nil {
+			return found, err
+		}
+		if root, _, inLog := strings.Cut(object.Name, "/"+logfile.Dir+"/"); inLog {
+			otherTables[root+"/"] = true
+		} else {
+			s.note(&found, object)
+		}
+	}
+	for root := range otherTables {
+		found.unneeded = slices.DeleteFunc(found.unneeded, func(object logstore.Object) bool { return strings.HasPrefix(object.Name, root) })
+	}
+	return found, nil
+}
+
+// isHidden reports whether a name is of something that is not the table's data.
+func (s search) isHidden(name string) bool {
+	for i, segment := range strings.Split(name, "/") {
+		switch {
+		case isPartitionDir(s.snapshot, segment), i == 0 && segment == datafile.ChangeDir:
+		case datafile.IsHidden(segment, false), i == 0 && segment == icebergDir:
+			return true
+		}
+	}
+	return false
+}
