@@ -77,6 +77,9 @@ func (a *app) withSnapshot(cmd *cobra.Command, location string, at *atFlags, use
 	}
 	defer a.closeTable(table)
 	snapshot, err := load(cmd.Context(), table)
+	if err == nil {
+		err = a.keepAsPrivateAsLog(table)
+	}
 	if err != nil {
 		return err
 	}

@@ -51,6 +51,9 @@ an error unless --skip-removals is given.`,
 			return err
 		}
 		defer app.closeTable(table)
+		if err := app.keepAsPrivateAsHistory(cmd.Context(), table); err != nil {
+			return err
+		}
 		options := changes.Options{Where: deltalog.SQL(where)}
 		if follow.on {
 			return follow.print(cmd.Context(), table, commits.From, options, out)

@@ -12,29 +12,34 @@ import (
 
 func newCloneCommand(app *app) *cobra.Command {
 	var at atFlags
-	var deep bool
+	var deep, unpinned bool
 	cmd := &cobra.Command{
 		Use:   "clone TABLE DEST",
 		Short: "Make a new table from one version of another",
 		Long: `Make a new table from one version of another. Writes to either leave the other as it is.
 
 A shallow clone, the default, copies no data. It must be on the same disk or in
-the same bucket, and breaks if the source vacuums the files that it names.
-A deep clone copies the files, to any store.`,
+the same bucket, and leaves a pin in the source, which keeps its files from
+deltactl vacuum. Other engines' vacuums know no pins. A deep clone copies the
+files, to any store.`,
 		Example: `  deltactl clone ./orders ./orders-test --version 12
   deltactl clone s3://lake/orders gs://backup/orders --deep`,
 		Args: operands("TABLE", "DEST"),
 	}
 	at.register(cmd)
 	cmd.Flags().BoolVar(&deep, "deep", false, "copy the data files too")
+	cmd.Flags().BoolVar(&unpinned, "unpinned", false, "leave no pin, so that the clone breaks when the source vacuums its files")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+		if deep && unpinned {
+			return usagef("give --deep or --unpinned, not both")
+		}
 		return app.withSnapshot(cmd, args[0], &at, func(_ *deltalog.Table, source *deltalog.Snapshot) error {
 			options, err := app.tableOptions(cmd, args[1])
 			if err != nil {
 				return err
 			}
 			progress := app.progress.Meter(countFiles)
-			result, err := alter.Clone(cmd.Context(), source, args[1], &alter.CloneOptions{Deep: deep, Table: options, Progress: progress})
+			result, err := alter.Clone(cmd.Context(), source, args[1], &alter.CloneOptions{Deep: deep, Unpinned: unpinned, Table: options, Progress: progress})
 			if err != nil {
 				return err
 			}
@@ -42,8 +47,12 @@ A deep clone copies the files, to any store.`,
 			if deep {
 				verb = "copied"
 			}
-			return out.result(result, fmt.Sprintf("Cloned version %d to %s (%s %s).",
-				result.SourceVersion, output.Printable(options.Store.URL()), output.Count(result.Files, "file"), verb))
+			text := fmt.Sprintf("Cloned version %d to %s (%s %s).",
+				result.SourceVersion, output.Printable(options.Store.URL()), output.Count(result.Files, "file"), verb)
+			if result.Pin != "" {
+				text += fmt.Sprintf("\nThe pin %s keeps them in the source, until vacuum --release-pin gives it up.", result.Pin)
+			}
+			return out.result(result, text)
 		})
 	})
 	return cmd

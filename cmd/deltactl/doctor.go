@@ -29,7 +29,7 @@ The exit status is 1 if there is damage.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&options.Deep, "deep", false, "also check every checkpoint, and every file's rows against its statistics")
-	flags.BoolVar(&options.Repair, "repair", false, "rebuild a bad checkpoint or checksum from the commits")
+	flags.BoolVar(&options.Repair, "repair", false, "rebuild a bad checkpoint or checksum, and give up lost commits at the end of the log")
 	flags.BoolVar(&options.RemoveLost, "remove-lost-files", false, "with --repair, give up the rows of files that no longer exist")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		if options.RemoveLost && !options.Repair {
@@ -77,10 +77,16 @@ func describeHealth(r *doctor.Report) string {
 
 var plainWord = regexp.MustCompile(`^[\w./:@=+-]+$`)
 
-func describeFindings(r *doctor.Report, location string) string {
-	if !plainWord.MatchString(location) {
-		location = "'" + strings.ReplaceAll(location, "'", `'\''`) + "'"
+func shellWords(words []string) string {
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
 	}
+	return strings.Join(words, " ")
+}
+
+func describeFindings(r *doctor.Report, location string) string {
 	var text strings.Builder
 	for _, finding := range r.Findings {
 		kind := "Advice"
@@ -94,7 +100,7 @@ func describeFindings(r *doctor.Report, location string) string {
 			fmt.Fprintf(&text, "\n  %s", finding.Advice)
 		}
 		if len(finding.Command) > 0 && !finding.Repaired {
-			fmt.Fprintf(&text, "\n  deltactl %s", strings.Join(slices.Insert(slices.Clone(finding.Command), 1, location), " "))
+			fmt.Fprintf(&text, "\n  deltactl %s", shellWords(slices.Insert(slices.Clone(finding.Command), 1, location)))
 		}
 	}
 	if len(r.Findings) == 0 {

@@ -38,6 +38,9 @@ by. As JSON it is in epoch milliseconds, beside all that the writer recorded.`,
 			return err
 		}
 		defer app.closeTable(table)
+		if err := app.keepAsPrivateAsHistory(cmd.Context(), table); err != nil {
+			return err
+		}
 		list, err := out.List(historyColumns)
 		if err != nil {
 			return err

@@ -110,7 +110,7 @@ func (a *app) ingest(interrupt context.Context, cmd *cobra.Command, location, pa
 	}
 	defer a.closeTable(p.table)
 	if p.flags = f; f.rejects != "" {
-		if p.rejects, err = openRejects(f.rejects, paths, a.stdin); err != nil {
+		if p.rejects, err = openRejects(f.rejects, paths, a.stdin, limitOfLog(p.table)); err != nil {
 			return err
 		}
 		defer p.rejects.close()
@@ -160,7 +160,7 @@ func (a *app) openPump(interrupt context.Context, cmd *cobra.Command, location s
 	if err != nil {
 		return nil, err
 	}
-	p := &pump{ctx: cmd.Context(), warn: a.warn, result: ingestResult{Version: -1}}
+	p := &pump{ctx: cmd.Context(), result: ingestResult{Version: -1}}
 	if _, err := deltalog.Open(p.ctx, location, tableOpts); errors.Is(err, deltalog.ErrNoTable) && len(definition.Schema) == 0 {
 		definition.Schema = inferAhead(interrupt, paths, inputOpts)
 	}
@@ -170,7 +170,9 @@ func (a *app) openPump(interrupt context.Context, cmd *cobra.Command, location s
 	}
 	snapshot, err := p.table.Latest(p.ctx)
 	if err == nil {
-		p.result.Version, err = snapshot.Version(), a.compareDefinition(definition, snapshot)
+		p.result.Version, err = snapshot.Version(), compareDefinition(definition, snapshot)
+	} else if errors.Is(err, deltalog.ErrNoTable) {
+		a.keepNewTablePrivate(p.table, paths)
 	}
 	if err != nil && !errors.Is(err, deltalog.ErrNoTable) {
 		a.closeTable(p.table)

@@ -36,7 +36,7 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	app := &app{stdin: stdin, stdout: &watchedWriter{w: stdout}, stderr: stderr}
+	app := &app{args: args, stdin: stdin, stdout: &watchedWriter{w: stdout}, stderr: stderr}
 	if (&watchedWriter{w: stderr}).isTerminal() {
 		app.terminal = stderr
 	}

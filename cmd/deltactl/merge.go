@@ -58,6 +58,7 @@ func newMergeCommand(app *app) *cobra.Command {
 	}
 	flags.registerSource(cmd)
 	flags.batchFlags.register(cmd)
+	flags.registerAllowEmpty(cmd)
 	cmd.Flags().StringVar(&flags.on, "on", "", "join on the `KEYS` a,b or on a SQL predicate over t and s")
 	cmd.Flags().StringArrayVar(&flags.when, "when", nil, "apply a `CLAUSE`; may be repeated")
 	cmd.Flags().StringVar(&flags.memory, "memory", "256mb", "hold about `SIZE` of the source in memory, and a larger one in temporary files")
@@ -93,7 +94,10 @@ func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *merg
 		}
 		inputOpts.Table, inputOpts.NewColumns = flags.sourceColumns(snapshot.Schema()), true
 		inputOpts.TextTypes = pairedColumns(snapshot.Schema(), append([]string{flags.on}, flags.when...)...)
-		inputOpts.RefuseEmpty = slices.ContainsFunc(flags.when, reachesUnmatchedRows)
+		if slices.ContainsFunc(flags.when, reachesUnmatchedRows) {
+			// The join itself needs the keys in the header.
+			inputOpts.Replaces = &input.Replacement{AllowEmpty: flags.allowEmpty}
+		}
 		source, err := input.Open(cmd.Context(), args[1:], inputOpts)
 		if err != nil {
 			return dml.Result{}, err

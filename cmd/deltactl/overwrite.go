@@ -27,7 +27,8 @@ func newOverwriteCommand(app *app) *cobra.Command {
 		Short: "Replace all rows, or some, with those of files, in one commit",
 		Long: `Replace all rows, those that match --where, or with --dynamic the partitions that
 the input has rows for, in one commit. Earlier versions stay readable.
-Input without even a header is refused, so that a failed export removes nothing.
+So that a failed export removes nothing, input without rows must have a header with
+all of the table's columns, or else needs --allow-empty.
 
 ` + inputHelp,
 		Example: `  deltactl overwrite ./prices prices.csv
@@ -37,6 +38,7 @@ Input without even a header is refused, so that a failed export removes nothing.
 		Args: operands("TABLE", "FILE..."),
 	}
 	flags.register(cmd)
+	flags.registerAllowEmpty(cmd)
 	cmd.Flags().BoolVar(&flags.overwriteSchema, "overwrite-schema", false, "replace the table's columns with the input's")
 	cmd.Flags().StringVar(&flags.where, "where", "", "replace only the rows that match the SQL `PREDICATE`, as all of the input must")
 	cmd.Flags().BoolVar(&flags.dynamic, "dynamic", false, "replace only the partitions that the input has rows for")
@@ -50,7 +52,7 @@ Input without even a header is refused, so that a failed export removes nothing.
 		case partial && flags.overwriteSchema:
 			return usagef("--overwrite-schema replaces every row, so it cannot go with --where or --dynamic")
 		}
-		flags.removes = !flags.dynamic
+		flags.replaces, flags.removes = true, !flags.dynamic
 		return app.write(cmd, args, &flags.writeFlags, func(table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) error {
 			if partial {
 				return flags.replace(cmd.Context(), out, table, rows, opts)

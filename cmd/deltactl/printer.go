@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/internal/output"
 )
 
@@ -45,8 +47,10 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 		if err != nil {
 			return err
 		}
-		p := &printer{Sink: output.Sink{W: a.stdout, Format: format, GuardFormulas: a.guardFormulas}, effect: effect}
-		if a.guardFormulas && format != output.CSV {
+		p := &printer{Sink: output.Sink{W: a.stdout, Format: format}, effect: effect}
+		if a.guardFormulas && format == output.CSV {
+			p.Guarded = new(int64)
+		} else if a.guardFormulas && cmd.Flags().Changed("guard-formulas") {
 			return usagef("--guard-formulas goes with CSV output")
 		}
 		if effect != printsRows {
@@ -57,12 +61,15 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 		finish := func() error { return nil }
 		switch {
 		case a.writesFile():
+			if err := checkOutputPath(a.outputPath, args); err != nil {
+				return err
+			}
 			file, err := output.Create(a.outputPath)
 			if err != nil {
 				return err
 			}
 			defer file.Discard()
-			p.W, finish = file, file.Commit
+			a.outputFile, p.W, finish = file, file, file.Commit
 		case a.stdout.isTerminal() && format.IsBinary():
 			return usagef("%s is binary: redirect it, or use --output FILE", format)
 		case a.stdout.isTerminal():
@@ -80,6 +87,10 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 		if err = p.lost; err == nil {
 			err = finish()
 		}
+		if err == nil && p.Guarded != nil && *p.Guarded > 0 {
+			a.report("guarded %s with a leading ', so that a spreadsheet runs no formula; --guard-formulas=false gives the exact text",
+				output.Count(*p.Guarded, "cell"))
+		}
 		// A script that saw a failure would repeat a change that has been made.
 		if err != nil && effect == changesTable {
 			if !a.stdout.closed {
@@ -89,6 +100,23 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 		}
 		return cmp.Or(err, p.verdict)
 	}
+}
+
+// checkOutputPath refuses to write over an input, or into a table's log.
+func checkOutputPath(path string, operands []string) error {
+	if dir, err := filepath.Abs(filepath.Dir(path)); err == nil && filepath.Base(dir) == logfile.Dir {
+		return usagef("--output %s lies in a table's log", path)
+	}
+	old, err := os.Stat(path)
+	if err != nil || !old.Mode().IsRegular() {
+		return nil
+	}
+	for _, operand := range operands {
+		if source, err := os.Stat(operand); err == nil && os.SameFile(old, source) {
+			return usagef("--output names the input itself")
+		}
+	}
+	return nil
 }
 
 func (a *app) adaptToTerminal(p *printer) {

@@ -25,7 +25,6 @@ type pump struct {
 	ctx      context.Context
 	table    *deltalog.Table
 	declared schema.Schema // of a table that is to be made
-	warn     func(format string, args ...any)
 	flags    *ingestFlags
 	rejects  *rejectsFile
 	result   ingestResult
@@ -77,8 +76,8 @@ func (p *pump) load(interrupt context.Context, path, appID string, options input
 		return err
 	}
 	missing := stream.Missing()
-	if p.result.Skipped += options.Skip - missing; missing > 0 {
-		p.warn("%q has consumed %s, and this input has only %d: new input needs a new --app-id",
+	if p.result.Skipped += options.Skip - missing; missing > 0 && interrupt.Err() == nil {
+		return fmt.Errorf("%q has consumed %s, and this input has only %d, so none of it is loaded: new input needs a new --app-id",
 			appID, output.Count(options.Skip, "record"), options.Skip-missing)
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/delta/delta/internal/fileperm"
 	"github.com/delta/delta/internal/input"
 	"github.com/delta/delta/internal/output"
 )
@@ -29,7 +30,8 @@ type rejectLine struct {
 	RawBase64 []byte `json:"rawBase64,omitempty"`
 }
 
-func openRejects(path string, inputs []string, stdin io.Reader) (*rejectsFile, error) {
+// openRejects keeps the file as private as the inputs and the table.
+func openRejects(path string, inputs []string, stdin io.Reader, ofTable fileperm.Limit) (*rejectsFile, error) {
 	old, err := os.Stat(path)
 	isSame := func(input string) bool {
 		source, _ := os.Stat(input)
@@ -46,7 +48,7 @@ func openRejects(path string, inputs []string, stdin io.Reader) (*rejectsFile, e
 	if r.regular {
 		mode = os.O_RDWR
 	}
-	if r.file, err = os.OpenFile(path, mode|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+	if r.file, err = limitOfInput(inputs, stdin).And(ofTable).OpenFile(path, mode|os.O_CREATE|os.O_APPEND); err != nil {
 		return nil, fmt.Errorf("--rejects: %w", err)
 	}
 	// The new name must outlast a crash too. Not every system can sync a directory.

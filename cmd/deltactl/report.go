@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strconv"
+	"strings"
 
 	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/internal/redact"
 )
 
 // say prints a line on standard error, from any goroutine.
@@ -17,9 +20,17 @@ func (a *app) say(colour output.Colour, label, format string, args ...any) {
 	if a.progress != nil {
 		w = a.progress
 	}
+	text := fmt.Sprintf(format, args...)
+	// An argument is known whole, where a URL in a sentence ends at a space or a quote.
+	for _, arg := range a.args {
+		if redact.HoldsSecret(arg) {
+			quoted, shown := strings.Trim(strconv.Quote(arg), `"`), redact.URL(arg)
+			text = strings.NewReplacer(arg, shown, quoted, shown, redact.Text(arg), shown, redact.Text(quoted), shown).Replace(text)
+		}
+	}
 	a.saying.Lock()
 	defer a.saying.Unlock()
-	_, _ = fmt.Fprintln(w, label, output.PrintableLines(fmt.Sprintf(format, args...)))
+	_, _ = fmt.Fprintln(w, label, output.PrintableLines(redact.Text(text)))
 }
 
 func (a *app) report(format string, args ...any) { a.say(output.Red, "deltactl:", format, args...) }

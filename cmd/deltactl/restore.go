@@ -2,12 +2,14 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/internal/property"
 )
 
 func newRestoreCommand(app *app) *cobra.Command {
@@ -16,7 +18,8 @@ func newRestoreCommand(app *app) *cobra.Command {
 		Use:   "restore TABLE (--version N | --timestamp TIME)",
 		Short: "Bring back an earlier version, as a new commit",
 		Long: `Bring back the rows, columns and properties of an earlier version, as a new
-commit. History stays, so another restore can undo it.
+commit. History stays, so another restore can undo it. No retention gets shorter,
+and the properties and constraints that change are listed.
 
 It fails, and commits nothing, if a file that it needs has been vacuumed, if the
 table is append-only, or if another writer changes the table meanwhile.`,
@@ -37,9 +40,29 @@ table is append-only, or if another writer changes the table meanwhile.`,
 			if err != nil {
 				return err
 			}
-			return out.result(result, fmt.Sprintf("Restored version %d (%s restored, %d removed): version %d.",
-				result.Restored, output.Count(result.FilesRestored, "file"), result.FilesRemoved, result.Version))
+			return out.result(result, fmt.Sprintf("Restored version %d (%s restored, %d removed): version %d.%s",
+				result.Restored, output.Count(result.FilesRestored, "file"), result.FilesRemoved, result.Version, describeChanges(result.Changed)))
 		})
 	})
 	return cmd
+}
+
+func describeChanges(changes []alter.PropertyChange) string {
+	var text strings.Builder
+	for _, change := range changes {
+		what := "property " + change.Key
+		if name, isConstraint := strings.CutPrefix(change.Key, property.ConstraintPrefix); isConstraint {
+			what = "constraint " + name
+		}
+		switch {
+		case change.To == nil:
+			what = fmt.Sprintf("Removed the %s (%s).", what, *change.From)
+		case change.From == nil:
+			what = fmt.Sprintf("Brought back the %s (%s).", what, *change.To)
+		default:
+			what = fmt.Sprintf("Changed the %s from %s to %s.", what, *change.From, *change.To)
+		}
+		text.WriteString("\n" + output.Printable(what))
+	}
+	return text.String()
 }

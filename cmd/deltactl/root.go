@@ -25,11 +25,16 @@ type app struct {
 	progress *output.Progress
 	saying   sync.Mutex
 
-	format              string
-	outputPath          string
+	format     string
+	outputPath string
+	// outputFile is nil unless there is an outputPath.
+	outputFile          *output.File
 	wide, guardFormulas bool
 
 	storeFlags
+	allowedLocations []string
+	// args is the command line.
+	args []string
 
 	// started tells a command's own failures from those of parsing its line.
 	started bool
@@ -64,7 +69,8 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	flags := root.PersistentFlags()
 	flags.StringVar(&app.format, "format", "", "print as `FORMAT`: table (the default), json or jsonl; rows also as csv, parquet or arrow")
 	flags.StringVarP(&app.outputPath, "output", "o", "", "write to `FILE`, in the format that its name implies")
-	app.storeFlags.register(flags)
+	flags.StringArrayVar(&app.allowedLocations, "allow-location", nil, "let the table's log name files under `LOCATION`, to be read and copied; may be repeated")
+	app.storeFlags.register(flags) //nolint:staticcheck // The name says whose flags these are.
 	completeWith(root, "format", "table", "json", "jsonl", "csv", "parquet", "arrow")
 	addGroup(root, "Write:", newCreateCommand(app), newAppendCommand(app), newOverwriteCommand(app), newIngestCommand(app),
 		newDeleteCommand(app), newUpdateCommand(app), newMergeCommand(app), newAlterCommand(app))
@@ -89,7 +95,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 func (a *app) printingRows(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&a.wide, "wide", false, "print whole values and every column, though the terminal is too narrow")
-	flags.BoolVar(&a.guardFormulas, "guard-formulas", false, "in CSV, put ' before text that a spreadsheet would run as a formula")
+	flags.BoolVar(&a.guardFormulas, "guard-formulas", true, "in CSV, put ' before text that a spreadsheet would run as a formula; =false gives the exact text")
 	return cmd
 }
 

@@ -52,6 +52,11 @@ func newScanCommand(app *app) *cobra.Command {
 			show = f.printCount
 		}
 		return app.withSnapshot(cmd, args[0], &f.at, func(_ *deltalog.Table, snapshot *deltalog.Snapshot) error {
+			if !f.count && !f.explain {
+				if err := app.keepAsPrivateAsRows(cmd.Context(), snapshot, f.where); err != nil {
+					return err
+				}
+			}
 			return show(cmd.Context(), snapshot, out)
 		})
 	})

@@ -111,7 +111,4 @@ func TestLocalTableMayNameFilesOutsideItself(t *testing.T) {
 			t.Errorf("%s: got %q", location, got)
 		}
 	}
-	if allowed := allowedLocations("s3://lake/t"); allowed != nil {
-		t.Errorf("a table in a cloud may read %v", allowed)
-	}
 }

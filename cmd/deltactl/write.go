@@ -3,9 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +21,9 @@ type writeFlags struct {
 	overwriteSchema bool
 	// streams says that the command is done with each batch before it takes the next.
 	streams bool
-	// removes says that the command removes the rows that the input lacks.
-	removes bool
+	// replaces says that the input takes the place of rows, and removes that it does so even if it has none.
+	replaces, removes bool
+	allowEmpty        bool
 }
 
 func (f *writeFlags) register(cmd *cobra.Command) {
@@ -49,6 +47,21 @@ func (f *writeFlags) options(cmd *cobra.Command) (deltalog.WriteOptions, error) 
 	}
 	once, err := f.once(cmd)
 	return deltalog.WriteOptions{MergeSchema: f.mergeSchema, Once: once}, err
+}
+
+func (f *writeFlags) registerAllowEmpty(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.allowEmpty, "allow-empty", false, "let input without rows remove the table's, though it lacks the table's header")
+}
+
+func (f *writeFlags) replacement(columns schema.Schema) *input.Replacement {
+	if !f.replaces {
+		return nil
+	}
+	replacement := &input.Replacement{Header: columns, AllowEmpty: f.allowEmpty || !f.removes}
+	if !f.overwriteSchema {
+		replacement.Shared = columns
+	}
+	return replacement
 }
 
 type commitFunc func(*deltalog.Table, *input.Reader, deltalog.WriteOptions) error
@@ -76,16 +89,17 @@ func (a *app) write(cmd *cobra.Command, args []string, flags *writeFlags, commit
 	inputOpts.Table, inputOpts.NewColumns, inputOpts.ReuseMemory = definition.Schema, flags.mergeSchema, flags.streams
 	switch snapshot, err := table.Latest(cmd.Context()); {
 	case errors.Is(err, deltalog.ErrNoTable):
+		a.keepNewTablePrivate(table, paths)
 	case err != nil:
 		return err
 	default:
-		inputOpts.RefuseEmpty = flags.removes
+		inputOpts.Replaces = flags.replacement(snapshot.Schema())
 		if flags.overwriteSchema {
 			definition.Schema = nil // it is the input's, and may differ from the table's
 		} else {
 			inputOpts.Table = snapshot.Schema()
 		}
-		if err := a.compareDefinition(definition, snapshot); err != nil {
+		if err := compareDefinition(definition, snapshot); err != nil {
 			return err
 		}
 	}
@@ -111,23 +125,4 @@ func (f *writeFlags) summary(table *deltalog.Table, done deltalog.Commit, verb s
 		text = fmt.Sprintf("Created the table %s.\n%s", output.Printable(table.URL()), text)
 	}
 	return text
-}
-
-// compareDefinition lets a script give create's flags on every run, and speaks
-// up if the table is not what they describe.
-func (a *app) compareDefinition(wanted deltalog.Definition, snapshot *deltalog.Snapshot) error {
-	metadata := snapshot.Metadata()
-	if len(wanted.PartitionBy) > 0 && !slices.EqualFunc(wanted.PartitionBy, metadata.PartitionColumns, strings.EqualFold) {
-		return fmt.Errorf("the table exists, partitioned by (%s), and --partition-by cannot change that", strings.Join(metadata.PartitionColumns, ", "))
-	}
-	sameColumn := func(x, y schema.Field) bool { return strings.EqualFold(x.Name, y.Name) && x.Type.Equal(y.Type) }
-	if len(wanted.Schema) > 0 && !slices.EqualFunc(wanted.Schema, snapshot.Schema(), sameColumn) {
-		a.warn("the table exists with another schema, so --schema is ignored")
-	}
-	for _, key := range slices.Sorted(maps.Keys(wanted.Properties)) {
-		if metadata.Configuration[key] != wanted.Properties[key] {
-			a.warn("the table exists, so --property %s=%s is ignored", key, wanted.Properties[key])
-		}
-	}
-	return nil
 }

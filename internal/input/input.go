@@ -9,6 +9,7 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,9 +33,8 @@ type Options struct {
 	NewColumns bool
 	// TextTypes gives types to some of those columns, where only text has them.
 	TextTypes schema.Schema
-	// RefuseEmpty makes input without a header or a row an error. It is for commands
-	// that remove what the input lacks, as it is what a failed producer leaves.
-	RefuseEmpty bool
+	// Replaces is set by commands that remove the rows that the input lacks.
+	Replaces *Replacement
 	// MayGrow says that the input may be read again, from where it now ends.
 	MayGrow bool
 	// ReuseMemory lets a batch be overwritten after the next call of Next.
@@ -66,6 +66,8 @@ type Reader struct {
 	text       *batchBuilder
 	rowsBefore int
 	err        error
+	// ifEmpty is the error at the end of the input, until a row has been read.
+	ifEmpty error
 }
 
 // nextBatch returns batches, then nil. The end is not io.EOF, which decoders
@@ -91,10 +93,11 @@ func Open(ctx context.Context, paths []string, opts Options) (_ *Reader, err err
 		}
 		r.sources = append(r.sources, s)
 	}
-	if r.columns, err = plan(ctx, r.sources, opts); err != nil {
+	var seen evidence
+	if r.columns, err = plan(ctx, r.sources, opts, &seen); err != nil {
 		return nil, err
 	}
-	r.schema = r.columns.Arrow()
+	r.schema, r.ifEmpty = r.columns.Arrow(), opts.Replaces.checkHeader(seen.declared)
 	return r, nil
 }
 
@@ -112,12 +115,15 @@ func (r *Reader) Next() bool {
 		}
 		s := r.sources[0]
 		if r.err = s.blame(r.read(s)); r.err == nil && r.batch != nil {
+			if r.batch.NumRows() > 0 {
+				r.ifEmpty = nil
+			}
 			return true
 		}
 		s.close()
 		r.sources, r.next = r.sources[1:], nil
 	}
-	r.batch = nil
+	r.batch, r.err = nil, cmp.Or(r.err, r.ifEmpty)
 	return false
 }
 

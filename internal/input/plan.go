@@ -18,8 +18,7 @@ type planner struct {
 	names *nameIndex // every column of the input, as first spelled
 	text  *memberShapes
 	typed map[int][]typedColumn
-	// hasContent says that some source has a header or a row, or is a JSON array.
-	hasContent bool
+	seen  *evidence
 }
 
 // typedColumn is a column as one Parquet or Arrow file has it.
@@ -28,10 +27,10 @@ type typedColumn struct {
 	typ    schema.Type
 }
 
-func plan(ctx context.Context, sources []*source, opts Options) (schema.Schema, error) {
+func plan(ctx context.Context, sources []*source, opts Options, seen *evidence) (schema.Schema, error) {
 	p := &planner{
 		opts: opts, names: newNameIndex(nil), text: newMemberShapes(),
-		typed: map[int][]typedColumn{},
+		typed: map[int][]typedColumn{}, seen: seen,
 	}
 	for _, s := range sources {
 		err := p.inspect(ctx, s)
@@ -39,8 +38,8 @@ func plan(ctx context.Context, sources []*source, opts Options) (schema.Schema, 
 			return nil, s.blame(err)
 		}
 	}
-	if opts.RefuseEmpty && !p.hasContent {
-		return nil, errors.New("the input is empty, without even a header, so nothing is changed: to remove rows, use delete")
+	if err := opts.Replaces.checkShared(seen); err != nil {
+		return nil, err
 	}
 	if len(p.names.names) == 0 {
 		if len(opts.Table) == 0 {
@@ -80,7 +79,8 @@ func (p *planner) inspect(ctx context.Context, s *source) (err error) {
 	if err != nil {
 		return err
 	}
-	p.hasContent = true
+	p.seen.hasRows = true
+	p.seen.declare(file.columns.Names())
 	indexes, err := p.addNames(file.columns.Names())
 	for position, i := range indexes {
 		p.typed[i] = append(p.typed[i], typedColumn{s, file.columns[position].Type})
@@ -103,7 +103,9 @@ func (p *planner) inspectText(ctx context.Context, s *source) error {
 		if _, err := p.addNames(csv.Header()); err != nil {
 			return fmt.Errorf("in the header: %w", err)
 		}
-		p.hasContent = p.hasContent || len(csv.Header()) > 0 && s.dialect.Header == nil
+		if s.dialect.Header == nil {
+			p.seen.declare(csv.Header())
+		}
 		infers = slices.ContainsFunc(csv.Header(), func(name string) bool { return table.Index(name) < 0 })
 	} else if len(table) > 0 && !p.opts.NewColumns && !slices.ContainsFunc(table, fillsItself) {
 		if _, err := p.addNames(table.Names()); err != nil {
@@ -114,12 +116,13 @@ func (p *planner) inspectText(ctx context.Context, s *source) error {
 	// A bad record ends the survey, and the next pass meets it again.
 	for rows := 1; ctx.Err() == nil; rows++ {
 		record, err := records.Next()
-		if p.hasContent = p.hasContent || !errors.Is(err, io.EOF) || isJSONArray(records); err != nil {
+		if err != nil {
 			if infers && !errors.Is(err, io.EOF) {
 				return err
 			}
 			break
 		}
+		p.seen.noteRecord(record, p.opts.Replaces)
 		if s.habits.note(record, table); !infers && rows%surveyRows == 0 {
 			if s.habits.settle(); !s.habits.inDoubt() {
 				break
@@ -131,11 +134,6 @@ func (p *planner) inspectText(ctx context.Context, s *source) error {
 	}
 	s.habits.warnOfTypes()
 	return p.inferText(ctx, s)
-}
-
-func isJSONArray(records split.Splitter) bool {
-	json, ok := records.(*split.JSON)
-	return ok && json.HadArray()
 }
 
 func (p *planner) inferText(ctx context.Context, s *source) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/formula"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -27,49 +28,33 @@ func appendText(dst []byte, t schema.Type, a arrow.Array, row int) []byte {
 type csvRows struct {
 	lineBuffer
 	columns schema.Schema
-	guards  bool
+	// guarded counts the cells that got a guard. It is nil if none is to get one.
+	guarded *int64
+}
+
+// csvCell is a value on its way into a line that has to do with formulas.
+type csvCell struct {
+	text           string
+	isNull, isText bool
 }
 
 func newCSVRows(sink Sink, columns schema.Schema) *csvRows {
-	c := &csvRows{lineBuffer: lineBuffer{w: sink.W}, columns: columns, guards: sink.GuardFormulas}
+	c := &csvRows{lineBuffer: lineBuffer{w: sink.W}, columns: columns, guarded: sink.Guarded}
+	header := make([]csvCell, len(columns))
 	for i, column := range columns {
-		if i > 0 {
-			c.text = append(c.text, ',')
-		}
-		c.text = c.finishCell(append(c.text, column.Name...), len(c.text), stringType)
+		header[i] = csvCell{text: column.Name, isText: true}
 	}
-	c.text = append(c.text, '\n')
+	c.appendLine(header, true)
 	return c
 }
 
-// finishCell guards and quotes text[start:].
-func (c *csvRows) finishCell(text []byte, start int, t schema.Type) []byte {
-	if isNumber := t.Kind >= schema.Byte && t.Kind <= schema.Decimal; c.guards && !isNumber && startsFormula(text[start:]) {
-		text = slices.Insert(text, start, '\'')
-	}
-	return quoteCell(text, start)
-}
-
-func startsFormula(cell []byte) bool {
-	cell = bytes.TrimLeft(cell, " ")
-	return bytes.IndexAny(cell[:min(len(cell), len("＝"))], "=+-@\t\r\n＝＋－＠") == 0
-}
+func isText(t schema.Type) bool { return t.Kind < schema.Byte || t.Kind > schema.Decimal }
 
 func (c *csvRows) Write(columns []arrow.Array, rows int) error {
 	for row := range rows {
-		text := c.text
-		for i, a := range columns {
-			if i > 0 {
-				text = append(text, ',')
-			}
-			if t := c.columns[i].Type; a.IsValid(row) && t.Kind != schema.Void {
-				text = c.finishCell(appendText(text, t, a, row), len(text), t)
-			}
+		if !c.appendPlainRow(columns, row) {
+			c.appendLine(c.cellsOf(columns, row), false)
 		}
-		if len(text) == len(c.text) { // readers pass over a blank line, and would lose the row
-			text = append(text, `""`...)
-		}
-		c.text = append(text, '\n')
 		if err := c.flushIfFull(); err != nil {
 			return err
 		}
@@ -77,11 +62,75 @@ func (c *csvRows) Write(columns []arrow.Array, rows int) error {
 	return nil
 }
 
+// appendPlainRow appends nothing if a cell is a formula, or looks like a guarded one.
+func (c *csvRows) appendPlainRow(columns []arrow.Array, row int) bool {
+	text := c.text
+	for i, a := range columns {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		t, start := c.columns[i].Type, len(text)
+		if !a.IsValid(row) || t.Kind == schema.Void {
+			continue
+		}
+		text = appendText(text, t, a, row)
+		if cell := text[start:]; isText(t) && len(cell) > 0 && formula.MayMatter(cell[0]) &&
+			(c.guarded != nil && formula.Evaluates(string(cell)) || formula.LooksGuarded(string(cell))) {
+			return false
+		}
+		text = quoteCell(text, start, false)
+	}
+	if len(text) == len(c.text) { // readers pass over a blank line, and would lose the row
+		text = append(text, `""`...)
+	}
+	c.text = append(text, '\n')
+	return true
+}
+
+func (c *csvRows) cellsOf(columns []arrow.Array, row int) []csvCell {
+	cells := make([]csvCell, len(columns))
+	for i, a := range columns {
+		t := c.columns[i].Type
+		if cells[i].isNull = !a.IsValid(row) || t.Kind == schema.Void; !cells[i].isNull {
+			cells[i].text, cells[i].isText = string(appendText(nil, t, a, row)), isText(t)
+		}
+	}
+	return cells
+}
+
+// appendLine follows the rules of package formula, by which the line loads back unchanged.
+func (c *csvRows) appendLine(cells []csvCell, isHeader bool) {
+	needsGuard := func(cell csvCell) bool { return c.guarded != nil && cell.isText && formula.Evaluates(cell.text) }
+	hasGuards := slices.ContainsFunc(cells, needsGuard)
+	allQuoted, seemsGuarded := true, false
+	for i, cell := range cells {
+		if i > 0 {
+			c.text = append(c.text, ',')
+		}
+		if cell.isNull {
+			continue
+		}
+		start, looksGuarded := len(c.text), formula.LooksGuarded(cell.text)
+		getsGuard := needsGuard(cell) || hasGuards && looksGuarded
+		if getsGuard {
+			c.text = append(c.text, formula.Guard)
+			*c.guarded++
+		}
+		c.text = quoteCell(append(c.text, cell.text...), start, getsGuard || hasGuards && !isHeader)
+		isQuoted := c.text[start] == '"'
+		allQuoted, seemsGuarded = allQuoted && isQuoted, seemsGuarded || looksGuarded && isQuoted
+	}
+	if !hasGuards && seemsGuarded && (allQuoted || isHeader) {
+		c.text = append(c.text, '\r')
+	}
+	c.text = append(c.text, '\n')
+}
+
 func (c *csvRows) Close() error { return c.flush() }
 
-// quoteCell puts text[start:] in quotes if it needs them, also for a reader that guesses the delimiter.
-func quoteCell(text []byte, start int) []byte {
-	plain := start < len(text)
+// quoteCell puts text[start:] in quotes always, or if it needs them, also for a reader that guesses the delimiter.
+func quoteCell(text []byte, start int, always bool) []byte {
+	plain := start < len(text) && !always
 	for _, char := range text[start:] {
 		if char == ',' || char == '"' || char == '\n' || char == '\r' || char == ';' || char == '\t' || char == '|' {
 			plain = false

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+
+	"github.com/delta/delta/internal/fileperm"
 )
 
 // Such a path leads to a file that somebody holds open, and would lose if it were replaced.
@@ -18,6 +20,7 @@ type File struct {
 	file   *os.File
 	name   string // as the user gave it
 	target string // empty if file is the destination itself
+	limit  fileperm.Limit
 }
 
 // Create starts a file that replaces path on Commit. A device, a pipe or an
@@ -30,16 +33,30 @@ func Create(path string) (*File, error) {
 		return f, f.blame(err)
 	}
 	f.target = path
-	mode := fs.FileMode(0o666)
 	if err == nil {
-		mode = old.Mode().Perm()
+		f.limit = fileperm.OfInfo(old)
 		if f.target, err = filepath.EvalSymlinks(path); err != nil {
 			return nil, f.blame(err)
 		}
 	}
+	return f, f.startTemp()
+}
+
+func (f *File) startTemp() (err error) {
 	temp := filepath.Join(filepath.Dir(f.target), ".deltactl-"+rand.Text())
-	f.file, err = os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	return f, f.blame(err)
+	f.file, err = f.limit.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	return f.blame(err)
+}
+
+// Restrict keeps the file within a limit. It must come before the first Write.
+func (f *File) Restrict(limit fileperm.Limit) error {
+	if f.target == "" {
+		return nil
+	}
+	// Somebody may have opened the empty file while it was more open.
+	f.Discard()
+	f.limit = f.limit.And(limit)
+	return f.startTemp()
 }
 
 func (f *File) Write(p []byte) (int, error) {
@@ -61,6 +78,9 @@ func (f *File) Commit() error {
 
 // Discard leaves the destination as it was. After Commit it does nothing.
 func (f *File) Discard() {
+	if f.file == nil {
+		return
+	}
 	_ = f.file.Close()
 	if f.target != "" {
 		_ = os.Remove(f.file.Name())

@@ -29,8 +29,9 @@ type Sink struct {
 	// Width is what a table must fit, if it is not 0.
 	Width  int
 	Colour bool
-	// GuardFormulas keeps a spreadsheet from taking a text of CSV for a formula.
-	GuardFormulas bool
+	// Guarded, if not nil, keeps a spreadsheet from taking a text of CSV for a
+	// formula, and counts the cells that this changes.
+	Guarded *int64
 }
 
 // Rows starts printing rows of the given columns.

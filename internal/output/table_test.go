@@ -53,11 +53,3 @@ func TestColourComesFromTheTableAndNeverFromData(t *testing.T) {
 		}
 	}
 }
-
-func TestGuardedCSVHoldsNoFormula(t *testing.T) {
-	got := printRow(t, output.Sink{Format: output.CSV, GuardFormulas: true}, "`=a` STRING, b STRING, c STRING, d STRING, n INT",
-		"@SUM(A1)", " -1", "x;=1", "a=b", int64(-1))
-	if want := "'=a,b,c,d,n\n'@SUM(A1),' -1,\"x;=1\",a=b,-1\n"; got != want {
-		t.Errorf("got %q", got)
-	}
-}

@@ -18,6 +18,8 @@ type CSV struct {
 	endsCell  [256]bool
 	// spaced says that a space follows each delimiter.
 	spaced, quotesAll bool
+	// mayHaveGuards says that the header is quoted as in our own CSV.
+	mayHaveGuards bool
 	// numbered says that the first cell of each row is its number.
 	numbered bool
 	// header holds the names, and named their positions among a row's cells.
@@ -56,6 +58,7 @@ func NewCSV(r io.Reader, layout Layout) (*CSV, error) {
 		return nil, err
 	}
 	c.nextRow = c.line + 1
+	c.unguardHeader(record.Fields)
 	for position, field := range record.Fields {
 		name := field.Text
 		if !c.isColumn(name) {
@@ -104,6 +107,7 @@ func (c *CSV) Next() (Record, error) {
 		if c.line > record.Line {
 			c.warnOfJoinedRows(record)
 		}
+		c.unguardRow(record.Fields)
 		if c.total = 0; isTotal(record.Fields[0].Text) {
 			c.total = record.Line
 		}

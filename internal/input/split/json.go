@@ -12,7 +12,6 @@ type JSON struct {
 	window
 	position position
 	fields   []Field
-	hadArray bool
 }
 
 // position is where the splitter stands relative to an outer array.
@@ -27,9 +26,6 @@ const (
 
 // NewJSON returns a splitter of r.
 func NewJSON(r io.Reader) *JSON { return &JSON{window: newWindow(r)} }
-
-// HadArray tells an empty array from empty text.
-func (j *JSON) HadArray() bool { return j.hadArray }
 
 // Next returns the members of the next object.
 func (j *JSON) Next() (Record, error) {
@@ -75,7 +71,7 @@ func (j *JSON) findObject() error {
 		case char == '{' && j.position != afterElement:
 			return nil
 		case char == '[' && j.position == outsideArray:
-			j.position, j.hadArray = afterBracket, true
+			j.position = afterBracket
 		case char == ',' && j.position == afterElement:
 			j.position = afterComma
 		case char == ']' && (j.position == afterBracket || j.position == afterElement):

@@ -387,5 +387,5 @@ func (r reading) quotesAll() bool {
 			return false
 		}
 	}
-	return slices.ContainsFunc(r.lines[r.header].cells, func(cell Field) bool { return !strings.ContainsAny(cell.Text, delimiters+"\"\r\n") })
+	return slices.ContainsFunc(r.lines[r.header].cells, isNeedlesslyQuoted)
 }

@@ -1,0 +1,78 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/input/split"
+)
+
+// Replacement keeps what a failed producer leaves, such as nothing or an error
+// message, from taking the place of a table's rows.
+type Replacement struct {
+	// Header holds the columns that the header of an input without rows must have.
+	Header schema.Schema
+	// AllowEmpty accepts any input without rows.
+	AllowEmpty bool
+	// Shared, if not empty, holds columns of which the input must have at least one.
+	Shared schema.Schema
+}
+
+const allowEmpty = "nothing is changed; if no rows are to be left, give --allow-empty"
+
+// evidence is what a look at the input has shown.
+type evidence struct {
+	// declared holds the columns of headers and of typed files, without their types.
+	declared schema.Schema
+	// hasRows may be true of a typed file without any.
+	hasRows bool
+	// sharesField says that a record has one of the columns in Replacement.Shared.
+	sharesField bool
+}
+
+func (e *evidence) declare(names []string) {
+	for _, name := range names {
+		e.declared = append(e.declared, schema.Field{Name: name})
+	}
+}
+
+func (e *evidence) noteRecord(record split.Record, r *Replacement) {
+	if e.hasRows = true; r != nil && !e.sharesField {
+		e.sharesField = slices.ContainsFunc(record.Fields, func(field split.Field) bool { return r.Shared.Index(field.Name) >= 0 })
+	}
+}
+
+// checkShared refuses rows that would leave all of the table's columns null.
+func (r *Replacement) checkShared(seen *evidence) error {
+	if r == nil || !seen.hasRows || len(r.Shared) == 0 || seen.sharesField || hasAny(r.Shared, seen.declared.Names()) {
+		return nil
+	}
+	return fmt.Errorf("the input has none of the table's columns, such as %s, so nothing is changed: "+
+		"to replace the columns too, give --overwrite-schema", schema.QuoteName(r.Shared[0].Name))
+}
+
+// checkHeader returns what is wrong with the input if it turns out to have no rows.
+func (r *Replacement) checkHeader(declared schema.Schema) error {
+	if r == nil || r.AllowEmpty {
+		return nil
+	}
+	if len(declared) == 0 {
+		return errors.New("the input is empty, without even a header, so " + allowEmpty)
+	}
+	lacks := func(column schema.Field) bool { return declared.Index(column.Name) < 0 && !fillsItself(column) }
+	i := slices.IndexFunc(r.Header, lacks)
+	if i < 0 && len(r.Header) > 0 && !hasAny(r.Header, declared.Names()) {
+		i = 0
+	}
+	if i >= 0 {
+		return fmt.Errorf("the input has no rows, and its header, which starts with %.80q, lacks the table's column %s, so %s",
+			declared[0].Name, schema.QuoteName(r.Header[i].Name), allowEmpty)
+	}
+	return nil
+}
+
+func hasAny(columns schema.Schema, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return columns.Index(name) >= 0 })
+}
