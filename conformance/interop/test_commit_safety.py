@@ -130,7 +130,7 @@ def test_a_table_moves_to_dynamodb_and_back(table, dynamodb):
 def test_a_deleted_table_is_released_before_it_is_made_again(table, dynamodb):
     table = replace(table, settings=dynamodb)
     append(table, 0)
-    table.files.delete_dir("_delta_log")
+    table.files.delete_dir_contents("", accept_root_dir=True)
     assert "deltactl dynamodb release" in refusal(table)
 
     table.run("dynamodb release", "--writers-stopped")
