@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: bench bench-scale bench-s3 bench-tools bench-ingest soak build test race fuzz lint dist cross interop interop-spark tools
+.PHONY: bench bench-scale bench-s3 bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out.
@@ -15,7 +15,11 @@ test:
 
 # The public tables take minutes under the race detector, and add no concurrency.
 race:
-	DELTA_TEST_TABLES= go test -race -short ./...
+	DELTA_TEST_TABLES= go test -race -tags poison -short ./...
+
+# Released memory is overwritten, and pointer casts are checked, as they are in race.
+poison:
+	go test -tags poison -gcflags=all=-d=checkptr ./...
 
 # Go fuzzes one target at a time.
 FUZZTIME ?= 3m

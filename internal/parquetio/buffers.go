@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/internal/poison"
 )
 
 // Values are viewed in place, so like Arrow's Go library this package takes
@@ -14,7 +16,10 @@ import (
 var le = binary.LittleEndian
 
 // buffer is pooled memory with arbitrary contents.
-type buffer struct{ bytes []byte }
+type buffer struct {
+	guard poison.Guard
+	bytes []byte
+}
 
 const (
 	smallestBuffer = 1 << 9
@@ -32,18 +37,30 @@ func sizeClass(size int) (class, capacity int) {
 
 func newBuffer(size int) *buffer {
 	if size > largestPooled {
-		return &buffer{make([]byte, size)}
+		return allocateBuffer(size, size)
 	}
 	class, capacity := sizeClass(size)
 	if b, ok := bufferPools[class].Get().(*buffer); ok {
+		b.guard.Acquire()
 		b.bytes = b.bytes[:size]
 		return b
 	}
-	return &buffer{make([]byte, size, capacity)}
+	return allocateBuffer(size, capacity)
+}
+
+func allocateBuffer(size, capacity int) *buffer {
+	b := &buffer{bytes: make([]byte, size, capacity)}
+	poison.Fill(b.bytes) // nothing may count on zeros
+	return b
 }
 
 func (b *buffer) release() {
-	if b == nil || cap(b.bytes) > largestPooled {
+	if b == nil {
+		return
+	}
+	b.guard.Release()
+	poison.Fill(b.bytes)
+	if cap(b.bytes) > largestPooled {
 		return
 	}
 	if class, capacity := sizeClass(cap(b.bytes)); capacity == cap(b.bytes) {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"sync"
+
+	"github.com/delta/delta/internal/poison"
 )
 
 // blockSlots are decoded at a time, which keeps their indexes in the cache.
@@ -35,6 +37,7 @@ type columnReader struct {
 
 // readScratch is memory that never ends up in an array.
 type readScratch struct {
+	guard      poison.Guard
 	def, rep   []uint8
 	block      []uint8
 	ownLevels  []uint8
@@ -46,13 +49,30 @@ type readScratch struct {
 
 var readScratches = sync.Pool{New: func() any { return new(readScratch) }}
 
+func newReadScratch() *readScratch {
+	s := readScratches.Get().(*readScratch)
+	s.guard.Acquire()
+	return s
+}
+
+func (s *readScratch) release() {
+	s.guard.Release()
+	s.dictionaryLease.End()
+	s.dictionary.data = nil
+	poison.Fill(s.def)
+	poison.Fill(s.rep)
+	poison.Fill(s.block)
+	poison.Fill(s.ownLevels)
+	poison.Fill(s.indexes)
+	poison.Fill(s.dictionary.offsets)
+	readScratches.Put(s)
+}
+
 func (c *columnReader) close() {
 	c.page.release()
 	c.stream.held.release()
 	if c.readScratch != nil {
-		c.dictionaryLease.End()
-		c.dictionary.data = nil
-		readScratches.Put(c.readScratch)
+		c.readScratch.release()
 	}
 	*c = columnReader{}
 }
@@ -60,7 +80,7 @@ func (c *columnReader) close() {
 // read passes over skip rows, and makes a batch of the rows after them.
 func (c *columnReader) read(ctx context.Context, skip int64, rows int, lease *Lease) error {
 	if c.readScratch == nil {
-		c.readScratch = readScratches.Get().(*readScratch)
+		c.readScratch = newReadScratch()
 		c.dictionary.reset(c.leaf.width())
 	}
 	advance := c.advanceFlat

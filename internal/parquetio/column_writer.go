@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/poison"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -58,6 +59,7 @@ type chunkState struct {
 
 // openPage gathers the levels and values of the next page.
 type openPage struct {
+	guard    poison.Guard
 	def, rep []uint8
 	present  int
 	// Values go to plain, or to indexes, which stand for indexedBytes of plain.
@@ -77,6 +79,7 @@ func (p *openPage) footprint() int {
 
 // workspace is the scratch memory of one goroutine.
 type workspace struct {
+	guard poison.Guard
 	shredder
 	arrays []arrow.Array
 	dense  []byte
@@ -86,6 +89,36 @@ var (
 	openPages  = sync.Pool{New: func() any { return new(openPage) }}
 	workspaces = sync.Pool{New: func() any { return new(workspace) }}
 )
+
+func newOpenPage() *openPage {
+	p := openPages.Get().(*openPage)
+	p.guard.Acquire()
+	return p
+}
+
+func (p *openPage) release() {
+	p.guard.Release()
+	poison.Fill(p.def)
+	poison.Fill(p.rep)
+	poison.Fill(p.plain)
+	poison.Fill(p.indexes)
+	p.dictionary.poison()
+	openPages.Put(p)
+}
+
+func newWorkspace() *workspace {
+	w := workspaces.Get().(*workspace)
+	w.guard.Acquire()
+	return w
+}
+
+func (w *workspace) release() {
+	w.guard.Release()
+	w.slots.poison()
+	w.spare.poison()
+	poison.Fill(w.dense)
+	workspaces.Put(w)
+}
 
 func (p *openPage) reset() {
 	p.def, p.rep, p.plain, p.indexes = p.def[:0], p.rep[:0], p.plain[:0], p.indexes[:0]
@@ -99,7 +132,7 @@ func (c *columnWriter) write(w *workspace, columns []arrow.Array, from, to int) 
 	defer clear(w.arrays)
 	if c.open == nil {
 		if c.open, c.idle = c.idle, nil; c.open == nil {
-			c.open = openPages.Get().(*openPage)
+			c.open = newOpenPage()
 		}
 		c.open.reset()
 		c.open.dictionary.reset()
@@ -246,7 +279,7 @@ func (c *columnWriter) finishChunk(*workspace) error {
 	}
 	// Every column draws on the pool, so each entry would end up as large as the largest needs.
 	if c.open.footprint() <= largestPooledPage {
-		openPages.Put(c.open)
+		c.open.release()
 	} else {
 		c.idle = c.open
 	}

@@ -4,6 +4,8 @@ import (
 	"hash/maphash"
 	"math"
 	"math/bits"
+
+	"github.com/delta/delta/internal/poison"
 )
 
 const (
@@ -37,6 +39,16 @@ func (d *dictionary) reset() {
 	d.plain, d.starts, d.seen = d.plain[:0], d.starts[:0], 0
 	d.table = resize(d.table, firstTableSize)
 	clear(d.table)
+}
+
+func (d *dictionary) poison() {
+	if poison.Enabled {
+		poison.Fill(d.plain)
+		poison.Fill(d.starts)
+		noEntry := dictionarySlot{number: math.MaxUint32}
+		fill(d.table[:cap(d.table)], noEntry)
+		fill(d.spare[:cap(d.spare)], noEntry)
+	}
 }
 
 func home(key uint64, tableSize int) int {

@@ -6,6 +6,8 @@ import (
 	"hash/crc32"
 	"math"
 	"sync"
+
+	"github.com/delta/delta/internal/poison"
 )
 
 // A smaller page is not worth a goroutine.
@@ -30,7 +32,10 @@ func seal(codec codec, header pageHeader, body []byte) (page sealedPage) {
 		return sealedPage{err: errors.New("a value is too large for a Parquet page")}
 	}
 	compressed := compressions.Get().(*buffer)
-	defer compressions.Put(compressed)
+	defer func() {
+		poison.Fill(compressed.bytes)
+		compressions.Put(compressed)
+	}()
 	if compressed.bytes, page.err = codec.compress(compressed.bytes, body); page.err != nil {
 		return page
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/poison"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -19,6 +20,12 @@ type slots struct {
 	// index is each slot's position in the array of the current level, or -1
 	// if the slot ended above it, at a null or an empty list.
 	index []int32
+}
+
+func (s *slots) poison() {
+	poison.Fill(s.def)
+	poison.Fill(s.rep)
+	poison.Fill(s.index)
 }
 
 // selection is the positions in a leaf's array whose values are stored: index,

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/poison"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -40,7 +41,7 @@ type WriterOptions struct {
 
 // Writer writes one file. After an error it only repeats that error.
 type Writer struct {
-	out     *bufio.Writer
+	out     *output
 	offset  int64
 	schema  schema.Schema
 	opts    WriterOptions
@@ -53,7 +54,27 @@ type Writer struct {
 	err       error
 }
 
-var outputs = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
+// output gathers small writes.
+type output struct {
+	guard poison.Guard
+	*bufio.Writer
+}
+
+var outputs = sync.Pool{New: func() any { return &output{Writer: bufio.NewWriterSize(nil, 64<<10)} }}
+
+func newOutput(w io.Writer) *output {
+	o := outputs.Get().(*output)
+	o.guard.Acquire()
+	o.Reset(w)
+	return o
+}
+
+func (o *output) release() {
+	o.guard.Release()
+	o.Reset(nil)
+	poison.Fill(o.AvailableBuffer())
+	outputs.Put(o)
+}
 
 // NewWriter starts a file of the given columns on w, which it never closes.
 func NewWriter(w io.Writer, columns schema.Schema, opts WriterOptions) (*Writer, error) {
@@ -72,7 +93,7 @@ func NewWriter(w io.Writer, columns schema.Schema, opts WriterOptions) (*Writer,
 	opts.RowGroupRows = cmp.Or(max(opts.RowGroupRows, 0), defaultGroupRows)
 	opts.RowGroupBytes = cmp.Or(max(opts.RowGroupBytes, 0), defaultGroupBytes)
 	writer := &Writer{
-		out: outputs.Get().(*bufio.Writer), schema: columns, opts: opts, columns: builder.columns, footer: footer{root: root},
+		out: newOutput(w), schema: columns, opts: opts, columns: builder.columns, footer: footer{root: root},
 	}
 	for i, c := range writer.columns {
 		c.codec, c.overlaps, writer.order = codec, opts.Parallel > 1, append(writer.order, i)
@@ -81,7 +102,6 @@ func NewWriter(w io.Writer, columns schema.Schema, opts WriterOptions) (*Writer,
 		})
 		writer.footer.leaves = append(writer.footer.leaves, c.leaf)
 	}
-	writer.out.Reset(w)
 	writer.emit([]byte(magic))
 	return writer, nil
 }
@@ -142,8 +162,8 @@ func (w *Writer) eachColumn(rows int64, job func(*columnWriter, *workspace) erro
 	errs := make([]error, len(w.columns))
 	var next atomic.Int64
 	work := func() {
-		scratch := workspaces.Get().(*workspace)
-		defer workspaces.Put(scratch)
+		scratch := newWorkspace()
+		defer scratch.release()
 		for i := next.Add(1) - 1; i < int64(len(errs)); i = next.Add(1) - 1 {
 			errs[w.order[i]] = w.columns[w.order[i]].run(job, scratch)
 		}
@@ -224,8 +244,7 @@ func (w *Writer) Close() error {
 	if w.err == nil {
 		w.err = w.out.Flush()
 	}
-	w.out.Reset(nil)
-	outputs.Put(w.out)
+	w.out.release()
 	w.out = nil
 	return w.err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/checkpointio"
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/poison"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
 )
@@ -154,8 +155,11 @@ func (l *Log) decodeCommit(ctx context.Context, file *commitFile, decode func([]
 	data := file.data
 	if data == nil {
 		content := commitBuffers.Get().(*bytes.Buffer)
-		defer commitBuffers.Put(content)
-		content.Reset()
+		defer func() {
+			content.Reset()
+			poison.Fill(content.AvailableBuffer())
+			commitBuffers.Put(content)
+		}()
 		content.Grow(int(min(max(file.size, 0), keptCommitBytes)) + bytes.MinRead)
 		err = l.readInto(ctx, content, file.name)
 		data = content.Bytes()

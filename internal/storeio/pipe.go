@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"sync"
+
+	"github.com/delta/delta/internal/poison"
 )
 
 const (
@@ -12,13 +14,33 @@ const (
 	pipeChunks     = 16
 )
 
-var chunks = sync.Pool{New: func() any { return new([pipeChunkBytes]byte) }}
+// chunk holds up to pipeChunkBytes on their way through a pipe.
+type chunk struct {
+	guard poison.Guard
+	bytes []byte
+}
+
+var chunks = sync.Pool{New: func() any { return &chunk{bytes: make([]byte, 0, pipeChunkBytes)} }}
+
+func newChunk() *chunk {
+	c := chunks.Get().(*chunk)
+	c.guard.Acquire()
+	c.bytes = c.bytes[:0]
+	return c
+}
+
+func (c *chunk) release() {
+	c.guard.Release()
+	poison.Fill(c.bytes)
+	chunks.Put(c)
+}
 
 // pipe is like io.Pipe with a buffer, so that encoding goes on while a store writes.
 type pipe struct {
 	// filling is the writer's, and unread, which is the end of held, the reader's.
-	filling, held, unread []byte
-	full                  chan []byte
+	filling, held *chunk
+	unread        []byte
+	full          chan *chunk
 	// writeErr is set before full is closed, and readErr before stopped is.
 	writeErr, readErr error
 	stopped           chan struct{}
@@ -26,16 +48,17 @@ type pipe struct {
 
 // newPipe returns a pipe that starts with some bytes.
 func newPipe(start []byte) *pipe {
-	return &pipe{unread: start, full: make(chan []byte, pipeChunks), stopped: make(chan struct{})}
+	return &pipe{unread: start, full: make(chan *chunk, pipeChunks), stopped: make(chan struct{})}
 }
 
 func (p *pipe) Write(data []byte) (written int, err error) {
 	for written < len(data) && err == nil {
 		if p.filling == nil {
-			p.filling = chunks.Get().(*[pipeChunkBytes]byte)[:0]
+			p.filling = newChunk()
 		}
-		n := copy(p.filling[len(p.filling):pipeChunkBytes], data[written:])
-		if p.filling, written = p.filling[:len(p.filling)+n], written+n; len(p.filling) == pipeChunkBytes {
+		n := min(len(data)-written, pipeChunkBytes-len(p.filling.bytes))
+		p.filling.bytes = append(p.filling.bytes, data[written:written+n]...)
+		if written += n; len(p.filling.bytes) == pipeChunkBytes {
 			err = p.flush()
 		}
 	}
@@ -43,10 +66,10 @@ func (p *pipe) Write(data []byte) (written int, err error) {
 }
 
 func (p *pipe) flush() error {
-	chunk := p.filling
+	filled := p.filling
 	p.filling = nil
 	select {
-	case p.full <- chunk:
+	case p.full <- filled:
 		return nil
 	case <-p.stopped:
 		return p.readErr
@@ -74,12 +97,12 @@ func (p *pipe) await() error {
 		return nil
 	}
 	if p.held != nil {
-		chunks.Put((*[pipeChunkBytes]byte)(p.held[:pipeChunkBytes]))
+		p.held.release()
 	}
-	p.held = <-p.full
-	if p.unread = p.held; p.held == nil {
+	if p.held = <-p.full; p.held == nil {
 		return p.writeErr
 	}
+	p.unread = p.held.bytes
 	return nil
 }
 
