@@ -41,6 +41,19 @@ func TestEveryActionIsWrittenAsItWasRead(t *testing.T) {
 	wantEncoding(t, everyAction, decode(t, strings.ReplaceAll(everyAction, "\n", "\r\n\n"))...)
 }
 
+// Commits are read into pooled memory, and the JSON library has a pool of its own.
+func TestActionsShareNoMemoryWithTheirText(t *testing.T) {
+	const text = everyAction + `{"add":{"path":"p","partitionValues":{"k":"v"},"size":1,"modificationTime":2,"dataChange":true,"stats":"{\"a\":1}","tags":{"t":"u"},"clusteringProvider":"c"}}` + "\n"
+	data := []byte(text)
+	list, err := Decode(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	clear(data)
+	decode(t, `{"txn":{"appId":"`+strings.Repeat("x", len(text))+`"}}`)
+	wantEncoding(t, text, list...)
+}
+
 func TestNilCollectionsAreWrittenEmpty(t *testing.T) {
 	wantEncoding(t, `{"metaData":{"id":"","format":{"provider":"","options":{}},"schemaString":"","partitionColumns":[],"configuration":{}}}`+"\n",
 		Action{Metadata: &Metadata{}})
