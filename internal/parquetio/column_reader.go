@@ -55,7 +55,7 @@ func newReadScratch() *readScratch {
 	return s
 }
 
-func (s *readScratch) release() {
+func (s *readScratch) releaseScratch() {
 	s.guard.Release()
 	s.dictionaryLease.End()
 	s.dictionary.data = nil
@@ -72,7 +72,7 @@ func (c *columnReader) close() {
 	c.page.release()
 	c.stream.held.release()
 	if c.readScratch != nil {
-		c.readScratch.release()
+		c.releaseScratch()
 	}
 	*c = columnReader{}
 }

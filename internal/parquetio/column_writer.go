@@ -114,8 +114,7 @@ func newWorkspace() *workspace {
 
 func (w *workspace) release() {
 	w.guard.Release()
-	w.slots.poison()
-	w.spare.poison()
+	w.poison()
 	poison.Fill(w.dense)
 	workspaces.Put(w)
 }

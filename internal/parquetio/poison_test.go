@@ -63,7 +63,7 @@ func TestAWritersMemoryIsPoisonedWhenItCloses(t *testing.T) {
 func TestASecondReleaseEndsTheProcessDespiteRecovery(t *testing.T) {
 	pools := map[string]func() (release func()){
 		"buffer":      func() func() { return newBuffer(1).release },
-		"readScratch": func() func() { return newReadScratch().release },
+		"readScratch": func() func() { return newReadScratch().releaseScratch },
 		"openPage":    func() func() { return newOpenPage().release },
 		"workspace":   func() func() { return newWorkspace().release },
 		"output":      func() func() { return newOutput(io.Discard).release },

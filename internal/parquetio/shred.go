@@ -22,12 +22,6 @@ type slots struct {
 	index []int32
 }
 
-func (s *slots) poison() {
-	poison.Fill(s.def)
-	poison.Fill(s.rep)
-	poison.Fill(s.index)
-}
-
 // selection is the positions in a leaf's array whose values are stored: index,
 // or from..to if that is nil.
 type selection struct {
@@ -58,6 +52,15 @@ type shredder struct {
 	indexed  bool
 	from, to int
 	live     int
+}
+
+func (s *shredder) poison() {
+	poison.Fill(s.def)
+	poison.Fill(s.rep)
+	poison.Fill(s.index)
+	poison.Fill(s.spare.def)
+	poison.Fill(s.spare.rep)
+	poison.Fill(s.spare.index)
 }
 
 var errNull = errors.New("it is NOT NULL, but holds a null")
