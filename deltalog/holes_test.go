@@ -156,6 +156,7 @@ func TestAFirstWriteIsToldFromATableThatHasLostItsLog(t *testing.T) {
 		_, err := table.Append(t.Context(), tt.Rows(t, ids, row), nil)
 		return errors.Join(err, table.Close())
 	}
+	tt.Put(t, store, logfile.Dir+"/.creating-dead", "")
 	tt.OK(t, firstWrite(&tt.Hooked{Store: store, OnCreate: func(ctx context.Context, name string, data []byte) error {
 		if name == logfile.CommitName(0) {
 			tt.OK(t, firstWrite(store, "2"))

@@ -20,7 +20,7 @@ func (l *local) Create(ctx context.Context, name string, data []byte) error {
 	if err != nil {
 		return fault.Rejected(err)
 	}
-	temp, err := writeTemp(filepath.Dir(path), bytes.NewReader(data), l.limit)
+	temp, err := l.writeTemp(filepath.Dir(path), bytes.NewReader(data))
 	if err != nil {
 		return fault.Rejected(err)
 	}
@@ -39,7 +39,7 @@ func (l *local) Put(ctx context.Context, name string, r io.Reader) error {
 	if err != nil {
 		return fault.Rejected(err)
 	}
-	temp, err := writeTemp(filepath.Dir(path), r, l.limit)
+	temp, err := l.writeTemp(filepath.Dir(path), r)
 	if err != nil {
 		return err
 	}
@@ -54,19 +54,19 @@ func (l *local) Put(ctx context.Context, name string, r io.Reader) error {
 }
 
 // writeTemp leaves all of r in a synced, hidden file in dir, or leaves no file.
-func writeTemp(dir string, r io.Reader, currentLimit func() fileperm.Limit) (string, error) {
+func (l *local) writeTemp(dir string, r io.Reader) (string, error) {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
-	temp, limit := filepath.Join(dir, ".tmp-"+rand.Text()), currentLimit()
+	temp, limit := filepath.Join(dir, ".tmp-"+rand.Text()), l.limit()
 	file, err := limit.OpenFile(temp, flags)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err = makeDirs(dir, limit); err == nil {
+		if err = l.makeDirs(dir, limit); err == nil {
 			file, err = limit.OpenFile(temp, flags)
 		}
 	}
 	if err == nil {
 		if _, err = io.Copy(file, r); err == nil {
 			// The stream may have come to draw on more private files.
-			err = errors.Join(currentLimit().Tighten(file), file.Sync())
+			err = errors.Join(l.limit().Tighten(file), file.Sync())
 		}
 		err = errors.Join(err, file.Close())
 	}
@@ -82,11 +82,14 @@ func writeTemp(dir string, r io.Reader, currentLimit func() fileperm.Limit) (str
 }
 
 // makeDirs is os.MkdirAll, with each new directory made durable in its parent.
-func makeDirs(dir string, limit fileperm.Limit) error {
+func (l *local) makeDirs(dir string, limit fileperm.Limit) error {
+	if len(dir) < len(l.root) {
+		limit = fileperm.Limit{} // what lies above the root is shared with other tables
+	}
 	parent := filepath.Dir(dir)
 	err := limit.Mkdir(dir)
 	if errors.Is(err, fs.ErrNotExist) && parent != dir {
-		if err = makeDirs(parent, limit); err == nil {
+		if err = l.makeDirs(parent, limit); err == nil {
 			err = limit.Mkdir(dir)
 		}
 	}

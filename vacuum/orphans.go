@@ -1,13 +1,17 @@
 package vacuum
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/datafile"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/property"
@@ -21,11 +25,13 @@ type orphanRule struct {
 	table *state.Snapshot
 	// began is the earliest time at which a writer of the table may have been at work.
 	began time.Time
+	// heldPlainOutput says that the root has the mark of a Spark or Hadoop job, which no Delta writer leaves.
+	heldPlainOutput bool
 }
 
-func newOrphanRule(table *state.Snapshot, oldestLogged time.Time) orphanRule {
-	rule := orphanRule{table: table, began: oldestLogged}
-	if created := table.Metadata.CreatedTime; created != nil && (oldestLogged.IsZero() || *created < oldestLogged.UnixMilli()) {
+func newOrphanRule(table *state.Snapshot, found listed) orphanRule {
+	rule := orphanRule{table: table, began: found.oldestLogged, heldPlainOutput: found.hasJobMark}
+	if created := table.Metadata.CreatedTime; created != nil && (rule.began.IsZero() || *created < rule.began.UnixMilli()) {
 		rule.began = time.UnixMilli(*created)
 	}
 	// Files that one write makes, and the clocks of stores, lie a little apart.
@@ -33,22 +39,47 @@ func newOrphanRule(table *state.Snapshot, oldestLogged time.Time) orphanRule {
 	return rule
 }
 
-// isCertain reports whether a file is an orphan by its name, place and time alone.
-func (r orphanRule) isCertain(file logstore.Object) bool {
-	return r.hasWritersName(file.Name) && !file.ModTime.Before(r.began)
+// isCertain reports whether a file is an orphan by its name and place alone.
+func (r orphanRule) isCertain(name string) bool {
+	return datafile.NamedByUs(name) && r.hasWritersName(name)
 }
 
+// isOrphan looks into a file whose name leaves doubt, as Spark names plain Parquet files as it names a table's.
 func (r orphanRule) isOrphan(ctx context.Context, file logstore.Object) (bool, error) {
-	if certain := r.isCertain(file); certain || !r.hasWritersName(file.Name) {
+	if certain := r.isCertain(file.Name); certain || !r.hasWritersName(file.Name) {
 		return certain, nil
 	}
-	// Spark names plain Parquet files as it names a table's, so one that is whole and
-	// older than the table may have been there first. Some writers write only tables.
-	parquet, err := storeio.OpenParquet(ctx, r.table.Log.Store, file.Name, file.Size, parquetio.NoMapping, nil)
-	if storeio.IsOutage(err) || ctx.Err() != nil {
+	store := r.table.Log.Store
+	parquet, err := storeio.OpenParquet(ctx, store, file.Name, file.Size, parquetio.NoMapping, nil)
+	switch {
+	case storeio.IsOutage(err) || ctx.Err() != nil:
 		return false, cmp.Or(ctx.Err(), err)
+	case err != nil:
+		return isUnfinished(ctx, store, file)
+	case strings.HasPrefix(parquet.CreatedBy(), "delta-"):
+		return true, nil
 	}
-	return err != nil || strings.HasPrefix(parquet.CreatedBy(), "delta-"), nil
+	columns, err := parquet.Schema()
+	return err == nil && r.couldHave(columns) && !r.heldPlainOutput && !file.ModTime.Before(r.began), nil
+}
+
+// isUnfinished reports whether a file lacks the end of a Parquet file, plain or encrypted.
+func isUnfinished(ctx context.Context, store logstore.Store, file logstore.Object) (bool, error) {
+	end := make([]byte, min(file.Size, int64(len("PAR1"))))
+	err := storeio.ReadAt(ctx, store, file.Name, end, file.Size-int64(len(end)))
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil // another vacuum was quicker
+	}
+	return !bytes.HasPrefix(end, []byte("PAR")), err
+}
+
+// couldHave reports whether a data file of the table could have some columns. Hidden ones start with an underscore.
+func (r orphanRule) couldHave(columns schema.Schema) bool {
+	return !slices.ContainsFunc(columns, func(column schema.Field) bool {
+		return !strings.HasPrefix(column.Name, "_") && !slices.ContainsFunc(r.table.Schema, func(field schema.Field) bool {
+			return strings.EqualFold(r.table.PhysicalName(field), column.Name)
+		})
+	})
 }
 
 func (r orphanRule) hasWritersName(name string) bool {

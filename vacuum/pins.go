@@ -60,9 +60,11 @@ func findPins(ctx context.Context, store logstore.Store, given []string) (found 
 		if len(held) == 0 {
 			return nil, fmt.Errorf("the table has no pin that is named %q or held by a table there: a dry run lists the pins", text)
 		}
-		for _, p := range held {
-			found = append(found, p.Name)
+		// One may be of a clone that has since been made in the same place.
+		if len(held) > 1 {
+			return nil, fmt.Errorf("%d pins are held by a table at %s: give the one to release by its name, which a dry run lists", len(held), text)
 		}
+		found = append(found, held[0].Name)
 	}
 	return found, nil
 }

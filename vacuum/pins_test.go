@@ -105,3 +105,23 @@ func TestAPinOfFormat1KeepsItsFiles(t *testing.T) {
 		}
 	})
 }
+
+// Copying a table gives its files new times, which say nothing of when they were removed.
+func TestAFileWithANewTimeAndAnExpiredTombstoneIsNotTakenBack(t *testing.T) {
+	onFakeClock(t, "id INT", []string{"delta.checkpointInterval=3"}, func(t *testing.T, store logstore.Store, table *deltalog.Table) {
+		tt.Append(t, table, "1")
+		old, name := tt.Latest(t, table), tt.Names(t, store, "part-")[0]
+		remove(t, table, "true")
+		time.Sleep(8 * day)
+		tt.Put(t, store, name, string(tt.Must(logstore.ReadAll(t.Context(), store, name))(t)))
+		slow := slowDeletes{store, make(chan struct{})}
+		go run(t, tt.Open(t, slow), nil)
+		synctest.Wait()
+		_, restoreErr := alter.Restore(t.Context(), table, old, nil)
+		_, cloneErr := clone(t, old, beside(store, "clone"))
+		close(slow.proceed)
+		synctest.Wait()
+		tt.Fails(t, restoreErr, "vacuum that started")
+		tt.Fails(t, cloneErr, "vacuum that started")
+	})
+}

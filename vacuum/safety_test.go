@@ -59,24 +59,33 @@ func TestOnlyWhatAWriterCouldHaveLeftIsAnOrphan(t *testing.T) {
 	})
 }
 
-func TestPlainParquetFromBeforeTheTableIsForeign(t *testing.T) {
+func plainParquet(t *testing.T, ddl string) string {
+	var content bytes.Buffer
+	rows := tt.Rows(t, ddl, "1")
+	writer := tt.Must(pqarrow.NewFileWriter(rows.Schema(), &content, nil, pqarrow.DefaultWriterProps()))(t)
+	rows.Next()
+	tt.OK(t, errors.Join(writer.Write(rows.RecordBatch()), writer.Close()))
+	return content.String()
+}
+
+func TestPlainParquetWithSparksNamesIsForeign(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store, elsewhere := logstore.Memory(), logstore.Memory()
-		var content bytes.Buffer
-		rows := tt.Rows(t, "id INT", "1")
-		writer := tt.Must(pqarrow.NewFileWriter(rows.Schema(), &content, nil, pqarrow.DefaultWriterProps()))(t)
-		rows.Next()
-		tt.OK(t, errors.Join(writer.Write(rows.RecordBatch()), writer.Close()))
-		tt.Put(t, store, orphan, content.String())
+		named := func(number string) string { return strings.Replace(orphan, "00000", number, 1) }
+		older, left, other, encrypted := named("1"), named("2"), named("3"), named("4")
+		tt.Put(t, store, older, plainParquet(t, "id INT"))
 		time.Sleep(time.Hour)
 		tt.Create(t, elsewhere, "id INT")
 		tt.Put(t, store, logfile.CommitName(0), string(tt.Must(logstore.ReadAll(t.Context(), elsewhere, logfile.CommitName(0)))(t)))
-		later := strings.Replace(orphan, "00000", "00001", 1)
-		tt.Put(t, store, later, content.String())
+		tt.Put(t, store, left, plainParquet(t, "id INT"))
+		tt.Put(t, store, other, plainParquet(t, "price INT"))
+		tt.Put(t, store, encrypted, "PARE........PARE")
 		time.Sleep(8 * day)
 		plan := tt.Must(vacuum.NewPlan(t.Context(), tt.Open(t, store), nil))(t)
-		tt.Same(t, paths(plan.Files), later)
-		tt.Same(t, paths(plan.Foreign), orphan)
+		tt.Same(t, paths(plan.Files), left)
+		tt.Same(t, paths(plan.Foreign), older, other, encrypted)
+		tt.Put(t, store, "_SUCCESS", "")
+		tt.Same(t, planned(t, tt.Open(t, store), nil))
 	})
 }
 

@@ -55,15 +55,16 @@ func (s search) byLog(ctx context.Context) (files []File, _ error) {
 
 // byListing returns the table's own files that are due, and the foreign ones that are as old.
 func (s search) byListing(ctx context.Context) (own, foreign []File, _ error) {
-	unneeded, oldestLogged, err := s.list(ctx)
+	found, err := s.list(ctx)
+	unneeded := found.unneeded
 	if err != nil || len(unneeded) == 0 {
 		return nil, nil, err
 	}
 	// A checkpoint may have dropped a recent tombstone, under a shorter retention than
 	// this one. Older commits matter only for a file that might otherwise be misjudged.
-	judge := newOrphanRule(s.snapshot, oldestLogged)
+	judge := newOrphanRule(s.snapshot, found)
 	inDoubt := slices.ContainsFunc(unneeded, func(object logstore.Object) bool {
-		return !s.expired[object.Name] && (!s.isDue(object) || !judge.isCertain(object))
+		return !s.expired[object.Name] && mayBeData(object.Name) && (!s.isDue(object) || !judge.isCertain(object.Name))
 	})
 	if err := s.readCommits(ctx, inDoubt); err != nil {
 		return nil, nil, err
@@ -86,6 +87,11 @@ func (s search) byListing(ctx context.Context) (own, foreign []File, _ error) {
 	return own, foreign, err
 }
 
+// mayBeData rules out documents and the like. A converted file may have any name, but seldom such a one.
+func mayBeData(name string) bool {
+	return datafile.IsVector(name) || path.Ext(name) == "" || strings.Contains(strings.ToLower(path.Base(name)), ".parq")
+}
+
 // isDue goes by a file's own time unless a tombstone gives its removal's. Writers
 // that meet a running vacuum rely on that, as they do not read old commits.
 func (s search) isDue(object logstore.Object) bool {
@@ -103,6 +109,7 @@ type listed struct {
 	unneeded []logstore.Object
 	// oldestLogged is the time of the oldest file that the log knows, if there is one.
 	oldestLogged time.Time
+	hasJobMark   bool
 }
 
 func (l *listed) noteLogged(written time.Time) {
@@ -113,6 +120,7 @@ func (l *listed) noteLogged(written time.Time) {
 
 func (s search) note(into *listed, object logstore.Object) {
 	needed, expired := s.needs(object.Name), s.expired[object.Name]
+	into.hasJobMark = into.hasJobMark || object.Name == "_SUCCESS"
 	if needed || expired {
 		into.noteLogged(object.ModTime)
 	}
@@ -122,14 +130,13 @@ func (s search) note(into *listed, object logstore.Object) {
 }
 
 // list takes each top-level directory on its own.
-func (s search) list(ctx context.Context) (unneeded []logstore.Object, oldestLogged time.Time, _ error) {
+func (s search) list(ctx context.Context) (all listed, _ error) {
 	log := s.snapshot.Log
-	var all listed
 	var dirs []string
 	for object, err := range log.Store.List(ctx, logstore.ListOptions{}) {
 		switch {
 		case err != nil:
-			return nil, oldestLogged, err
+			return listed{}, err
 		case !object.IsDir:
 			s.note(&all, object)
 		case !s.isHidden(object.Name) && !log.Paths.BehindLink(object.Name):
@@ -139,12 +146,12 @@ func (s search) list(ctx context.Context) (unneeded []logstore.Object, oldestLog
 	slices.Sort(dirs)
 	for found, err := range flow.Map(ctx, storeio.Workers(log.Store), flow.Slice(dirs), s.listDir) {
 		if err != nil {
-			return nil, oldestLogged, err
+			return listed{}, err
 		}
 		all.unneeded = append(all.unneeded, found.unneeded...)
 		all.noteLogged(found.oldestLogged)
 	}
-	return all.unneeded, all.oldestLogged, nil
+	return all, nil
 }
 
 // listDir leaves alone any other table that lies within the directory.

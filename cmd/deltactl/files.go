@@ -10,6 +10,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/internal/redact"
 )
 
 var fileColumns = schema.Schema{
@@ -51,6 +52,9 @@ func printFiles(ctx context.Context, snapshot *deltalog.Snapshot, where deltalog
 	for file, err := range snapshot.Files(ctx, where) {
 		if err != nil {
 			return err
+		}
+		if redact.HoldsSecret(file.Path) {
+			file.Path = redact.URL(file.Path)
 		}
 		if err := list.Add(file, func() []any { return []any{file.Path, size(file.Size), file.ModificationTime * 1000} }); err != nil {
 			return err

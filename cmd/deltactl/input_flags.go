@@ -37,6 +37,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&d.DateOrder, "date-order", "", "read dates such as 03/04/2025 in the `ORDER` dmy, mdy or ymd")
 	flags.StringArrayVar(&d.Nulls, "null", nil, "read `TEXT` as null, even in a column of text; may be repeated")
 	flags.BoolVar(&d.KeepBlankRows, "keep-blank-rows", false, "read a row without a value as one of nulls")
+	flags.BoolVar(&d.KeepGuards, "keep-guards", false, "keep the ' that guards a formula in exported CSV")
 	completeWith(cmd, "input-format", "csv", "tsv", "json", "jsonl", "parquet", "arrow")
 	completeWith(cmd, "encoding", "utf-8", "utf-16le", "utf-16be", "windows-1252")
 	completeWith(cmd, "decimal-mark", "point", "comma")

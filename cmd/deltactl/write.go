@@ -58,8 +58,8 @@ func (f *writeFlags) replacement(columns schema.Schema) *input.Replacement {
 		return nil
 	}
 	replacement := &input.Replacement{Header: columns, AllowEmpty: f.allowEmpty || !f.removes}
-	if !f.overwriteSchema {
-		replacement.Shared = columns
+	if !f.overwriteSchema || f.schema == "" {
+		replacement.Shared, replacement.Redefines = columns, f.overwriteSchema
 	}
 	return replacement
 }

@@ -106,6 +106,9 @@ func checkNoLinkedDir(ctx context.Context, store logstore.Store, paths *storeio.
 
 // checkNoOtherLog refuses a file of a log that leaves out some of the Parquet files around it.
 func checkNoOtherLog(name string) error {
+	if strings.HasPrefix(name, datafile.ChangeDir+"/") || datafile.IsVector(name) {
+		return fmt.Errorf("%s belongs to a Delta table that has lost its log, and only that says which rows count: put the log back", name)
+	}
 	for log, owner := range map[string]string{"_spark_metadata/": "a Spark stream", ".hoodie/": "a Hudi table"} {
 		if parent, _, found := strings.Cut("/"+name, "/"+log); found && !datafile.IsHidden(parent, true) {
 			return fmt.Errorf("%s is the log of %s, and only it says which files count: copy the rows with an engine that reads it",

@@ -106,10 +106,10 @@ func (r *restoration) run(ctx context.Context, committer *commit.Committer, prog
 		return RestoreResult{}, err
 	}
 	advance := fileProgress(progress, len(r.needed))
-	if err := r.read.CheckNotVacuumed(ctx, state.Needed{Paths: r.needed, After: -1, MayBeLogged: true, Found: func() { advance(1) }}); err != nil {
+	if err := r.read.CheckNotVacuumed(ctx, state.Needed{Paths: r.needed, After: -1, Origin: state.Logged, Found: func() { advance(1) }}); err != nil {
 		return RestoreResult{}, err
 	}
-	r.tx.MayAddBack, r.tx.Validate = true, refuseNewFiles
+	r.tx.Origin, r.tx.Validate = state.Logged, refuseNewFiles
 	r.tx.Observe(&prune.Filter{Table: r.read.Table})
 	done, err := r.tx.Commit(ctx)
 	if err != nil {

@@ -56,6 +56,7 @@ func New(log *state.Log) *Committer {
 		{name: "checkpoint", due: checkpointDue, run: Checkpoint, thorough: true},
 		{name: "log clean-up", due: checkpointDue, run: cleanUp},
 		{name: "checksum", due: always, run: func(ctx context.Context, s *state.Snapshot) error { return s.WriteChecksum(ctx) }},
+		{name: "claim clean-up", due: func(s *state.Snapshot) bool { return s.Version == 0 }, run: sweepClaims},
 	}}
 	for _, extra := range registered {
 		c.AddChore(extra.name, extra.due, extra.run)

@@ -58,8 +58,8 @@ type Txn struct {
 	// WrittenAfter is a version that was in the log before any of the files to add
 	// existed, or up to which no vacuum can delete them. It starts as Read's.
 	WrittenAfter int64
-	// MayAddBack says that the log may have named a file to add before.
-	MayAddBack bool
+	// Origin is that of the files to add.
+	Origin state.Origin
 	// ReadsRows says that it depends on the table's rows, and not on which files hold
 	// them. It must have read all files, and remove all or none.
 	ReadsRows bool
@@ -73,8 +73,6 @@ type Txn struct {
 	readApps          []string
 
 	claim *claim
-	// adopted says that the files to add are a caller's.
-	adopted bool
 
 	mu     sync.Mutex
 	staged []string

@@ -30,7 +30,7 @@ func (t *Txn) RequireVacant(ctx context.Context) error {
 			return err
 		}
 		if datafile.NamedByUs(occupant) {
-			if claimed, err := isClaimed(ctx, log.Store); err != nil || claimed {
+			if names, err := claims(ctx, log.Store); err != nil || len(names) > 0 {
 				return err
 			}
 		}
@@ -42,6 +42,10 @@ func (t *Txn) RequireVacant(ctx context.Context) error {
 			continue
 		} else if err != nil {
 			return err
+		}
+		if datafile.NamedByUs(occupant) {
+			return fmt.Errorf("%s holds other files, such as %s, which seem to be those of a table that has lost its log: put the log back, "+
+				"or choose an empty place; deltactl convert would take every file, also those whose rows were deleted or replaced", log.Store.URL(), occupant)
 		}
 		return fmt.Errorf("%s is no table, and holds other files, such as %s: choose an empty place for a new table, "+
 			"or make a table of Parquet files where they are with deltactl convert (alter.Convert in Go)", log.Store.URL(), occupant)
@@ -71,13 +75,16 @@ func findOccupant(ctx context.Context, store logstore.Store, where logstore.List
 	return occupant, nil
 }
 
-func isClaimed(ctx context.Context, store logstore.Store) (bool, error) {
+func claims(ctx context.Context, store logstore.Store) (names []string, _ error) {
 	for object, err := range store.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
-		if err != nil || strings.HasPrefix(object.Name, claimPrefix) {
-			return err == nil, err
+		if err != nil {
+			return nil, err
+		}
+		if strings.HasPrefix(object.Name, claimPrefix) {
+			names = append(names, object.Name)
 		}
 	}
-	return false, nil
+	return names, nil
 }
 
 // claim is an empty file that goes before the data files of a write that creates
@@ -102,6 +109,15 @@ func newClaim(read *state.Snapshot) *claim {
 	return &claim{store: read.Log.Store, name: claimPrefix + read.Log.Env.UUID().String(), lock: flow.NewLock()}
 }
 
+// sweepClaims deletes those of writers that died before the table was made.
+func sweepClaims(ctx context.Context, created *state.Snapshot) error {
+	names, err := claims(ctx, created.Log.Store)
+	if err == nil && len(names) > 0 {
+		_ = created.Log.Store.Delete(ctx, names...) // a writer need not have permission to delete
+	}
+	return err
+}
+
 func (c *claim) write(ctx context.Context) error {
 	if err := c.lock.Acquire(ctx); err != nil {
 		return err
@@ -124,7 +140,7 @@ func (c *claim) leave() {
 func (c *claim) withdraw(ctx context.Context) {
 	if c != nil && c.sent && !c.lasting.Load() {
 		c.sent, c.written = false, false
-		_ = c.store.Delete(ctx, c.name) // one that stays does no harm
+		_ = c.store.Delete(ctx, c.name) // whoever makes the table sweeps one that stays
 	}
 }
 

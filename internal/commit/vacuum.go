@@ -23,7 +23,7 @@ func (t *Txn) checkNotVacuumed(ctx context.Context, head *state.Snapshot) error 
 
 // AdoptFiles must come before the commit of files that may be older than the transaction.
 func (t *Txn) AdoptFiles(ctx context.Context) error {
-	t.MayAddBack, t.adopted = true, true
+	t.Origin = state.Adopted
 	return t.checkNewFiles(ctx, t.Read, -1)
 }
 
@@ -47,8 +47,8 @@ func (t *Txn) checkNewFiles(ctx context.Context, head *state.Snapshot, after int
 		_, inside := head.Log.Paths.Name(path)
 		return !inside
 	})
-	err = head.CheckNotVacuumed(ctx, state.Needed{Paths: paths, After: after, SinceWritten: true, MayBeLogged: t.MayAddBack})
-	if errors.Is(err, fs.ErrNotExist) && t.adopted {
+	err = head.CheckNotVacuumed(ctx, state.Needed{Paths: paths, After: after, Origin: t.Origin})
+	if errors.Is(err, fs.ErrNotExist) && t.Origin == state.Adopted {
 		// Whether a caller's files are there is the caller's affair, unless a vacuum may have had a part.
 		if never, checkErr := head.NeverVacuumed(ctx); never || checkErr != nil {
 			return checkErr

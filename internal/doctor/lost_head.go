@@ -43,7 +43,7 @@ func (e *exam) checkHead(ctx context.Context) (bool, error) {
 // giveUp makes the last commit that is left the head again, and says what became of the rest.
 func (e *exam) giveUp(ctx context.Context, lost *state.LostHeadError) (string, error) {
 	if lost.Latest < 0 {
-		return "no commit is left, so this is no table now, and convert can make one of its data files", e.log.Store.Delete(ctx, lost.Traces...)
+		return "no commit is left, so this is no table now; its data files stay, and may hold rows that were deleted or replaced", e.log.Store.Delete(ctx, lost.Traces...)
 	}
 	last, err := e.log.AtVersion(ctx, lost.Latest)
 	if err == nil {

@@ -11,17 +11,13 @@ import (
 	"github.com/delta/delta/internal/state"
 )
 
-// checkPins looks for live files in other tables whose vacuum would not keep them.
+// checkPins looks for files in other tables whose vacuum would not keep them. Removed
+// files count too, as a restore may bring them back.
 func (e *exam) checkPins(ctx context.Context, latest *state.Snapshot) error {
 	if len(e.lost) > 0 {
 		return nil
 	}
-	var outside []string
-	err := latest.EachKnownFile(ctx, func(path string, removed *actions.Remove) {
-		if _, inside := e.log.Paths.Name(path); !inside && removed == nil {
-			outside = append(outside, path)
-		}
-	})
+	outside, err := e.outsideFiles(ctx, latest)
 	if err != nil {
 		return err
 	}
@@ -44,4 +40,25 @@ func (e *exam) checkPins(ctx context.Context, latest *state.Snapshot) error {
 		e.Findings = append(e.Findings, finding)
 	}
 	return nil
+}
+
+func (e *exam) outsideFiles(ctx context.Context, latest *state.Snapshot) (paths []string, _ error) {
+	var removed []string
+	err := latest.EachKnownFile(ctx, func(path string, tombstone *actions.Remove) {
+		if _, inside := e.log.Paths.Name(path); !inside && tombstone == nil {
+			paths = append(paths, path)
+		} else if !inside {
+			removed = append(removed, path)
+		}
+	})
+	for _, path := range removed {
+		// One that is gone, or out of reach, cannot be brought back.
+		if store, name, err := e.log.Locate(ctx, path); err == nil {
+			if _, err := store.Stat(ctx, name); err == nil {
+				paths = append(paths, path)
+			}
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), err
 }

@@ -1,10 +1,11 @@
 // Package formula knows which cells of CSV a spreadsheet would evaluate, and the
 // guard that keeps them text.
 //
-// The guard is a leading apostrophe. So that it can be told from an apostrophe that
-// is data, a row with guards has every value in quotes, where the header has only
-// the quotes that it needs and those of its own guards. A row that would look so by
-// chance ends in CR LF, where the others end in LF.
+// The guard is a leading apostrophe. It must be told from an apostrophe that is data,
+// by signs that no reader of CSV notices. In a file whose header and other rows have
+// only the quotes that they need, a row with guards has every value in quotes. If it
+// needs them all anyway, it ends in CR LF, where the header ends in LF. In the header,
+// a name with a guard is in quotes; a header that only seems so ends in CR LF.
 package formula
 
 import (
@@ -40,7 +41,7 @@ func LooksGuarded(text string) bool {
 	return text != "" && text[0] == Guard && Evaluates(strings.TrimLeft(text, string(Guard)))
 }
 
-// MayMatter is a quick test of a cell's first byte. If it is false, so are Evaluates and LooksGuarded.
-func MayMatter(first byte) bool {
-	return first <= ' ' || first >= utf8.RuneSelf || first == Guard || strings.IndexByte(signs, first) >= 0
+// MayEvaluate is a quick test of a cell's first byte. If it is false, so is Evaluates.
+func MayEvaluate(first byte) bool {
+	return first <= ' ' || first >= utf8.RuneSelf || strings.IndexByte(signs, first) >= 0
 }

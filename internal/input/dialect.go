@@ -31,6 +31,7 @@ type Dialect struct {
 	Nulls []string `json:"nulls,omitempty"`
 	// KeepBlankRows makes a row of bare delimiters one of nulls.
 	KeepBlankRows bool `json:"keepBlankRows,omitempty"`
+	KeepGuards    bool `json:"keepGuards,omitempty"`
 }
 
 // dialect is a Dialect that has been checked.

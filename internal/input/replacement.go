@@ -3,7 +3,9 @@ package input
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/input/split"
@@ -18,6 +20,8 @@ type Replacement struct {
 	AllowEmpty bool
 	// Shared, if not empty, holds columns of which the input must have at least one.
 	Shared schema.Schema
+	// Redefines lets the input have none of them, unless it reads like an error message.
+	Redefines bool
 }
 
 const allowEmpty = "nothing is changed; if no rows are to be left, give --allow-empty"
@@ -28,6 +32,8 @@ type evidence struct {
 	declared schema.Schema
 	// hasRows may be true of a typed file without any.
 	hasRows bool
+	// firstField is the name of the first that a record has.
+	firstField string
 	// sharesField says that a record has one of the columns in Replacement.Shared.
 	sharesField bool
 }
@@ -39,14 +45,33 @@ func (e *evidence) declare(names []string) {
 }
 
 func (e *evidence) noteRecord(record split.Record, r *Replacement) {
-	if e.hasRows = true; r != nil && !e.sharesField {
+	if e.hasRows = true; e.firstField == "" && len(record.Fields) > 0 {
+		e.firstField = strings.Clone(record.Fields[0].Name)
+	}
+	if r != nil && !e.sharesField {
 		e.sharesField = slices.ContainsFunc(record.Fields, func(field split.Field) bool { return r.Shared.Index(field.Name) >= 0 })
 	}
 }
 
+// errorMessage matches the first name in an error message or a web page that is read as rows.
+var errorMessage = regexp.MustCompile(`(?i)^<|^(errors?|fatal|traceback|exception)\b|\w: \S`)
+
 // checkShared refuses rows that would leave all of the table's columns null.
 func (r *Replacement) checkShared(seen *evidence) error {
-	if r == nil || !seen.hasRows || len(r.Shared) == 0 || seen.sharesField || hasAny(r.Shared, seen.declared.Names()) {
+	if r == nil || !seen.hasRows || seen.sharesField || hasAny(r.Shared, seen.declared.Names()) {
+		return nil
+	}
+	first := seen.firstField
+	if len(seen.declared) > 0 {
+		first = seen.declared[0].Name
+	}
+	switch {
+	case first == "":
+		return errors.New("the input's records have no fields, so nothing is changed")
+	case r.Redefines && errorMessage.MatchString(first):
+		return fmt.Errorf("the input starts like an error message, with %.80q, and has none of the table's columns, so nothing is changed: "+
+			"if that is a column, name the new columns with --schema", first)
+	case r.Redefines || len(r.Shared) == 0:
 		return nil
 	}
 	return fmt.Errorf("the input has none of the table's columns, such as %s, so nothing is changed: "+

@@ -141,7 +141,7 @@ func (s *source) csv(r io.Reader, live bool) (*split.CSV, error) {
 	layout := split.Layout{
 		Delimiter: s.dialect.delimiter, SkipLines: s.dialect.SkipLines, KeepBlankRows: s.dialect.KeepBlankRows,
 		Header: s.dialect.Header, NoQuotes: s.dialect.NoQuotes, DecimalComma: s.dialect.given&comma != 0,
-		Live: live, MayGrow: s.mayGrow, Warn: s.warn, Columns: s.table.Names(),
+		KeepGuards: s.dialect.KeepGuards, Live: live, MayGrow: s.mayGrow, Warn: s.warn, Columns: s.table.Names(),
 	}
 	if layout.Delimiter == 0 && s.format == TSV {
 		layout.Delimiter = '\t'

@@ -43,6 +43,16 @@ func HadoopChecksumOf(name string) (string, bool) {
 	return dir + base, isHidden && isChecksum
 }
 
+// TracedVersion returns the version whose commit must have come before a file of the log that is no commit.
+func TracedVersion(name string) (int64, bool) {
+	checked, isHadoops := HadoopChecksumOf(name)
+	if isHadoops {
+		name = checked
+	}
+	parsed := Parse(name)
+	return max(parsed.Version, parsed.Last), parsed.Kind != Other && (isHadoops || parsed.Kind != Commit)
+}
+
 // Kind is what a file of the log holds.
 type Kind uint8
 

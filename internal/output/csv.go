@@ -2,7 +2,6 @@ package output
 
 import (
 	"bytes"
-	"slices"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -62,7 +61,7 @@ func (c *csvRows) Write(columns []arrow.Array, rows int) error {
 	return nil
 }
 
-// appendPlainRow appends nothing if a cell is a formula, or looks like a guarded one.
+// appendPlainRow appends nothing if a cell needs a guard.
 func (c *csvRows) appendPlainRow(columns []arrow.Array, row int) bool {
 	text := c.text
 	for i, a := range columns {
@@ -74,8 +73,7 @@ func (c *csvRows) appendPlainRow(columns []arrow.Array, row int) bool {
 			continue
 		}
 		text = appendText(text, t, a, row)
-		if cell := text[start:]; isText(t) && len(cell) > 0 && formula.MayMatter(cell[0]) &&
-			(c.guarded != nil && formula.Evaluates(string(cell)) || formula.LooksGuarded(string(cell))) {
+		if cell := text[start:]; isText(t) && len(cell) > 0 && c.guarded != nil && formula.MayEvaluate(cell[0]) && formula.Evaluates(string(cell)) {
 			return false
 		}
 		text = quoteCell(text, start, false)
@@ -98,11 +96,9 @@ func (c *csvRows) cellsOf(columns []arrow.Array, row int) []csvCell {
 	return cells
 }
 
-// appendLine follows the rules of package formula, by which the line loads back unchanged.
+// appendLine writes the header, or a row that needs guards. It follows the rules of package formula, by which the line loads back unchanged.
 func (c *csvRows) appendLine(cells []csvCell, isHeader bool) {
-	needsGuard := func(cell csvCell) bool { return c.guarded != nil && cell.isText && formula.Evaluates(cell.text) }
-	hasGuards := slices.ContainsFunc(cells, needsGuard)
-	allQuoted, seemsGuarded := true, false
+	allNeedQuotes, seemsGuarded := true, false
 	for i, cell := range cells {
 		if i > 0 {
 			c.text = append(c.text, ',')
@@ -110,17 +106,17 @@ func (c *csvRows) appendLine(cells []csvCell, isHeader bool) {
 		if cell.isNull {
 			continue
 		}
-		start, looksGuarded := len(c.text), formula.LooksGuarded(cell.text)
-		getsGuard := needsGuard(cell) || hasGuards && looksGuarded
+		start, looksGuarded, quoted := len(c.text), formula.LooksGuarded(cell.text), needsQuotes([]byte(cell.text))
+		// Loading takes an apostrophe off every quoted cell of this line that looks guarded.
+		getsGuard := c.guarded != nil && (cell.isText && formula.Evaluates(cell.text) || looksGuarded && (quoted || !isHeader))
 		if getsGuard {
 			c.text = append(c.text, formula.Guard)
 			*c.guarded++
 		}
-		c.text = quoteCell(append(c.text, cell.text...), start, getsGuard || hasGuards && !isHeader)
-		isQuoted := c.text[start] == '"'
-		allQuoted, seemsGuarded = allQuoted && isQuoted, seemsGuarded || looksGuarded && isQuoted
+		c.text = quoteCell(append(c.text, cell.text...), start, getsGuard || !isHeader)
+		allNeedQuotes, seemsGuarded = allNeedQuotes && quoted, seemsGuarded || looksGuarded && quoted && !getsGuard
 	}
-	if !hasGuards && seemsGuarded && (allQuoted || isHeader) {
+	if isHeader && seemsGuarded || !isHeader && allNeedQuotes {
 		c.text = append(c.text, '\r')
 	}
 	c.text = append(c.text, '\n')
@@ -128,16 +124,19 @@ func (c *csvRows) appendLine(cells []csvCell, isHeader bool) {
 
 func (c *csvRows) Close() error { return c.flush() }
 
-// quoteCell puts text[start:] in quotes always, or if it needs them, also for a reader that guesses the delimiter.
-func quoteCell(text []byte, start int, always bool) []byte {
-	plain := start < len(text) && !always
-	for _, char := range text[start:] {
+// needsQuotes also allows for a reader that guesses the delimiter.
+func needsQuotes(cell []byte) bool {
+	for _, char := range cell {
 		if char == ',' || char == '"' || char == '\n' || char == '\r' || char == ';' || char == '\t' || char == '|' {
-			plain = false
-			break
+			return true
 		}
 	}
-	if plain {
+	return len(cell) == 0
+}
+
+// quoteCell puts text[start:] in quotes, always or if it needs them.
+func quoteCell(text []byte, start int, always bool) []byte {
+	if !always && !needsQuotes(text[start:]) {
 		return text
 	}
 	cell := bytes.ReplaceAll(text[start:], []byte(`"`), []byte(`""`))

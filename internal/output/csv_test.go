@@ -94,4 +94,8 @@ func TestOtherProgramsApostrophesAreData(t *testing.T) {
 	for _, text := range []string{"a,b\n1,'=x\n", "a,b\n1,\"'=x\"\n", "\"a\",\"b\"\n\"1\",\"'=x\"\n", "a;b\n\"1\";\"'=x\"\n"} {
 		tt.Same(t, load(t, text, tt.Schema(t, "a INT, b STRING")), `1,"'=x"`)
 	}
+	tt.Same(t, load(t, "a,b\n\"1\",\"'=x\"\n\"2\",\"y\"\n", tt.Schema(t, "a INT, b STRING")), `1,"'=x"`, `2,"y"`)
+	for _, text := range []string{"b\n\"'-ish, he said\"\n", "b\r\n\"'-ish, he said\"\r\n"} {
+		tt.Same(t, load(t, text, tt.Schema(t, "b STRING")), `"'-ish, he said"`)
+	}
 }

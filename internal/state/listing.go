@@ -47,7 +47,7 @@ func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
 			return nil, fmt.Errorf("list the log of %s: %w", l.Store.URL(), err)
 		}
 		name := logfile.Parse(object.Name)
-		if version := max(name.Version, name.Last); !object.IsDir && name.Kind != logfile.Other && name.Kind != logfile.Commit && version > found.latest {
+		if version, isTrace := logfile.TracedVersion(object.Name); isTrace && !object.IsDir && version > found.latest {
 			found.traces[version] = append(found.traces[version], object.Name)
 		}
 		switch {

@@ -112,7 +112,7 @@ func (l *Log) Find(ctx context.Context) error {
 		return nil
 	}
 	for object, err := range l.Store.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
-		if kind := logfile.Parse(object.Name).Kind; err != nil || kind != logfile.Other {
+		if _, isTrace := logfile.TracedVersion(object.Name); err != nil || isTrace || logfile.Parse(object.Name).Kind == logfile.Commit {
 			return err
 		}
 	}

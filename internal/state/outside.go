@@ -31,19 +31,27 @@ const allowHint = "if you trust the table, allow it (deltactl --allow-location, 
 // Locate returns the store that holds a file of the log, and the file's name in it.
 // Outside the table and the allowed locations, it finds only data files of other tables.
 func (l *Log) Locate(ctx context.Context, logPath string) (logstore.Store, string, error) {
-	if _, inside := l.Paths.Name(logPath); !inside && !l.Paths.Allowed(logPath) {
-		if readable, err := l.isSharedData(ctx, logPath); err != nil {
+	target := l.Paths.Follow(logPath)
+	_, spelt := l.Paths.Name(logPath)
+	_, inside := l.Paths.Name(target)
+	// A table may keep some of its own files on another disk, behind a link.
+	if isOwn := inside || spelt && datafile.NamedByAWriter(target); !isOwn && !l.Paths.Allowed(target) {
+		if readable, err := l.isSharedData(ctx, logPath, target); err != nil {
 			return nil, "", fmt.Errorf("%s lies outside the table, and its place cannot be checked: %w", redact.URL(logPath), err)
 		} else if !readable {
-			return nil, "", fmt.Errorf("%s lies outside the table, in a location that has not been allowed: %s", redact.URL(logPath), allowHint)
+			return nil, "", fmt.Errorf("%s lies outside the table, in a location that has not been allowed: %s", redact.URL(target), allowHint)
 		}
 	}
 	return l.Paths.Open(ctx, logPath)
 }
 
-func (l *Log) isSharedData(ctx context.Context, logPath string) (bool, error) {
+// isSharedData takes a path, and the one that it has once links are followed.
+func (l *Log) isSharedData(ctx context.Context, logPath, target string) (bool, error) {
 	if !l.Paths.Nearby(logPath) {
 		return false, nil
+	}
+	if !datafile.NamedByAWriter(target) {
+		logPath = target
 	}
 	owner, name, err := l.ownerOf(ctx, logPath)
 	if owner == nil {
@@ -53,6 +61,9 @@ func (l *Log) isSharedData(ctx context.Context, logPath string) (bool, error) {
 		return owner.pins(ctx, l.Store.URL(), name)
 	}
 	if datafile.NamedByAWriter(name) && !datafile.IsHidden(name, false) {
+		return true, nil
+	}
+	if owner.hasNamed(ctx, name) {
 		return true, nil
 	}
 	if pinned, err := owner.pins(ctx, l.Store.URL(), name); pinned || err != nil {

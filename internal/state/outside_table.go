@@ -63,6 +63,15 @@ func (t *outsideTable) names(ctx context.Context, name string) (bool, error) {
 	})
 }
 
+// hasNamed is names, by what has been read so far.
+func (t *outsideTable) hasNamed(ctx context.Context, name string) bool {
+	if t.lock.Acquire(ctx) != nil {
+		return false
+	}
+	defer t.lock.Release()
+	return t.logged[name]
+}
+
 func (t *outsideTable) lookUp(ctx context.Context, known *map[string]bool, name string, read func(note func(logPath string)) error) (bool, error) {
 	if err := t.lock.Acquire(ctx); err != nil {
 		return false, err

@@ -58,7 +58,7 @@ func (l *Log) holderOf(ctx context.Context, logPath string) (*Log, string, error
 		return l, name, nil
 	}
 	if err := l.CheckCopy(ctx, logPath); err != nil {
-		return nil, "", err
+		return nil, "", fmt.Errorf("%w for a file of a third table: %w", ErrNoPin, err)
 	}
 	owner, name, err := l.ownerOf(ctx, logPath)
 	if owner == nil {
@@ -86,7 +86,7 @@ func (l *Log) pinOwn(ctx context.Context, record pin.Pin, paths []string) error 
 		return err
 	}
 	exposed := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return live[l.Paths.Identity(path)] })
-	return latest.CheckNotVacuumed(ctx, Needed{Paths: exposed, After: -1, MayBeLogged: true})
+	return latest.CheckNotVacuumed(ctx, Needed{Paths: exposed, After: -1, Origin: Logged})
 }
 
 // Release takes the pins back, even if the context has ended. One that stays only costs storage.

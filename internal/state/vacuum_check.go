@@ -25,15 +25,23 @@ type Needed struct {
 	Paths []string
 	// After is a version up to which every vacuum is known to spare them, as it
 	// does files that did not exist yet. It is -1 if none is known.
-	After int64
-	// SinceWritten passes over the vacuums that started before the oldest of the files
-	// was written, which spares a commit of new files from reading a day's history.
-	SinceWritten bool
-	// MayBeLogged says that the log may have named them before.
-	MayBeLogged bool
+	After  int64
+	Origin Origin
 	// Found, if not nil, is told of each file that is there. Calls may overlap.
 	Found func()
 }
+
+// Origin says where needed files come from.
+type Origin uint8
+
+const (
+	// Written files have never been in the log.
+	Written Origin = iota
+	// Adopted files are a caller's, and may have been in the log.
+	Adopted
+	// Logged files are those of an earlier version.
+	Logged
+)
 
 // VacuumFreeAfter reports whether it is known that no vacuum has started between a
 // version and this one. It reads nothing: false only means that one may have.
@@ -65,8 +73,10 @@ func (s *Snapshot) CheckNotVacuumed(ctx context.Context, needed Needed) error {
 	if err != nil {
 		return err
 	}
+	// A vacuum has not listed what was written after its start. That spares a commit
+	// of new files from reading a day's history.
 	var notBefore time.Time
-	if needed.SinceWritten {
+	if needed.Origin != Logged {
 		notBefore = slices.MinFunc(written, time.Time.Compare)
 	}
 	running, err := s.runningVacuums(ctx, needed.After, notBefore)
@@ -79,12 +89,13 @@ func (s *Snapshot) CheckNotVacuumed(ctx context.Context, needed Needed) error {
 			return err
 		}
 		cutoff := vacuum.unloggedCutoff
-		if needed.MayBeLogged {
+		if needed.Origin == Adopted {
 			cutoff = vacuum.cutoff
 		}
 		for i, path := range needed.Paths {
 			safe, logged := spared[s.Log.Paths.Identity(path)]
-			if !logged {
+			// A logged file that has no tombstone any more has expired, whatever its time.
+			if !logged && needed.Origin != Logged {
 				safe = !written[i].Before(cutoff)
 			}
 			if _, inside := s.Log.Paths.Name(path); inside && !safe {

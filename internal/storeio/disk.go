@@ -41,7 +41,7 @@ func (r *Resolver) OnDisk() bool { return r.root.onDisk() }
 // that lead to the table's root do not count.
 func (r *Resolver) Follow(logPath string) string {
 	at := r.locate(logPath)
-	if !at.onDisk() || r.isPlainlyInside(at) {
+	if !at.onDisk() || !r.OnDisk() || r.isPlainlyInside(at) {
 		return logPath
 	}
 	target := at.withoutLinks()

@@ -18,7 +18,7 @@ type CSV struct {
 	endsCell  [256]bool
 	// spaced says that a space follows each delimiter.
 	spaced, quotesAll bool
-	// mayHaveGuards says that the header is quoted as in our own CSV.
+	// mayHaveGuards says that the text is quoted as our own CSV is.
 	mayHaveGuards bool
 	// numbered says that the first cell of each row is its number.
 	numbered bool

@@ -7,31 +7,43 @@ import (
 	"github.com/delta/delta/internal/formula"
 )
 
-// isNeedlesslyQuoted reports whether a cell has quotes that our own CSV would not give it in a header.
-func isNeedlesslyQuoted(cell Field) bool {
-	return cell.quoted && !strings.ContainsAny(cell.Text, delimiters+"\"\r\n") && !formula.LooksGuarded(cell.Text)
+// Package formula has the rules by which our own guards are told from data.
+
+func hasNeedlessQuotes(cell Field) bool {
+	return cell.quoted && cell.Text != "" && !strings.ContainsAny(cell.Text, delimiters+"\"\r\n")
 }
 
-// unguardHeader also settles whether rows may have guards. Package formula has the rules.
+func looksGuarded(cell Field) bool { return cell.quoted && formula.LooksGuarded(cell.Text) }
+
+// mayHaveGuards reports whether the sample is quoted as our own CSV is.
+func (r reading) mayHaveGuards() bool {
+	if r.delimiter != ',' || slices.ContainsFunc(r.lines[r.header].cells, func(cell Field) bool { return hasNeedlessQuotes(cell) && !looksGuarded(cell) }) {
+		return false
+	}
+	return !slices.ContainsFunc(r.lines[r.header+1:], func(line sampleLine) bool {
+		return slices.ContainsFunc(line.cells, hasNeedlessQuotes) && !slices.ContainsFunc(line.cells, looksGuarded)
+	})
+}
+
+// endedInCR speaks of the line that has just been consumed.
+func (c *CSV) endedInCR() bool { return strings.HasPrefix(c.text, "\r") }
+
 func (c *CSV) unguardHeader(cells []Field) {
-	if c.mayHaveGuards = c.delimiter == ',' && !slices.ContainsFunc(cells, isNeedlesslyQuoted); c.mayHaveGuards {
-		c.removeGuards(cells)
+	if c.mayHaveGuards = c.mayHaveGuards && !c.endedInCR(); c.mayHaveGuards {
+		removeGuards(cells)
 	}
 }
 
 func (c *CSV) unguardRow(cells []Field) {
-	if c.mayHaveGuards && !slices.ContainsFunc(cells, func(cell Field) bool { return !cell.quoted && cell.Text != "" }) {
-		c.removeGuards(cells)
+	if c.mayHaveGuards && !slices.ContainsFunc(cells, func(cell Field) bool { return !cell.quoted && cell.Text != "" }) &&
+		(c.endedInCR() || slices.ContainsFunc(cells, hasNeedlessQuotes)) {
+		removeGuards(cells)
 	}
 }
 
-// removeGuards takes the cells of the line that has just been consumed.
-func (c *CSV) removeGuards(cells []Field) {
-	if strings.HasPrefix(c.text, "\r") {
-		return
-	}
+func removeGuards(cells []Field) {
 	for i, cell := range cells {
-		if cell.quoted && formula.LooksGuarded(cell.Text) {
+		if looksGuarded(cell) {
 			cells[i].Text = cell.Text[1:]
 		}
 	}

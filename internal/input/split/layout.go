@@ -22,6 +22,8 @@ type Layout struct {
 	SkipLines *int
 	// KeepBlankRows makes a row of bare delimiters one of nulls.
 	KeepBlankRows bool
+	// KeepGuards reads an apostrophe before a formula as data.
+	KeepGuards bool
 	// Live says that the text may pause, so that a row must not wait for later ones.
 	Live bool
 	// MayGrow says that a last line without its end may be unfinished.
@@ -81,6 +83,7 @@ func (c *CSV) findLayout() error {
 		c.layout.Warn("line %d is taken for the header, but line %d could be; --skip-lines says otherwise", header.line, best.lines[other].line)
 	}
 	c.spaced, c.quotesAll, c.numbered = best.isSpaced(), best.quotesAll(), c.layout.Header == nil && best.isNumbered(len(c.layout.Columns))
+	c.mayHaveGuards = !c.layout.KeepGuards && c.layout.Header == nil && best.mayHaveGuards()
 	if c.numbered {
 		c.layout.Warn("the first column has no name and holds row numbers, so it is passed over; --skip-lines and --header can name it")
 	} else if c.layout.Header == nil && header.known == 0 && header.looksLikeData() {
@@ -387,5 +390,7 @@ func (r reading) quotesAll() bool {
 			return false
 		}
 	}
-	return slices.ContainsFunc(r.lines[r.header].cells, isNeedlesslyQuoted)
+	return slices.ContainsFunc(r.lines[r.header].cells, func(cell Field) bool {
+		return !strings.ContainsAny(cell.Text, delimiters+"\"\r\n") && !looksGuarded(cell)
+	})
 }
