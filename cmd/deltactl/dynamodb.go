@@ -30,11 +30,16 @@ func newCreateDynamoTableCommand(app *app) *cobra.Command {
 		Short: "Make the DynamoDB table that decides commits",
 		Long: `Make the DynamoDB table that decides commits, billed by request and with items
 that expire. One serves any number of Delta tables. Spark's default name is
-delta_log. If the table exists, its keys are checked and expiry is turned on.`,
+delta_log, and its default region us-east-1. If the table exists, its keys are
+checked and expiry is turned on.`,
 		Example: "  deltactl dynamodb create-table delta_log",
 		Args:    operands("NAME"),
 		RunE: app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
-			err := dynamo.CreateTable(cmd.Context(), args[0], nil)
+			clouds, err := app.cloudOptions(cmd)
+			if err != nil {
+				return err
+			}
+			err = dynamo.CreateTable(cmd.Context(), args[0], &clouds.dynamo)
 			if errors.Is(err, errors.ErrUnsupported) {
 				app.warn("the endpoint has no TTL, so the table will keep one item for every commit")
 			} else if err != nil {
@@ -47,7 +52,7 @@ delta_log. If the table exists, its keys are checked and expiry is turned on.`,
 }
 
 func newReleaseCommand(app *app) *cobra.Command {
-	var writersStopped bool
+	var writersStopped, giveUpCommits bool
 	cmd := &cobra.Command{
 		Use:   "release TABLE",
 		Short: "End DynamoDB's part in one Delta table",
@@ -58,6 +63,7 @@ deleted, created again. Commits can be lost if a writer is still running.`,
 		Args:    operands("TABLE"),
 	}
 	cmd.Flags().BoolVar(&writersStopped, "writers-stopped", false, "confirm that every writer of the table has stopped")
+	cmd.Flags().BoolVar(&giveUpCommits, "give-up-commits", false, "drop a claimed commit that cannot be put into the log")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		if !isS3(args[0]) || app.dynamoTableName() == "" {
 			return usagef("give an s3:// table, and the DynamoDB table that its writers used, with --dynamodb-table")
@@ -69,7 +75,7 @@ deleted, created again. Commits can be lost if a writer is still running.`,
 		if err != nil {
 			return err
 		}
-		if err := dynamo.Release(cmd.Context(), store, nil); err != nil {
+		if err := dynamo.Release(cmd.Context(), store, &dynamo.Options{GiveUpCommits: giveUpCommits}); err != nil {
 			return err
 		}
 		return out.result(releaseResult{store.URL()}, fmt.Sprintf("Released %s from DynamoDB.", output.Printable(store.URL())))

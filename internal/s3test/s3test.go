@@ -57,13 +57,14 @@ func Start(t testing.TB) *Server {
 	}
 	// The clock of a test may be fake, so the time in a request is not checked.
 	s := &Server{backend: gofakes3.New(backend, gofakes3.WithTimeSkewLimit(0)).Server()}
-	listener := httptest.NewServer(http.HandlerFunc(s.serve))
+	listener := httptest.NewServer(s)
 	t.Cleanup(listener.Close)
 	s.URL = listener.URL
 	return s
 }
 
-func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+// ServeHTTP answers a request without the network, as a test with a fake clock needs.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, key, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	s.mu.Lock()
 	s.requests = append(s.requests, Request{Method: r.Method, Key: key, Query: r.URL.Query()})
@@ -99,6 +100,11 @@ func (s *Server) Env() []string {
 		"AWS_CONFIG_FILE=" + os.DevNull,
 		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
 		"AWS_EC2_METADATA_DISABLED=true",
+		"AWS_REGION_DYNAMODB=",
+		"AWS_S3_ADDRESSING_STYLE=",
+		"AWS_SKIP_SIGNATURE=",
+		"AWS_REQUEST_PAYER=",
+		"AWS_MAX_ATTEMPTS=",
 	}
 }
 

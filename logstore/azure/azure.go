@@ -8,14 +8,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
+	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
@@ -36,8 +40,20 @@ type Options struct {
 	// Endpoint replaces https://account.blob.core.windows.net. If empty, it is
 	// AZURE_STORAGE_SERVICE_ENDPOINT.
 	Endpoint string
-	// Client is a client of the location's container, in place of all the rest.
+	// Anonymous sends no credentials, as does AZURE_SKIP_SIGNATURE=true. It gives way to Credential.
+	Anonymous bool
+	// Client is a client of the location's container, in place of all the above.
+	// StallTimeout cannot reach its transport, so give it a time-out of its own.
 	Client *container.Client
+
+	// StallTimeout is how long nothing may move before a request is sent again.
+	// If 0, it is DELTA_STALL_TIMEOUT, or else 20 seconds.
+	StallTimeout time.Duration
+	// RetryFor is how long a request that fails for a passing reason is repeated.
+	// If 0, it is DELTA_RETRY_FOR, or else 4 minutes. If negative, none is.
+	RetryFor time.Duration
+	// Logger takes a warning while requests wait. Nil is slog.Default.
+	Logger *slog.Logger
 }
 
 // New returns the store at location, which is
@@ -49,11 +65,16 @@ func New(_ context.Context, location string, opts *Options) (logstore.Store, err
 	if err != nil {
 		return nil, err
 	}
-	client, err := newClient(at, cmp.Or(opts, &Options{}))
+	opts = cmp.Or(opts, &Options{})
+	link, err := remote.NewLink(serviceName, remote.Settings{StallTimeout: opts.StallTimeout, RetryFor: opts.RetryFor, Logger: opts.Logger})
 	if err != nil {
 		return nil, err
 	}
-	return &store{client: client, address: at}, nil
+	client, err := newClient(at, link, opts)
+	if err != nil {
+		return nil, err
+	}
+	return &store{client: client, link: link, address: at}, nil
 }
 
 // address is a parsed location.
@@ -70,10 +91,11 @@ var authorityPattern = regexp.MustCompile(`^([\w$-]+)(?:@([A-Za-z0-9.-]+))?$`)
 func parse(location string) (address, error) {
 	scheme, rest, _ := strings.Cut(location, "://")
 	scheme = strings.ToLower(scheme)
-	if strings.Contains(rest, "?") {
+	authority, root, _ := strings.Cut(rest, "/")
+	// The authority is left out, as its container@account would pass for credentials.
+	if strings.Contains(rest, "?") || redact.HoldsSecret("az://container/"+root) {
 		return address{}, errors.New("an Azure URL cannot hold a query: put a SAS token in AZURE_STORAGE_SAS_TOKEN")
 	}
-	authority, root, _ := strings.Cut(rest, "/")
 	root = strings.Trim(root, "/")
 	match := authorityPattern.FindStringSubmatch(authority)
 	if scheme != "abfss" && scheme != "abfs" && scheme != "az" || match == nil || storepath.CheckDir(root) != nil {
@@ -86,6 +108,7 @@ const fullForm = "abfss://container@account.dfs.core.windows.net/prefix"
 
 type store struct {
 	client *container.Client
+	link   *remote.Link
 	address
 }
 

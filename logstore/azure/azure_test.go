@@ -5,17 +5,20 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
 	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/remote/remotetest"
 	"github.com/delta/delta/logstore/storetest"
 )
@@ -58,6 +61,17 @@ func refuse(w http.ResponseWriter, status int, message string) {
 	http.Error(w, message, status)
 }
 
+func succeed(w http.ResponseWriter, r *http.Request) {
+	switch r.Method {
+	case http.MethodPut:
+		w.WriteHeader(http.StatusCreated)
+	case http.MethodDelete:
+		w.WriteHeader(http.StatusAccepted)
+	case http.MethodGet:
+		_, _ = io.WriteString(w, "<EnumerationResults><Blobs><Blob><Name>t/a</Name></Blob><Blob><Name>t/b</Name></Blob></Blobs></EnumerationResults>")
+	}
+}
+
 func TestEmulator(t *testing.T) {
 	endpoint := os.Getenv("DELTA_TEST_AZURE_ENDPOINT")
 	if endpoint == "" {
@@ -68,12 +82,27 @@ func TestEmulator(t *testing.T) {
 		return openAt(t, table+rand.Text(), &Options{Endpoint: endpoint})
 	})
 	remotetest.RunLarge(t, open(t, endpoint))
+
+	files := open(t, endpoint)
+	if _, err := files.(*store).blob("large").CreateSnapshot(t.Context(), nil); err != nil {
+		t.Fatal(err)
+	}
+	if err := files.Delete(t.Context(), "large"); err != nil {
+		t.Errorf("delete a blob that has a snapshot: %v", err)
+	}
+	if _, err := files.Stat(t.Context(), "large"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("after its deletion: %v", err)
+	}
 }
 
 func TestFaults(t *testing.T) {
 	setEnv(t)
 	remotetest.Run(t, remotetest.Cloud{
-		Open: open, Refuse: refuse, Created: http.StatusCreated,
+		Open: func(t *testing.T, endpoint string, s remote.Settings) logstore.Store {
+			return openAt(t, table, &Options{Endpoint: endpoint, StallTimeout: s.StallTimeout, RetryFor: s.RetryFor, Logger: s.Logger})
+		},
+		Refuse: refuse, Succeed: succeed, Created: http.StatusCreated, PartSize: remote.PartSize,
+		IsDownload:    func(r *http.Request) bool { return r.Method == http.MethodGet && !r.URL.Query().Has("comp") },
 		IsConditional: func(r *http.Request) bool { return r.Header.Get("If-None-Match") == "*" },
 		VersionHeader: "ETag", RangeHeader: "X-Ms-Range",
 	})
@@ -126,7 +155,7 @@ func TestTheServiceSkipsNamesOnlyWithinOneDirectory(t *testing.T) {
 	starts := make(chan string, 1)
 	store := open(t, remotetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		starts <- r.URL.Query().Get("startFrom")
-		_, _ = w.Write([]byte("<EnumerationResults/>"))
+		_, _ = w.Write([]byte("<EnumerationResults><Blobs/></EnumerationResults>"))
 	}))
 	for after, want := range map[string]string{"log/7": "t/log/7", "log/sub/7": "", "a": ""} {
 		if _, err := remotetest.Names(t, store, logstore.ListOptions{Dir: "log", After: after}); err != nil {
@@ -176,6 +205,7 @@ func TestBadSettingsAreRefusedAndNotQuoted(t *testing.T) {
 	endpoint := remotetest.Serve(t, http.NotFound)
 	for _, test := range [][]string{
 		{table + "?" + sas},
+		{table + "&" + sas},
 		{"abfss://lake:" + remotetest.Secret + "@acct.dfs.core.windows.net/t"},
 		{"az://key:dummy/" + remotetest.Secret + "@lake/t"},
 		{"az://lake/../t"},
@@ -189,5 +219,34 @@ func TestBadSettingsAreRefusedAndNotQuoted(t *testing.T) {
 		setEnv(t, append([]string{"SERVICE_ENDPOINT", endpoint}, test[1:]...)...)
 		_, err := logstore.Open(t.Context(), test[0])
 		remotetest.WantNoSecret(t, err)
+	}
+}
+
+func TestABlobIsDeletedWithItsSnapshots(t *testing.T) {
+	setEnv(t)
+	var deleted atomic.Bool
+	store := open(t, remotetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if deleted.Store(r.Header.Get("X-Ms-Delete-Snapshots") == "include"); deleted.Load() {
+			succeed(w, r)
+			return
+		}
+		w.Header().Set("X-Ms-Error-Code", "SnapshotsPresent")
+		w.WriteHeader(http.StatusConflict)
+	}))
+	if err := store.Delete(t.Context(), "file"); err != nil || !deleted.Load() {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPublicContainerIsReadWithoutCredentials(t *testing.T) {
+	setEnv(t)
+	endpoint := remotetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("sig") || r.Header.Get("Authorization") != "" {
+			t.Errorf("%s is signed", r.URL.Path)
+		}
+		succeed(w, r)
+	})
+	if _, err := openAt(t, table, &Options{Endpoint: endpoint, Anonymous: true}).Stat(t.Context(), "a"); err != nil {
+		t.Error(err)
 	}
 }

@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"os"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
@@ -21,16 +19,23 @@ import (
 	"github.com/delta/delta/logstore/internal/remote"
 )
 
+// noRetries leaves them to the link.
+var noRetries = policy.RetryOptions{MaxRetries: -1}
+
 // newClient drops the SDK's errors about settings, which may quote them.
-func newClient(at address, opts *Options) (*container.Client, error) {
+func newClient(at address, link *remote.Link, opts *Options) (*container.Client, error) {
 	if opts.Client != nil {
 		return opts.Client, nil
 	}
 	settings := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
-		Transport: &http.Client{Transport: remote.NewTransport()},
-		Retry:     policy.RetryOptions{MaxRetries: remote.MaxAttempts - 1, RetryDelay: 30 * time.Millisecond},
+		Transport: remote.NewClient(link.Watch(remote.NewTransport().RoundTrip)),
+		Retry:     noRetries,
 	}}
-	if text := os.Getenv("AZURE_STORAGE_CONNECTION_STRING"); text != "" && opts.Credential == nil && opts.Endpoint == "" {
+	anonymous, err := remote.Switch(opts.Anonymous, "AZURE_SKIP_SIGNATURE")
+	if err != nil {
+		return nil, err
+	}
+	if text := os.Getenv("AZURE_STORAGE_CONNECTION_STRING"); text != "" && opts.Credential == nil && opts.Endpoint == "" && !anonymous {
 		return fromConnectionString(text, at, settings)
 	}
 	configured := cmp.Or(os.Getenv("AZURE_STORAGE_ACCOUNT"), os.Getenv("AZURE_STORAGE_ACCOUNT_NAME"))
@@ -44,6 +49,8 @@ func newClient(at address, opts *Options) (*container.Client, error) {
 	switch {
 	case opts.Credential != nil:
 		return container.NewClient(target, quietCredential{opts.Credential}, settings)
+	case anonymous:
+		return container.NewClientWithNoCredential(target, settings)
 	case key+sas != "" && configured != "" && configured != account:
 		return nil, otherAccount(configured, account)
 	case key != "":
@@ -59,7 +66,10 @@ func newClient(at address, opts *Options) (*container.Client, error) {
 		}
 		return container.NewClientWithNoCredential(target+"?"+query.Encode(), settings)
 	}
-	credential, err := azidentity.NewDefaultAzureCredential(nil)
+	// A token is small, so its time-out is one for the whole request.
+	credential, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{
+		ClientOptions: azcore.ClientOptions{Retry: policy.RetryOptions{TryTimeout: link.StallTimeout}},
+	})
 	if err != nil {
 		return nil, fmt.Errorf("find Azure credentials: %s", redact.Reply(err.Error()))
 	}
@@ -130,7 +140,8 @@ func (c quietCredential) GetToken(ctx context.Context, opts policy.TokenRequestO
 	if err != nil {
 		message := strings.TrimSpace("no access token from Azure " + entraCode.FindString(err.Error()))
 		return token, &remote.Error{Unsent: true, Kind: ctx.Err(),
-			Message: message + ": run `az login`, or check the identity's AZURE_ settings"}
+			Message: message + ": run `az login`, or check the identity's AZURE_ settings; " +
+				"a public container needs none (deltactl --anonymous, or AZURE_SKIP_SIGNATURE=true)"}
 	}
 	return token, nil
 }

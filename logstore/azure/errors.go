@@ -13,6 +13,8 @@ import (
 	"github.com/delta/delta/logstore/internal/remote"
 )
 
+const serviceName = "Azure"
+
 // explain turns an error of the SDK into one that is safe to print: the body of
 // a reply is left out, as Azure quotes signatures there.
 func (s *store) explain(err error) error {
@@ -21,12 +23,9 @@ func (s *store) explain(err error) error {
 	}
 	reply, ok := errors.AsType[*azcore.ResponseError](err)
 	if !ok {
-		return remote.NoReply("Azure", err)
+		return remote.NoReply(serviceName, err)
 	}
-	failure := &remote.Error{
-		Status:  reply.StatusCode,
-		Message: strings.TrimSpace(fmt.Sprintf("Azure answered %d %s", reply.StatusCode, redact.Reply(reply.ErrorCode))),
-	}
+	failure := remote.Refusal(reply.StatusCode, strings.TrimSpace(fmt.Sprintf("Azure answered %d %s", reply.StatusCode, redact.Reply(reply.ErrorCode))))
 	switch {
 	case reply.ErrorCode == "ContainerNotFound": // not fs.ErrNotExist: no write would cure it
 		failure.Message = fmt.Sprintf("the container %q does not exist", s.container)

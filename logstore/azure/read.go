@@ -16,7 +16,7 @@ import (
 )
 
 func (s *store) Get(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
-	return remote.Get(ctx, s, name, offset, length, func(offset, count int64) (remote.Reply, error) {
+	return s.link.Get(ctx, s, name, offset, length, func(ctx context.Context, offset, count int64) (remote.Reply, error) {
 		out, err := s.blob(name).DownloadStream(ctx, &blob.DownloadStreamOptions{Range: blob.HTTPRange{Offset: offset, Count: count}})
 		if err != nil {
 			return remote.Reply{}, s.explain(err)
@@ -25,7 +25,7 @@ func (s *store) Get(ctx context.Context, name string, offset, length int64) (io.
 			_ = out.Body.Close()
 			return remote.Reply{}, fs.ErrNotExist
 		}
-		return remote.Reply{Body: out.Body, Version: string(valueOf(out.ETag)), Ranged: out.ContentRange != nil}, nil
+		return remote.Reply{Body: out.Body, Version: string(valueOf(out.ETag)), ContentRange: valueOf(out.ContentRange)}, nil
 	})
 }
 
@@ -33,9 +33,13 @@ func (s *store) Stat(ctx context.Context, name string) (logstore.Object, error) 
 	if err := storepath.Check(name); err != nil {
 		return logstore.Object{}, err
 	}
-	out, err := s.blob(name).GetProperties(ctx, nil)
+	var out blob.GetPropertiesResponse
+	err := s.link.Retry(ctx, "stat", s, name, func(ctx context.Context) (err error) {
+		out, err = s.blob(name).GetProperties(ctx, nil)
+		return s.explain(err)
+	})
 	if err != nil {
-		return logstore.Object{}, remote.Fail("stat", s, name, s.explain(err))
+		return logstore.Object{}, err
 	}
 	if isDirectory(out.Metadata) {
 		return logstore.Object{}, remote.Fail("stat", s, name, fs.ErrNotExist)
@@ -56,12 +60,12 @@ func isDirectory(metadata map[string]*string) bool {
 func (s *store) List(ctx context.Context, opts logstore.ListOptions) iter.Seq2[logstore.Object, error] {
 	prefix := s.key(storepath.Prefix(opts.Dir))
 	include := container.ListBlobsInclude{Metadata: true}
-	return remote.List(s, s.root, opts, func(token string) ([]logstore.Object, string, error) {
+	return s.link.List(ctx, s, s.root, opts, func(ctx context.Context, token string) ([]logstore.Object, string, error) {
 		if opts.Recursive {
 			page, err := s.client.NewListBlobsFlatPager(&container.ListBlobsFlatOptions{
 				Prefix: optional(prefix), Marker: optional(token), Include: include,
 			}).NextPage(ctx)
-			return filesOf(valueOf(page.Segment).BlobItems), valueOf(page.NextMarker), s.explain(err)
+			return filesOf(valueOf(page.Segment).BlobItems), valueOf(page.NextMarker), s.explainPage(page.Segment != nil, err)
 		}
 		page, err := s.client.NewListBlobsHierarchyPager("/", &container.ListBlobsHierarchyOptions{
 			Prefix: optional(prefix), Marker: optional(token), Include: include, StartFrom: s.startFrom(opts),
@@ -71,8 +75,16 @@ func (s *store) List(ctx context.Context, opts logstore.ListOptions) iter.Seq2[l
 		for _, dir := range segment.BlobPrefixes {
 			objects = append(objects, logstore.Object{Name: valueOf(dir.Name), IsDir: true})
 		}
-		return objects, valueOf(page.NextMarker), s.explain(err)
+		return objects, valueOf(page.NextMarker), s.explainPage(page.Segment != nil, err)
 	})
+}
+
+// explainPage also fails for a reply without a list of blobs, which even an empty page has.
+func (s *store) explainPage(hasList bool, err error) error {
+	if err == nil && !hasList {
+		return remote.Incomplete(serviceName, "it is not a listing of the container")
+	}
+	return s.explain(err)
 }
 
 // startFrom lets the service skip names only within one directory: across

@@ -29,12 +29,12 @@ const blocksInFlight = 4
 func bodyOf(data []byte) io.ReadSeekCloser { return streaming.NopCloser(bytes.NewReader(data)) }
 
 func (s *store) Create(ctx context.Context, name string, data []byte) error {
-	once := policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1})
 	ifAbsent := &blockblob.UploadOptions{AccessConditions: &blob.AccessConditions{
 		ModifiedAccessConditions: &blob.ModifiedAccessConditions{IfNoneMatch: new(azcore.ETagAny)},
 	}}
-	return remote.Create(ctx, s, name, func() error {
-		_, err := s.blob(name).Upload(once, bodyOf(data), ifAbsent)
+	return s.link.Create(ctx, s, name, func(ctx context.Context) error {
+		// A caller's own client would repeat the request unseen.
+		_, err := s.blob(name).Upload(policy.WithRetryOptions(ctx, noRetries), bodyOf(data), ifAbsent)
 		// Only a blob that exists can be leased.
 		if bloberror.HasCode(err, bloberror.BlobAlreadyExists, bloberror.ConditionNotMet, bloberror.LeaseIDMissing) {
 			return fs.ErrExist
@@ -51,17 +51,25 @@ func (s *store) Put(ctx context.Context, name string, r io.Reader) error {
 	switch {
 	case err != nil:
 	case len(first) < remote.PartSize:
-		_, err = s.blob(name).Upload(ctx, bodyOf(first), nil)
-		err = s.explain(err)
+		err = s.write(ctx, name, func(ctx context.Context) error {
+			_, err := s.blob(name).Upload(ctx, bodyOf(first), nil)
+			return err
+		})
 	default:
-		err = s.putInBlocks(ctx, s.blob(name), first, r)
+		err = s.putInBlocks(ctx, name, first, r)
 	}
 	return remote.Fail("write", s, name, err)
 }
 
+// write makes one request of an upload, for as long as that may help.
+func (s *store) write(ctx context.Context, name string, request func(context.Context) error) error {
+	return s.link.Begin("write", s.URL()+"/"+name).Try(ctx, func(ctx context.Context) error { return s.explain(request(ctx)) })
+}
+
 // putInBlocks publishes with its last request. Azure discards the blocks of an
 // upload that never got there.
-func (s *store) putInBlocks(ctx context.Context, client *blockblob.Client, block []byte, rest io.Reader) error {
+func (s *store) putInBlocks(ctx context.Context, name string, block []byte, rest io.Reader) error {
+	client := s.blob(name)
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(blocksInFlight)
 	upload := rand.Text() // uploads of one name share a set of blocks
@@ -72,11 +80,13 @@ func (s *store) putInBlocks(ctx context.Context, client *blockblob.Client, block
 			readErr = fmt.Errorf("the file is larger than %d GiB", int64(blockblob.MaxBlocks)*remote.PartSize>>30)
 			break
 		}
-		id, body := base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%s%06d", upload, len(ids))), bodyOf(block)
+		id, content := base64.StdEncoding.EncodeToString(fmt.Appendf(nil, "%s%06d", upload, len(ids))), block
 		ids = append(ids, id)
 		group.Go(func() error {
-			_, err := client.StageBlock(groupCtx, id, body, nil)
-			return s.explain(err)
+			return s.write(groupCtx, name, func(ctx context.Context) error {
+				_, err := client.StageBlock(ctx, id, bodyOf(content), nil)
+				return err
+			})
 		})
 		block, readErr = remote.NextPart(rest, remote.PartSize)
 	}
@@ -84,13 +94,19 @@ func (s *store) putInBlocks(ctx context.Context, client *blockblob.Client, block
 	if err := errors.Join(group.Wait(), readErr, ctx.Err()); err != nil {
 		return err
 	}
-	_, err := client.CommitBlockList(ctx, ids, nil)
-	return s.explain(err)
+	return s.write(ctx, name, func(ctx context.Context) error {
+		_, err := client.CommitBlockList(ctx, ids, nil)
+		return err
+	})
 }
 
 func (s *store) Delete(ctx context.Context, names ...string) error {
-	return remote.Delete(ctx, s, names, func(ctx context.Context, name string) error {
+	return s.link.Delete(ctx, s, names, func(ctx context.Context, name string) error {
 		_, err := s.blob(name).Delete(ctx, nil)
+		// Not at first: where there are no snapshots, as in OneLake, the header may be refused.
+		if bloberror.HasCode(err, bloberror.SnapshotsPresent) {
+			_, err = s.blob(name).Delete(ctx, &blob.DeleteOptions{DeleteSnapshots: new(blob.DeleteSnapshotsOptionTypeInclude)})
+		}
 		return s.explain(err)
 	})
 }

@@ -5,13 +5,33 @@ import (
 	"strings"
 )
 
-// attrSpelling belongs to the one item per table that Spark does not know. It
-// holds the tablePath that writers use, under a key that no URL equals.
+// attrSpelling names an item of our own, which holds the tablePath that writers use.
 const attrSpelling = "spelling"
 
-// admit refuses to write where our claims would not exclude every other writer,
-// or would hide behind the items of a table that was deleted.
-func (s *store) admit(ctx context.Context) error {
+// admit refuses to write where our claims would not exclude every other writer.
+// It asks nothing while a store that was admitted finds the previous version's claim.
+func (s *store) admit(ctx context.Context, version int64, previous *claim) error {
+	isNew := version == 0 || !s.admitted.Load()
+	if !isNew && previous != nil {
+		return nil
+	}
+	id, isRecorded, err := s.requireRightArbiter(ctx, version, previous)
+	if err == nil && isNew {
+		err = s.requireRightKey(ctx)
+	}
+	if err == nil && !isRecorded {
+		id, err = s.recordArbiter(ctx)
+	}
+	if err == nil {
+		s.arbiterID.Store(&id)
+		s.admitted.Store(true)
+	}
+	return err
+}
+
+// requireRightKey fails if other writers spell the table's URL otherwise, or if our
+// claims would hide behind the items of a table that was deleted.
+func (s *store) requireRightKey(ctx context.Context) error {
 	newest, err := s.items.newest(ctx, s.tablePaths[0])
 	if err == nil && newest != nil {
 		err = s.ensureCopied(ctx, newest)
@@ -34,40 +54,36 @@ func (s *store) agreeOnSpelling(ctx context.Context) (string, error) {
 		return twin, err
 	}
 	// Two first writers would both find no item, so they race for this one.
-	for {
-		item, err := s.items.get(ctx, s.spellingKey())
-		if err != nil || len(item) > 0 {
-			return textOf(item, attrSpelling), err
-		}
-		item = s.spellingKey()
-		item[attrSpelling] = text(ours)
-		if err := s.items.putIfAbsent(ctx, item); !conditionFailed(err) {
-			return ours, err
-		}
-	}
+	return s.items.agreeOn(ctx, s.ownKey(attrSpelling), attrSpelling, ours)
 }
 
 // requireUndisputed fails if the claim's version is claimed under the other
 // spelling too, as by a Spark writer that started after we were admitted.
 func (s *store) requireUndisputed(ctx context.Context, c *claim) error {
-	for _, tablePath := range s.tablePaths {
-		if tablePath == c.tablePath {
-			continue
-		}
-		rival, err := s.items.claimOn(ctx, tablePath, c.fileName)
-		if err != nil {
-			return err
-		}
-		if rival != nil {
-			s.admitted.Store(false)
-			return refuse("%w (%s, as %s and as %s): stop the table's writers, run %s, and give them all one URL",
-				errDisputed, c.fileName, c.tablePath, tablePath, s.releaseCommand())
-		}
+	rival, err := s.rivalOf(ctx, c)
+	if rival == nil {
+		return err
 	}
-	return nil
+	s.admitted.Store(false)
+	return refuse("%w (%s, as %s and as %s): stop the table's writers, run %s, and give them all one URL",
+		errDisputed, c.fileName, c.tablePath, rival.tablePath, s.giveUpCommand())
 }
 
-func (s *store) spellingKey() attributes {
+// rivalOf returns the claim on the same version under the other spelling, or nil.
+func (s *store) rivalOf(ctx context.Context, c *claim) (*claim, error) {
+	for _, tablePath := range s.tablePaths {
+		if tablePath != c.tablePath {
+			return s.items.claimOn(ctx, tablePath, c.fileName)
+		}
+	}
+	return nil, nil
+}
+
+// ownKey is the key of an item that Spark does not know.
+func (s *store) ownKey(name string) attributes { return key(s.place(), name) }
+
+// place is the tablePath of those items. No URL equals it.
+func (s *store) place() string {
 	_, place, _ := strings.Cut(s.tablePaths[0], "://")
-	return key(place, attrSpelling)
+	return place
 }

@@ -8,8 +8,6 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/google/uuid"
-
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/logstore"
@@ -24,17 +22,11 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	if parsed.Kind != logfile.Commit {
 		return s.createUnlessPresent(ctx, name, data)
 	}
-	fileName := path.Base(name)
-	ours := &claim{
-		tablePath: s.tablePaths[0],
-		fileName:  fileName,
-		tempPath:  path.Base(arbiter.TempDir) + "/" + fileName + "." + uuid.NewString(),
-	}
-	if err := s.prepare(ctx, ours, parsed.Version, data); err != nil {
-		if errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		return fault.Rejected(err)
+	ours, err := s.prepare(ctx, parsed.Version, data)
+	if errors.Is(err, fs.ErrExist) {
+		return err
+	} else if err != nil {
+		return fault.Rejected(s.adviseOnMissingTable(ctx, err))
 	}
 
 	winner, err := s.contend(ctx, ours)
@@ -62,38 +54,39 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	return s.taken(name)
 }
 
-// prepare does all that comes before the claim.
-func (s *store) prepare(ctx context.Context, ours *claim, version int64, data []byte) error {
-	if present, err := s.has(ctx, ours.target()); err != nil {
-		return err
+// prepare does all that comes before the claim, and returns the claim to send.
+func (s *store) prepare(ctx context.Context, version int64, data []byte) (_ *claim, err error) {
+	name := logfile.CommitName(version)
+	if present, err := s.has(ctx, name); err != nil {
+		return nil, err
 	} else if present {
-		return s.taken(ours.target())
+		return nil, s.taken(name)
 	}
-	if version == 0 || !s.admitted.Load() {
-		if err := s.admit(ctx); err != nil {
-			return err
+	var previous *claim
+	if version > 0 {
+		if previous, err = s.items.claimOn(ctx, s.tablePaths[0], path.Base(logfile.CommitName(version-1))); err != nil {
+			return nil, err
 		}
-		s.admitted.Store(true)
+	}
+	if err := s.admit(ctx, version, previous); err != nil {
+		return nil, err
 	}
 	if version > 0 {
-		if err := s.requireCommit(ctx, logfile.CommitName(version-1)); err != nil {
-			return err
+		if err := s.requireCommit(ctx, logfile.CommitName(version-1), previous); err != nil {
+			return nil, err
 		}
 	}
+	ours := &claim{tablePath: s.tablePaths[0], fileName: path.Base(name), tempPath: newTempPath(path.Base(name), *s.arbiterID.Load())}
 	// The name is ours alone, so "exists" answers a repeat of our request.
 	if err := s.files.Create(arbiter.With(ctx), ours.temp(), data); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
+		return nil, err
 	}
-	return ctx.Err()
+	return ours, ctx.Err()
 }
 
 // requireCommit keeps every claim but the newest complete, which is why
 // recovery needs to look at the newest alone.
-func (s *store) requireCommit(ctx context.Context, name string) error {
-	previous, err := s.items.claimOn(ctx, s.tablePaths[0], path.Base(name))
-	if err != nil {
-		return err
-	}
+func (s *store) requireCommit(ctx context.Context, name string, previous *claim) error {
 	if previous != nil && !previous.complete {
 		if err := s.ensureCopied(ctx, previous); err != nil {
 			return err

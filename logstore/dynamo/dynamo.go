@@ -5,44 +5,54 @@
 // A writer stores its commit in a temporary file, claims the version with an
 // item that names the file, and copies the file into the log. The claim is the
 // commit: whoever finds one that is unfinished, reader or writer, finishes it.
-// Every writer of a table must use the same DynamoDB table.
+// Every writer of a table must use the same DynamoDB table, and a store refuses
+// to commit where the log shows that they use another.
 package dynamo
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"iter"
 	"log/slog"
-	"net/http"
 	"path"
 	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
-	"github.com/aws/smithy-go/logging"
 
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/s3"
 )
 
-const replyTimeout = 30 * time.Second
-
 // Options configures a store. Nil means the defaults.
 type Options struct {
 	// Config gives the credentials, region and endpoint. If nil, they come from
 	// the standard chain: AWS_PROFILE, AWS_ENDPOINT_URL_DYNAMODB and the rest.
 	Config *aws.Config
-	// S3 configures the store of files. Without a Config of its own, it has the one above.
+	// Region is that of the DynamoDB table. If empty, it is AWS_REGION_DYNAMODB,
+	// or else the one above. Spark's is us-east-1 unless its ddb.region is set.
+	Region string
+	// S3 configures the store of files. Its Config, StallTimeout, RetryFor and
+	// Logger, where unset, are those of these options.
 	S3 s3.Options
-	// Logger takes warnings of commits that may be lost. Nil is slog.Default.
+
+	// StallTimeout is how long nothing may move before a request is sent again.
+	// If 0, it is DELTA_STALL_TIMEOUT, or else 20 seconds.
+	StallTimeout time.Duration
+	// RetryFor is how long a request that fails for a passing reason is repeated.
+	// If 0, it is DELTA_RETRY_FOR, or else 4 minutes. If negative, none is.
+	RetryFor time.Duration
+	// Logger takes a warning while requests wait, and for each commit that
+	// [Release] gives up. Nil is slog.Default.
 	Logger *slog.Logger
+
+	// GiveUpCommits lets [Release] drop a claimed commit that cannot be put into the log.
+	GiveUpCommits bool
 }
 
 // Client is the part of *dynamodb.Client that a store uses.
@@ -56,63 +66,39 @@ type Client interface {
 // New returns the store at location, s3://bucket/prefix or s3a://bucket/prefix,
 // whose commits the named DynamoDB table decides. It sends no request.
 func New(ctx context.Context, location, table string, opts *Options) (logstore.Store, error) {
-	var fileOptions s3.Options
-	if opts != nil {
-		if fileOptions = opts.S3; fileOptions.Config == nil {
-			fileOptions.Config = opts.Config
-		}
-	}
+	opts = cmp.Or(opts, &Options{})
+	fileOptions := opts.S3
+	fileOptions.Config = cmp.Or(fileOptions.Config, opts.Config)
+	fileOptions.StallTimeout = cmp.Or(fileOptions.StallTimeout, opts.StallTimeout)
+	fileOptions.RetryFor = cmp.Or(fileOptions.RetryFor, opts.RetryFor)
+	fileOptions.Logger = cmp.Or(fileOptions.Logger, opts.Logger)
 	files, err := s3.New(ctx, location, &fileOptions)
 	if err != nil {
 		return nil, err
 	}
-	client, err := newClient(ctx, opts)
+	items, _, err := connect(ctx, table, opts)
 	if err != nil {
 		return nil, err
 	}
-	return Wrap(files, client, table, opts)
-}
-
-func newClient(ctx context.Context, opts *Options) (_ *dynamodb.Client, err error) {
-	var cfg aws.Config
-	if opts != nil && opts.Config != nil {
-		cfg = opts.Config.Copy()
-	} else if cfg, err = config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{})); err != nil {
-		return nil, fmt.Errorf("load the AWS configuration: %w", err)
-	}
-	if cfg.Region == "" {
-		cfg.Region = "us-east-1"
-	}
-	return dynamodb.NewFromConfig(cfg, func(o *dynamodb.Options) {
-		if client, ok := o.HTTPClient.(*awshttp.BuildableClient); ok {
-			o.HTTPClient = client.WithTransportOptions(func(t *http.Transport) {
-				if t.ResponseHeaderTimeout == 0 {
-					t.ResponseHeaderTimeout = replyTimeout
-				}
-			})
-		}
-	}), nil
+	return wrap(files, items), nil
 }
 
 // Wrap returns a store of the same files whose commits the named DynamoDB table
 // decides. Of files other than commits, Create is as exclusive as that of files.
-// Of the options, it uses Logger.
+// Of the options, it uses StallTimeout, RetryFor and Logger, for DynamoDB alone.
 func Wrap(files logstore.Store, items Client, table string, opts *Options) (logstore.Store, error) {
 	if files == nil || items == nil || table == "" {
 		return nil, errors.New("a DynamoDB log store needs a store of files, a client and a table's name")
 	}
-	return wrap(files, itemTable{client: items, name: table}, opts.logger()), nil
-}
-
-func (o *Options) logger() *slog.Logger {
-	if o == nil {
-		return nil
+	link, err := newLink(cmp.Or(opts, &Options{}))
+	if err != nil {
+		return nil, err
 	}
-	return o.Logger
+	return wrap(files, itemTable{client: items, link: link, name: table}), nil
 }
 
-func wrap(files logstore.Store, items itemTable, logger *slog.Logger) logstore.Store {
-	s := &store{files: files, items: items, logger: logger, tablePaths: spellings(files.URL())}
+func wrap(files logstore.Store, items itemTable) logstore.Store {
+	s := &store{files: files, items: items, tablePaths: spellings(files.URL())}
 	if rerooter, ok := files.(logstore.Rerooter); ok {
 		return rerootable{s, rerooter}
 	}
@@ -122,11 +108,11 @@ func wrap(files logstore.Store, items itemTable, logger *slog.Logger) logstore.S
 type store struct {
 	files logstore.Store
 	items itemTable
-	// logger is nil for slog.Default, which may change while a store is open.
-	logger *slog.Logger
 	// tablePaths holds our key, then any other that names the same files.
 	tablePaths []string
 	admitted   atomic.Bool
+	// arbiterID is set before admitted is.
+	arbiterID atomic.Pointer[string]
 }
 
 type rerootable struct {
@@ -135,7 +121,7 @@ type rerootable struct {
 }
 
 func (r rerootable) Reroot(path string) logstore.Store {
-	return wrap(r.rerooter.Reroot(path), r.items, r.logger)
+	return wrap(r.rerooter.Reroot(path), r.items)
 }
 
 func (s *store) URL() string { return s.files.URL() }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -72,7 +73,8 @@ func TestOneRacingWriterWinsOnAStoreThatOverwrites(t *testing.T) {
 			}
 		}
 	}
-	if temps := f.list(f.files, tempDir); len(temps) != 30 {
+	temps := slices.DeleteFunc(f.list(f.files, tempDir), func(name string) bool { return path.Dir(name) != tempDir })
+	if len(temps) != 30 {
 		t.Errorf("%d temporary files, want those of the 30 winners", len(temps))
 	}
 }

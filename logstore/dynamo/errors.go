@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"io/fs"
 
-	"github.com/aws/smithy-go"
-
 	"github.com/delta/delta/logstore"
 )
 
 var (
-	errLeftOver = errors.New("DynamoDB has an item for a commit that is not part of the log")
-	errTempLost = errors.New("a commit was claimed in DynamoDB, but its temporary file is gone")
-	errDisputed = errors.New("a commit was claimed in DynamoDB under two spellings of the table's URL")
+	errLeftOver  = errors.New("DynamoDB has an item for a commit that is not part of the log")
+	errTempLost  = errors.New("a commit was claimed in DynamoDB, but its temporary file is gone")
+	errDisputed  = errors.New("a commit was claimed in DynamoDB under two spellings of the table's URL")
+	errDisplaced = errors.New("a commit was claimed in DynamoDB, but the log holds another writer's in its place")
+	errNoTable   = errors.New("does not exist")
 )
 
 // refusal is a failure that trying again would not cure.
@@ -25,7 +25,7 @@ func refuse(format string, args ...any) error { return refusal{fmt.Errorf(format
 
 func isRefusal(err error) bool {
 	_, ok := errors.AsType[refusal](err)
-	return ok || errors.Is(err, logstore.ErrRejected)
+	return ok
 }
 
 // inconclusive keeps what happened to one step from passing for the outcome of
@@ -37,26 +37,14 @@ func inconclusive(err error) error {
 	return err
 }
 
-func codeOf(err error) string {
-	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
-		return apiErr.ErrorCode()
-	}
-	return ""
-}
-
-// withoutRequest keeps only the code of an error whose message may quote the
-// signed request, session token included.
-func withoutRequest(err error) error {
-	if code := codeOf(err); code == "InvalidSignatureException" || code == "IncompleteSignatureException" {
-		return errors.New(code)
-	}
-	return err
-}
-
 func (s *store) leftOver(c *claim) error {
 	return refuse("%w (%s): if the table was deleted or replaced, stop its writers and run %s", errLeftOver, c.fileName, s.releaseCommand())
 }
 
-func (s *store) releaseCommand() string {
-	return fmt.Sprintf("`deltactl dynamodb release %s --dynamodb-table %s --writers-stopped`", s.URL(), s.items.name)
+func (s *store) releaseCommand() string { return "`" + s.releaseLine() + "`" }
+
+func (s *store) giveUpCommand() string { return "`" + s.releaseLine() + " --give-up-commits`" }
+
+func (s *store) releaseLine() string {
+	return fmt.Sprintf("deltactl dynamodb release %s --dynamodb-table %s%s --writers-stopped", s.URL(), s.items.name, s.items.regionFlag())
 }

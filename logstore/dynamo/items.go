@@ -2,8 +2,7 @@ package dynamo
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/logstore/internal/remote/amazon"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
@@ -96,18 +96,15 @@ func spellings(url string) []string {
 	return []string{scheme + "://" + rest, twin + "://" + rest}
 }
 
-// itemTable is a DynamoDB table. Its reads are strongly consistent.
-type itemTable struct {
-	client Client
-	name   string
-}
-
-func (t itemTable) get(ctx context.Context, key attributes) (attributes, error) {
-	out, err := t.client.GetItem(ctx, &dynamodb.GetItemInput{TableName: &t.name, Key: key, ConsistentRead: aws.Bool(true)})
-	if err != nil {
-		return nil, tableError(t.name, err)
-	}
-	return out.Item, nil
+func (t itemTable) get(ctx context.Context, key attributes) (item attributes, err error) {
+	err = t.retry(ctx, "GetItem", func(ctx context.Context, watched option) error {
+		out, err := t.client.GetItem(ctx, &dynamodb.GetItemInput{TableName: &t.name, Key: key, ConsistentRead: aws.Bool(true)}, watched)
+		if err == nil {
+			item = out.Item
+		}
+		return err
+	})
+	return item, err
 }
 
 func (t itemTable) claimOn(ctx context.Context, tablePath, fileName string) (*claim, error) {
@@ -119,19 +116,22 @@ func (t itemTable) claimOn(ctx context.Context, tablePath, fileName string) (*cl
 }
 
 // latest returns up to limit items of a log, newest first.
-func (t itemTable) latest(ctx context.Context, tablePath string, limit int32) ([]attributes, error) {
-	out, err := t.client.Query(ctx, &dynamodb.QueryInput{
-		TableName:                 &t.name,
-		KeyConditionExpression:    aws.String(attrTablePath + " = :path"),
-		ExpressionAttributeValues: attributes{":path": text(tablePath)},
-		ConsistentRead:            aws.Bool(true),
-		ScanIndexForward:          aws.Bool(false),
-		Limit:                     &limit,
+func (t itemTable) latest(ctx context.Context, tablePath string, limit int32) (items []attributes, err error) {
+	err = t.retry(ctx, "Query", func(ctx context.Context, watched option) error {
+		out, err := t.client.Query(ctx, &dynamodb.QueryInput{
+			TableName:                 &t.name,
+			KeyConditionExpression:    aws.String(attrTablePath + " = :path"),
+			ExpressionAttributeValues: attributes{":path": text(tablePath)},
+			ConsistentRead:            aws.Bool(true),
+			ScanIndexForward:          aws.Bool(false),
+			Limit:                     &limit,
+		}, watched)
+		if err == nil {
+			items = out.Items
+		}
+		return err
 	})
-	if err != nil {
-		return nil, tableError(t.name, err)
-	}
-	return out.Items, nil
+	return items, err
 }
 
 func (t itemTable) newest(ctx context.Context, tablePath string) (*claim, error) {
@@ -142,53 +142,66 @@ func (t itemTable) newest(ctx context.Context, tablePath string) (*claim, error)
 	return parseClaim(items[0])
 }
 
-// putIfAbsent sends one request, so that a refusal cannot hide an earlier
-// attempt that is still on its way.
+// putIfAbsent fails with a refusal only if no attempt has landed or still can.
 func (t itemTable) putIfAbsent(ctx context.Context, item attributes) error {
-	_, err := t.client.PutItem(ctx, &dynamodb.PutItemInput{
-		TableName:           &t.name,
-		Item:                item,
-		ConditionExpression: aws.String("attribute_not_exists(" + attrFileName + ")"),
-	}, func(o *dynamodb.Options) { o.Retryer = aws.NopRetryer{} })
-	return tableError(t.name, err)
+	call := t.link.Begin("PutItem", t.name)
+	err := t.try(ctx, call, func(ctx context.Context, watched option) error {
+		_, err := t.client.PutItem(ctx, &dynamodb.PutItemInput{
+			TableName:           &t.name,
+			Item:                item,
+			ConditionExpression: aws.String("attribute_not_exists(" + attrFileName + ")"),
+		}, watched)
+		return err
+	})
+	switch {
+	case err == nil, conditionFailed(err):
+		return err
+	case call.MayHaveLanded():
+		return inconclusive(err)
+	}
+	return refusal{err}
+}
+
+// agreeOn returns a text attribute of an item, having made the item with the
+// proposed value if there was none.
+func (t itemTable) agreeOn(ctx context.Context, key attributes, attribute, proposed string) (string, error) {
+	for {
+		item, err := t.get(ctx, key)
+		if err != nil || len(item) > 0 {
+			return textOf(item, attribute), err
+		}
+		item = maps.Clone(key)
+		item[attribute] = text(proposed)
+		if err := t.putIfAbsent(ctx, item); !conditionFailed(err) {
+			return proposed, err
+		}
+	}
 }
 
 // markComplete has a condition so that, arriving late, it neither brings back
 // an item that has gone nor replaces another writer's.
 func (t itemTable) markComplete(ctx context.Context, c claim) error {
 	c.complete = true
-	_, err := t.client.PutItem(ctx, &dynamodb.PutItemInput{
-		TableName:                 &t.name,
-		Item:                      c.item(),
-		ConditionExpression:       aws.String(attrTempPath + " = :temp"),
-		ExpressionAttributeValues: attributes{":temp": text(c.tempPath)},
+	err := t.retry(ctx, "PutItem", func(ctx context.Context, watched option) error {
+		_, err := t.client.PutItem(ctx, &dynamodb.PutItemInput{
+			TableName:                 &t.name,
+			Item:                      c.item(),
+			ConditionExpression:       aws.String(attrTempPath + " = :temp"),
+			ExpressionAttributeValues: attributes{":temp": text(c.tempPath)},
+		}, watched)
+		return err
 	})
 	if conditionFailed(err) {
 		return nil
 	}
-	return tableError(t.name, err)
+	return err
 }
 
 func (t itemTable) delete(ctx context.Context, key attributes) error {
-	_, err := t.client.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: &t.name, Key: key})
-	return tableError(t.name, err)
+	return t.retry(ctx, "DeleteItem", func(ctx context.Context, watched option) error {
+		_, err := t.client.DeleteItem(ctx, &dynamodb.DeleteItemInput{TableName: &t.name, Key: key}, watched)
+		return err
+	})
 }
 
-func conditionFailed(err error) bool {
-	_, ok := errors.AsType[*types.ConditionalCheckFailedException](err)
-	return ok
-}
-
-func tableError(table string, err error) error {
-	switch codeOf(err) {
-	case "ResourceNotFoundException":
-		return refuse("the DynamoDB table %q does not exist: check the region, or create it with `deltactl dynamodb create-table %[1]s`", table)
-	case "AccessDeniedException", "UnrecognizedClientException", "InvalidSignatureException",
-		"MissingAuthenticationTokenException", "IncompleteSignatureException", "ValidationException":
-		return refuse("DynamoDB table %q: %w", table, withoutRequest(err))
-	}
-	if err != nil {
-		return fmt.Errorf("DynamoDB table %q: %w", table, err)
-	}
-	return nil
-}
+func conditionFailed(err error) bool { return amazon.CodeOf(err) == "ConditionalCheckFailedException" }

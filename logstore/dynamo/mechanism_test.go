@@ -119,7 +119,10 @@ func TestWritersAgreeOnOneScheme(t *testing.T) {
 	// Spark makes claims, and no item for the scheme.
 	must(t, dynamo.Release(t.Context(), second.store(), nil))
 	second.want("created", second.store(), 2, "two")
-	spelling := first.table.Items("lake/t")[0]
+	spelling := first.table.Items("lake/t")[1]
+	if text(spelling, "fileName") != "spelling" {
+		t.Fatalf("the last item is %v", spelling)
+	}
 	_, err := first.table.Client(nil).DeleteItem(t.Context(), &dynamodb.DeleteItemInput{Key: spelling})
 	must(t, err)
 	first.wantRefusal(first.store(), 3, "writers call it s3a://lake/t")

@@ -2,12 +2,10 @@ package dynamo
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/logstore"
@@ -21,7 +19,7 @@ func (s *store) finishNewest(ctx context.Context) (*claim, error) {
 	for _, tablePath := range s.tablePaths {
 		c, err := s.items.newest(ctx, tablePath)
 		if err != nil {
-			return nil, inconclusive(err)
+			return nil, inconclusive(s.adviseOnMissingTable(ctx, err))
 		}
 		if c == nil {
 			continue
@@ -47,7 +45,7 @@ func (s *store) ensureCopied(ctx context.Context, c *claim) error {
 	if present, err := s.has(ctx, c.target()); err != nil {
 		return err
 	} else if present {
-		return s.warnIfDisplaced(ctx, c)
+		return s.requireNotDisplaced(ctx, c)
 	}
 	if c.complete {
 		return s.leftOver(c)
@@ -65,7 +63,7 @@ func (s *store) ensureCopied(ctx context.Context, c *claim) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && hasParent:
 		return refuse("%w: restore %s/%s, or give the commit up by stopping the table's writers and running %s",
-			errTempLost, s.URL(), c.temp(), s.releaseCommand())
+			errTempLost, s.URL(), c.temp(), s.giveUpCommand())
 	case errors.Is(err, fs.ErrNotExist):
 		return s.leftOver(c)
 	case err != nil:
@@ -79,13 +77,12 @@ func (s *store) ensureCopied(ctx context.Context, c *claim) error {
 	if err := s.files.Create(arbiter.With(ctx), c.target(), data); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return s.warnIfDisplaced(ctx, c)
+	return s.requireNotDisplaced(ctx, c)
 }
 
-// warnIfDisplaced reports an unfinished claim whose version holds other bytes.
-// It cannot refuse: a slow writer that claimed after the winner's item had
-// expired, and was never told that it won, leaves the same state.
-func (s *store) warnIfDisplaced(ctx context.Context, c *claim) error {
+// requireNotDisplaced fails for an unfinished claim whose version holds other
+// bytes, as its writer may have been told that it won.
+func (s *store) requireNotDisplaced(ctx context.Context, c *claim) error {
 	if c.complete {
 		return nil
 	}
@@ -97,12 +94,43 @@ func (s *store) warnIfDisplaced(ctx context.Context, c *claim) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // cleaned up, so there is nothing to compare
 	}
-	if err == nil && !bytes.Equal(claimed, stored) {
-		cmp.Or(s.logger, slog.Default()).WarnContext(ctx, "a commit claimed in DynamoDB may be lost, as the log holds another: "+
-			"check that every writer uses the same DynamoDB table and URL",
-			"table", s.URL(), "commit", c.target(), "claimed", c.temp())
+	if err != nil || bytes.Equal(claimed, stored) {
+		return err
 	}
-	return err
+	if late, err := s.cameTooLate(ctx, c); err != nil || late {
+		return err
+	}
+	// A writer that saw its own loss has marked its claim since we read it.
+	if now, err := s.items.claimOn(ctx, c.tablePath, c.fileName); err != nil || now == nil || now.complete {
+		return err
+	}
+	return refuse("%w, so a writer has bypassed DynamoDB, or uses another DynamoDB table or URL: stop the table's writers, "+
+		"write again what %s/%s holds if it matters, and give that commit up with %s", errDisplaced, s.URL(), c.temp(), s.giveUpCommand())
+}
+
+// cameTooLate recognises a slow writer's claim that got in only because the
+// winner's item had expired. That writer finds the winner's file, and so has lost.
+func (s *store) cameTooLate(ctx context.Context, c *claim) (bool, error) {
+	if rival, err := s.rivalOf(ctx, c); err != nil || rival != nil {
+		return false, err
+	}
+	id, err := s.arbiterIDInTable(ctx)
+	if err != nil {
+		return false, err
+	}
+	version := logfile.Parse(c.target()).Version
+	temps, err := s.tempsFrom(ctx, version)
+	if err != nil {
+		return false, err
+	}
+	for _, temp := range temps {
+		if temp.version == version && (temp.isFrom(id) || temp.mayHaveExpired()) {
+			if won, err := s.isInLog(ctx, temp); err != nil || won {
+				return won, err
+			}
+		}
+	}
+	return false, nil
 }
 
 // tryComplete may fail unnoticed: the file is in the log, and the writer of the

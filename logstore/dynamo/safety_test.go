@@ -10,11 +10,13 @@ import (
 	"path"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
 	"github.com/delta/delta/internal/dynamotest"
+	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/dynamo"
@@ -55,7 +57,8 @@ func TestAVersionClaimedUnderBothSchemesIsNotAcknowledged(t *testing.T) {
 		t.Errorf("read %q, %v", data, err)
 	}
 	f.wantLog(1, "")
-	must(t, dynamo.Release(t.Context(), store, nil))
+	f.wantNoRelease(store)
+	must(t, dynamo.Release(t.Context(), store, &dynamo.Options{GiveUpCommits: true}))
 	f.wantLog(1, "spark")
 	if !strings.Contains(warnings.String(), "giving up a commit") {
 		t.Errorf("warned %q", warnings)
@@ -79,42 +82,65 @@ func TestALostRaceMakesAStoreLookForDynamoDBAgain(t *testing.T) {
 	f.wantRefusal(f.files, 2, "its writers use DynamoDB")
 }
 
-func TestADisplacedCommitIsAWarning(t *testing.T) {
-	for stored, warns := range map[string]bool{"claimed": false, "bypassed": true} {
-		warnings := captureWarnings(t)
-		f := newFixture(t)
-		f.claimOnly(0, "claimed")
-		must(t, f.files.Create(t.Context(), logfile.CommitName(0), []byte(stored)))
-		f.list(f.store(), logfile.Dir)
-		f.want("created", f.store(), 1, "next")
-		f.wantLog(0, stored)
-		if strings.Contains(warnings.String(), "may be lost") != warns {
-			t.Errorf("with %q in the log, warned %q", stored, warnings)
-		}
+// wantNoRelease checks that a release is refused, and deletes nothing.
+func (f fixture) wantNoRelease(store logstore.Store) {
+	f.Helper()
+	files, items := len(f.list(f.files, "")), len(f.table.Items(f.files.URL()))
+	if err := dynamo.Release(f.Context(), store, nil); !strings.Contains(fmt.Sprint(err), "--give-up-commits") {
+		f.Errorf("got %v", err)
+	}
+	if len(f.list(f.files, "")) != files || len(f.table.Items(f.files.URL())) != items {
+		f.Error("a release that was refused has deleted something")
 	}
 }
 
-func TestWarningsGoToTheLoggerGiven(t *testing.T) {
-	var ofStore, ofRelease strings.Builder
-	to := func(w *strings.Builder) *dynamo.Options {
-		return &dynamo.Options{Logger: slog.New(slog.NewTextHandler(w, nil))}
-	}
-	ofDefault, f := captureWarnings(t), newFixture(t)
-	store, err := dynamo.Wrap(f.files, f.table.Client(nil), "delta_log", to(&ofStore))
-	must(t, err)
+func TestADisplacedCommitStopsTheTableUntilItIsGivenUp(t *testing.T) {
+	f := newFixture(t)
 	f.claimOnly(0, "claimed")
 	must(t, f.files.Create(t.Context(), logfile.CommitName(0), []byte("bypassed")))
-	f.list(store, logfile.Dir)
-
-	f = newFixture(t).on(startS3(t).Store(t, "t"))
-	store = f.store()
-	f.want("created", store, 0, "zero")
-	f.sparkClaims(1)
-	f.want("unknown", store, 1, "ours")
-	must(t, dynamo.Release(t.Context(), store, to(&ofRelease)))
-	if !strings.Contains(ofStore.String(), "may be lost") || !strings.Contains(ofRelease.String(), "giving up a commit") || ofDefault.Len() > 0 {
-		t.Errorf("the store warned %q, Release %q and the default logger %q", &ofStore, &ofRelease, ofDefault)
+	if _, err := flow.Collect(f.store().List(t.Context(), logstore.ListOptions{Dir: logfile.Dir})); !strings.Contains(fmt.Sprint(err), "bypassed DynamoDB") {
+		t.Errorf("got %v", err)
 	}
+	f.wantRefusal(f.store(), 1, "--give-up-commits")
+	f.wantNoRelease(f.store())
+
+	var warnings strings.Builder
+	ofDefault := captureWarnings(t)
+	must(t, dynamo.Release(t.Context(), f.store(), &dynamo.Options{GiveUpCommits: true, Logger: slog.New(slog.NewTextHandler(&warnings, nil))}))
+	if !strings.Contains(warnings.String(), "giving up a commit") || ofDefault.Len() > 0 {
+		t.Errorf("Release warned %q, and the default logger %q", &warnings, ofDefault)
+	}
+	f.want("created", f.store(), 1, "next")
+	f.wantLog(0, "bypassed")
+}
+
+func TestACopyThatWasNotMarkedIsNotDisplaced(t *testing.T) {
+	f := newFixture(t)
+	f.claimOnly(0, "claimed")
+	must(t, f.files.Create(t.Context(), logfile.CommitName(0), []byte("claimed")))
+	f.want("created", f.store(), 1, "next")
+	f.wantComplete("true", "true")
+}
+
+func TestAClaimAfterTheWinnersExpiryIsNotDisplaced(t *testing.T) {
+	f := newFixture(t)
+	var late func() error
+	f.want("unknown", f.atFirstClaim(func(do func() error) error { late = do; return errCut }), 0, "slow")
+	f.want("created", f.store(), 0, "winner")
+	f.table.Expire(time.Now().Add(25 * time.Hour))
+	must(t, late())
+	f.wantComplete("false")
+	f.list(f.store(), logfile.Dir)
+	f.want("created", f.store(), 1, "next")
+	f.wantLog(0, "winner")
+}
+
+func TestReleaseKeepsAClaimWhoseFileIsGone(t *testing.T) {
+	f := newFixture(t)
+	f.want("created", f.store(), 0, "zero")
+	f.claimOnly(1, "one")
+	f.deleteAll(tempDir)
+	f.wantNoRelease(f.store())
 }
 
 func TestReleaseWithTheWrongTableKeepsAnUncopiedCommit(t *testing.T) {

@@ -16,23 +16,8 @@ import (
 
 const serviceName = "Google Cloud Storage"
 
-// wire sits below the credentials and marks the network's errors.
-type wire struct{ next http.RoundTripper }
-
-func (w wire) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := w.next.RoundTrip(request)
-	if err != nil {
-		return nil, wireError{err}
-	}
-	return response, nil
-}
-
-type wireError struct{ error }
-
-func (e wireError) Unwrap() error { return e.error }
-
-// signer sits above the credentials, so an unmarked error is theirs. Its text
-// is dropped: it may quote the token service's reply.
+// signer sits above the credentials, so an error that is not the link's is theirs.
+// Its text is dropped: it may quote the token service's reply.
 type signer struct{ next http.RoundTripper }
 
 func (s signer) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -40,13 +25,15 @@ func (s signer) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err == nil {
 		return response, nil
 	}
-	if network, ok := errors.AsType[wireError](err); ok {
-		return nil, network.error
+	if failure, ok := errors.AsType[*remote.Error](err); ok {
+		return nil, failure
 	}
 	failure := &remote.Error{Unsent: true, Message: "no access token from Google: " +
 		"check GOOGLE_APPLICATION_CREDENTIALS, or run `gcloud auth application-default login`"}
 	if network, ok := errors.AsType[*net.OpError](err); ok {
-		failure.Message, failure.Transient = "no access token from Google: "+network.Error(), true
+		failure.Message, failure.Retry = "no access token from Google: "+network.Error(), remote.Briefly
+	} else if strings.Contains(err.Error(), "Client.Timeout") { // oauth2 keeps only the text
+		failure.Message, failure.Retry = "no access token from Google: the request for one timed out", remote.Briefly
 	}
 	return nil, failure
 }
@@ -61,7 +48,7 @@ func (s *store) explain(err error) error {
 	if !ok {
 		return remote.NoReply(serviceName, err)
 	}
-	failure := &remote.Error{Status: reply.Code, Message: fmt.Sprintf("%s answered %d", serviceName, reply.Code)}
+	failure := remote.Refusal(reply.Code, fmt.Sprintf("%s answered %d", serviceName, reply.Code))
 	if reply.Message != "" {
 		failure.Message += " (" + redact.Reply(reply.Message) + ")"
 	}
@@ -71,6 +58,10 @@ func (s *store) explain(err error) error {
 			return s.noBucket()
 		}
 		failure.Message, failure.Kind = fs.ErrNotExist.Error(), fs.ErrNotExist
+	case http.StatusBadRequest:
+		if strings.Contains(strings.ToLower(reply.Message+reply.Body), "requester pays") {
+			failure.Message += ": name the project that pays (deltactl --billing-project, or GOOGLE_CLOUD_QUOTA_PROJECT)"
+		}
 	case http.StatusUnauthorized, http.StatusForbidden:
 		failure.Message += ": check the credentials and their roles on the bucket"
 	}

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/oauth2"
 	"google.golang.org/api/option"
@@ -40,6 +41,21 @@ type Options struct {
 	HTTPClient *http.Client
 	// Endpoint replaces https://storage.googleapis.com.
 	Endpoint string
+	// Anonymous sends no credentials, as does GOOGLE_SKIP_SIGNATURE=true. It gives
+	// way to TokenSource and HTTPClient.
+	Anonymous bool
+	// BillingProject pays for the requests to a Requester Pays bucket. If empty, it
+	// is GOOGLE_CLOUD_QUOTA_PROJECT.
+	BillingProject string
+
+	// StallTimeout is how long nothing may move before a request is sent again.
+	// If 0, it is DELTA_STALL_TIMEOUT, or else 20 seconds.
+	StallTimeout time.Duration
+	// RetryFor is how long a request that fails for a passing reason is repeated.
+	// If 0, it is DELTA_RETRY_FOR, or else 4 minutes. If negative, none is.
+	RetryFor time.Duration
+	// Logger takes a warning while requests wait. Nil is slog.Default.
+	Logger *slog.Logger
 }
 
 // New returns the store at location, gs://bucket/prefix, whose prefix is taken
@@ -49,23 +65,29 @@ func New(ctx context.Context, location string, opts *Options) (logstore.Store, e
 	scheme, rest, _ := strings.Cut(location, "://")
 	bucket, root, _ := strings.Cut(rest, "/")
 	// A secret may hold a slash, which hides the "@". No error quotes the location.
-	if strings.ContainsAny(bucket, ":@") || strings.Contains(rest, "?") {
+	if strings.ContainsAny(bucket, ":@") || strings.Contains(rest, "?") || redact.HoldsSecret(location) {
 		return nil, errors.New("a gs:// URL cannot hold credentials or a query: set GOOGLE_APPLICATION_CREDENTIALS")
 	}
 	root = strings.Trim(root, "/")
 	if !strings.EqualFold(scheme, "gs") || bucket == "" || storepath.CheckDir(root) != nil {
 		return nil, errors.New("not a Google Cloud Storage location: write gs://bucket/prefix")
 	}
-	// The context outlives this call, to refresh tokens.
-	service, err := newService(context.WithoutCancel(ctx), cmp.Or(opts, &Options{}))
+	opts = cmp.Or(opts, &Options{})
+	link, err := remote.NewLink(serviceName, remote.Settings{StallTimeout: opts.StallTimeout, RetryFor: opts.RetryFor, Logger: opts.Logger})
 	if err != nil {
 		return nil, err
 	}
-	return &store{objects: service.Objects, bucket: bucket, root: root}, nil
+	// The context outlives this call, to refresh tokens.
+	service, err := newService(context.WithoutCancel(ctx), link, opts)
+	if err != nil {
+		return nil, err
+	}
+	return &store{objects: service.Objects, link: link, bucket: bucket, root: root}, nil
 }
 
 type store struct {
 	objects *storage.ObjectsService
+	link    *remote.Link
 	bucket  string
 	root    string // no slash at either end
 }
@@ -73,7 +95,7 @@ type store struct {
 func (s *store) URL() string { return strings.TrimSuffix("gs://"+s.bucket+"/"+s.root, "/") }
 
 func (s *store) Reroot(path string) logstore.Store {
-	return &store{objects: s.objects, bucket: s.bucket, root: strings.Trim(path, "/")}
+	return &store{objects: s.objects, link: s.link, bucket: s.bucket, root: strings.Trim(path, "/")}
 }
 
 func (s *store) key(name string) string { return storepath.Prefix(s.root) + name }
@@ -81,7 +103,7 @@ func (s *store) key(name string) string { return storepath.Prefix(s.root) + name
 // silent keeps the SDK from printing requests, tokens included.
 var silent = option.WithLogger(slog.New(slog.DiscardHandler))
 
-func newService(ctx context.Context, opts *Options) (*storage.Service, error) {
+func newService(ctx context.Context, link *remote.Link, opts *Options) (*storage.Service, error) {
 	endpoint, emulated := opts.Endpoint, false
 	if host := os.Getenv("STORAGE_EMULATOR_HOST"); endpoint == "" && host != "" {
 		endpoint, emulated = host, true
@@ -97,30 +119,51 @@ func newService(ctx context.Context, opts *Options) (*storage.Service, error) {
 		}
 		settings = append(settings, option.WithEndpoint(parsed.Scheme+"://"+parsed.Host+"/storage/v1/"))
 	}
-	client, err := newClient(ctx, opts, emulated)
+	client, err := newClient(ctx, link, opts, emulated)
 	if err != nil {
 		return nil, err
 	}
 	return storage.NewService(ctx, append(settings, option.WithHTTPClient(client))...)
 }
 
-func newClient(ctx context.Context, opts *Options, emulated bool) (*http.Client, error) {
+func newClient(ctx context.Context, link *remote.Link, opts *Options, emulated bool) (*http.Client, error) {
+	project := cmp.Or(opts.BillingProject, os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"))
 	if opts.HTTPClient != nil {
-		return opts.HTTPClient, nil
+		client := *opts.HTTPClient
+		client.Transport = billTo(project, link.Watch(cmp.Or(client.Transport, http.DefaultTransport).RoundTrip))
+		return &client, nil
 	}
-	var transport http.RoundTripper = wire{remote.NewTransport()}
+	anonymous, err := remote.Switch(opts.Anonymous, "GOOGLE_SKIP_SIGNATURE")
+	if err != nil {
+		return nil, err
+	}
+	transport := billTo(project, link.Watch(remote.NewTransport().RoundTrip))
 	switch {
 	case opts.TokenSource != nil:
 		transport = &oauth2.Transport{Source: oauth2.ReuseTokenSource(nil, copiedTokens{opts.TokenSource}), Base: transport}
-	case !emulated:
-		var err error
+	case !emulated && !anonymous:
+		// A token is small, so its time-out is one for the whole request.
+		ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: link.StallTimeout})
 		transport, err = htransport.NewTransport(ctx, transport, silent,
 			option.WithScopes(storage.DevstorageReadWriteScope), option.WithTelemetryDisabled())
 		if err != nil {
-			return nil, fmt.Errorf("find Google credentials: %s", redact.Reply(err.Error()))
+			return nil, fmt.Errorf("find Google credentials: %s; a public bucket needs none (deltactl --anonymous, or GOOGLE_SKIP_SIGNATURE=true)",
+				redact.Reply(err.Error()))
 		}
 	}
-	return &http.Client{Transport: signer{transport}}, nil
+	return remote.NewClient(signer{transport}), nil
+}
+
+// billTo names the project that pays, if there is one.
+func billTo(project string, next remote.Sender) http.RoundTripper {
+	if project == "" {
+		return next
+	}
+	return remote.Sender(func(request *http.Request) (*http.Response, error) {
+		request = request.Clone(request.Context())
+		request.Header.Set("X-Goog-User-Project", project)
+		return next(request)
+	})
 }
 
 // copiedTokens lets stores share a source: oauth2's cache writes to the token it is given.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"golang.org/x/oauth2"
 
@@ -43,6 +45,20 @@ func refuse(w http.ResponseWriter, status int, message string) {
 	_ = json.NewEncoder(w).Encode(map[string]any{"error": map[string]any{"code": status, "message": message}})
 }
 
+func succeed(w http.ResponseWriter, r *http.Request) {
+	const created = `"timeCreated":"2025-01-01T00:00:00Z"`
+	switch query := r.URL.Query(); {
+	case query.Get("uploadType") == "resumable":
+		w.Header().Set("Location", "http://"+r.Host+"/session")
+	case strings.HasSuffix(r.Header.Get("Content-Range"), "/*"):
+		w.Header().Set("X-Http-Status-Code-Override", "308")
+	case query.Has("prefix"):
+		_, _ = io.WriteString(w, `{"items":[{"name":"t/a",`+created+`},{"name":"t/b",`+created+`}]}`)
+	default:
+		_, _ = io.WriteString(w, "{"+created+"}")
+	}
+}
+
 func TestEmulator(t *testing.T) {
 	endpoint := os.Getenv("DELTA_TEST_GCS_ENDPOINT")
 	if endpoint == "" {
@@ -56,7 +72,13 @@ func TestEmulator(t *testing.T) {
 
 func TestFaults(t *testing.T) {
 	remotetest.Run(t, remotetest.Cloud{
-		Open: open, Refuse: refuse, Created: http.StatusOK,
+		Open: func(t *testing.T, endpoint string, s remote.Settings) logstore.Store {
+			return openAt(t, "gs://lake/t", &gcs.Options{
+				Endpoint: endpoint, TokenSource: dummy, StallTimeout: s.StallTimeout, RetryFor: s.RetryFor, Logger: s.Logger,
+			})
+		},
+		Refuse: refuse, Succeed: succeed, Created: http.StatusOK, PartSize: remote.PartSize,
+		IsDownload:    func(r *http.Request) bool { return r.URL.Query().Get("alt") == "media" },
 		IsConditional: func(r *http.Request) bool { return r.URL.Query().Get("ifGenerationMatch") == "0" },
 		VersionHeader: "X-Goog-Generation", RangeHeader: "Range",
 	})
@@ -122,14 +144,7 @@ func TestDefaultCredentialsThatFailRejectTheWrite(t *testing.T) {
 		}
 		http.Error(w, "bad secret "+remotetest.Secret, http.StatusBadRequest)
 	})
-	file := filepath.Join(t.TempDir(), "credentials.json")
-	content := fmt.Appendf(nil, `{"type":"external_account_authorized_user","client_id":"id","client_secret":%q,`+
-		`"refresh_token":%[1]q,"token_url":%q}`, remotetest.Secret, endpoint+"/token")
-	if err := os.WriteFile(file, content, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", file)
-	t.Setenv("GCE_METADATA_HOST", strings.TrimPrefix(endpoint, "http://"))
+	setDefaultCredentials(t, endpoint)
 	err := openAt(t, "gs://lake/t", &gcs.Options{Endpoint: endpoint}).Create(t.Context(), "file", nil)
 	if !errors.Is(err, logstore.ErrRejected) || tokenRequests.Load() == 0 {
 		t.Errorf("got %v after %d requests, want a rejection", err, tokenRequests.Load())
@@ -140,7 +155,7 @@ func TestDefaultCredentialsThatFailRejectTheWrite(t *testing.T) {
 func TestBadLocationsAreRefused(t *testing.T) {
 	opts := &gcs.Options{Endpoint: remotetest.Serve(t, http.NotFound), TokenSource: dummy}
 	for _, location := range []string{"gs://", "gs://lake/../t", "s3://lake", "gs://me:SECRET@lake/t",
-		"gs://me:dummy/SECRET@lake/t", "me:SECRET@lake/t", "gs://lake/t?X-Goog-Signature=SECRET"} {
+		"gs://me:dummy/SECRET@lake/t", "me:SECRET@lake/t", "gs://lake/t?X-Goog-Signature=SECRET", "gs://lake/t#access_token=SECRET"} {
 		_, err := gcs.New(t.Context(), strings.ReplaceAll(location, "SECRET", remotetest.Secret), opts)
 		remotetest.WantNoSecret(t, err)
 	}
@@ -152,5 +167,42 @@ func TestAPolicyThatRefusesIsNotALostRace(t *testing.T) {
 	}))
 	if err := store.Create(t.Context(), "file", nil); !errors.Is(err, logstore.ErrRejected) || errors.Is(err, fs.ErrExist) {
 		t.Errorf("got %v, want a rejection", err)
+	}
+}
+
+// setDefaultCredentials makes endpoint the token service, and the only metadata server.
+func setDefaultCredentials(t *testing.T, endpoint string) {
+	file := filepath.Join(t.TempDir(), "credentials.json")
+	content := fmt.Appendf(nil, `{"type":"external_account_authorized_user","client_id":"id","client_secret":%q,`+
+		`"refresh_token":%[1]q,"token_url":%q}`, remotetest.Secret, endpoint+"/token")
+	if err := os.WriteFile(file, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", file)
+	t.Setenv("GCE_METADATA_HOST", strings.TrimPrefix(endpoint, "http://"))
+}
+
+func TestATokenServiceThatStallsIsAnError(t *testing.T) {
+	endpoint := remotetest.Serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	setDefaultCredentials(t, endpoint)
+	store := openAt(t, "gs://lake/t", &gcs.Options{Endpoint: endpoint, StallTimeout: 50 * time.Millisecond, RetryFor: -1})
+	if err := store.Create(t.Context(), "file", nil); !errors.Is(err, logstore.ErrRejected) || !strings.Contains(err.Error(), "timed out") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAPublicBucketIsReadWithoutCredentialsAndAProjectCanPay(t *testing.T) {
+	headers := make(chan http.Header, 1)
+	endpoint := remotetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		headers <- r.Header
+		succeed(w, r)
+	})
+	setDefaultCredentials(t, endpoint)
+	store := openAt(t, "gs://lake/t", &gcs.Options{Endpoint: endpoint, Anonymous: true, BillingProject: "payer"})
+	if _, err := store.Stat(t.Context(), "a"); err != nil {
+		t.Fatal(err)
+	}
+	if got := <-headers; got.Get("Authorization") != "" || got.Get("X-Goog-User-Project") != "payer" {
+		t.Errorf("sent %v", got)
 	}
 }

@@ -15,25 +15,17 @@ import (
 )
 
 func (s *store) Get(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
-	return remote.Get(ctx, s, name, offset, length, func(offset, count int64) (reply remote.Reply, err error) {
+	return s.link.Get(ctx, s, name, offset, length, func(ctx context.Context, offset, count int64) (remote.Reply, error) {
 		call := s.objects.Get(s.bucket, s.key(name)).Context(ctx)
-		if count > 0 {
-			call.Header().Set("Range", fmt.Sprintf("bytes=%d-%d", offset, offset+count-1))
-		} else if offset > 0 {
-			call.Header().Set("Range", fmt.Sprintf("bytes=%d-", offset))
+		if span := remote.Range(offset, count); span != "" {
+			call.Header().Set("Range", span)
 		}
-		err = remote.Retry(ctx, func() error {
-			response, err := call.Download() //nolint:bodyclose // The caller closes it.
-			if err == nil {
-				reply = remote.Reply{
-					Body:    response.Body,
-					Version: response.Header.Get("X-Goog-Generation"),
-					Ranged:  response.Header.Get("Content-Range") != "",
-				}
-			}
-			return s.explain(err)
-		})
-		return reply, err
+		response, err := call.Download() //nolint:bodyclose // The caller closes it.
+		if err != nil {
+			return remote.Reply{}, s.explain(err)
+		}
+		header := response.Header
+		return remote.Reply{Body: response.Body, Version: header.Get("X-Goog-Generation"), ContentRange: header.Get("Content-Range")}, nil
 	})
 }
 
@@ -42,7 +34,7 @@ func (s *store) Stat(ctx context.Context, name string) (logstore.Object, error) 
 		return logstore.Object{}, err
 	}
 	var object logstore.Object
-	err := remote.Retry(ctx, func() error {
+	err := s.link.Retry(ctx, "stat", s, name, func(ctx context.Context) error {
 		item, err := s.objects.Get(s.bucket, s.key(name)).Fields("size,timeCreated").Context(ctx).Do()
 		if err != nil {
 			return s.explain(err)
@@ -50,7 +42,7 @@ func (s *store) Stat(ctx context.Context, name string) (logstore.Object, error) 
 		object, err = describe(name, item)
 		return err
 	})
-	return object, remote.Fail("stat", s, name, err)
+	return object, err
 }
 
 // describe takes the time of creation: an object's content never changes, and
@@ -64,7 +56,7 @@ func describe(name string, item *storage.Object) (logstore.Object, error) {
 }
 
 func (s *store) List(ctx context.Context, opts logstore.ListOptions) iter.Seq2[logstore.Object, error] {
-	return remote.List(s, s.root, opts, func(token string) ([]logstore.Object, string, error) {
+	return s.link.List(ctx, s, s.root, opts, func(ctx context.Context, token string) ([]logstore.Object, string, error) {
 		call := s.objects.List(s.bucket).Prefix(s.key(storepath.Prefix(opts.Dir))).Context(ctx).
 			Fields("nextPageToken,prefixes,items(name,size,timeCreated)")
 		if !opts.Recursive {
@@ -76,13 +68,9 @@ func (s *store) List(ctx context.Context, opts logstore.ListOptions) iter.Seq2[l
 		if token != "" {
 			call.PageToken(token)
 		}
-		var page *storage.Objects
-		err := remote.Retry(ctx, func() (err error) {
-			page, err = call.Do()
-			return s.explainBucket(err)
-		})
+		page, err := call.Do()
 		if err != nil {
-			return nil, "", err
+			return nil, "", s.explainBucket(err)
 		}
 		objects := make([]logstore.Object, 0, len(page.Items)+len(page.Prefixes))
 		for _, item := range page.Items {

@@ -56,18 +56,21 @@ func TestEveryCallOutlastsSlowDown(t *testing.T) {
 }
 
 func TestAnErrorInsideA200IsAnError(t *testing.T) {
-	server := s3test.Start(t)
-	store := server.Store(t, "t")
-	server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
-		if completesUpload(r) {
-			answerWithError(w, r, http.StatusOK, "InternalError")
-		} else {
-			next.ServeHTTP(w, r)
+	for _, body := range []string{"<Error><Code>InternalError</Code></Error>", " \n"} {
+		server := s3test.Start(t)
+		config := server.Config()
+		config.RetryMaxAttempts = 2
+		server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if completesUpload(r) {
+				_, _ = io.WriteString(w, body)
+			} else {
+				next.ServeHTTP(w, r)
+			}
+		})
+		err := open(t, "s3://lake/t", s3.Options{Config: &config}).Put(t.Context(), "big", bytes.NewReader(twoParts))
+		if err == nil || count(server, http.MethodPost, "uploadId") != 2 || count(server, http.MethodDelete, "uploadId") != 1 {
+			t.Fatalf("with %q, got %v after %+v", body, err, server.Requests())
 		}
-	})
-	err := store.Put(t.Context(), "big", bytes.NewReader(twoParts))
-	if err == nil || count(server, http.MethodPost, "uploadId") < 2 || count(server, http.MethodDelete, "uploadId") != 1 {
-		t.Fatalf("got %v after %+v", err, server.Requests())
 	}
 }
 
@@ -182,10 +185,11 @@ func TestADirectoryBucketIsListedWithoutStartAfter(t *testing.T) {
 	defer server.Close()
 	config := s3test.Start(t).Config()
 	config.BaseEndpoint = &server.URL
-	store, err := s3.New(t.Context(), "s3://lake--use1-az4--x-s3/t", &s3.Options{Config: &config})
-	must(t, err)
-	objects, err := flow.Collect(store.List(t.Context(), logstore.ListOptions{Dir: "log", After: "log/1"}))
-	if must(t, err); !slices.Equal(objects, []logstore.Object{{Name: "log/3"}, {Name: "log/2"}}) {
-		t.Fatalf("%+v", objects)
+	for _, location := range []string{"s3://lake--use1-az4--x-s3/t", "s3://point--use1-az4--xa-s3/t"} {
+		store := open(t, location, s3.Options{Config: &config})
+		objects, err := flow.Collect(store.List(t.Context(), logstore.ListOptions{Dir: "log", After: "log/1"}))
+		if must(t, err); !slices.Equal(objects, []logstore.Object{{Name: "log/3"}, {Name: "log/2"}}) {
+			t.Fatalf("%+v", objects)
+		}
 	}
 }

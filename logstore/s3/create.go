@@ -7,18 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"net/http"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/arbiter"
+	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
@@ -26,12 +25,6 @@ const cleanupTimeout = 10 * time.Second
 
 var errNoExclusion = errors.New("the endpoint does not honour If-None-Match, so two writers could both win one version " +
 	"and rows would be lost: upgrade it, or " + useDynamo)
-
-// A 409 means that a racing write was in progress, and it may yet fail.
-var createRetryer = newRetryer(retry.RetryableHTTPStatusCode{Codes: map[int]struct{}{
-	http.StatusConflict:        {},
-	http.StatusTooManyRequests: {},
-}})
 
 func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	if err := storepath.Check(name); err != nil {
@@ -64,68 +57,31 @@ func (s *store) createArbitrated(ctx context.Context, name string, data []byte) 
 		}
 		s.bucket.refusesCondition.Store(true)
 	}
-	return s.putWatched(ctx, name, data, nil)
+	return s.create(ctx, name, data, nil)
 }
 
 func (s *store) putIfAbsent(ctx context.Context, name string, data []byte) error {
-	return s.putWatched(ctx, name, data, aws.String("*"))
+	return s.create(ctx, name, data, aws.String("*"))
 }
 
-// putWatched tells a write that cannot have landed from one that may have.
-func (s *store) putWatched(ctx context.Context, name string, data []byte, ifNoneMatch *string) error {
-	if err := ctx.Err(); err != nil {
-		return fault.Rejected(err)
-	}
-	var attempts attemptWatcher
-	_, err := s.bucket.client.PutObject(ctx, &awss3.PutObjectInput{
-		Bucket:      &s.bucket.name,
-		Key:         s.key(name),
-		Body:        bytes.NewReader(data),
-		IfNoneMatch: ifNoneMatch,
-	}, func(o *awss3.Options) {
-		attempts.client = o.HTTPClient
-		o.HTTPClient = &attempts
-		o.Retryer = createRetryer
+func (s *store) create(ctx context.Context, name string, data []byte, ifNoneMatch *string) error {
+	input := awss3.PutObjectInput{Bucket: &s.bucket.name, Key: s.key(name), IfNoneMatch: ifNoneMatch}
+	input.ContentMD5 = s.bucket.contentMD5(bytes.NewReader(data))
+	err := s.bucket.link.Create(ctx, s, name, func(ctx context.Context) error {
+		err := s.bucket.send(ctx, func(ctx context.Context, client *awss3.Client) error {
+			input.Body = bytes.NewReader(data)
+			_, err := client.PutObject(ctx, &input)
+			return err
+		})
+		if remote.StatusOf(err) == http.StatusPreconditionFailed {
+			return fs.ErrExist
+		}
+		return err
 	})
-	switch status := statusOf(err); {
-	case err == nil:
-		return nil
-	case status == http.StatusPreconditionFailed:
-		return s.fail("create", name, fs.ErrExist)
-	case attempts.mayHaveLanded, status == http.StatusConflict, status == http.StatusTooManyRequests:
-		return s.fail("create", name, err)
-	case status == http.StatusNotImplemented && ifNoneMatch != nil:
-		return fault.Rejected(s.fail("create", name, errNoExclusion))
+	if errors.Is(err, logstore.ErrRejected) && remote.StatusOf(err) == http.StatusNotImplemented && ifNoneMatch != nil {
+		return fault.Rejected(remote.Fail("create", s, name, errNoExclusion))
 	}
-	return fault.Rejected(s.fail("create", name, err))
-}
-
-// attemptWatcher sees each attempt of one call, where the SDK reports only the last.
-type attemptWatcher struct {
-	client        awss3.HTTPClient
-	mayHaveLanded bool
-}
-
-func (w *attemptWatcher) Do(request *http.Request) (*http.Response, error) {
-	response, err := w.client.Do(request)
-	if !certainlyFailed(response, err) {
-		w.mayHaveLanded = true
-	}
-	return response, err
-}
-
-func certainlyFailed(response *http.Response, err error) bool {
-	if err != nil {
-		opErr, ok := errors.AsType[*net.OpError](err)
-		return ok && opErr.Op == "dial"
-	}
-	switch response.StatusCode {
-	case http.StatusRequestTimeout, 499: // a proxy gave up, and the store behind it may not have
-		return false
-	case http.StatusNotImplemented:
-		return true
-	}
-	return response.StatusCode >= 300 && response.StatusCode < 500
+	return err
 }
 
 // probe finds out, once, whether an endpoint lets only one writer create a key.

@@ -3,17 +3,17 @@ package s3
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/logstore/internal/remote"
+	"github.com/delta/delta/logstore/internal/remote/amazon"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
@@ -26,57 +26,65 @@ func (s *store) Delete(ctx context.Context, names ...string) error {
 		}
 	}
 	for batch := range slices.Chunk(names, keysPerDelete) {
-		for attempt := 1; len(batch) > 0; attempt++ {
-			var err error
-			if batch, err = s.deleteBatch(ctx, batch); err != nil && (len(batch) == 0 || attempt == maxAttempts) {
-				return err
+		err := s.bucket.link.Begin("delete", s.URL()+"/"+batch[0]).Try(ctx, func(ctx context.Context) (err error) {
+			if len(batch) == 1 {
+				return s.deleteOne(ctx, batch[0])
 			}
-			if len(batch) > 0 {
-				if err := env.Sleep(ctx, rand.N(20*time.Millisecond<<attempt)); err != nil {
-					return err
-				}
-			}
+			batch, err = s.deleteSeveral(ctx, batch)
+			return err
+		})
+		if err != nil {
+			return remote.Fail("delete", s, batch[0], err)
 		}
 	}
 	return nil
 }
 
-// deleteBatch returns, with the error, the names that are worth trying again.
-func (s *store) deleteBatch(ctx context.Context, names []string) (again []string, err error) {
-	if len(names) == 1 {
-		_, err := s.bucket.client.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: &s.bucket.name, Key: s.key(names[0])})
-		if err != nil && codeOf(err) != "NoSuchKey" {
-			return nil, s.fail("delete", names[0], err)
-		}
-		return nil, nil
+func (s *store) deleteOne(ctx context.Context, name string) error {
+	err := s.bucket.send(ctx, func(ctx context.Context, client *awss3.Client) error {
+		_, err := client.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: &s.bucket.name, Key: s.key(name)})
+		return err
+	})
+	if amazon.CodeOf(err) == "NoSuchKey" {
+		return nil
 	}
+	return err
+}
+
+// deleteSeveral returns, with an error, the names that it is about.
+func (s *store) deleteSeveral(ctx context.Context, names []string) (failed []string, err error) {
 	objects := make([]types.ObjectIdentifier, len(names))
 	for i, name := range names {
 		objects[i].Key = s.key(name)
 	}
-	out, err := s.bucket.client.DeleteObjects(ctx, &awss3.DeleteObjectsInput{
-		Bucket: &s.bucket.name,
-		Delete: &types.Delete{Objects: objects, Quiet: aws.Bool(true)},
-	}, func(o *awss3.Options) {
-		if !s.bucket.amazon { // others still ask for Content-MD5
-			o.APIOptions = append(o.APIOptions, smithyhttp.AddContentChecksumMiddleware)
-		}
+	var out *awss3.DeleteObjectsOutput
+	err = s.bucket.send(ctx, func(ctx context.Context, client *awss3.Client) (err error) {
+		out, err = client.DeleteObjects(ctx, &awss3.DeleteObjectsInput{
+			Bucket: &s.bucket.name,
+			Delete: &types.Delete{Objects: objects, Quiet: aws.Bool(true)},
+		}, func(o *awss3.Options) {
+			if !s.bucket.amazon { // others still ask for Content-MD5
+				o.APIOptions = append(o.APIOptions, smithyhttp.AddContentChecksumMiddleware)
+			}
+		})
+		return err
 	})
 	if err != nil {
-		return nil, s.fail("delete in", "", err)
+		return names, err
 	}
 	// The reply is 200 even if every key failed.
-	for _, failure := range out.Errors {
-		code := aws.ToString(failure.Code)
+	for _, refusal := range out.Errors {
+		code := aws.ToString(refusal.Code)
 		if code == "NoSuchKey" {
 			continue
 		}
-		name := strings.TrimPrefix(aws.ToString(failure.Key), storepath.Prefix(s.root))
-		err = s.fail("delete", name, fmt.Errorf("S3 answered %s (%s)", code, aws.ToString(failure.Message)))
-		if code != "InternalError" && code != "SlowDown" || !slices.Contains(names, name) {
-			return nil, err
+		name := strings.TrimPrefix(aws.ToString(refusal.Key), storepath.Prefix(s.root))
+		failure := &remote.Error{Message: redact.Reply(fmt.Sprintf("S3 answered %s (%s)", code, aws.ToString(refusal.Message)))}
+		if code != "InternalError" && code != "SlowDown" && code != "ServiceUnavailable" || !slices.Contains(names, name) {
+			return []string{name}, failure
 		}
-		again = append(again, name)
+		failure.Retry = remote.Patiently
+		failed, err = append(failed, name), failure
 	}
-	return again, err
+	return failed, err
 }

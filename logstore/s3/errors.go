@@ -1,84 +1,59 @@
 package s3
 
 import (
-	"errors"
+	"context"
 	"fmt"
 	"io/fs"
 	"net/http"
 
-	"github.com/aws/smithy-go"
-	smithyhttp "github.com/aws/smithy-go/transport/http"
+	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/delta/delta/logstore/internal/remote"
+	"github.com/delta/delta/logstore/internal/remote/amazon"
 )
 
-// statusOf returns the HTTP status behind err, or 0 if there was no reply.
-func statusOf(err error) int {
-	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && reply.Response != nil && reply.Response.Response != nil {
-		return reply.Response.StatusCode
-	}
-	return 0
-}
+const (
+	usePathStyle = "if the endpoint takes the bucket's name in the path, say so (deltactl --s3-addressing-style path, or AWS_S3_ADDRESSING_STYLE=path)"
+	useAnonymous = "a public bucket needs no credentials (deltactl --anonymous, or AWS_SKIP_SIGNATURE=true)"
+	acceptCharge = "if the bucket charges whoever asks, agree to that (deltactl --requester-pays, or AWS_REQUEST_PAYER=true)"
+)
 
-func codeOf(err error) string {
-	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
-		return apiErr.ErrorCode()
-	}
-	return ""
-}
-
-// fail names the file and the cause. The SDK's error stays in the chain.
-func (s *store) fail(op, name string, err error) error {
-	path := s.URL()
-	if name != "" {
-		path += "/" + name
-	}
-	return &fs.PathError{Op: op, Path: path, Err: s.explain(err)}
-}
-
-// failRead is fail, with a missing key as fs.ErrNotExist. A missing bucket is
-// not that: no write would cure it.
-func (s *store) failRead(op, name string, err error) error {
-	if statusOf(err) == http.StatusNotFound && codeOf(err) != "NoSuchBucket" {
-		err = fs.ErrNotExist
-	}
-	return s.fail(op, name, err)
-}
-
-func (s *store) explain(err error) error {
-	reply, ok := errors.AsType[*smithyhttp.ResponseError](err)
-	if !ok || statusOf(err) == 0 {
-		if send, ok := errors.AsType[*smithyhttp.RequestSendError](err); ok {
-			return &explained{message: "no reply from S3: " + send.Err.Error(), cause: err}
+// explain adds what is particular to S3, and what to do.
+func (b *bucket) explain(ctx context.Context, client *awss3.Client, err error) *remote.Error {
+	failure := new(*amazon.Explain(ctx, serviceName, err))
+	switch code := amazon.CodeOf(failure); {
+	case code == "NoSuchBucket":
+		failure.Message = fmt.Sprintf("the bucket %q does not exist%s", b.name, b.styleAdvice(client))
+	case code == "ConditionalRequestConflict", code == "OperationAborted":
+		failure.Retry = remote.Patiently // a racing write was in progress, and it may yet fail
+	case failure.Status == http.StatusConflict, code == "BadDigest":
+		failure.Retry = max(failure.Retry, remote.Briefly)
+	case isExpired(failure):
+		failure.Message += ": the credentials have expired, so renew them"
+	case failure.Status == http.StatusForbidden:
+		if failure.Message += ": check the credentials and the bucket's policy"; !b.requesterPays && (code == "AccessDenied" || code == "Forbidden") {
+			failure.Message += "; " + acceptCharge
 		}
-		return err
+	case failure.Unsent && failure.Retry == remote.Never:
+		failure.Message += "; " + useAnonymous
 	}
-	message := fmt.Sprintf("S3 answered %d", statusOf(err))
-	if apiErr, ok := errors.AsType[smithy.APIError](err); ok {
-		message += " " + apiErr.ErrorCode()
-		if detail := apiErr.ErrorMessage(); detail != "" && detail != apiErr.ErrorCode() {
-			message += " (" + detail + ")"
-		}
-	} else {
-		message += fmt.Sprintf(" (%v)", reply.Err)
-	}
-	region := reply.Response.Header.Get("X-Amz-Bucket-Region")
-	switch {
-	case codeOf(err) == "NoSuchBucket":
-		message = fmt.Sprintf("the bucket %q does not exist", s.bucket.name)
-	case region != "" && region != s.bucket.client.Options().Region:
-		message += fmt.Sprintf(": the bucket is in %s, so set AWS_REGION=%[1]s", region)
-	case isExpired(err):
-		message += ": the credentials have expired, so renew them"
-	case statusOf(err) == http.StatusForbidden:
-		message += ": check the credentials and the bucket's policy"
-	}
-	return &explained{message: message, cause: err}
+	return failure
 }
 
-// explained gives a short message to an error of the SDK.
-type explained struct {
-	message string
-	cause   error
+// styleAdvice is for a failure that an endpoint without subdomains would cause:
+// it takes the start of the key for the bucket, and a listing for that of all buckets.
+func (b *bucket) styleAdvice(client *awss3.Client) string {
+	if b.amazon || client.Options().UsePathStyle {
+		return ""
+	}
+	return "; " + usePathStyle
 }
 
-func (e *explained) Error() string { return e.message }
-func (e *explained) Unwrap() error { return e.cause }
+// orNotExist gives a missing key as fs.ErrNotExist. A missing bucket is not that:
+// no write would cure it.
+func orNotExist(err error) error {
+	if code := amazon.CodeOf(err); remote.StatusOf(err) == http.StatusNotFound && code != "NoSuchBucket" && code != "" {
+		return fs.ErrNotExist
+	}
+	return err
+}

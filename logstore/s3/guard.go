@@ -26,15 +26,13 @@ func (s *store) checkNoDynamoDB(ctx context.Context, name string) error {
 		return fmt.Errorf("%s is set, but %s was opened without DynamoDB: %s, or if none of its writers does, override this check (%s)",
 			dynamoVariable, s.URL(), useDynamo, ignoreDynamo)
 	}
-	for object, err := range s.List(ctx, logstore.ListOptions{Dir: arbiter.TempDir}) {
+	for _, err := range s.List(ctx, logstore.ListOptions{Dir: arbiter.TempDir, Recursive: true}) {
 		if err != nil {
 			return err
 		}
-		if !object.IsDir {
-			return fmt.Errorf("%s has files in %s/, so its writers use DynamoDB, and a commit made without it could be lost: %s; "+
-				"if they have stopped for good, run `deltactl dynamodb release`, or override this check (%s)",
-				s.URL(), arbiter.TempDir, useDynamo, ignoreDynamo)
-		}
+		return fmt.Errorf("%s has files in %s/, so its writers use DynamoDB, and a commit made without it could be lost: %s; "+
+			"if they have stopped for good, run `deltactl dynamodb release`, or override this check (%s)",
+			s.URL(), arbiter.TempDir, useDynamo, ignoreDynamo)
 	}
 	s.freeOfDynamo.Store(true)
 	return nil

@@ -28,6 +28,21 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func open(t *testing.T, location string, opts s3.Options) logstore.Store {
+	t.Helper()
+	store, err := s3.New(t.Context(), location, &opts)
+	must(t, err)
+	return store
+}
+
+// setEnv makes the standard settings those of server, and then adds pairs such as KEY=value.
+func setEnv(t *testing.T, server *s3test.Server, pairs ...string) {
+	for _, pair := range append(server.Env(), pairs...) {
+		key, value, _ := strings.Cut(pair, "=")
+		t.Setenv(key, value)
+	}
+}
+
 func count(server *s3test.Server, method, parameter string) (n int) {
 	for _, r := range server.Requests() {
 		if r.Method == method && (parameter == "" || r.Query.Has(parameter)) {
@@ -64,9 +79,29 @@ func TestOpenUsesTheEnvironment(t *testing.T) {
 func TestBadLocationsAreRefused(t *testing.T) {
 	cfg := s3test.Start(t).Config()
 	for _, location := range []string{"s3://", "s3:///t", "lake/t", "s3://lake/../t", "s3://key:hunter2@lake/t",
-		"s3://key:dummy/hunter2@lake/t", "s3://key:hunter2//x@lake/t", "key:hunter2@lake/t"} {
+		"s3://key:dummy/hunter2@lake/t", "s3://key:hunter2//x@lake/t", "key:hunter2@lake/t",
+		"s3://lake/t?X-Amz-Signature=hunter2", "s3://lake?X-Amz-Credential=hunter2", "s3a://lake/t?a=b&Signature=hunter2"} {
 		if _, err := s3.New(t.Context(), location, &s3.Options{Config: &cfg}); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("New(%q) = %v", location, err)
+		}
+	}
+}
+
+func TestAPrefixMayHoldAQuestionMark(t *testing.T) {
+	server := s3test.Start(t)
+	must(t, server.Store(t, "why?/a=b").Put(t.Context(), "file", strings.NewReader("x")))
+	if key := server.Requests()[0].Key; key != "why?/a=b/file" {
+		t.Errorf("wrote %s", key)
+	}
+}
+
+func TestABadEndpointIsRefusedAndNotQuoted(t *testing.T) {
+	server := s3test.Start(t)
+	host := strings.TrimPrefix(server.URL, "http://")
+	for _, endpoint := range []string{"http://me:hunter2/x@" + host, "http://me:a hunter2@" + host, "me:hunter2@" + host, server.URL + "?key=hunter2"} {
+		setEnv(t, server, "AWS_ENDPOINT_URL_S3="+endpoint)
+		if _, err := logstore.Open(t.Context(), "s3://lake/t"); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("with %s: %v", endpoint, err)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/md5"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/logstore/internal/remote"
+	"github.com/delta/delta/logstore/internal/remote/amazon"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
@@ -34,14 +37,29 @@ func (s *store) Put(ctx context.Context, name string, r io.Reader) error {
 	switch {
 	case err != nil:
 	case first.Size() < partSize:
-		_, err = s.bucket.client.PutObject(ctx, &awss3.PutObjectInput{Bucket: &s.bucket.name, Key: s.key(name), Body: first})
+		input := awss3.PutObjectInput{Bucket: &s.bucket.name, Key: s.key(name), ContentMD5: s.bucket.contentMD5(fromStart(first))}
+		return s.retry(ctx, "write", name, func(ctx context.Context, client *awss3.Client) error {
+			input.Body = fromStart(first)
+			_, err := client.PutObject(ctx, &input)
+			return err
+		})
 	default:
-		err = s.putInParts(ctx, name, first, r)
+		return s.putInParts(ctx, name, first, r)
 	}
-	if err != nil {
-		return s.fail("write", name, err)
+	return remote.Fail("write", s, name, err)
+}
+
+// fromStart returns a reader of a part for one attempt.
+func fromStart(part *io.SectionReader) *io.SectionReader { return io.NewSectionReader(part.Outer()) }
+
+// contentMD5 returns the checksum of a body that is in memory, or nil if the SDK sees to that.
+func (b *bucket) contentMD5(body io.Reader) *string {
+	if !b.sendsMD5 {
+		return nil
 	}
-	return nil
+	digest := md5.New()
+	_, _ = io.Copy(digest, body)
+	return aws.String(base64.StdEncoding.EncodeToString(digest.Sum(nil)))
 }
 
 // nextPart takes partSize bytes from r, or fewer at its end. Bytes that are
@@ -60,36 +78,58 @@ func nextPart(r io.Reader, capacity int) (*io.SectionReader, error) {
 }
 
 func (s *store) putInParts(ctx context.Context, name string, first *io.SectionReader, rest io.Reader) error {
-	client := s.bucket.client
 	template := awss3.UploadPartInput{Bucket: &s.bucket.name, Key: s.key(name)}
-	if client.Options().RequestChecksumCalculation == aws.RequestChecksumCalculationWhenSupported {
-		template.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32
-	}
-	upload, err := client.CreateMultipartUpload(ctx, &awss3.CreateMultipartUploadInput{
-		Bucket: template.Bucket, Key: template.Key, ChecksumAlgorithm: template.ChecksumAlgorithm,
+	err := s.retry(ctx, "write", name, func(ctx context.Context, client *awss3.Client) error {
+		if client.Options().RequestChecksumCalculation == aws.RequestChecksumCalculationWhenSupported {
+			template.ChecksumAlgorithm = types.ChecksumAlgorithmCrc32
+		}
+		upload, err := client.CreateMultipartUpload(ctx, &awss3.CreateMultipartUploadInput{
+			Bucket: template.Bucket, Key: template.Key, ChecksumAlgorithm: template.ChecksumAlgorithm,
+		})
+		if err != nil {
+			return err
+		}
+		if template.UploadId = upload.UploadId; upload.UploadId == nil {
+			return remote.Incomplete(serviceName, "it names no upload")
+		}
+		return nil
 	})
 	if err != nil {
 		return err
 	}
-	template.UploadId = upload.UploadId
-	parts, err := s.uploadParts(ctx, template, first, rest)
+	parts, err := s.uploadParts(ctx, name, template, first, rest)
 	if err == nil {
-		_, err = client.CompleteMultipartUpload(ctx, &awss3.CompleteMultipartUploadInput{
-			Bucket: template.Bucket, Key: template.Key, UploadId: upload.UploadId,
-			MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
-		})
-		// That is also the answer to a repeat, when the first reply was lost.
-		if codeOf(err) == "NoSuchUpload" && s.holdsParts(ctx, name, parts) {
-			return nil
-		}
+		err = s.completeUpload(ctx, name, template.UploadId, parts)
 	}
 	if err != nil {
 		// Abandoned parts are invisible, and billed.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 		defer cancel()
-		_, _ = client.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{
-			Bucket: template.Bucket, Key: template.Key, UploadId: upload.UploadId,
+		_ = s.retry(ctx, "abort", name, func(ctx context.Context, client *awss3.Client) error {
+			_, err := client.AbortMultipartUpload(ctx, &awss3.AbortMultipartUploadInput{
+				Bucket: template.Bucket, Key: template.Key, UploadId: template.UploadId,
+			})
+			return err
 		})
+	}
+	return err
+}
+
+func (s *store) completeUpload(ctx context.Context, name string, uploadID *string, parts []types.CompletedPart) error {
+	err := s.retry(ctx, "write", name, func(ctx context.Context, client *awss3.Client) error {
+		out, err := client.CompleteMultipartUpload(ctx, &awss3.CompleteMultipartUploadInput{
+			Bucket: &s.bucket.name, Key: s.key(name), UploadId: uploadID,
+			MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		})
+		// S3 sends its 200 before it knows the outcome, which comes in the body.
+		if err == nil && out.ETag == nil && out.Key == nil && out.Location == nil {
+			return remote.Incomplete(serviceName, "it does not confirm the upload")
+		}
+		return err
+	})
+	// That is also the answer to a repeat, when the first reply was lost.
+	if amazon.CodeOf(err) == "NoSuchUpload" && s.holdsParts(ctx, name, parts) {
+		return nil
 	}
 	return err
 }
@@ -102,11 +142,11 @@ func (s *store) holdsParts(ctx context.Context, name string, parts []types.Compl
 		sum, _ := hex.DecodeString(strings.Trim(aws.ToString(part.ETag), `"`))
 		digest.Write(sum)
 	}
-	out, err := s.bucket.client.HeadObject(ctx, &awss3.HeadObjectInput{Bucket: &s.bucket.name, Key: s.key(name)})
+	out, err := s.head(ctx, name)
 	return err == nil && strings.Trim(aws.ToString(out.ETag), `"`) == fmt.Sprintf("%x-%d", digest.Sum(nil), len(parts))
 }
 
-func (s *store) uploadParts(ctx context.Context, template awss3.UploadPartInput, body *io.SectionReader, rest io.Reader) ([]types.CompletedPart, error) {
+func (s *store) uploadParts(ctx context.Context, name string, template awss3.UploadPartInput, body *io.SectionReader, rest io.Reader) ([]types.CompletedPart, error) {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(partsInFlight)
 	var parts []*types.CompletedPart
@@ -118,23 +158,26 @@ func (s *store) uploadParts(ctx context.Context, template awss3.UploadPartInput,
 		}
 		part := &types.CompletedPart{PartNumber: aws.Int32(int32(len(parts) + 1))}
 		parts = append(parts, part)
-		input := template
-		input.PartNumber, input.Body = part.PartNumber, body
+		input, content := template, body
 		group.Go(func() error {
-			out, err := s.bucket.client.UploadPart(groupCtx, &input)
-			if err == nil {
-				part.ETag, part.ChecksumCRC32 = out.ETag, out.ChecksumCRC32
-			}
-			return err
+			input.PartNumber, input.ContentMD5 = part.PartNumber, s.bucket.contentMD5(fromStart(content))
+			return s.retry(groupCtx, "write", name, func(ctx context.Context, client *awss3.Client) error {
+				input.Body = fromStart(content)
+				out, err := client.UploadPart(ctx, &input)
+				if err == nil {
+					part.ETag, part.ChecksumCRC32 = out.ETag, out.ChecksumCRC32
+				}
+				return err
+			})
 		})
 		body, readErr = nextPart(rest, partSize)
 	}
-	if err := errors.Join(group.Wait(), readErr); err != nil {
+	if err := errors.Join(group.Wait(), remote.Fail("write", s, name, readErr)); err != nil {
 		return nil, err
 	}
 	// A context that ended between parts must not publish those sent so far.
 	if err := ctx.Err(); err != nil {
-		return nil, err
+		return nil, remote.Fail("write", s, name, err)
 	}
 	completed := make([]types.CompletedPart, len(parts))
 	for i, part := range parts {

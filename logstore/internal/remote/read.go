@@ -6,32 +6,43 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"math"
 	"net/http"
-	"strings"
 
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
-const maxResumes = 3
+// realProgress is what earns a download the whole limit again. With any less, a
+// store that stalls after a few bytes each time would be waited for without end.
+const realProgress = 1 << 20
 
 // Reply is the start of a download.
 type Reply struct {
 	Body io.ReadCloser
 	// Version tells this content from any other of the same name; "" if unknown.
 	Version string
-	// Ranged says that the reply had a Content-Range.
-	Ranged bool
+	// ContentRange is the header of that name.
+	ContentRange string
 }
 
 // Fetch requests count bytes from offset, or all the rest if count is 0.
-type Fetch func(offset, count int64) (Reply, error)
+type Fetch func(ctx context.Context, offset, count int64) (Reply, error)
+
+// Range returns the Range header for the arguments of a Fetch; "" for a whole file.
+func Range(offset, count int64) string {
+	switch {
+	case count > 0:
+		return fmt.Sprintf("bytes=%d-%d", offset, offset+count-1)
+	case offset > 0:
+		return fmt.Sprintf("bytes=%d-", offset)
+	}
+	return ""
+}
 
 // Get keeps the contract of Store.Get, with a body that carries on where a
-// broken connection left it.
-func Get(ctx context.Context, store logstore.Store, name string, offset, length int64, fetch Fetch) (io.ReadCloser, error) {
+// broken or stalled connection left it.
+func (l *Link) Get(ctx context.Context, store logstore.Store, name string, offset, length int64, fetch Fetch) (io.ReadCloser, error) {
 	if err := storepath.Check(name); err != nil {
 		return nil, err
 	}
@@ -39,11 +50,11 @@ func Get(ctx context.Context, store logstore.Store, name string, offset, length 
 		return nil, fmt.Errorf("read %s at offset %d: %w", name, offset, fs.ErrInvalid)
 	}
 	if length != 0 { // HTTP has no empty range
-		d := &download{ctx: ctx, store: store, name: name, fetch: fetch, offset: offset, end: -1}
+		d := &download{ctx: ctx, call: l.Begin("read", store.URL()+"/"+name), fetch: fetch, start: offset, offset: offset, limitFrom: offset, end: -1}
 		if length > 0 && length <= math.MaxInt64-offset {
 			d.end = offset + length
 		}
-		err := d.request()
+		err := d.call.repeat(ctx, d.request)
 		if err == nil {
 			return d, nil
 		}
@@ -59,51 +70,82 @@ func Get(ctx context.Context, store logstore.Store, name string, offset, length 
 }
 
 type download struct {
-	ctx     context.Context
-	store   logstore.Store
-	name    string
-	fetch   Fetch
-	offset  int64 // of the next byte
-	end     int64 // -1 for the end of the file
-	reply   Reply
-	resumes int
-	err     error
+	ctx   context.Context
+	call  *Call
+	fetch Fetch
+
+	start, offset int64 // of the first byte, and of the next
+	limitFrom     int64 // the offset since which the limit counts
+	end           int64 // -1 for the end of the file
+	// endIsExact says that the file is known to reach end.
+	endIsExact bool
+	reply      Reply
+	err        error
 }
 
-func (d *download) request() error {
+var errReplaced = errors.New("the file was replaced while it was being read")
+
+func (d *download) request(ctx context.Context) error {
 	count := max(d.end-d.offset, 0)
-	reply, err := d.fetch(d.offset, count)
-	switch {
-	case err != nil:
+	reply, err := d.fetch(ctx, d.offset, count)
+	if err != nil {
 		return err
-	case d.resumes > 0 && reply.Version != d.reply.Version:
-		err = errors.New("the file was replaced while it was being read")
-	case (d.offset > 0 || count > 0) && !reply.Ranged && !isEmpty(reply.Body):
-		err = errors.New("the endpoint ignores the Range header")
-	default:
-		d.reply = reply
-		return nil
 	}
-	_ = reply.Body.Close()
-	return err
+	var first, last, size int64
+	fields, _ := fmt.Sscanf(reply.ContentRange, "bytes %d-%d/%d", &first, &last, &size)
+	switch {
+	case d.offset > d.start && reply.Version != d.reply.Version:
+		err = errReplaced
+	case fields > 0 && first != d.offset:
+		err = fmt.Errorf("the endpoint sent the range %q when asked for the bytes from %d", reply.ContentRange, d.offset)
+	case fields == 0 && Range(d.offset, count) != "":
+		err = requireEmpty(reply.Body)
+	}
+	if err != nil {
+		_ = reply.Body.Close()
+		return err
+	}
+	if d.reply, d.endIsExact = reply, fields == 3; d.endIsExact && (d.end < 0 || size < d.end) {
+		d.end = size
+	}
+	return nil
 }
 
-func isEmpty(body io.Reader) bool {
-	_, err := io.ReadFull(body, make([]byte, 1))
-	return errors.Is(err, io.EOF)
+// requireEmpty lets an empty file come without a range.
+func requireEmpty(body io.Reader) error {
+	switch _, err := io.ReadFull(body, make([]byte, 1)); err {
+	case io.EOF:
+		return nil
+	case nil:
+		return errors.New("the endpoint ignores the Range header")
+	default:
+		return err
+	}
 }
 
 func (d *download) Read(p []byte) (int, error) {
+	d.call.failures = 0 // the time until now was the caller's, and bytes have come since the last failure
 	for d.err == nil {
 		n, err := d.reply.Body.Read(p)
 		d.offset += int64(n)
-		if err == nil || errors.Is(err, io.EOF) {
+		if err == io.EOF && d.endIsExact && d.offset < d.end {
+			err = NoReply(d.call.link.Service, io.ErrUnexpectedEOF)
+		}
+		if err == io.EOF || d.offset == d.end {
+			d.call.link.noteRecovery(d.call.dir(), d.call.op)
+		}
+		if err == nil || err == io.EOF {
 			return n, err
 		}
-		if d.offset == d.end {
+		// Any other error, such as a wrong checksum, is one that reading on would hide.
+		if _, broken := errors.AsType[*Error](err); broken && d.offset == d.end {
 			return n, io.EOF
+		} else if broken {
+			err = d.resume(err)
 		}
-		d.err = Fail("read", d.store, d.name, d.resume(err))
+		if err != nil {
+			d.err = &fs.PathError{Op: "read", Path: d.call.path, Err: err}
+		}
 		if n > 0 {
 			return n, d.err
 		}
@@ -113,45 +155,18 @@ func (d *download) Read(p []byte) (int, error) {
 
 func (d *download) resume(cause error) error {
 	// Without a version, the rest might come from another file of that name.
-	if d.resumes == maxResumes || d.reply.Version == "" || d.ctx.Err() != nil {
-		return NoReply("the store", cause)
+	if d.reply.Version == "" && d.offset > d.start {
+		return cause
 	}
-	d.resumes++
 	_ = d.reply.Body.Close()
-	return d.request()
+	if d.offset-d.limitFrom >= realProgress {
+		d.limitFrom = d.offset
+		d.call.Progress()
+	}
+	if err := d.call.Pause(d.ctx, cause); err != nil {
+		return err
+	}
+	return d.call.repeat(d.ctx, d.request)
 }
 
 func (d *download) Close() error { return d.reply.Body.Close() }
-
-// Page requests the part of a listing that starts at token. Its objects are
-// named by their keys, and next is "" after the last page.
-type Page func(token string) (objects []logstore.Object, next string, err error)
-
-// List keeps the contract of Store.List for a store whose keys start with root.
-func List(store logstore.Store, root string, opts logstore.ListOptions, page Page) iter.Seq2[logstore.Object, error] {
-	return func(yield func(logstore.Object, error) bool) {
-		if err := storepath.CheckDir(opts.Dir); err != nil {
-			yield(logstore.Object{}, err)
-			return
-		}
-		for token, more := "", true; more; more = token != "" {
-			objects, next, err := page(token)
-			if err != nil {
-				yield(logstore.Object{}, Fail("list", store, opts.Dir, err))
-				return
-			}
-			for _, object := range objects {
-				// A key that ends in a slash is the mark that some tools leave for a directory.
-				key, slash := strings.CutSuffix(object.Name, "/")
-				name, inside := strings.CutPrefix(key, storepath.Prefix(root))
-				if slash && !object.IsDir || !inside || name <= opts.After || len(name) <= len(storepath.Prefix(opts.Dir)) {
-					continue
-				}
-				if object.Name = name; !yield(object, nil) {
-					return
-				}
-			}
-			token = next
-		}
-	}
-}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"net/http"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,34 +20,18 @@ const (
 	deletesInFlight = 32
 )
 
-// Create keeps the contract of Store.Create. Each call of attempt must send at
-// most one conditional request, or one that landed could go unnoticed.
-func Create(ctx context.Context, store logstore.Store, name string, attempt func() error) error {
+// Create keeps the contract of Store.Create. A call of attempt must not send its
+// request again unless it was refused, or one that landed could go unnoticed.
+func (l *Link) Create(ctx context.Context, store logstore.Store, name string, attempt func(context.Context) error) error {
 	if err := errors.Join(storepath.Check(name), ctx.Err()); err != nil {
 		return fault.Rejected(err)
 	}
-	mayHaveLanded := false
-	err := Retry(ctx, func() error {
-		err := attempt()
-		mayHaveLanded = mayHaveLanded || !certainlyFailed(err)
-		return err
-	})
-	err = Fail("create", store, name, err)
-	if mayHaveLanded || errors.Is(err, fs.ErrExist) || StatusOf(err) == http.StatusTooManyRequests {
+	call := l.Begin("create", store.URL()+"/"+name)
+	err := Fail("create", store, name, call.Try(ctx, attempt))
+	if call.MayHaveLanded() {
 		return err
 	}
 	return fault.Rejected(err)
-}
-
-func certainlyFailed(err error) bool {
-	failure, ok := errors.AsType[*Error](err)
-	if !ok {
-		return false
-	}
-	if failure.Status == http.StatusRequestTimeout || failure.Status == 499 {
-		return false // a proxy gave up, and the store behind it may not have
-	}
-	return failure.Unsent || failure.Status >= 300 && failure.Status < 500
 }
 
 // NextPart takes PartSize bytes from r, or fewer at its end. The buffer starts
@@ -63,7 +46,7 @@ func NextPart(r io.Reader, capacity int) ([]byte, error) {
 }
 
 // Delete calls remove for each name, in parallel, and ignores missing files.
-func Delete(ctx context.Context, store logstore.Store, names []string, remove func(context.Context, string) error) error {
+func (l *Link) Delete(ctx context.Context, store logstore.Store, names []string, remove func(context.Context, string) error) error {
 	for _, name := range names {
 		if err := storepath.Check(name); err != nil {
 			return err
@@ -76,8 +59,9 @@ func Delete(ctx context.Context, store logstore.Store, names []string, remove fu
 			return errors.Join(group.Wait(), ctx.Err())
 		}
 		group.Go(func() error {
-			if err := remove(groupCtx, name); !errors.Is(err, fs.ErrNotExist) {
-				return Fail("delete", store, name, err)
+			err := l.Retry(groupCtx, "delete", store, name, func(ctx context.Context) error { return remove(ctx, name) })
+			if !errors.Is(err, fs.ErrNotExist) {
+				return err
 			}
 			return nil
 		})

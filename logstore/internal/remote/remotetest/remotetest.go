@@ -3,10 +3,12 @@ package remotetest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strconv"
@@ -15,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/logstore/internal/arbiter"
 	"github.com/delta/delta/logstore/internal/remote"
 )
 
@@ -24,9 +27,15 @@ const Secret = "hunter2secret"
 // Cloud is a kind of store and its wire format.
 type Cloud struct {
 	// Open returns a store that talks to endpoint and sends Secret.
-	Open func(t *testing.T, endpoint string) logstore.Store
+	Open func(t *testing.T, endpoint string, settings remote.Settings) logstore.Store
 	// Refuse writes an error, where 412 means that the name is taken.
 	Refuse func(w http.ResponseWriter, status int, message string)
+	// Succeed answers any request but a download as a sound store would. A listing has "a" and "b".
+	Succeed http.HandlerFunc
+	// IsDownload says whether a request asks for a file's content.
+	IsDownload func(*http.Request) bool
+	// PartSize is the size from which a file goes up in parts.
+	PartSize int
 	// Created is the status of a successful upload.
 	Created int
 	// IsConditional says whether a request asks for a name that is not taken.
@@ -70,6 +79,23 @@ func Run(t *testing.T, c Cloud) {
 	t.Run("ReadsResumeWithinOneVersion", c.readsResume)
 	t.Run("IgnoredRangeIsAnError", c.ignoredRange)
 	t.Run("ErrorsHoldNoSecret", c.errorsHoldNoSecret)
+	t.Run("EndpointsShowNoPassword", c.endpointsShowNoPassword)
+	t.Run("EveryRequestOutlastsAFault", c.everyRequestOutlastsAFault)
+	t.Run("EveryRequestGivesUpAtTheLimit", c.everyRequestGivesUp)
+	t.Run("AMistakeIsNotWaitedFor", c.mistakesAreNotWaitedFor)
+	t.Run("AListingIsWholeOrAnError", c.listingsAreWhole)
+	t.Run("ARangeIsWholeOrAnError", c.rangesAreWhole)
+	t.Run("ARedirectedWriteIsNoSuccess", c.redirectedWrites)
+}
+
+// open returns a store with the default limits, and no log.
+func (c Cloud) open(t *testing.T, endpoint string) logstore.Store {
+	return c.Open(t, endpoint, remote.Settings{Logger: slog.New(slog.DiscardHandler)})
+}
+
+// create leaves out the S3 store's probe of the endpoint.
+func create(ctx context.Context, store logstore.Store, data []byte) error {
+	return store.Create(arbiter.With(ctx), "0.json", data)
 }
 
 const hangUp = 0
@@ -88,11 +114,11 @@ func (c Cloud) createOutcomes(t *testing.T) {
 		{[]int{hangUp, 403}, "unknown"},
 		{[]int{500, 403}, "unknown"},
 		{[]int{408, 403}, "unknown"},
-		{[]int{500, 500, 500, 500, 500, 500}, "unknown"},
+		{[]int{500, 500, 500, 500, 500, 500, c.Created}, "created"},
 	} {
 		t.Run(fmt.Sprint(test.replies), func(t *testing.T) {
 			var requests atomic.Int64
-			store := c.Open(t, Serve(t, func(w http.ResponseWriter, r *http.Request) {
+			store := c.open(t, Serve(t, func(w http.ResponseWriter, r *http.Request) {
 				if !c.IsConditional(r) {
 					t.Errorf("%s %s has no condition", r.Method, r.URL.Path)
 				}
@@ -100,13 +126,12 @@ func (c Cloud) createOutcomes(t *testing.T) {
 				case hangUp:
 					panic(http.ErrAbortHandler)
 				case c.Created:
-					w.WriteHeader(status)
-					_, _ = io.WriteString(w, "{}")
+					c.Succeed(w, r)
 				default:
 					c.Refuse(w, status, "no")
 				}
 			}))
-			err := store.Create(t.Context(), "0.json", []byte("commit"))
+			err := create(t.Context(), store, []byte("commit"))
 			if Outcome(err) != test.want || int(requests.Load()) != len(test.replies) {
 				t.Errorf("%s (%v) after %d requests, want %s", Outcome(err), err, requests.Load(), test.want)
 			}
@@ -130,9 +155,9 @@ func Outcome(err error) string {
 func (c Cloud) createWithoutAConnection(t *testing.T) {
 	t.Parallel()
 	server := httptest.NewServer(nil)
-	store := c.Open(t, server.URL)
+	store := c.open(t, server.URL)
 	server.Close()
-	err := store.Create(t.Context(), "0.json", nil)
+	err := create(t.Context(), store, nil)
 	if Outcome(err) != "rejected" {
 		t.Errorf("got %v, want a rejection", err)
 	}
@@ -143,7 +168,7 @@ func (c Cloud) readsResume(t *testing.T) {
 	const content = "0123456789"
 	for _, replaced := range []bool{false, true} {
 		var version atomic.Int64
-		store := c.Open(t, Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		store := c.open(t, Serve(t, func(w http.ResponseWriter, r *http.Request) {
 			from, _, _ := strings.Cut(strings.TrimPrefix(r.Header.Get(c.RangeHeader), "bytes="), "-")
 			offset, _ := strconv.Atoi(from)
 			if replaced {
@@ -163,7 +188,7 @@ func (c Cloud) readsResume(t *testing.T) {
 }
 
 func (c Cloud) ignoredRange(t *testing.T) {
-	store := c.Open(t, Serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "whole") }))
+	store := c.open(t, Serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "whole") }))
 	if _, err := store.Get(t.Context(), "file", 2, 2); !strings.Contains(fmt.Sprint(err), "Range") {
 		t.Errorf("got %v, want an error about the range", err)
 	}
@@ -174,6 +199,9 @@ func (c Cloud) errorsHoldNoSecret(t *testing.T) {
 	for _, status := range []int{hangUp, http.StatusBadRequest, http.StatusForbidden} {
 		store := c.Open(t, Serve(t, func(w http.ResponseWriter, r *http.Request) {
 			echo := r.URL.String() + " " + r.Header.Get("Authorization")
+			if token := r.Header.Get("X-Amz-Security-Token"); token != "" {
+				echo += " x-amz-security-token:" + token
+			}
 			if !strings.Contains(echo, Secret) {
 				t.Errorf("the request %s is not signed", echo)
 			}
@@ -181,14 +209,14 @@ func (c Cloud) errorsHoldNoSecret(t *testing.T) {
 				panic(http.ErrAbortHandler)
 			}
 			c.Refuse(w, status, echo)
-		}))
+		}), remote.Settings{RetryFor: -1})
 		ctx := t.Context()
 		calls := []func() error{
 			func() error { _, err := store.Get(ctx, "file", 0, -1); return err },
 			func() error { _, err := store.Stat(ctx, "file"); return err },
 			func() error { return store.Create(ctx, "file", nil) },
 			func() error { return store.Put(ctx, "file", strings.NewReader("x")) },
-			func() error { return store.Put(ctx, "file", bytes.NewReader(make([]byte, remote.PartSize+1))) },
+			func() error { return store.Put(ctx, "file", bytes.NewReader(make([]byte, c.PartSize+1))) },
 			func() error { return store.Delete(ctx, "a", "b") },
 			func() error { _, err := Names(t, store, logstore.ListOptions{}); return err },
 		}
@@ -199,6 +227,15 @@ func (c Cloud) errorsHoldNoSecret(t *testing.T) {
 		for range calls {
 			WantNoSecret(t, <-failures)
 		}
+	}
+}
+
+func (c Cloud) endpointsShowNoPassword(t *testing.T) {
+	server := httptest.NewServer(nil)
+	server.Close()
+	store := c.Open(t, strings.Replace(server.URL, "://", "://"+Secret+":"+Secret+"@", 1), remote.Settings{RetryFor: -1})
+	for _, call := range c.calls() {
+		WantNoSecret(t, call(t, store))
 	}
 }
 
