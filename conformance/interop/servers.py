@@ -74,7 +74,7 @@ def delta_rs_options(endpoint: str) -> dict[str, str]:
 
 
 @contextmanager
-def minio_server(endpoint: str, home: Path) -> Iterator[fs.S3FileSystem]:
+def minio_server(endpoint: str, home: Path, only_region: str = "") -> Iterator[fs.S3FileSystem]:
     address = endpoint.removeprefix("http://")
     settings = {
         "MINIO_UPDATE": "off",
@@ -82,13 +82,14 @@ def minio_server(endpoint: str, home: Path) -> Iterator[fs.S3FileSystem]:
         "MINIO_BROWSER": "off",
         "MINIO_ROOT_USER": ACCESS_KEY,
         "MINIO_ROOT_PASSWORD": SECRET_KEY,
+        "MINIO_SITE_REGION": only_region,
     }
     command = [tool("MINIO"), "server", "--quiet", "--address", address, "--certs-dir", "certs", str(home / "data")]
     with serving(command, home, f"{endpoint}/minio/health/cluster", settings):
         files = fs.S3FileSystem(
             access_key=ACCESS_KEY,
             secret_key=SECRET_KEY,
-            region=REGION,
+            region=only_region or REGION,
             scheme="http",
             endpoint_override=address,
             allow_bucket_creation=True,

@@ -1,7 +1,9 @@
-"""The Google and Azure stores, on fake-gcs-server and Azurite."""
+"""The Google and Azure stores, on fake-gcs-server and Azurite, and the ways to reach S3 and DynamoDB."""
 
 import base64
+import hashlib
 import hmac
+import json
 import os
 import subprocess
 import time
@@ -10,11 +12,13 @@ import urllib.request
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from harness import Table, tool
-from servers import BUCKET, START_SECONDS, free_port
+from loopback_proxy import sign_again
+from servers import ACCESS_KEY, BUCKET, REGION, START_SECONDS, free_port, minio_server
 
 ACCOUNT = "acct"
 KEY = "dGVzdGtleQ=="
@@ -120,3 +124,62 @@ def test_racing_appends_on_azure(credential, azure, monkeypatch):
         text = f"AccountName={ACCOUNT};AccountKey={KEY};BlobEndpoint={azure}"
         monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", text)
     race_and_read_back(Table(f"{root}/{uuid.uuid4().hex}", None))
+
+
+def put_on_s3(endpoint, target, body=b"", more=None):
+    stamp = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+    headers = {
+        "host": endpoint.removeprefix("http://"),
+        "content-md5": base64.b64encode(hashlib.md5(body).digest()).decode(),
+        "x-amz-content-sha256": hashlib.sha256(body).hexdigest(),
+        "x-amz-date": stamp,
+    } | (more or {})
+    scope = f"{ACCESS_KEY}/{stamp[:8]}/{REGION}/s3/aws4_request"
+    headers["authorization"] = f"Credential={scope}, SignedHeaders={';'.join(sorted(headers))}"
+    headers["authorization"] = sign_again("PUT", target, headers)
+    urllib.request.urlopen(urllib.request.Request(endpoint + target, body, headers, method="PUT")).close()
+
+
+def test_a_bucket_in_another_region_is_found(tmp_path):
+    url = f"http://127.0.0.1:{free_port()}"
+    with minio_server(url, tmp_path, only_region="eu-west-1") as files:
+        table = Table(f"s3://{BUCKET}/t", files, settings={"AWS_ENDPOINT_URL": url})
+        table.run("append", "-", stdin=b"id\n1\n")
+        assert table.scan()["id"].to_pylist() == [1]
+
+
+def test_a_bucket_with_object_lock_takes_commits(endpoint, minio):
+    put_on_s3(endpoint, "/locked", more={"x-amz-bucket-object-lock-enabled": "true"})
+    rule = "<Rule><DefaultRetention><Mode>GOVERNANCE</Mode><Days>1</Days></DefaultRetention></Rule>"
+    lock = f"<ObjectLockConfiguration><ObjectLockEnabled>Enabled</ObjectLockEnabled>{rule}</ObjectLockConfiguration>"
+    put_on_s3(endpoint, "/locked?object-lock=", lock.encode())
+    table = Table("s3://locked/t", minio)
+    table.run("append", "-", stdin=b"id\n1\n")
+    assert table.scan()["id"].to_pylist() == [1]
+
+
+def test_a_public_bucket_is_read_without_credentials(endpoint, minio):
+    put_on_s3(endpoint, "/public")
+    statement = {"Effect": "Allow", "Principal": "*", "Action": ["s3:GetObject", "s3:ListBucket"]}
+    statement["Resource"] = ["arn:aws:s3:::public", "arn:aws:s3:::public/*"]
+    put_on_s3(endpoint, "/public?policy=", json.dumps({"Version": "2012-10-17", "Statement": [statement]}).encode())
+    table = Table("s3://public/t", minio)
+    table.run("append", "-", stdin=b"id\n1\n")
+
+    stranger = replace(table, settings={"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""})
+    assert b"--anonymous" in stranger.attempt("scan").stderr
+    assert stranger.scan("--anonymous")["id"].to_pylist() == [1]
+
+
+def test_a_second_dynamodb_table_is_neither_advised_nor_used(minio, dynamodb):
+    table = Table(f"s3://{BUCKET}/{uuid.uuid4().hex}", minio, settings=dynamodb)
+    table.run("append", "-", stdin=b"id\n1\n")
+    missing = table.attempt("append", "-", "--dynamodb-table", "second", stdin=b"id\n2\n").stderr.decode()
+    assert '"delta_log" in us-east-1' in missing
+    assert "create-table" not in missing
+
+    subprocess.run([tool("DELTACTL"), "dynamodb", "create-table", "second"], env=os.environ | dynamodb, check=True)
+    wrong = table.attempt("append", "-", "--dynamodb-table", "second", stdin=b"id\n2\n")
+    assert wrong.returncode == 1
+    assert b"does not decide the commits" in wrong.stderr
+    assert table.json("append", "-", stdin=b"id\n3\n")["version"] == 1
