@@ -13,9 +13,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/remote"
@@ -248,5 +250,22 @@ func TestAPublicContainerIsReadWithoutCredentials(t *testing.T) {
 	})
 	if _, err := openAt(t, table, &Options{Endpoint: endpoint, Anonymous: true}).Stat(t.Context(), "a"); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAReadResumesWithACallersOwnClient(t *testing.T) {
+	const content = "a file of more than ten bytes"
+	serve := func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("ETag", "1")
+		r.Header.Set("Range", r.Header.Get("X-Ms-Range"))
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader(content))
+	}
+	endpoint := remotetest.ServeWithFault(t, remotetest.Faults(nil)["BodyIsCutOff"], 2, func(*http.Request) string { return "" }, serve)
+	client, err := container.NewClientWithNoCredential(endpoint+"/lake", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := logstore.ReadAll(t.Context(), openAt(t, table, &Options{Client: client}), "a"); string(got) != content {
+		t.Errorf("read %q, %v", got, err)
 	}
 }

@@ -108,7 +108,7 @@ func (t itemTable) try(ctx context.Context, call *remote.Call, do request) error
 func requireBody(next remote.Sender) remote.Sender {
 	return func(request *http.Request) (*http.Response, error) {
 		reply, err := next(request)
-		if err == nil && reply.StatusCode == http.StatusOK && len(bytes.TrimSpace(remote.Document(reply))) == 0 {
+		if err == nil && reply.StatusCode == http.StatusOK && len(bytes.TrimSpace((*remote.Answer)(reply).Document())) == 0 {
 			return nil, remote.Incomplete(serviceName, "it is empty")
 		}
 		return reply, err

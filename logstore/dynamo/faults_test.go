@@ -73,7 +73,7 @@ func TestAClaimThatIsOnlyThrottledIsRejectedAndOneThatStallsIsNot(t *testing.T) 
 			}
 		}
 		config := s3test.Start(t).Config()
-		config.BaseEndpoint = new(serveUnread(t, answerDynamoDB))
+		config.BaseEndpoint = new(remotetest.ServeWithFault(t, nil, 0, operationOf, answerDynamoDB))
 		options := &dynamo.Options{RetryFor: 50 * time.Millisecond, Logger: slog.New(slog.DiscardHandler)}
 		if outcome == "unknown" {
 			options.StallTimeout = time.Second
@@ -82,10 +82,6 @@ func TestAClaimThatIsOnlyThrottledIsRejectedAndOneThatStallsIsNot(t *testing.T) 
 		must(t, err)
 		newFixture(t).want(outcome, store, 0, "ours")
 	}
-}
-
-func serveUnread(t *testing.T, handler http.HandlerFunc) string {
-	return remotetest.ServeWithFault(t, nil, 0, operationOf, handler)
 }
 
 func TestAnEmptyReplyIsNotTakenForNoItems(t *testing.T) {

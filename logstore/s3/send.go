@@ -64,7 +64,7 @@ func (b *bucket) switchStyle(client *awss3.Client, failure *remote.Error) bool {
 }
 
 // switchRegion follows a refusal that says that the bucket is in another region.
-func (b *bucket) switchRegion(ctx context.Context, client *awss3.Client, reply *http.Response, failure *remote.Error) bool {
+func (b *bucket) switchRegion(ctx context.Context, client *awss3.Client, reply *remote.Answer, failure *remote.Error) bool {
 	switch failure.Status {
 	case http.StatusMovedPermanently, http.StatusTemporaryRedirect, http.StatusBadRequest, http.StatusForbidden:
 	default:
@@ -88,32 +88,32 @@ var (
 	regionElement = regexp.MustCompile(`<Region>([\w-]+)</Region>`)
 )
 
-func regionIn(reply *http.Response) string {
+func regionIn(reply *remote.Answer) string {
 	if reply == nil {
 		return ""
 	}
 	if region := reply.Header.Get("X-Amz-Bucket-Region"); regionName.MatchString(region) {
 		return region
 	}
-	if match := regionElement.FindSubmatch(remote.Document(reply)); match != nil {
+	if match := regionElement.FindSubmatch(reply.Document()); match != nil {
 		return string(match[1])
 	}
 	return ""
 }
 
-func hintsAtRegion(reply *http.Response, failure *remote.Error) bool {
+func hintsAtRegion(reply *remote.Answer, failure *remote.Error) bool {
 	code := amazon.CodeOf(failure)
 	return failure.Status < http.StatusBadRequest || isBadHead(reply) ||
 		code == "AuthorizationHeaderMalformed" || code == "IllegalLocationConstraintException"
 }
 
 // isBadHead recognises a refusal that has no body, and so no code.
-func isBadHead(reply *http.Response) bool {
+func isBadHead(reply *remote.Answer) bool {
 	return reply != nil && reply.StatusCode == http.StatusBadRequest && reply.Request != nil && reply.Request.Method == http.MethodHead
 }
 
 // renewCredentials drops those that S3 calls expired. The SDK goes by its own clock alone.
-func renewCredentials(client *awss3.Client, reply *http.Response, failure *remote.Error) bool {
+func renewCredentials(client *awss3.Client, reply *remote.Answer, failure *remote.Error) bool {
 	if !isExpired(failure) && !isBadHead(reply) {
 		return false
 	}

@@ -45,7 +45,7 @@ type Call struct {
 
 	// The transport uses these two, perhaps from a goroutine of the SDK.
 	replyTimeout atomic.Int64
-	reply        atomic.Pointer[http.Response]
+	reply        atomic.Pointer[Answer]
 }
 
 // Begin starts a call. The path is that of a file, or ends with a slash.
@@ -80,7 +80,7 @@ func callIn(ctx context.Context) *Call {
 
 // LastReply returns what the service has answered to the attempt that was given
 // ctx, or nil. An SDK's error may instead hold the reply of a token service.
-func LastReply(ctx context.Context) *http.Response { return callIn(ctx).reply.Load() }
+func LastReply(ctx context.Context) *Answer { return callIn(ctx).reply.Load() }
 
 // Try repeats attempt while it fails with an [Error] that may pass.
 func (c *Call) Try(ctx context.Context, attempt func(context.Context) error) error {

@@ -146,6 +146,21 @@ func TestALongDownloadOutlastsAnyNumberOfStalls(t *testing.T) {
 	})
 }
 
+func TestAWholeFileResumesThoughItsRangeIsIgnored(t *testing.T) {
+	const content = "the whole of the file"
+	length := len(content) / 2
+	withServer(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", fmt.Sprint(len(content)))
+		sent := content[:length]
+		length = len(content)
+		_, _ = io.WriteString(w, sent)
+	}, func(f fixture) {
+		if data, err := io.ReadAll(f.get()); string(data) != content || err != nil {
+			f.Errorf("read %q, %v", data, err)
+		}
+	})
+}
+
 func TestSlowIsNotStalled(t *testing.T) {
 	const pause = 15 * time.Second
 	for name, test := range map[string]struct {

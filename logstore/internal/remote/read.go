@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"net"
 	"net/http"
 
 	"github.com/delta/delta/logstore"
@@ -98,6 +99,12 @@ func (d *download) request(ctx context.Context) error {
 		err = errReplaced
 	case fields > 0 && first != d.offset:
 		err = fmt.Errorf("the endpoint sent the range %q when asked for the bytes from %d", reply.ContentRange, d.offset)
+	case fields == 0 && d.start == 0 && d.end < 0:
+		// The whole file was wanted, so all of it again will do. Google sends a compressed object so.
+		_, err = io.CopyN(io.Discard, reply.Body, d.offset)
+		if errors.Is(err, io.EOF) {
+			err = NoReply(d.call.link.Service, io.ErrUnexpectedEOF)
+		}
 	case fields == 0 && Range(d.offset, count) != "":
 		err = requireEmpty(reply.Body)
 	}
@@ -128,20 +135,20 @@ func (d *download) Read(p []byte) (int, error) {
 	for d.err == nil {
 		n, err := d.reply.Body.Read(p)
 		d.offset += int64(n)
-		if err == io.EOF && d.endIsExact && d.offset < d.end {
+		if errors.Is(err, io.EOF) && d.endIsExact && d.offset < d.end {
 			err = NoReply(d.call.link.Service, io.ErrUnexpectedEOF)
 		}
-		if err == io.EOF || d.offset == d.end {
+		if errors.Is(err, io.EOF) || d.offset == d.end {
 			d.call.link.noteRecovery(d.call.dir(), d.call.op)
 		}
-		if err == nil || err == io.EOF {
+		if err == nil || errors.Is(err, io.EOF) {
 			return n, err
 		}
-		// Any other error, such as a wrong checksum, is one that reading on would hide.
-		if _, broken := errors.AsType[*Error](err); broken && d.offset == d.end {
-			return n, io.EOF
-		} else if broken {
-			err = d.resume(err)
+		if isBrokenConnection(err) {
+			if d.offset == d.end {
+				return n, io.EOF
+			}
+			err = d.resume(NoReply(d.call.link.Service, err))
 		}
 		if err != nil {
 			d.err = &fs.PathError{Op: "read", Path: d.call.path, Err: err}
@@ -151,6 +158,13 @@ func (d *download) Read(p []byte) (int, error) {
 		}
 	}
 	return 0, d.err
+}
+
+// isBrokenConnection is false for a wrong checksum, which reading on would hide.
+func isBrokenConnection(err error) bool {
+	_, isWatched := errors.AsType[*Error](err)
+	_, isNetwork := errors.AsType[net.Error](err) // from a caller's own client
+	return isWatched || isNetwork || errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 func (d *download) resume(cause error) error {

@@ -78,7 +78,7 @@ func (l *Link) Watch(next Sender) Sender {
 			}
 		}
 		if call != nil {
-			call.reply.Store(reply)
+			call.reply.Store((*Answer)(reply))
 		}
 		return reply, nil
 	}
@@ -105,9 +105,12 @@ type heldBody struct {
 
 func (heldBody) Close() error { return nil }
 
+// Answer is a reply that is only looked at. Its body is the SDK's to read and close.
+type Answer http.Response
+
 // Document returns the body of any reply but a successful GET, however much of it has been read.
-func Document(reply *http.Response) []byte {
-	held, _ := reply.Body.(heldBody)
+func (a *Answer) Document() []byte {
+	held, _ := a.Body.(heldBody)
 	return held.document
 }
 
@@ -115,7 +118,7 @@ func (l *Link) unanswered(watch *watchdog, err error) *Error {
 	failure := *NoReply(l.Service, err)
 	stalled, connected, dialled := watch.outcome()
 	if stalled > 0 {
-		failure = Error{Message: fmt.Sprintf("no reply from %s: nothing moved for %v", l.Service, stalled), stalled: stalled, awaitedReply: connected}
+		failure = Error{Message: fmt.Sprintf("no reply from %s: nothing moved for %v", l.Service, stalled.Round(time.Millisecond)), stalled: stalled, awaitedReply: connected}
 	}
 	// A caller's own client need not report its connections.
 	network, isNetwork := errors.AsType[*net.OpError](err)

@@ -53,7 +53,7 @@ func Explain(ctx context.Context, service string, err error) *remote.Error {
 		detail = "" // it quotes the signed request, session token included
 	}
 	failure.Kind = &smithy.GenericAPIError{Code: code, Message: detail}
-	if failure.Message += " " + code; detail != "" && detail != code {
+	if failure.Message += " " + code; detail != "" && detail != code && detail != "UnknownError" {
 		failure.Message += " (" + detail + ")"
 	}
 	_, throttled := retry.DefaultThrottleErrorCodes[code]

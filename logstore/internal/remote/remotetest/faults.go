@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -184,11 +183,10 @@ func (c Cloud) everyRequestGivesUp(t *testing.T) {
 func (c Cloud) mistakesAreNotWaitedFor(t *testing.T) {
 	closed := httptest.NewServer(nil)
 	closed.Close()
-	var requests atomic.Int64
-	denying := Serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		requests.Add(1)
+	deny := func(w http.ResponseWriter, r *http.Request, _ http.HandlerFunc, _ <-chan struct{}) {
+		_, _ = io.Copy(io.Discard, r.Body)
 		c.Refuse(w, http.StatusForbidden, "no")
-	})
+	}
 	var tests sync.WaitGroup
 	for name, call := range c.calls() {
 		tests.Go(func() {
@@ -196,9 +194,9 @@ func (c Cloud) mistakesAreNotWaitedFor(t *testing.T) {
 				t.Errorf("%s with no server: %v", name, err)
 			}
 		})
-		requests.Store(0)
-		if err := call(t, c.open(t, denying)); !strings.Contains(fmt.Sprint(err), "403") || requests.Load() > 1 && name != "DeleteMany" {
-			t.Errorf("%s: %v after %d requests", name, err, requests.Load())
+		// A second attempt would succeed.
+		if err := call(t, c.open(t, ServeWithFault(t, deny, 1, requestLine, c.sound))); !strings.Contains(fmt.Sprint(err), "403") {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 	tests.Wait()
