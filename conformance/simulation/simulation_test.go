@@ -67,9 +67,10 @@ func TestASeedReplays(t *testing.T) {
 // The model must notice by itself, without the store's word that it overwrote a commit.
 func TestAStoreThatIgnoresPutIfAbsentIsCaught(t *testing.T) {
 	const tried = 10
-	caught := 0
+	crowded, caught := commits, 0
+	crowded.roles = append(slices.Clone(commits.roles), appender, appender, appender)
 	for seed := range uint64(tried) {
-		if slices.ContainsFunc(simulate(t, commits, nothing, seed).violations, func(v string) bool { return strings.Contains(v, "and the model") }) {
+		if slices.ContainsFunc(simulate(t, crowded, nothing, seed).violations, func(v string) bool { return strings.Contains(v, "and the model") }) {
 			caught++
 		}
 	}

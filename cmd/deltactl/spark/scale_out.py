@@ -18,6 +18,18 @@ from pyspark import SparkContext, SparkFiles
 # A task of convert reads only a few footers, so several share one process.
 CONVERT_TASKS_PER_SLICE = 64
 
+# Every step must reach the table in the same way, so these go to all of them.
+SHARED_OPTIONS = [
+    "allow-location",
+    "billing-project",
+    "dynamodb-region",
+    "dynamodb-table",
+    "retry-for",
+    "s3-addressing-style",
+    "stall-timeout",
+]
+SHARED_SWITCHES = ["anonymous", "ignore-dynamodb", "requester-pays"]
+
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     """Returns the driver's own arguments, and those that it passes on to the plan."""
@@ -31,8 +43,10 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--slices", type=int, help="how many Spark tasks share the plan's tasks")
     parser.add_argument("--memory", default="2gb", help="what each task may use, outside the JVM's heap")
     parser.add_argument("--format", default="table", choices=["table", "json", "jsonl"], help="of the commit's result")
-    parser.add_argument("--dynamodb-table", help="as for deltactl")
-    parser.add_argument("--ignore-dynamodb", action="store_true", help="as for deltactl")
+    for name in SHARED_OPTIONS:
+        parser.add_argument(f"--{name}", dest=name, action="append", default=[], help="as for deltactl")
+    for name in SHARED_SWITCHES:
+        parser.add_argument(f"--{name}", dest=name, action="store_true", help="as for deltactl")
     parser.add_argument("command", choices=["optimize", "convert", "append"])
     parser.add_argument("table", metavar="TABLE")
     arguments, rest = parser.parse_known_args()
@@ -59,12 +73,9 @@ def run_slice(binary_name: str, arguments: list[str], tasks: Iterable[bytes]) ->
 
 def main() -> int:
     arguments, rest = parse_arguments()
-    # Every step must agree on how commits are decided.
-    table = [arguments.table]
-    if arguments.dynamodb_table is not None:
-        table += ["--dynamodb-table", arguments.dynamodb_table]
-    if arguments.ignore_dynamodb:
-        table.append("--ignore-dynamodb")
+    given = vars(arguments)
+    table = [arguments.table, *(f"--{name}" for name in SHARED_SWITCHES if given[name])]
+    table += [f"--{name}={value}" for name in SHARED_OPTIONS for value in given[name]]
 
     plan_command = [arguments.deltactl, arguments.command, "--plan", *table, *rest]
     plan = subprocess.run(plan_command, stdout=subprocess.PIPE, check=False)
