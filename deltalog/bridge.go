@@ -3,6 +3,7 @@ package deltalog
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/bridge"
@@ -20,7 +21,7 @@ func init() {
 	bridge.BatchID = func(id any) *commit.Batch { return id.(BatchID).batch() }
 	bridge.Finish = func(ctx context.Context, tx *commit.Txn) (any, error) { return finish(ctx, tx) }
 	bridge.Snapshot = func(snapshot any) *state.Snapshot { return snapshot.(*Snapshot).state }
-	bridge.Expr = func(e any) (*expr.Expr, error) { return e.(Expr).parsed, e.(Expr).err }
+	bridge.Expr = func(e any, now time.Time) (*expr.Expr, error) { return e.(Expr).parsed.At(now), e.(Expr).err }
 	bridge.SetEnv = func(options any, surroundings *env.Env) { options.(*Options).env = surroundings }
 	bridge.NewScanner = func(ctx context.Context, columns schema.Schema, read func(context.Context) iter.Seq2[bridge.Rows, error]) any {
 		return newScanner(ctx, columns, read)

@@ -19,7 +19,7 @@ type Expr struct {
 func SQL(text string, args ...any) (e Expr) {
 	defer fault.Recover(&e.err)
 	if strings.TrimSpace(text) != "" || len(args) > 0 {
-		e.parsed, e.err = expr.Parse(text, args...)
+		e.parsed, e.err = expr.ParseStrictly(text, args...)
 	}
 	return e
 }

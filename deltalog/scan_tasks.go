@@ -6,8 +6,10 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"time"
 
 	"github.com/delta/delta/actions"
+	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/prune"
@@ -43,6 +45,9 @@ func (s *Snapshot) PlanScan(ctx context.Context, opts *ScanOptions) (_ []ScanTas
 		return nil, err
 	}
 	unread.Release()
+	if options.Where, err = s.settled(options.Where); err != nil {
+		return nil, err
+	}
 
 	var groups [][]*actions.Add
 	var bytes int64
@@ -90,4 +95,16 @@ func (t *Table) RunScanTask(ctx context.Context, work ScanTask, opts *TaskOption
 		counts.AfterStats.Store(int64(len(files)))
 		return flow.Slice(files)
 	})
+}
+
+// settled fixes the present and the types of parameters, so that a predicate means the same as text.
+func (s *Snapshot) settled(where Expr) (Expr, error) {
+	if where.parsed == nil {
+		return where, nil
+	}
+	bound, err := expr.Bind(where.parsed.At(time.Now()), expr.Relation{Schema: s.state.Schema})
+	if err != nil {
+		return where, err
+	}
+	return Expr{parsed: bound.Expr()}, nil
 }

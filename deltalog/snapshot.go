@@ -95,7 +95,7 @@ func (s *Snapshot) filter(where Expr) (_ *prune.Filter, err error) {
 	if where.err != nil {
 		return nil, where.err
 	}
-	return prune.New(s.state.Table, where.parsed)
+	return prune.New(s.state.Table, where.parsed.At(time.Now()))
 }
 
 func failed[T any](err error) iter.Seq2[T, error] {

@@ -199,7 +199,7 @@ func replaceSchema(tx *commit.Txn, input schema.Schema) (err error) {
 	}
 	names := make([]string, len(clustering))
 	for i, path := range clustering {
-		names[i] = meta.PathName(schema.Schema(path).Names())
+		names[i] = meta.QuotedPath(schema.Schema(path).Names())
 	}
 	domain, err := tx.Table.ClusterBy(names)
 	tx.Domains = append(tx.Domains, domain)
@@ -223,6 +223,9 @@ func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, inp
 
 // writeFiles makes the rows the files that a transaction adds.
 func writeFiles(ctx context.Context, tx *commit.Txn, rows array.RecordReader, input schema.Schema) error {
+	if err := write.CheckWithheld(rows.Schema(), tx.Table.Schema); err != nil {
+		return err
+	}
 	conformer, err := tx.NewConformer(input)
 	if err != nil {
 		return err

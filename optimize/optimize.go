@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
@@ -113,7 +114,7 @@ func newPlan(ctx context.Context, table *deltalog.Table, zOrderBy []string, opts
 		p.options = *opts
 	}
 	request := compact.Request{ZOrderBy: zOrderBy, TargetSize: p.options.TargetSize, TaskBytes: p.options.TaskBytes, Purge: p.options.Purge}
-	if request.Where, err = bridge.Expr(p.options.Where); err != nil {
+	if request.Where, err = bridge.Expr(p.options.Where, time.Now()); err != nil {
 		return nil, err
 	}
 	if p.planned, err = bridge.Committer(table).Log.Latest(ctx); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog/alter"
+	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/suggest"
 )
 
@@ -32,7 +33,7 @@ func variadic(change func(...string) alter.Change) func([]string) (alter.Change,
 var alterations = []alteration{
 	{"add-column", "COLUMNS", func(args []string) (alter.Change, error) { return addColumns("", args[0]) }},
 	{"add-field", "STRUCT COLUMNS", func(args []string) (alter.Change, error) { return addColumns(args[0], args[1]) }},
-	{"rename-column", "COLUMN NAME", binary(alter.RenameColumn)},
+	{"rename-column", "COLUMN NAME", binary(renameColumn)},
 	{"drop-column", "COLUMN...", variadic(alter.DropColumns)},
 	{"move-first", "COLUMN", unary(func(column string) alter.Change { return alter.MoveColumn(column, "") })},
 	{"move-after", "COLUMN OTHER", binary(alter.MoveColumn)},
@@ -153,5 +154,9 @@ func setProperties(args []string) (alter.Change, error) {
 
 // clusterBy also takes the a,b that --cluster-by does.
 func clusterBy(args ...string) alter.Change {
-	return alter.ClusterBy(trimAll(strings.Split(strings.Join(args, ","), ","))...)
+	return alter.ClusterBy(meta.SplitNames(strings.Join(args, ","))...)
+}
+
+func renameColumn(column, name string) alter.Change {
+	return alter.RenameColumn(column, meta.UnquoteName(name))
 }

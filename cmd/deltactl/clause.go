@@ -3,9 +3,11 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
+	"github.com/delta/delta/internal/meta"
 )
 
 // parseClause reads one WHEN of SQL's MERGE, with or without that word.
@@ -45,7 +47,7 @@ func parseMatched(action phrase) (dml.Clause, error) {
 		return dml.MatchedUpdateAll(), nil
 	case action.take("UPDATE", "SET"):
 		set := dml.Assignments{}
-		err := addAssignments(set, action)
+		err := addAssignments(set, action.String())
 		return dml.MatchedUpdate(set), err
 	}
 	return dml.Clause{}, errors.New("MATCHED takes DELETE, UPDATE SET * or UPDATE SET column = expression")
@@ -57,7 +59,7 @@ func parseNotMatchedBySource(action phrase) (dml.Clause, error) {
 		return dml.NotMatchedBySourceDelete(), nil
 	case action.take("UPDATE", "SET"):
 		set := dml.Assignments{}
-		err := addAssignments(set, action)
+		err := addAssignments(set, action.String())
 		return dml.NotMatchedBySourceUpdate(set), err
 	}
 	return dml.Clause{}, errors.New("NOT MATCHED BY SOURCE takes DELETE or UPDATE SET column = expression")
@@ -76,7 +78,7 @@ func parseNotMatched(action phrase) (dml.Clause, error) {
 		return dml.Clause{}, fmt.Errorf("the columns number %d, but the values %d", len(columns), len(values))
 	}
 	for i, column := range columns {
-		if err := assign(set, column, values[i]); err != nil {
+		if err := assign(set, column.String(), values[i]); err != nil {
 			return dml.Clause{}, err
 		}
 	}
@@ -95,22 +97,27 @@ func insertLists(action phrase) (columns, values []phrase, ok bool) {
 	return columnList.items(), valueList.items(), true
 }
 
-// addAssignments reads a list such as "a = 1, b = concat(c, d)".
-func addAssignments(set dml.Assignments, list phrase) error {
-	for _, item := range list.items() {
-		column, value, found := item.cut("=")
+// addAssignments reads a list such as "a = 1, b = concat(c, d)". Its names are not
+// SQL, so that they may hold any character.
+func addAssignments(set dml.Assignments, list string) error {
+	for more := true; more; {
+		name, rest, found := meta.CutName(list, '=')
 		if !found {
-			return fmt.Errorf("%q is not COLUMN=EXPRESSION", item)
+			return fmt.Errorf("%q is not COLUMN=EXPRESSION", name)
 		}
-		if err := assign(set, column, value); err != nil {
+		value, after, err := lexItem(rest)
+		if err == nil {
+			err = assign(set, name, value)
+		}
+		if err != nil {
 			return err
 		}
+		list, more = strings.CutPrefix(after, ",")
 	}
 	return nil
 }
 
-func assign(set dml.Assignments, column, value phrase) error {
-	name := column.String()
+func assign(set dml.Assignments, name string, value phrase) error {
 	switch _, repeated := set[name]; {
 	case name == "":
 		return errors.New("a column's name is missing")

@@ -53,8 +53,8 @@ type definitionFlags struct {
 func (f *definitionFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.schema, "schema", "", "the `COLUMNS` of a new table, as in 'id BIGINT NOT NULL, ts TIMESTAMP'")
-	flags.StringSliceVar(&f.partitionBy, "partition-by", nil, "partition a new table by the columns `a,b`")
-	flags.StringSliceVar(&f.clusterBy, "cluster-by", nil, "cluster a new table by the columns `a,b`")
+	namesVar(flags, &f.partitionBy, "partition-by", "partition a new table by the columns `a,b`")
+	pathsVar(flags, &f.clusterBy, "cluster-by", "cluster a new table by the columns `a,b`")
 	flags.StringArrayVar(&f.properties, "property", nil, "give a new table the property `KEY=VALUE`; may be repeated")
 	flags.StringVar(&f.name, "name", "", "the `NAME` of a new table")
 	flags.StringVar(&f.description, "description", "", "describe a new table with `TEXT`")
@@ -62,8 +62,8 @@ func (f *definitionFlags) register(cmd *cobra.Command) {
 
 func (f *definitionFlags) definition() (deltalog.Definition, error) {
 	definition := deltalog.Definition{
-		PartitionBy: trimAll(f.partitionBy),
-		ClusterBy:   trimAll(f.clusterBy),
+		PartitionBy: f.partitionBy,
+		ClusterBy:   f.clusterBy,
 		Properties:  map[string]string{},
 		Name:        f.name,
 		Description: f.description,
@@ -82,12 +82,4 @@ func (f *definitionFlags) definition() (deltalog.Definition, error) {
 		}
 	}
 	return definition, nil
-}
-
-// trimAll lets a list be written "a, b".
-func trimAll(names []string) []string {
-	for i, name := range names {
-		names[i] = strings.TrimSpace(name)
-	}
-	return names
 }

@@ -31,7 +31,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&d.Encoding, "encoding", "", "read text as `CHARSET`, such as utf-8, windows-1251 or shift_jis")
 	flags.StringVar(&d.Delimiter, "delimiter", "", "split rows at `CHAR`, or at tab")
 	flags.IntVar(&f.skipLines, "skip-lines", 0, "take the header from below the first `N` lines")
-	flags.StringSliceVar(&d.Header, "header", nil, "name the columns `a,b` of files that have no header")
+	namesVar(flags, &d.Header, "header", "name the columns `a,b` of files that have no header")
 	flags.BoolVar(&d.NoQuotes, "no-quotes", false, "read a double quote as a character like any other")
 	flags.StringVar(&d.DecimalMark, "decimal-mark", "", "read numbers with the `MARK` point (1,234.5) or comma (1.234,5)")
 	flags.StringVar(&d.DateOrder, "date-order", "", "read dates such as 03/04/2025 in the `ORDER` dmy, mdy or ymd")

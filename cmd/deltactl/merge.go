@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,12 +11,13 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/input"
+	"github.com/delta/delta/internal/meta"
 )
 
 const mergeHelp = `Join the rows of files with the table and change it, in one commit. Without
---when this is an upsert: rows that match are updated, and the others inserted.
+--when this is an upsert: rows that match are updated, and the others inserted. A
+key that the files repeat is refused.
 
 --on takes key columns, or a predicate over the table t and the source s.
 Each --when is a clause of SQL's MERGE. For each row, the first that fits applies:
@@ -28,19 +30,21 @@ Each --when is a clause of SQL's MERGE. For each row, the first that fits applie
   NOT MATCHED BY SOURCE [AND condition] THEN DELETE
   NOT MATCHED BY SOURCE [AND condition] THEN UPDATE SET column = expression, ...
 
-* stands for the columns that both sides have. If two source rows would change
-one row of the table, nothing is committed.
+* stands for the columns that both sides have. A field that a row does not give
+keeps its value, and a null is null. If two source rows would change one row of
+the table, nothing is committed.
 
 FILE is read as by append. Its columns take the table's types, and it may have
-others, which clauses can use and only --merge-schema adds to the table. In CSV and
+others, which clauses can use and only --merge-schema adds to the table. Beside a *,
+one that nothing uses is refused, unless --ignore-columns names it. In CSV and
 JSON, such a column is text if a condition has it = or <=> a text column of the table.
 If its only use is to be equated with or stored in columns of one type, it has that
 type. Otherwise its type is inferred.`
 
 type mergeFlags struct {
 	writeFlags
-	on, memory string
-	when       []string
+	on, memory    string
+	when, ignored []string
 }
 
 func newMergeCommand(app *app) *cobra.Command {
@@ -50,10 +54,9 @@ func newMergeCommand(app *app) *cobra.Command {
 		Short: "Upsert the rows of files, or apply them by conditions, in one commit",
 		Long:  mergeHelp,
 		Example: `  deltactl merge ./users changes.csv --on id
-  deltactl merge ./users cdc.jsonl --on "t.id = s.id AND t.region = 'eu'" \
-    --when "MATCHED AND s.op = 'd' THEN DELETE" \
-    --when "MATCHED THEN UPDATE SET *" \
-    --when "NOT MATCHED AND s.op <> 'd' THEN INSERT *"`,
+  deltactl merge ./stock counted.csv --on "t.sku = s.sku AND t.site = 'eu'" \
+    --when "MATCHED AND s.units = 0 THEN DELETE" \
+    --when "MATCHED THEN UPDATE SET units = s.units"`,
 		Args: operands("TABLE", "FILE..."),
 	}
 	flags.registerSource(cmd)
@@ -61,6 +64,7 @@ func newMergeCommand(app *app) *cobra.Command {
 	flags.registerAllowEmpty(cmd)
 	cmd.Flags().StringVar(&flags.on, "on", "", "join on the `KEYS` a,b or on a SQL predicate over t and s")
 	cmd.Flags().StringArrayVar(&flags.when, "when", nil, "apply a `CLAUSE`; may be repeated")
+	namesVar(cmd.Flags(), &flags.ignored, "ignore-columns", "leave the source's columns `a,b` out of *")
 	cmd.Flags().StringVar(&flags.memory, "memory", "256mb", "hold about `SIZE` of the source in memory, and a larger one in temporary files")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		return app.merge(cmd, args, out, &flags)
@@ -69,10 +73,7 @@ func newMergeCommand(app *app) *cobra.Command {
 }
 
 func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *mergeFlags) error {
-	on, err := lexSQL(flags.on)
-	if err != nil {
-		return usagef("--on: %w", err)
-	} else if len(on) == 0 {
+	if strings.TrimSpace(flags.on) == "" {
 		return usagef("--on is missing: give the key columns, as in --on id")
 	}
 	clauses, err := flags.clauses()
@@ -92,8 +93,12 @@ func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *merg
 		if err != nil {
 			return dml.Result{}, err
 		}
-		inputOpts.Table, inputOpts.NewColumns = flags.sourceColumns(snapshot.Schema()), true
-		inputOpts.TextTypes = pairedColumns(snapshot.Schema(), append([]string{flags.on}, flags.when...)...)
+		keys, on, err := parseJoin(flags.on, snapshot.Schema())
+		if err != nil {
+			return dml.Result{}, err
+		}
+		inputOpts.Table, inputOpts.NewColumns, inputOpts.MarkAbsent = flags.sourceColumns(snapshot.Schema()), true, true
+		inputOpts.TextTypes = pairedColumns(snapshot.Schema(), append([]string{on}, flags.when...)...)
 		if slices.ContainsFunc(flags.when, reachesUnmatchedRows) {
 			// The join itself needs the keys in the header.
 			inputOpts.Replaces = &input.Replacement{AllowEmpty: flags.allowEmpty}
@@ -103,11 +108,19 @@ func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *merg
 			return dml.Result{}, err
 		}
 		defer source.Close()
-		for _, name := range flags.ignored(source.Columns(), snapshot.Schema()) {
-			a.warn("the table has no column %q, so it is ignored; --merge-schema adds it", name)
+		options := dml.MergeOptions{
+			Options: opts, MergeSchema: flags.mergeSchema, IgnoreColumns: flags.ignored, UniqueKeys: len(flags.when) == 0, MemoryBytes: memory,
 		}
-		options := dml.MergeOptions{Options: opts, MergeSchema: flags.mergeSchema, MemoryBytes: memory}
-		return dml.Merge(cmd.Context(), table, source, deltalog.SQL(joinCondition(on, snapshot.Schema())), clauses, &options)
+		var result dml.Result
+		if keys != nil && len(flags.when) == 0 {
+			result, err = dml.Upsert(cmd.Context(), table, source, keys, &options)
+		} else {
+			result, err = dml.Merge(cmd.Context(), table, source, deltalog.SQL(on), clauses, &options)
+		}
+		if errors.Is(err, dml.ErrUnusedColumn) {
+			err = fmt.Errorf("%w\nRename it, add it with --merge-schema, or leave it out with --ignore-columns", err)
+		}
+		return result, err
 	})
 }
 
@@ -131,36 +144,41 @@ func reachesUnmatchedRows(clause string) bool {
 	return tokens.take("NOT", "MATCHED", "BY", "SOURCE")
 }
 
-// ignored names the columns that a plain upsert drops, as a misspelled one would
-// otherwise go unnoticed.
-func (f *mergeFlags) ignored(source, table schema.Schema) []string {
-	if f.mergeSchema || len(f.when) > 0 {
-		return nil
+// parseJoin reads --on. Keys is nil if it is a predicate, and otherwise on equates them.
+func parseJoin(text string, columns schema.Schema) (keys []string, on string, err error) {
+	if err = (nameList{names: &keys}).Set(text); err != nil {
+		return nil, text, checkJoinPredicate(text, usagef("--on: %w", err))
 	}
-	return slices.DeleteFunc(source.Names(), func(name string) bool {
-		return table.Index(name) >= 0 || strings.Contains(strings.ToLower(f.on), strings.ToLower(name))
-	})
+	var equalities []string
+	for _, key := range keys {
+		path, unresolved := meta.ResolveText(columns, key)
+		if unresolved != nil {
+			return nil, text, checkJoinPredicate(text, unresolved)
+		}
+		equalities = append(equalities, fmt.Sprintf("t.%s = s.%[1]s", meta.QuotedPath(schema.Schema(path).Names())))
+	}
+	return keys, strings.Join(equalities, " AND "), nil
 }
 
-// joinCondition turns a list of keys into equalities, and leaves a predicate as it is.
-func joinCondition(on phrase, columns schema.Schema) string {
-	var equalities []string
-	for _, item := range on.items() {
-		key := item.String()
-		if columns.Index(key) >= 0 {
-			key = expr.Quote(key)
-		} else if !item.isPath() || item.is("true") || item.is("false") {
-			return on.String()
-		}
-		equalities = append(equalities, fmt.Sprintf("t.%s = s.%[1]s", key))
+// checkJoinPredicate returns the error of a list of keys if the text looks like one.
+func checkJoinPredicate(text string, asKeys error) error {
+	tokens, err := lexSQL(text)
+	switch {
+	case err != nil:
+		return usagef("--on: %w", err)
+	case tokens.is("true"), tokens.is("false"):
+		return nil
+	case len(tokens.items()) > 1, tokens.isPath():
+		return asKeys
 	}
-	return strings.Join(equalities, " AND ")
+	return nil
 }
 
 // sourceColumns keeps the columns that fill themselves in an empty source, as the
 // join may name them. It leaves out only those that the default clauses would refuse.
+// NOT NULL is checked later, on the rows that the merge makes.
 func (f *mergeFlags) sourceColumns(table schema.Schema) schema.Schema {
-	columns := table.Clone()
+	columns := meta.Nullable(table)
 	for i, column := range columns {
 		mayBeGiven := true
 		column.Lookup("delta.identity.allowExplicitInsert", &mayBeGiven)

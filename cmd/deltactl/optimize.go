@@ -33,7 +33,7 @@ nothing to do. The old files stay until vacuum deletes them.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.where, "where", "", "take only the partitions that match the SQL `PREDICATE`")
-	flags.StringSliceVar(&f.zOrder, "zorder", nil, "order the rows by the columns `a,b` at once")
+	pathsVar(flags, &f.zOrder, "zorder", "order the rows by the columns `a,b` at once")
 	flags.BoolVar(&f.purge, "purge", false, "rewrite every file that has a deletion vector")
 	flags.StringVar(&f.targetSize, "target-size", "", "write files of about `SIZE`, not of the table's delta.targetFileSize")
 	flags.StringVar(&f.taskSize, "task-size", "", "give a task about `SIZE` of files at most; it orders only its own rows")
@@ -59,7 +59,7 @@ nothing to do. The old files stay until vacuum deletes them.`,
 		defer app.closeTable(table)
 		var plan *optimize.Plan
 		if cmd.Flags().Changed("zorder") {
-			plan, err = optimize.ZOrder(cmd.Context(), table, trimAll(f.zOrder), &options)
+			plan, err = optimize.ZOrder(cmd.Context(), table, f.zOrder, &options)
 		} else {
 			plan, err = optimize.Compact(cmd.Context(), table, &options)
 		}

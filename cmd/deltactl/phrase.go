@@ -30,6 +30,14 @@ type phrase []token
 var closers = map[string]string{"(": ")", "[": "]", "CASE": "END"}
 
 func lexSQL(sql string) (phrase, error) {
+	tokens, _, err := lexUntil(sql, "")
+	return tokens, err
+}
+
+// lexItem reads the first item of a list. The rest starts with a comma, or is empty.
+func lexItem(list string) (item phrase, rest string, err error) { return lexUntil(list, ",") }
+
+func lexUntil(sql, last string) (phrase, string, error) {
 	var tokens phrase
 	var awaited []string
 	end := 0
@@ -39,12 +47,14 @@ func lexSQL(sql string) (phrase, error) {
 			continue
 		}
 		switch {
+		case t.text == last && len(awaited) == 0:
+			return tokens, sql[span[0]:], nil
 		case t.text == "'" || t.text == `"` || t.text == "`":
-			return nil, fmt.Errorf("the quote %s is not closed", t.text)
+			return nil, "", fmt.Errorf("the quote %s is not closed", t.text)
 		case len(awaited) > 0 && t.is(awaited[len(awaited)-1]):
 			awaited = awaited[:len(awaited)-1]
 		case t.text == ")" || t.text == "]":
-			return nil, fmt.Errorf("unexpected %s", t.text)
+			return nil, "", fmt.Errorf("unexpected %s", t.text)
 		}
 		t.depth = len(awaited)
 		for opener, closer := range closers {
@@ -55,9 +65,9 @@ func lexSQL(sql string) (phrase, error) {
 		tokens, end = append(tokens, t), span[1]
 	}
 	if len(awaited) > 0 {
-		return nil, errors.New("a closing " + awaited[len(awaited)-1] + " is missing")
+		return nil, "", errors.New("a closing " + awaited[len(awaited)-1] + " is missing")
 	}
-	return tokens, nil
+	return tokens, "", nil
 }
 
 var wholeName = regexp.MustCompile("^(?:" + sqlName + ")$")

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
@@ -54,7 +55,7 @@ func (a *app) keepAsPrivateAsRows(ctx context.Context, snapshot *deltalog.Snapsh
 	if a.outputFile == nil || !source.Log.Paths.OnDisk() {
 		return nil
 	}
-	predicate, err := bridge.Expr(deltalog.SQL(where))
+	predicate, err := bridge.Expr(deltalog.SQL(where), time.Now())
 	if err != nil {
 		return err
 	}

@@ -52,6 +52,9 @@ TABLE is a path, or a file://, s3://, gs://, abfss:// or az:// URL. Credentials
 and endpoints come from each cloud's standard settings, such as AWS_PROFILE,
 AWS_ENDPOINT_URL, GOOGLE_APPLICATION_CREDENTIALS and AZURE_STORAGE_ACCOUNT.
 
+A column is given by its exact name, or as a path such as address.city. A name
+that holds a comma, or that could be a path too, takes backticks.
+
 Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 4 outcome unknown.`,
 		Example: `  deltactl append ./orders orders.csv

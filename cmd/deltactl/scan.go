@@ -32,7 +32,7 @@ func newScanCommand(app *app) *cobra.Command {
 	}
 	f.at.register(cmd)
 	flags := cmd.Flags()
-	flags.StringSliceVar(&f.columns, "columns", nil, "print only the columns `a,b`")
+	pathsVar(flags, &f.columns, "columns", "print only the columns `a,b`")
 	flags.StringVar(&f.where, "where", "", "print only rows that match the SQL `PREDICATE`")
 	flags.Var(&f.limit, "limit", "print at most `N` rows")
 	flags.BoolVar(&f.rowTracking, "row-tracking", false, "add the columns _row_id and _row_commit_version")
@@ -65,7 +65,7 @@ func newScanCommand(app *app) *cobra.Command {
 
 func (f *scanFlags) scan(ctx context.Context, snapshot *deltalog.Snapshot) (*deltalog.Scanner, error) {
 	return snapshot.Scan(ctx, &deltalog.ScanOptions{
-		Columns: trimAll(f.columns), Where: deltalog.SQL(f.where), Limit: f.limit.n, RowTracking: f.rowTracking, ReuseMemory: true,
+		Columns: f.columns, Where: deltalog.SQL(f.where), Limit: f.limit.n, RowTracking: f.rowTracking, ReuseMemory: true,
 	})
 }
 

@@ -34,11 +34,7 @@ Each expression is SQL, so a string needs its quotes, and sees the row as it was
 		}
 		assignments := dml.Assignments{}
 		for _, set := range sets {
-			list, err := lexSQL(set)
-			if err == nil {
-				err = addAssignments(assignments, list)
-			}
-			if err != nil {
+			if err := addAssignments(assignments, set); err != nil {
 				return usagef("--set %q: %w", set, err)
 			}
 		}

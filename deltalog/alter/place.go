@@ -26,13 +26,11 @@ func (p place) field() *schema.Field { return &(*p.siblings)[p.index] }
 
 func (p place) String() string { return meta.PathName(p.names) }
 
-// locate follows a name. A column that has the whole text as its name wins.
+// locate follows a name.
 func locate(d *meta.Draft, text string) (p place, err error) {
-	names := []string{text}
-	if d.Schema.Index(text) < 0 {
-		if names, err = schema.ParsePath(text); err != nil {
-			return p, meta.NoColumn([]string{text}, d.Schema)
-		}
+	names, err := meta.ParseName(d.Schema, text)
+	if err != nil {
+		return p, err
 	}
 	fields := &d.Schema
 	for i, name := range names {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/features"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/property"
@@ -68,6 +69,13 @@ func AddConstraint(name, predicate string) Change {
 	return Change{"ADD CONSTRAINT", map[string]string{"name": name, "expr": predicate}, func(a *alteration, d *meta.Draft) error {
 		if name == "" {
 			return errors.New("a constraint needs a name")
+		}
+		parsed, err := expr.ParseStrictly(predicate)
+		if err == nil {
+			_, err = expr.Bind(parsed, expr.Relation{Schema: d.Schema})
+		}
+		if err != nil {
+			return fmt.Errorf("constraint %s: %w", name, err)
 		}
 		return a.setProperties(d, map[string]string{property.ConstraintPrefix + name: predicate})
 	}}

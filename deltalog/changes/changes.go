@@ -3,6 +3,10 @@
 // Rows have the table's columns, then _change_type ("insert", "delete",
 // "update_preimage" or "update_postimage"), _commit_version and
 // _commit_timestamp. They come in the order of their commits.
+//
+// A commit that replaced the schema can only be the first of a range. The old
+// columns of the rows that it deleted then follow the table's, and one whose name
+// now has another type is called _old_NAME.
 package changes
 
 import (
@@ -66,7 +70,7 @@ func Read(ctx context.Context, table *deltalog.Table, commits Range, opts *Optio
 		return nil, err
 	}
 	if opts != nil {
-		if f.where, err = bridge.Expr(opts.Where); err != nil {
+		if f.where, err = bridge.Expr(opts.Where, time.Now()); err != nil {
 			return nil, err
 		}
 	}

@@ -1,6 +1,7 @@
 package changes_test
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -119,7 +120,7 @@ func TestAnIncompleteFeedIsAnError(t *testing.T) {
 	}
 
 	tt.Must(table.Overwrite(t.Context(), tt.Rows(t, "name STRING", `"a"`), &deltalog.OverwriteOptions{OverwriteSchema: true}))(t)
-	_, err := read(t, table, changes.Version(4), changes.Bound{})
+	_, err := read(t, table, changes.Version(3), changes.Bound{})
 	tt.Fails(t, err, "replaced between versions 3 and 4")
 
 	vacuumed := tt.Actions(t, store, 1)[1].Add.Path
@@ -135,5 +136,31 @@ func TestChangesAreNotShownUnderASchemaThatHidesThem(t *testing.T) {
 		tt.Must(table.Overwrite(t.Context(), tt.Rows(t, "s STRUCT<b: INT>", `{"b":1}`), &deltalog.OverwriteOptions{OverwriteSchema: true}))(t)
 		_, err := read(t, table, changes.Version(1), changes.Bound{})
 		tt.Fails(t, err, "replaced between versions 1 and 2")
+	}
+}
+
+func TestTheCommitThatReplacedTheSchemaHasChanges(t *testing.T) {
+	for _, mapping := range []string{"none", "name"} {
+		table := tt.Create(t, logstore.Memory(), "id INT NOT NULL, gone STRING, code INT", feedOn, "delta.columnMapping.mode="+mapping)
+		tt.Append(t, table, `1,"a",5`, `2,"b",6`)
+		tt.Must(table.Overwrite(t.Context(), tt.Rows(t, "code STRING, id BIGINT, fresh INT NOT NULL", `"x",2,7`), &deltalog.OverwriteOptions{OverwriteSchema: true}))(t)
+		tt.Append(t, table, `"y",3,8`)
+		wantFrom(t, table, 2, `null,1,null,"a",5,"delete",2`, `null,2,null,"b",6,"delete",2`, `"x",2,7,null,null,"insert",2`, `"y",3,8,null,null,"insert",3`)
+		one := changes.Range{From: changes.Version(2), To: changes.Version(2)}
+		scanner := tt.Must(changes.Read(t.Context(), table, one, &changes.Options{Where: deltalog.SQL("id = 2")}))(t)
+		tt.Same(t, scanner.Columns().Names()[3:5], "gone", "_old_code")
+		tt.Same(t, withoutTimes(tt.Must(tt.Drain(scanner))(t)), `null,2,null,"b",6,"delete",2`, `"x",2,7,null,null,"insert",2`)
+		_, err := read(t, table, changes.Version(1), changes.Bound{})
+		tt.Fails(t, err, "start the next with it")
+	}
+}
+
+func TestFollowRefusesABadPredicateBeforeItWaits(t *testing.T) {
+	table := tt.Create(t, logstore.Memory(), "id INT")
+	for where, cause := range map[string]string{"((": "invalid expression", "nope = 1": "unknown column"} {
+		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+		_, err := flow.Collect(changes.Follow(ctx, table, changes.Version(1), &changes.FollowOptions{Options: changes.Options{Where: deltalog.SQL(where)}}))
+		stop()
+		tt.Fails(t, err, cause)
 	}
 }

@@ -25,6 +25,7 @@ var (
 	typeColumn    = schema.Field{Name: "_change_type", Type: schema.Type{Kind: schema.String}, Nullable: true}
 	versionColumn = schema.Field{Name: "_commit_version", Type: schema.Type{Kind: schema.Long}}
 	timeColumn    = schema.Field{Name: "_commit_timestamp", Type: schema.Type{Kind: schema.Timestamp}}
+	feedColumns   = schema.Schema{typeColumn, versionColumn, timeColumn}
 )
 
 // feed reads the changes from one version up to a snapshot.
@@ -36,6 +37,8 @@ type feed struct {
 	// tailing is set for the one commit of a follower, which needs no feed.
 	tailing *FollowOptions
 	skipped bool
+	// replaced is nil unless the first commit replaced the layout.
+	replaced *replacement
 }
 
 // origin says where the rows of a file come from.
@@ -46,11 +49,7 @@ type origin struct {
 }
 
 func (f *feed) open(ctx context.Context) (*deltalog.Scanner, error) {
-	columns := slices.Concat(f.end.Schema, schema.Schema{typeColumn, versionColumn, timeColumn})
-	if err := columns.Validate(); err != nil {
-		return nil, fmt.Errorf("the table has a column that its changes need the name of: %w", err)
-	}
-	rows, err := scan.New(f.end, scan.Options{Columns: columns[:len(columns)-2], Where: f.where})
+	rows, err := f.newScan()
 	if err != nil {
 		return nil, err
 	}
@@ -71,9 +70,28 @@ func (f *feed) open(ctx context.Context) (*deltalog.Scanner, error) {
 	} else if f.skipped {
 		files = func(context.Context) iter.Seq2[scan.File, error] { return flow.Slice[scan.File](nil) }
 	}
+	if f.replaced, err = f.findReplacement(ctx); err != nil {
+		return nil, err
+	}
+	own := f.end.Schema
+	if f.replaced != nil {
+		own = f.replaced.columns
+	}
+	columns := slices.Concat(own, feedColumns)
 	return bridge.NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[bridge.Rows, error] {
-		return labelled(rows.Read(ctx, files(ctx)))
+		batches := rows.Read(ctx, files(ctx))
+		if f.replaced != nil {
+			batches = f.replaced.read(ctx, f, batches)
+		}
+		return labelled(batches)
 	}).(*deltalog.Scanner), nil
+}
+
+func (f *feed) newScan() (*scan.Scan, error) {
+	if err := slices.Concat(f.end.Schema, feedColumns).Validate(); err != nil {
+		return nil, fmt.Errorf("the table has a column that its changes need the name of: %w", err)
+	}
+	return scan.New(f.end, scan.Options{Columns: append(slices.Clip(f.end.Schema), typeColumn), Where: f.where})
 }
 
 // passesOver decides on a followed commit that removes data without a feed. Its
@@ -119,10 +137,14 @@ func (f *feed) check(version int64, table *meta.Table) error {
 	if !table.Properties.Bool(property.ChangeDataFeed) && f.tailing == nil {
 		return fmt.Errorf("%w at version %d: only commits made while %s is true have changes to read", ErrNoFeed, version, property.ChangeDataFeed)
 	}
-	return f.checkLayout(version, table)
+	if !f.keepsLayout(table) {
+		return fmt.Errorf("the table's columns or partitioning were dropped or replaced between versions %d and %d: end one range before that commit, and start the next with it",
+			version, f.end.Version)
+	}
+	return nil
 }
 
-func (f *feed) checkLayout(version int64, table *meta.Table) error {
+func (f *feed) keepsLayout(table *meta.Table) bool {
 	partitions := func(t *meta.Table) (names []string) {
 		for _, position := range t.Partitions {
 			names = append(names, t.PhysicalName(t.Schema[position]))
@@ -130,11 +152,7 @@ func (f *feed) checkLayout(version int64, table *meta.Table) error {
 		return names
 	}
 	before, after := schema.Type{Kind: schema.Struct, Fields: table.Schema}, schema.Type{Kind: schema.Struct, Fields: f.end.Schema}
-	if !slices.Equal(partitions(table), partitions(f.end.Table)) || !f.keeps(table, before, after) {
-		return fmt.Errorf("the table's columns or partitioning were dropped or replaced between versions %d and %d: read the changes before and after that apart",
-			version, f.end.Version)
-	}
-	return nil
+	return slices.Equal(partitions(table), partitions(f.end.Table)) && f.keeps(table, before, after)
 }
 
 // keeps reports whether the last version's type shows all that an earlier one held.
@@ -160,7 +178,7 @@ func (f *feed) files(ctx context.Context, table *meta.Table) iter.Seq2[scan.File
 	return flow.Generate(func(emit func(scan.File) bool) error {
 		for commit, err := range f.end.Commits(ctx, f.from) {
 			if err == nil {
-				table, err = f.follow(ctx, table, commit)
+				table, err = f.follow(table, commit)
 			}
 			var files []scan.File
 			if err == nil {
@@ -170,7 +188,7 @@ func (f *feed) files(ctx context.Context, table *meta.Table) iter.Seq2[scan.File
 				return err
 			}
 			for _, file := range files {
-				if !emit(file) {
+				if !f.replaced.deleted(file) && !emit(file) {
 					return nil
 				}
 			}
@@ -180,7 +198,7 @@ func (f *feed) files(ctx context.Context, table *meta.Table) iter.Seq2[scan.File
 }
 
 // follow returns the definition that a commit leaves.
-func (f *feed) follow(ctx context.Context, table *meta.Table, commit state.Commit) (*meta.Table, error) {
+func (f *feed) follow(table *meta.Table, commit state.Commit) (*meta.Table, error) {
 	protocol, metadata, redefines := table.Protocol, table.Metadata, false
 	for _, action := range commit.Actions {
 		if action.Protocol != nil {
@@ -191,16 +209,6 @@ func (f *feed) follow(ctx context.Context, table *meta.Table, commit state.Commi
 	}
 	if !redefines {
 		return table, nil
-	}
-	// The files that the first commit removes were written under the definition before it.
-	if commit.Version == f.from && slices.ContainsFunc(commit.Actions, removesData) {
-		before, err := f.end.Log.AtVersion(ctx, f.from-1)
-		if err == nil {
-			err = f.checkLayout(before.Version, before.Table)
-		}
-		if err != nil {
-			return nil, err
-		}
 	}
 	table, err := meta.New(protocol, metadata)
 	if err != nil {

@@ -99,6 +99,10 @@ func (c *changedFiles) compare(ctx context.Context, before, after []*actions.Add
 // of removes, and those are looked up in the version before.
 func (f *feed) asFiles(ctx context.Context, version int64, removed []*actions.Remove) ([]*actions.Add, error) {
 	log, files, lacking := f.end.Log, make([]*actions.Add, len(removed)), map[string]*actions.Add{}
+	partitioned := len(f.end.Partitions) > 0
+	if f.replaced != nil && version == f.from {
+		partitioned = len(f.replaced.before.Partitions) > 0
+	}
 	for i, remove := range removed {
 		files[i] = &actions.Add{Path: remove.Path, DeletionVector: remove.DeletionVector}
 		if remove.Size != nil {
@@ -106,7 +110,7 @@ func (f *feed) asFiles(ctx context.Context, version int64, removed []*actions.Re
 		}
 		if remove.PartitionValues != nil && len(*remove.PartitionValues) > 0 {
 			files[i].PartitionValues = *remove.PartitionValues
-		} else if len(f.end.Partitions) > 0 {
+		} else if partitioned {
 			lacking[log.Paths.Identity(remove.Path)] = files[i]
 		}
 	}

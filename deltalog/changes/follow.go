@@ -84,6 +84,10 @@ type follower struct {
 
 func (f *follower) start(ctx context.Context, from Bound) (err error) {
 	defer fault.Recover(&err)
+	where, err := bridge.Expr(f.options.Where, time.Now())
+	if err != nil {
+		return err
+	}
 	if f.latest, err = f.log.Latest(ctx); err != nil {
 		return err
 	}
@@ -99,9 +103,13 @@ func (f *follower) start(ctx context.Context, from Bound) (err error) {
 	// The position after the latest version is that of a reader who is up to date.
 	if from.version != nil && *from.version == f.latest.Version+1 {
 		f.position, f.previous = *from.version, f.latest
-		return nil
+	} else if f.position, _, err = (Range{From: from}).resolve(ctx, f.timeline, f.latest.Version); err != nil {
+		return err
 	}
-	f.position, _, err = Range{From: from}.resolve(ctx, f.timeline, f.latest.Version)
+	// A bad predicate must not wait for the next commit to be found.
+	if f.position > f.latest.Version {
+		_, err = (&feed{end: f.latest, where: where}).newScan()
+	}
 	return err
 }
 
@@ -118,7 +126,7 @@ func (f *follower) next(ctx context.Context) (_ Commit, err error) {
 		}
 	}
 	one := &feed{from: f.position, timeline: f.timeline, tailing: &f.options}
-	if one.where, err = bridge.Expr(f.options.Where); err != nil {
+	if one.where, err = bridge.Expr(f.options.Where, time.Now()); err != nil {
 		return Commit{}, err
 	}
 	if f.previous == nil {

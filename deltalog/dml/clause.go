@@ -3,6 +3,7 @@ package dml
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
@@ -34,14 +35,16 @@ type Clause struct {
 	when      when
 	action    action
 	condition deltalog.Expr
-	set       Assignments
+	// limited says that If was called, so that an empty condition is not taken for none.
+	limited bool
+	set     Assignments
 	// all takes every column that the source has too.
 	all bool
 }
 
-// If limits a clause to the rows for which a condition is true.
+// If limits a clause to the rows for which a condition is true. The zero Expr is refused.
 func (c Clause) If(condition deltalog.Expr) Clause {
-	c.condition = condition
+	c.condition, c.limited = condition, true
 	return c
 }
 
@@ -71,18 +74,20 @@ func NotMatchedBySourceUpdate(set Assignments) Clause {
 // NotMatchedBySourceDelete removes a table row that no source row matches.
 func NotMatchedBySourceDelete() Clause { return Clause{when: notMatchedBySource, action: deletes} }
 
-func checkClauses(clauses []Clause) error {
+func checkClauses(clauses []Clause, now time.Time) error {
 	if len(clauses) == 0 {
 		return errors.New("a merge needs at least one clause")
 	}
 	closed := map[when]bool{}
 	for _, clause := range clauses {
-		condition, err := bridge.Expr(clause.condition)
+		condition, err := bridge.Expr(clause.condition, now)
 		switch {
 		case err != nil:
 			return err
 		case clause.when == 0:
 			return errors.New("a merge has an empty clause")
+		case clause.limited && condition == nil:
+			return fmt.Errorf("a WHEN %s clause has an empty condition; to reach every row, leave out If", whenNames[clause.when])
 		case closed[clause.when]:
 			return fmt.Errorf("only the last WHEN %s clause may lack a condition, as it leaves no rows for the next", whenNames[clause.when])
 		}

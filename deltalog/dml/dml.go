@@ -11,6 +11,7 @@ package dml
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
@@ -55,14 +56,15 @@ type Assignments map[string]deltalog.Expr
 // SQL("true"): the zero Expr is refused.
 func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opts *Options) (_ Result, err error) {
 	defer fault.Recover(&err)
-	predicate, err := bridge.Expr(where)
+	now := time.Now()
+	predicate, err := bridge.Expr(where, now)
 	if err != nil {
 		return Result{}, err
 	}
 	if predicate == nil {
 		return Result{}, errors.New("a delete needs a predicate; to delete every row, give the predicate true")
 	}
-	return run(ctx, table, orDefault(opts), func(tx *commit.Txn) (operation, error) {
+	return run(ctx, table, orDefault(opts), now, func(tx *commit.Txn) (operation, error) {
 		return newFiltered(tx, "DELETE", predicate, Clause{action: deletes})
 	})
 }
@@ -72,14 +74,15 @@ func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opt
 // Generated columns follow.
 func Update(ctx context.Context, table *deltalog.Table, set Assignments, where deltalog.Expr, opts *Options) (_ Result, err error) {
 	defer fault.Recover(&err)
-	predicate, err := bridge.Expr(where)
+	now := time.Now()
+	predicate, err := bridge.Expr(where, now)
 	if err != nil {
 		return Result{}, err
 	}
 	if predicate == nil {
 		return Result{}, errors.New("an update needs a predicate; to update every row, give the predicate true")
 	}
-	return run(ctx, table, orDefault(opts), func(tx *commit.Txn) (operation, error) {
+	return run(ctx, table, orDefault(opts), now, func(tx *commit.Txn) (operation, error) {
 		return newFiltered(tx, "UPDATE", predicate, Clause{action: updates, set: set})
 	})
 }

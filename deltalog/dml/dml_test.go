@@ -197,7 +197,7 @@ func TestASourceBeyondTheBudgetGivesTheSameRows(t *testing.T) {
 func TestMergeEvolvesTheSchemaOnlyIfAsked(t *testing.T) {
 	bothWays(t, pairs, nil, func(t *testing.T, _ logstore.Store, table *deltalog.Table) {
 		tt.Append(t, table, "1,10", "2,20")
-		tt.Must(dml.Upsert(t.Context(), table, tt.Rows(t, "id INT, name STRING", `1,"x"`), []string{"id"}, nil))(t)
+		tt.Fails(t, failure(dml.Upsert(t.Context(), table, tt.Rows(t, "id INT, name STRING", `1,"x"`), []string{"id"}, nil)), "no column name")
 		tt.Holds(t, table, "1,10", "2,20")
 		tt.Must(dml.Upsert(t.Context(), table, tt.Rows(t, "id INT, name STRING", `1,"x"`, `3,"y"`), []string{"id"}, &dml.MergeOptions{MergeSchema: true}))(t)
 		tt.Holds(t, table, `1,10,"x"`, "2,20,null", `3,null,"y"`)
@@ -282,14 +282,6 @@ func TestKeysAreComparedExactlyAndOnlyWhereTheConditionAsks(t *testing.T) {
 	tt.Holds(t, table, "1", "2")
 	tt.Must(dml.Merge(t.Context(), table, tt.Rows(t, "op STRING, k STRING", `"n","2"`, `"x","?"`), sql("s.op = 'n' AND t.k = cast(s.k AS INT)"), remove, nil))(t)
 	tt.Holds(t, table, "1")
-}
-
-func TestTakingAllColumnsRefusesToLoseValues(t *testing.T) {
-	table := tt.Create(t, logstore.Memory(), "id INT, name STRING, a STRUCT<x: INT, y: INT>")
-	_, err := dml.Upsert(t.Context(), table, tt.Rows(t, "id INT, namee STRING", `1,"x"`), []string{"id"}, nil)
-	tt.Fails(t, err, "name", "namee")
-	_, err = dml.Upsert(t.Context(), table, tt.Rows(t, "id INT, a STRUCT<x: INT>", `1,{"x":1}`), []string{"id"}, nil)
-	tt.Fails(t, err, "would erase")
 }
 
 func TestMergeEvolvesByTheColumnsThatItSets(t *testing.T) {

@@ -21,7 +21,10 @@ func newFiltered(tx *commit.Txn, name string, predicate *expr.Expr, clause Claus
 	if f.where, err = prune.New(tx.Table, predicate); err != nil {
 		return nil, err
 	}
-	if f.rule, err = newRule(tx, clause, expr.Relation{Schema: tx.Table.Schema}); err != nil {
+	if err := expr.CheckSelective(predicate); err != nil {
+		return nil, err
+	}
+	if f.rule, err = newRule(tx, clause, scope{relations: []expr.Relation{{Schema: tx.Table.Schema}}}); err != nil {
 		return nil, err
 	}
 	return f, tx.CheckMayRemove()

@@ -13,7 +13,7 @@ import (
 // A merge's own filter drops the table's null keys first, so only this test shows them to the index.
 func TestTheIndexFindsEverySourceRowOfAnIntegerAndNoneOfANull(t *testing.T) {
 	keysOf := func(cells ...any) keyRows {
-		return keyRows{make([]joinKey, 1), []arrow.Array{values.Array(schema.Type{Kind: schema.Long}, cells...)}}
+		return keyRows{keys: make([]joinKey, 1), columns: []arrow.Array{values.Array(schema.Type{Kind: schema.Long}, cells...)}}
 	}
 	zero, seven := int64(0), int64(7)
 	x := newIndex(keysOf(seven, nil, zero, seven), 4)

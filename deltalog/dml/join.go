@@ -22,19 +22,22 @@ type joinCondition struct {
 	// onTarget holds the conjuncts about the table alone, and rest those that need a pair of rows.
 	onTarget *expr.Expr
 	rest     *expr.Bound
+	// byKeys says that keys alone decide which source rows a row of the table matches.
+	byKeys bool
+	// reads lists the columns that it reads, the table's followed by the source's.
+	reads []int
 }
 
-// joinKey is an equality between the two sides, in one type.
-type joinKey struct {
-	sql            string
-	target, source *expr.Bound
-	nullSafe       bool
-	// cast says that equal keys may stand for unequal values, as a cast may round.
-	cast bool
-}
-
-func newJoinCondition(on *expr.Expr, target, source expr.Relation) (*joinCondition, error) {
-	c := &joinCondition{}
+func newJoinCondition(table *meta.Table, on *expr.Expr, target, source expr.Relation) (*joinCondition, error) {
+	whole, err := expr.BindPredicate(on, target, source)
+	if err == nil {
+		err = expr.CheckSelective(on)
+	}
+	if err != nil {
+		return nil, err
+	}
+	on = whole.Expr()
+	c := &joinCondition{byKeys: true, reads: whole.Columns()}
 	// sides reports whether an expression reads the table, and the source.
 	sides := func(e *expr.Expr) (left, right bool) {
 		bound, _ := expr.Bind(e, target, source)
@@ -45,9 +48,6 @@ func newJoinCondition(on *expr.Expr, target, source expr.Relation) (*joinConditi
 	}
 	var onSource *expr.Expr
 	for _, part := range on.Conjuncts() {
-		if _, err := expr.BindPredicate(part, target, source); err != nil {
-			return nil, err
-		}
 		if readsTarget, readsSource := sides(part); readsSource && !readsTarget {
 			onSource = expr.And(onSource, part)
 		}
@@ -65,20 +65,25 @@ func newJoinCondition(on *expr.Expr, target, source expr.Relation) (*joinConditi
 			aLeft, aRight := sides(a)
 			if bLeft, _ := sides(b); aLeft && !aRight && !bLeft {
 				if key, ok := newJoinKey(a, b, onSource, target, source); ok {
-					key.nullSafe = nullSafe
-					if c.keys = append(c.keys, key); !key.cast {
-						continue
+					key.nullSafe, key.emptyIsNull = nullSafe, isTextPartition(table, key.target)
+					if c.keys = append(c.keys, key); key.cast {
+						rest = append(rest, part)
 					}
+					continue
 				}
 			}
 		}
-		rest = append(rest, part)
+		rest, c.byKeys = append(rest, part), false
 	}
-	var err error
 	if len(rest) > 0 {
 		c.rest, err = expr.BindPredicate(expr.And(rest...), target, source)
 	}
 	return c, err
+}
+
+func isTextPartition(table *meta.Table, key *expr.Bound) bool {
+	kind := key.Type().Kind
+	return key.Expr().IsColumn() && table.IsPartition(key.Paths()[0][0]) && (kind == schema.String || kind == schema.Binary)
 }
 
 // newJoinKey reports false if the two sides have no common type to be hashed in.
@@ -92,21 +97,27 @@ func newJoinKey(a, b, onSource *expr.Expr, target, source expr.Relation) (key jo
 		}
 		return nil
 	}
-	common := bind(fmt.Sprintf("coalesce(%s, %s)", a, b), target, source)
-	if common == nil {
+	sql := "(" + b.String() + ")"
+	key.sql, key.target, key.source = "("+a.String()+")", bind(a.String(), target), bind(sql, source)
+	if key.target == nil || key.source == nil {
 		return key, false
 	}
-	side := func(e *expr.Expr, relation expr.Relation) (string, *expr.Bound) {
-		sql := "(" + e.String() + ")"
-		if bound := bind(sql, relation); bound != nil && bound.Type().Equal(common.Type()) {
-			return sql, bound
+	if !a.IsColumn() || !expr.Convertible(key.source.Type(), key.target.Type()) {
+		common := bind(fmt.Sprintf("coalesce(%s, %s)", a, b), target, source)
+		if common == nil {
+			return key, false
 		}
-		sql, key.cast = fmt.Sprintf("CAST(%s AS %s)", sql, common.Type()), true
-		return sql, bind(sql, relation)
+		inCommon := func(sql string, bound *expr.Bound, relation expr.Relation) (string, *expr.Bound) {
+			if bound.Type().Equal(common.Type()) {
+				return sql, bound
+			}
+			sql, key.cast = fmt.Sprintf("CAST(%s AS %s)", sql, common.Type()), true
+			return sql, bind(sql, relation)
+		}
+		key.sql, key.target = inCommon(key.sql, key.target, target)
+		sql, key.source = inCommon(sql, key.source, source)
 	}
-	key.sql, key.target = side(a, target)
-	var sql string
-	if sql, key.source = side(b, source); onSource != nil {
+	if onSource != nil {
 		key.source = bind(fmt.Sprintf("CASE WHEN %s THEN %s END", onSource, sql), source)
 	}
 	return key, key.target != nil && key.source != nil
@@ -119,50 +130,6 @@ func (c *joinCondition) targetColumns() (columns []int) {
 	}
 	slices.Sort(columns)
 	return slices.Compact(columns)
-}
-
-// keyRows holds the keys of some rows.
-type keyRows struct {
-	keys    []joinKey
-	columns []arrow.Array
-}
-
-func (c *joinCondition) evaluate(ofSource bool, columns []arrow.Array, rows int) (k keyRows, err error) {
-	k = keyRows{c.keys, make([]arrow.Array, len(c.keys))}
-	for i, key := range c.keys {
-		bound := key.target
-		if ofSource {
-			bound = key.source
-		}
-		if k.columns[i], err = bound.Eval(columns, rows); err != nil {
-			return k, err
-		}
-	}
-	return k, nil
-}
-
-// encode returns a row's key, and false if a null in it matches nothing.
-func (k keyRows) encode(buffer []byte, row int) ([]byte, bool) {
-	buffer = buffer[:0]
-	for i, column := range k.columns {
-		if !k.keys[i].nullSafe && (column.IsNull(row) || column.DataType().ID() == arrow.NULL) {
-			return buffer, false
-		}
-		buffer = values.AppendKey(buffer, column, row)
-	}
-	return buffer, true
-}
-
-func (k keyRows) describe(row int) string {
-	parts := make([]string, len(k.keys))
-	for i, key := range k.keys {
-		name := strings.TrimSuffix(strings.TrimPrefix(key.sql, "("), ")")
-		if !strings.HasPrefix(key.sql, "(") {
-			name = key.sql
-		}
-		parts[i] = fmt.Sprintf("%s = %.200s", name, values.AppendJSON(nil, key.target.Type(), values.At(k.columns[i], row)))
-	}
-	return strings.Join(parts, ", ")
 }
 
 // extent is what is known of the values of one key in the source.
@@ -210,7 +177,7 @@ func (c *joinCondition) reach(extents []extent) (*expr.Expr, error) {
 			}
 			sql = fmt.Sprintf("%s IN (%s)", key.sql, strings.Join(literals, ", "))
 		}
-		if key.nullSafe && e.hasNull {
+		if key.nullSafe && e.hasNull || key.emptyIsNull && e.least == "" {
 			sql += " OR " + key.sql + " IS NULL"
 		}
 		within, err := expr.Parse(sql)

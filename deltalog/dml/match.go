@@ -62,8 +62,8 @@ func (m *merge) searchFor(ctx context.Context, tx *commit.Txn, b block, files []
 	if m.join.rest != nil {
 		reads = append(reads, m.join.rest.Columns()...)
 	}
-	p := &pairing{merge: m, block: b, index: newIndex(keys, b.Len), editor: newEditor(tx, out, m.rules[matched], reads)}
-	p.editor.repeated = m.refuseRepeat
+	p := &pairing{merge: m, block: b, sourceKeys: keys, index: newIndex(keys, b.Len), editor: newEditor(tx, out, m.rules[matched], reads)}
+	p.editor.repeated, p.twins = m.refuseRepeat, p.setTwinsAside()
 	options := scan.Options{Where: reach, Aliases: targetAliases, Probe: &scan.Probe{Columns: m.join.targetColumns(), Select: p.candidates}}
 	return p.editor.scan(ctx, options, inReach(filter, files), func(file *target, rows rowSet) error { return p.pair(ctx, file, rows) })
 }
@@ -77,15 +77,17 @@ func (m *merge) refuseRepeat(rows rowSet, row int) error {
 	if err != nil || len(keys.keys) == 0 {
 		return fmt.Errorf("%w of the table", ErrAmbiguous)
 	}
-	return fmt.Errorf("%w, the one with %s: keep one source row for each key", ErrAmbiguous, keys.describe(row))
+	return ambiguous(keys, row)
 }
 
 // pairing matches rows of the table with those of one block.
 type pairing struct {
 	*merge
-	block  block
-	index  *index
-	editor *editor
+	block      block
+	sourceKeys keyRows
+	index      *index
+	twins      map[int32][]int32
+	editor     *editor
 }
 
 func (p *pairing) candidates(columns []arrow.Array, rows int) (found []int32, err error) {
@@ -103,6 +105,7 @@ func (p *pairing) pair(ctx context.Context, file *target, rows rowSet) error {
 	}
 	var left, right []int32
 	p.index.probe(keys, rows.len(), func(row int, first int32) {
+		err = cmp.Or(err, p.checkNullKey(p.sourceKeys, int(first-1)))
 		for next := first; next != 0 && err == nil; next = p.index.next[next-1] {
 			if left, right = append(left, int32(row)), append(right, next-1); len(left) == pairRows {
 				err = cmp.Or(ctx.Err(), p.apply(file, rows, left, right))
@@ -135,7 +138,11 @@ func (p *pairing) apply(file *target, rows rowSet, left, right []int32) error {
 	}
 	for _, i := range kept {
 		file.joined.Add(uint64(pairs.origins[i]))
-		file.sources.Add(uint64(p.block.first) + uint64(right[i]))
+		if file.sources.CheckedAdd(uint64(p.block.first) + uint64(right[i])) {
+			for _, twin := range p.twins[right[i]] {
+				file.sources.Add(uint64(p.block.first) + uint64(twin))
+			}
+		}
 	}
 	return p.editor.edit(file, p.rules[matched], pairs.take(kept))
 }
@@ -191,7 +198,7 @@ func (m *merge) insertFrom(b block) error {
 		rows.origins[i] = b.first + int64(i)
 	}
 	return dispatch(m.rules[notMatched], rows.outside(m.insertedFor), func(r *rule, rows rowSet) error {
-		made, err := r.newRows(rows.columns, rows.len())
+		made, err := r.insertedRows(rows)
 		if err != nil {
 			return err
 		}

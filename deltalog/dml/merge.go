@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -17,6 +18,7 @@ import (
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/prune"
 	"github.com/delta/delta/internal/write"
 )
@@ -31,6 +33,12 @@ type MergeOptions struct {
 	Options
 	// MergeSchema adds to the table those of the source's columns that a clause sets.
 	MergeSchema bool
+	// IgnoreColumns names columns of the source that * leaves out. Beside a *, any
+	// other column that the table lacks and the merge does not use is an error.
+	IgnoreColumns []string
+	// UniqueKeys refuses two source rows that share a key, even a new one, as Upsert
+	// does. It has no effect if the join has other conditions on the source.
+	UniqueKeys bool
 	// MemoryBytes is about how much of the source is held in memory; the default is
 	// 256 MiB. A larger source goes to disk, and the keys of the files in reach are
 	// read once for each part of it.
@@ -39,56 +47,50 @@ type MergeOptions struct {
 	TempDir string
 }
 
-// Upsert updates the rows whose keys the source has, and inserts the others. A
-// null key matches nothing, and source rows that share a new key are all inserted.
-func Upsert(ctx context.Context, table *deltalog.Table, source array.RecordReader, keys []string, opts *MergeOptions) (Result, error) {
-	if len(keys) == 0 {
-		return Result{}, errors.New("an upsert needs at least one key column")
-	}
-	equalities := make([]string, len(keys))
-	for i, key := range keys {
-		equalities[i] = fmt.Sprintf("t.%s = s.%[1]s", expr.Quote(key))
-	}
-	on := deltalog.SQL(strings.Join(equalities, " AND "))
-	return Merge(ctx, table, source, on, []Clause{MatchedUpdateAll(), NotMatchedInsertAll()}, opts)
-}
-
 // Merge joins a source with the table on a condition, such as "t.id = s.id", and
 // applies the clauses. It is quick if the condition holds an equality between the
 // two; without one, every pair of rows is tried.
 func Merge(ctx context.Context, table *deltalog.Table, source array.RecordReader, on deltalog.Expr, clauses []Clause, opts *MergeOptions) (_ Result, err error) {
 	defer fault.Recover(&err)
-	request := &mergeRequest{options: orDefault(opts), clauses: clauses, input: source}
-	if request.on, err = bridge.Expr(on); err != nil {
+	request := &mergeRequest{options: orDefault(opts), clauses: clauses, now: time.Now()}
+	if request.on, err = bridge.Expr(on, request.now); err != nil {
 		return Result{}, err
 	} else if request.on == nil {
 		return Result{}, errors.New("a merge needs a condition to join on")
 	}
-	if err := checkClauses(clauses); err != nil {
-		return Result{}, err
-	}
-	if request.source.columns, err = write.InputSchema(source); err != nil {
-		return Result{}, err
-	}
-	defer request.source.close()
-	return run(ctx, table, request.options.Options, func(tx *commit.Txn) (operation, error) { return request.plan(ctx, tx) })
+	return request.run(ctx, table, source)
 }
 
 type mergeRequest struct {
 	options MergeOptions
+	// on is made of keys, for an upsert.
 	on      *expr.Expr
+	keys    []string
 	clauses []Clause
-	// input is nil once it has been read into source.
-	input  array.RecordReader
-	source source
+	now     time.Time
+	input   array.RecordReader
+	source  source
+}
+
+func (r *mergeRequest) run(ctx context.Context, table *deltalog.Table, input array.RecordReader) (_ Result, err error) {
+	if err := checkClauses(r.clauses, r.now); err != nil {
+		return Result{}, err
+	}
+	if r.source.columns, err = write.InputSchema(input); err != nil {
+		return Result{}, err
+	}
+	r.input = input
+	defer r.source.close()
+	return run(ctx, table, r.options.Options, r.now, func(tx *commit.Txn) (operation, error) { return r.plan(ctx, tx) })
 }
 
 // merge is a request, bound to a definition of the table.
 type merge struct {
 	*mergeRequest
-	join  *joinCondition
-	rules map[when][]*rule
-	where *prune.Filter
+	join   *joinCondition
+	scopes map[when]scope
+	rules  map[when][]*rule
+	where  *prune.Filter
 
 	// inserted holds the rows for the source rows that are not in insertedFor.
 	inserted    *output
@@ -104,31 +106,76 @@ func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err 
 		}
 	}
 	m := &merge{mergeRequest: r, rules: map[when][]*rule{}}
-	target := expr.Relation{Aliases: targetAliases, Schema: tx.Table.Schema}
-	source := expr.Relation{Aliases: sourceAliases, Schema: r.source.columns}
-	if m.join, err = newJoinCondition(r.on, target, source); err != nil {
+	if err := m.bind(tx); err != nil {
 		return nil, err
 	}
-	sees := map[when][]expr.Relation{matched: {target, source}, notMatched: {source}, notMatchedBySource: {target}}
-	for _, clause := range r.clauses {
-		bound, err := newRule(tx, clause, sees[clause.when]...)
-		if err != nil {
-			return nil, fmt.Errorf("WHEN %s: %w", whenNames[clause.when], err)
-		}
-		m.rules[clause.when] = append(m.rules[clause.when], bound)
+	if err := cmp.Or(m.checkAllUsed(tx.Table.Schema), write.CheckWithheld(r.input.Schema(), tx.Table.Schema)); err != nil {
+		return nil, err
 	}
 	if m.needsChanges() {
 		if err := tx.CheckMayRemove(); err != nil {
 			return nil, err
 		}
 	}
-	if input := r.input; input != nil {
-		r.input = nil
-		if err := r.source.load(ctx, input, cmp.Or(max(r.options.MemoryBytes, 0), 256<<20), r.options.TempDir); err != nil {
+	if !r.source.loaded {
+		if err := r.source.load(ctx, r.input, cmp.Or(max(r.options.MemoryBytes, 0), 256<<20), r.options.TempDir); err != nil {
+			return nil, err
+		}
+	}
+	for i := 0; r.source.hasGaps && i < len(m.rules[matched]); i++ {
+		m.rules[matched][i].expectGaps()
+	}
+	if r.options.UniqueKeys && m.join.byKeys && len(m.join.keys) > 0 {
+		if err := m.checkUniqueKeys(); err != nil {
 			return nil, err
 		}
 	}
 	return m, m.findReach(tx)
+}
+
+func (m *merge) bind(tx *commit.Txn) (err error) {
+	if m.keys != nil {
+		if m.on, err = equalKeys(tx.Table.Schema, m.keys); err != nil {
+			return err
+		}
+	}
+	target := expr.Relation{Aliases: targetAliases, Schema: tx.Table.Schema}
+	source := expr.Relation{Aliases: sourceAliases, Schema: m.source.columns}
+	if m.join, err = newJoinCondition(tx.Table, m.on, target, source); err != nil {
+		return err
+	}
+	m.scopes = map[when]scope{
+		matched:            {[]expr.Relation{target, source}, source.Schema, len(target.Schema), m.options.IgnoreColumns},
+		notMatched:         {[]expr.Relation{source}, source.Schema, 0, m.options.IgnoreColumns},
+		notMatchedBySource: {relations: []expr.Relation{target}},
+	}
+	for _, clause := range m.clauses {
+		bound, err := newRule(tx, clause, m.scopes[clause.when])
+		if err != nil {
+			return fmt.Errorf("WHEN %s: %w", whenNames[clause.when], err)
+		}
+		m.rules[clause.when] = append(m.rules[clause.when], bound)
+	}
+	return nil
+}
+
+// ErrUnusedColumn means that a * would drop a column of the source, which may be misspelt.
+var ErrUnusedColumn = errors.New("nothing uses a column of the source")
+
+func (m *merge) checkAllUsed(table schema.Schema) error {
+	if !slices.ContainsFunc(m.clauses, func(c Clause) bool { return c.all }) {
+		return nil
+	}
+	used := m.scopes[matched].sourceColumns(m.join.reads)
+	for _, r := range slices.Concat(m.rules[matched], m.rules[notMatched]) {
+		used = append(used, r.sourceColumns(r.uses)...)
+	}
+	for i, field := range m.source.columns {
+		if table.Index(field.Name) < 0 && !slices.Contains(used, i) && !m.scopes[matched].ignores(field.Name) {
+			return fmt.Errorf("%w, and %w", ErrUnusedColumn, meta.NoColumn([]string{field.Name}, table))
+		}
+	}
+	return nil
 }
 
 // assignedColumns returns the source's columns whose names some clause sets.
@@ -139,11 +186,11 @@ func (r *mergeRequest) assignedColumns() schema.Schema {
 				if column, aliased := cutTargetAlias(name); aliased {
 					name = column
 				}
-				if strings.EqualFold(strings.Trim(name, "`"), field.Name) {
+				if strings.EqualFold(meta.UnquoteName(name), field.Name) {
 					return false
 				}
 			}
-			if clause.all {
+			if clause.all && !(scope{ignored: r.options.IgnoreColumns}).ignores(field.Name) {
 				return false
 			}
 		}
@@ -162,6 +209,10 @@ func (m *merge) findReach(tx *commit.Txn) error {
 			return err
 		}
 	}
+	for i := range extents {
+		// Without nulls to match, the quicker ways to look keys up apply.
+		m.join.keys[i].nullSafe = m.join.keys[i].nullSafe && extents[i].hasNull
+	}
 	reach, err := m.join.reach(extents)
 	if err == nil && reach != nil && len(m.rules[notMatchedBySource]) > 0 {
 		reach, err = m.orUnmatched(reach.String())
@@ -174,13 +225,11 @@ func (m *merge) findReach(tx *commit.Txn) error {
 
 // orUnmatched widens some predicates by the rows that a NOT MATCHED BY SOURCE clause can reach.
 func (m *merge) orUnmatched(predicates ...string) (*expr.Expr, error) {
-	for _, clause := range m.clauses {
-		if clause.when == notMatchedBySource {
-			predicates = append(predicates, clause.condition.String())
+	for _, r := range m.rules[notMatchedBySource] {
+		if r.condition == nil {
+			return nil, nil
 		}
-	}
-	if slices.Contains(predicates, "") {
-		return nil, nil
+		predicates = append(predicates, r.condition.Expr().String())
 	}
 	return expr.Parse("(" + strings.Join(predicates, ") OR (") + ")")
 }

@@ -1,12 +1,14 @@
 package dml
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -28,21 +30,22 @@ import (
 // all of which it must be true. To replace every row, see Table.Overwrite.
 func Replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader, where deltalog.Expr, opts *deltalog.WriteOptions) (_ Result, err error) {
 	defer fault.Recover(&err)
-	predicate, err := bridge.Expr(where)
+	now := time.Now()
+	predicate, err := bridge.Expr(where, now)
 	if err != nil {
 		return Result{}, err
 	}
 	if predicate == nil {
 		return Result{}, errors.New("a replacement needs a predicate")
 	}
-	return replace(ctx, table, rows, predicate, orDefault(opts))
+	return replace(ctx, table, rows, predicate, now, orDefault(opts))
 }
 
 // ReplacePartitions replaces the partitions that the input has rows for, and
 // leaves the others. A table without partition columns is one partition.
 func ReplacePartitions(ctx context.Context, table *deltalog.Table, rows array.RecordReader, opts *deltalog.WriteOptions) (_ Result, err error) {
 	defer fault.Recover(&err)
-	return replace(ctx, table, rows, nil, orDefault(opts))
+	return replace(ctx, table, rows, nil, time.Now(), orDefault(opts))
 }
 
 // replacement is a delete with rows to add. Without a predicate, they say what to delete.
@@ -52,13 +55,13 @@ type replacement struct {
 	added     *output
 }
 
-func replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader, predicate *expr.Expr, options deltalog.WriteOptions) (Result, error) {
+func replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader, predicate *expr.Expr, now time.Time, options deltalog.WriteOptions) (Result, error) {
 	input, err := write.InputSchema(rows)
 	if err != nil {
 		return Result{}, err
 	}
 	consumed := false
-	return run(ctx, table, Options{Once: options.Once, UserMetadata: options.UserMetadata}, func(tx *commit.Txn) (_ operation, err error) {
+	return run(ctx, table, Options{Once: options.Once, UserMetadata: options.UserMetadata}, now, func(tx *commit.Txn) (_ operation, err error) {
 		if consumed {
 			return nil, fmt.Errorf("%w, as its input has been read: %w", errNotReplayable, &conflict.Error{Kind: conflict.MetadataChanged, Winner: tx.Read.Version})
 		}
@@ -86,6 +89,9 @@ func replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader
 }
 
 func (r *replacement) write(tx *commit.Txn, rows array.RecordReader, input schema.Schema) error {
+	if err := write.CheckWithheld(rows.Schema(), tx.Table.Schema); err != nil {
+		return err
+	}
 	conformer, err := tx.NewConformer(input)
 	if err != nil {
 		return err
@@ -132,7 +138,7 @@ func (r *replacement) checkWithin(table *meta.Table, within *expr.Bound, columns
 }
 
 func (r *replacement) reachPartitions(tx *commit.Txn) error {
-	partitions := map[string]bool{"false": true}
+	partitions := map[string]bool{}
 	for _, add := range r.added.adds {
 		sql, err := partitionPredicate(tx.Table, add)
 		if err != nil {
@@ -140,7 +146,7 @@ func (r *replacement) reachPartitions(tx *commit.Txn) error {
 		}
 		partitions[sql] = true
 	}
-	predicate, err := expr.Parse(strings.Join(slices.Sorted(maps.Keys(partitions)), " OR "))
+	predicate, err := expr.Parse(cmp.Or(strings.Join(slices.Sorted(maps.Keys(partitions)), " OR "), "false"))
 	if err == nil {
 		r.filtered, err = newFiltered(tx, r.name, predicate, Clause{action: deletes})
 	}

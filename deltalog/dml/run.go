@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/conflict"
@@ -49,7 +50,9 @@ type planner func(*commit.Txn) (operation, error)
 type job struct {
 	committer *commit.Committer
 	options   Options
-	plan      planner
+	// now is the time that every expression sees, in every attempt.
+	now  time.Time
+	plan planner
 
 	op operation
 	// read is the version that targets belong to, and table the definition to leave.
@@ -69,8 +72,8 @@ type job struct {
 	mayHaveLanded bool
 }
 
-func run(ctx context.Context, table *deltalog.Table, options Options, plan planner) (result Result, err error) {
-	j := &job{committer: bridge.Committer(table), options: options, plan: plan}
+func run(ctx context.Context, table *deltalog.Table, options Options, now time.Time, plan planner) (result Result, err error) {
+	j := &job{committer: bridge.Committer(table), options: options, now: now, plan: plan}
 	defer func() {
 		if !j.mayHaveLanded {
 			j.discard(ctx)
@@ -98,6 +101,7 @@ func (j *job) attempt(ctx context.Context, catchingUp bool) (Result, error) {
 		return Result{}, err
 	}
 	defer tx.ReleaseTurn()
+	tx.Now = j.now
 	if tx.Once, tx.UserMetadata = bridge.BatchID(j.options.Once), j.options.UserMetadata; tx.Once.LandedIn(tx.Read) {
 		return Result{Version: tx.Read.Version, Skipped: true}, nil
 	}

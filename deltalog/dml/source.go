@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/spill"
 	"github.com/delta/delta/internal/values"
@@ -24,8 +26,10 @@ const indexBytesPerRow = 64
 type source struct {
 	columns schema.Schema
 	rows    int64
-	only    *spill.Rows
-	spilled *spill.File
+	// hasGaps says that some row does not give every field. The marks are a last column of each block.
+	loaded, hasGaps bool
+	only            *spill.Rows
+	spilled         *spill.File
 }
 
 // block is a run of the source's rows.
@@ -41,12 +45,18 @@ func (s *source) load(ctx context.Context, input array.RecordReader, budget int6
 	limit := min(budget/2+1, 1<<30)
 	var pending []spill.Rows
 	var held int64
+	s.loaded = true
 	for input.Next() {
 		columns, err := write.Canonical(input.RecordBatch(), s.columns)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		whole := spill.Rows{Columns: columns, Len: int(input.RecordBatch().NumRows())}
+		if len(columns) > len(s.columns) {
+			s.hasGaps = true
+		} else {
+			whole.Columns = append(columns, array.MakeArrayOfNull(memory.DefaultAllocator, absent.Type.Arrow(), whole.Len))
+		}
 		step := int(int64(whole.Len)/(1+weigh(whole)/max(limit/4, 1))) + 1
 		for start := 0; start < whole.Len; start += step {
 			if held >= limit {
@@ -109,7 +119,7 @@ func join(pieces ...spill.Rows) (joined spill.Rows, err error) {
 
 func (s *source) spill(pieces []spill.Rows, dir string) (err error) {
 	if s.spilled == nil {
-		if s.spilled, err = spill.Create(dir, s.columns); err != nil {
+		if s.spilled, err = spill.Create(dir, append(slices.Clip(s.columns), schema.Field{Type: absent.Type, Nullable: true})); err != nil {
 			return err
 		}
 	}

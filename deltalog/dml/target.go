@@ -123,7 +123,7 @@ func (e *editor) edit(file *target, rules []*rule, rows rowSet) error {
 			file.deleted += int64(rows.len())
 			return e.out.record("delete", rows.columns, rows.len())
 		}
-		after, err := r.newRows(rows.columns, rows.len())
+		after, err := r.updatedRows(rows)
 		if err != nil {
 			return err
 		}

@@ -60,7 +60,9 @@ type draft struct {
 
 func (d *draft) inputOf(b *batch) *input {
 	s := b.rows.Schema()
-	i := slices.IndexFunc(d.inputs, func(known *input) bool { return known.arrow == s || known.arrow.Equal(s) })
+	i := slices.IndexFunc(d.inputs, func(known *input) bool {
+		return known.arrow == s || known.arrow.Equal(s) && known.arrow.Metadata().Equal(s.Metadata())
+	})
 	if i < 0 {
 		added := &input{arrow: s}
 		added.columns, added.err = schema.FromArrow(s)
@@ -135,6 +137,7 @@ func (d *draft) conform(b *batch) (columns []arrow.Array, err error) {
 	in := d.inputOf(b)
 	if in.err == nil && in.conformer == nil {
 		in.conformer, in.err = d.NewConformer(in.columns)
+		in.err = cmp.Or(write.CheckWithheld(in.arrow, d.Table.Schema), in.err)
 	}
 	if in.err != nil {
 		return nil, in.err

@@ -13,6 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/write"
 )
 
 // plan is all that reflection has to find out about a row type.
@@ -35,6 +37,8 @@ type node struct {
 
 	key, elem *node
 	members   []member
+	// withheld holds the fields of a struct that are left out for their json tag.
+	withheld []reflect.StructField
 }
 
 type member struct {
@@ -79,7 +83,7 @@ func newPlan(t reflect.Type) *plan {
 	if err := root.column.Fields.Validate(); err != nil {
 		return &plan{err: root.errorf("%w", err)}
 	}
-	return &plan{root: root, arrow: root.column.Fields.Arrow()}
+	return &plan{root: root, arrow: write.Withhold(root.column.Fields.Arrow(), root.allWithheld(nil))}
 }
 
 func (n *node) errorf(format string, args ...any) error {
@@ -156,6 +160,10 @@ func (n *node) planMembers(t reflect.Type, at []int, outer []reflect.Type) error
 		if text == "-" || !f.IsExported() && !embedded {
 			continue
 		}
+		if _, tagged := f.Tag.Lookup("delta"); !tagged && f.Tag.Get("json") == "-" {
+			n.withhold(f)
+			continue
+		}
 		options, err := parseTag(text)
 		if err != nil {
 			return fmt.Errorf("field %s: %w", field, err)
@@ -164,6 +172,8 @@ func (n *node) planMembers(t reflect.Type, at []int, outer []reflect.Type) error
 		switch {
 		case embedded && f.Type.Kind() == reflect.Pointer && (text == "" || !f.IsExported()):
 			return fmt.Errorf("field %s: embed the struct itself, or make the pointer a named, exported field", field)
+		case embedded && text == "" && hidesItsValue(f.Type):
+			return fmt.Errorf(`field %s: %s has no exported field to store: give its value a field of its own, and tag this one delta:"-"`, field, f.Type)
 		case embedded && text == "":
 			if err := n.planMembers(f.Type, index, outer); err != nil {
 				return err
@@ -195,10 +205,49 @@ func isPlainStruct(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && t != ratType && !t.ConvertibleTo(timeType)
 }
 
+// hidesItsValue reports whether a struct holds data, and exports none. Locks and markers hold none.
+func hidesItsValue(t reflect.Type) bool {
+	for f := range t.Fields() {
+		if f.IsExported() || f.Anonymous && isPlainStruct(f.Type) {
+			return false
+		}
+	}
+	return t.Size() > 0 && t.PkgPath() != "sync"
+}
+
+// withhold notes the columns that a field would have been.
+func (n *node) withhold(f reflect.StructField) {
+	if !f.Anonymous || f.Type.Kind() != reflect.Struct || !isPlainStruct(f.Type) {
+		n.withheld = append(n.withheld, f)
+		return
+	}
+	for member := range f.Type.Fields() {
+		if name, _ := parseTag(member.Tag.Get("delta")); member.IsExported() && name.name != "-" {
+			member.Name = cmp.Or(name.name, member.Name)
+			n.withhold(member)
+		}
+	}
+}
+
+func (n *node) allWithheld(path []string) (all []write.Withheld) {
+	if n.elem != nil {
+		return n.elem.allWithheld(path)
+	}
+	for _, f := range n.withheld {
+		if n.column.Fields.Index(f.Name) < 0 {
+			all = append(all, write.Withheld{Field: n.field + "." + f.Name, Path: append(slices.Clip(path), f.Name)})
+		}
+	}
+	for _, m := range n.members {
+		all = append(all, m.allWithheld(append(slices.Clip(path), m.name))...)
+	}
+	return all
+}
+
 // paths names the columns, and members of struct columns, that a struct needs.
 func (n *node) paths(prefix string) (paths []string) {
 	for _, m := range n.members {
-		if path := prefix + schema.QuoteName(m.name); m.column.Kind == schema.Struct {
+		if path := prefix + expr.Quote(m.name); m.column.Kind == schema.Struct {
 			paths = append(paths, m.paths(path+".")...)
 		} else {
 			paths = append(paths, path)

@@ -19,7 +19,8 @@
 //
 // A tag such as `delta:"price,decimal(9,2)"` gives a column's name, which may be
 // empty, and one option. On a slice or map, the option applies to the values.
-// The tag `delta:"-"` skips a field.
+// The tag `delta:"-"` skips a field. So does `json:"-"` without a tag of ours,
+// unless the table has that column: then it is an error until a tag says which.
 //
 //	date          a time.Time at midnight in its own zone is a DATE
 //	ntz           a time.Time's wall clock is a TIMESTAMP_NTZ
@@ -46,6 +47,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/write"
 )
 
 // batchRows is how many items Append converts at a time.
@@ -135,6 +137,9 @@ func scan[T any](ctx context.Context, snapshot *deltalog.Snapshot, opts *deltalo
 	if len(options.Columns) > 0 {
 		return fmt.Errorf("the fields of %s choose the columns: leave ScanOptions.Columns empty", p.root.goType)
 	}
+	if err := write.CheckWithheld(p.arrow, snapshot.Schema()); err != nil {
+		return err
+	}
 	options.Columns = p.root.paths("")
 	scanner, err := snapshot.Scan(ctx, &options)
 	if err != nil {
@@ -147,6 +152,9 @@ func decodeAll[T any](scanner *deltalog.Scanner, yield func(T) bool) error {
 	defer scanner.Release()
 	p, err := planOf[T]()
 	if err != nil {
+		return err
+	}
+	if err := write.CheckWithheld(p.arrow, scanner.Columns()); err != nil {
 		return err
 	}
 	// A type that does not match is an error even if no row does.

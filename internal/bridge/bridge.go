@@ -6,6 +6,7 @@ package bridge
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -30,8 +31,8 @@ var (
 	Finish func(ctx context.Context, tx *commit.Txn) (any, error)
 	// Snapshot takes a *deltalog.Snapshot.
 	Snapshot func(snapshot any) *state.Snapshot
-	// Expr takes a deltalog.Expr. It returns nil for the zero one.
-	Expr func(expression any) (*expr.Expr, error)
+	// Expr takes a deltalog.Expr, and the time of its statement. It returns nil for the zero one.
+	Expr func(expression any, now time.Time) (*expr.Expr, error)
 	// SetEnv takes a *deltalog.Options.
 	SetEnv func(options any, surroundings *env.Env)
 	// NewScanner returns a *deltalog.Scanner over batches of canonical columns.

@@ -14,7 +14,7 @@ import (
 
 // NewConformer returns a conformer whose identity values the commit records.
 func (t *Txn) NewConformer(input schema.Schema) (*write.Conformer, error) {
-	return write.NewConformer(t.Table, input, t.Identities)
+	return write.NewConformer(t.Table, input, t.Identities, t.Now)
 }
 
 // withoutMarks leaves out a winner's metadata if all that it changes is how far

@@ -13,7 +13,7 @@ import (
 // Fork returns a transaction with the same definition, to stage files that may
 // be discarded apart from this one's.
 func (t *Txn) Fork() *Txn {
-	return &Txn{Read: t.Read, Table: t.Table, Domains: t.Domains, Adopts: t.Adopts, committer: t.committer, claim: newClaim(t.Read)}
+	return &Txn{Now: t.Now, Read: t.Read, Table: t.Table, Domains: t.Domains, Adopts: t.Adopts, committer: t.committer, claim: newClaim(t.Read)}
 }
 
 // Disown returns a fork that has taken over the files staged so far.

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
@@ -25,6 +26,8 @@ import (
 // Txn collects the reads and writes of one commit. Only staging files is safe
 // for concurrent use.
 type Txn struct {
+	// Now is the time that expressions see.
+	Now time.Time
 	// Read is the snapshot that the transaction started from.
 	Read *state.Snapshot
 	// Table is the definition that the commit leaves. It starts as Read's.
@@ -104,7 +107,7 @@ func (c *Committer) begin(read *state.Snapshot) (*Txn, error) {
 		}
 	}
 	return &Txn{
-		Read: read, Table: read.Table, WrittenAfter: read.Version, Identities: &write.Identities{}, committer: c, claim: newClaim(read),
+		Now: time.Now(), Read: read, Table: read.Table, WrittenAfter: read.Version, Identities: &write.Identities{}, committer: c, claim: newClaim(read),
 		Parameters: map[string]string{}, Metrics: map[string]int64{}, readPaths: map[string]bool{},
 	}, nil
 }

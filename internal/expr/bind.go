@@ -25,7 +25,10 @@ type binder struct {
 
 // Bind resolves the names and types of e. It fixes the time that
 // current_timestamp gives.
-func Bind(e *Expr, relations ...Relation) (*Bound, error) {
+func Bind(e *Expr, relations ...Relation) (*Bound, error) { return BindFor(voidType, e, relations...) }
+
+// BindFor is Bind for a value that is to be stored in a column of type t.
+func BindFor(t schema.Type, e *Expr, relations ...Relation) (*Bound, error) {
 	switch {
 	case e == nil:
 		return nil, errors.New("the expression is missing")
@@ -33,6 +36,12 @@ func Bind(e *Expr, relations ...Relation) (*Bound, error) {
 		return nil, errTooDeep
 	}
 	b := binder{relations, time.Now()}
+	if e.contains((*Expr).isDoubleQuoted) {
+		if err := b.checkQuotes(e); err != nil {
+			return nil, err
+		}
+	}
+	e = b.settle(e, clockKind(t))
 	root, err := b.bind(e)
 	if err != nil {
 		return nil, err

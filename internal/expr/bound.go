@@ -39,6 +39,9 @@ func newBound(source *Expr, root *node, inputs schema.Schema) *Bound {
 	return &Bound{source, root, inputs, slices.Sorted(maps.Keys(columns)), paths.paths}
 }
 
+// Expr returns the expression with the types of its parameters settled.
+func (b *Bound) Expr() *Expr { return b.source }
+
 // Type returns the type of the result.
 func (b *Bound) Type() schema.Type { return b.root.typ }
 

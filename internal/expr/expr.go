@@ -45,6 +45,10 @@ type Expr struct {
 	typ    schema.Type
 	value  any
 	depth  int
+	// given is the time.Time or float64 of a parameter, until Bind has settled its type.
+	given any
+	// doubleQuoted is set for such a string of ParseStrictly.
+	doubleQuoted bool
 }
 
 func newExpr(s syntax, name string, args ...*Expr) *Expr {
@@ -54,6 +58,9 @@ func newExpr(s syntax, name string, args ...*Expr) *Expr {
 	}
 	return e
 }
+
+// Column returns a reference to a column, with any alias and nested fields.
+func Column(path ...string) *Expr { return &Expr{syntax: columnSyntax, path: path} }
 
 // And joins predicates. It ignores nil parts, and returns nil if none is left.
 func And(parts ...*Expr) *Expr { return chain("AND", parts) }
@@ -92,6 +99,46 @@ func (e *Expr) Equality() (left, right *Expr, nullSafe, ok bool) {
 	}
 	return e.args[0], e.args[1], e.name == "<=>", true
 }
+
+// find returns the first part that passes a test, which may be e itself, or nil.
+func (e *Expr) find(test func(*Expr) bool) *Expr {
+	if e == nil || test(e) {
+		return e
+	}
+	for _, arg := range e.args {
+		if found := arg.find(test); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+func (e *Expr) contains(test func(*Expr) bool) bool { return e.find(test) != nil }
+
+func (e *Expr) mapArgs(change func(*Expr) *Expr) *Expr {
+	changed := *e
+	changed.args = make([]*Expr, len(e.args))
+	for i, arg := range e.args {
+		changed.args[i] = change(arg)
+	}
+	return &changed
+}
+
+// compares reports whether e tests its operands against each other.
+func (e *Expr) compares() bool {
+	return e.syntax == binarySyntax && binaryLevels[e.name] == comparisonLevel || e.takesNot()
+}
+
+func (e *Expr) testsEquality() bool {
+	return e.syntax == inSyntax || e.syntax == binarySyntax && (e.name == "=" || e.name == "!=" || e.name == "<=>")
+}
+
+func (e *Expr) isCondition() bool {
+	return e.compares() || e.syntax == chainSyntax || e.syntax == notSyntax
+}
+
+// IsColumn reports whether e is just the name of a column or of a struct's field.
+func (e *Expr) IsColumn() bool { return e.syntax == columnSyntax }
 
 // Names returns the distinct column references as written, with any alias and
 // nested fields.

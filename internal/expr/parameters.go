@@ -80,18 +80,23 @@ func goLiteral(v reflect.Value) (*Expr, error) {
 	case v.CanUint():
 		return literal(decimalType(20, 0), decimal128.FromU64(v.Uint())), nil
 	case v.Kind() == reflect.Float32:
-		return literal(floatType, v.Float()), nil
+		return openParameter(floatType, v.Float(), v.Float()), nil
 	case v.Kind() == reflect.Float64:
-		return literal(doubleType, v.Float()), nil
+		return openParameter(doubleType, v.Float(), v.Float()), nil
 	case isBytes(v):
 		return literal(binaryType, string(v.Bytes())), nil
 	case v.CanConvert(timeType):
-		micros, err := timestampOf(v.Convert(timeType).Interface().(time.Time))
-		return literal(timestampType, micros), err
+		given := v.Convert(timeType).Interface().(time.Time)
+		micros, err := timestampOf(given)
+		return openParameter(timestampType, micros, given), err
 	case v.Kind() == reflect.Slice:
 		return nil, fmt.Errorf("a %s can only be an item of IN (?)", v.Type())
 	}
 	return nil, fmt.Errorf("the Go type %s has no SQL value", v.Type())
+}
+
+func openParameter(t schema.Type, value, given any) *Expr {
+	return &Expr{syntax: literalSyntax, typ: t, value: value, given: given}
 }
 
 func timestampOf(t time.Time) (any, error) {

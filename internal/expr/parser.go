@@ -38,11 +38,21 @@ type parser struct {
 	args     []any
 	usedArgs int
 	nesting  int
+	strict   bool
 }
 
 // Parse reads a Spark SQL expression. Each ? stands for the next of args.
 func Parse(text string, args ...any) (*Expr, error) {
-	p := &parser{lexer: lexer{source: text}, args: args}
+	return (&parser{lexer: lexer{source: text}, args: args}).parse()
+}
+
+// ParseStrictly is Parse for what a user has just written, as against what a table
+// stores. Bind then refuses double quotes that seem to be meant for a name.
+func ParseStrictly(text string, args ...any) (*Expr, error) {
+	return (&parser{lexer: lexer{source: text}, args: args, strict: true}).parse()
+}
+
+func (p *parser) parse() (*Expr, error) {
 	p.next()
 	e := p.expression()
 	if p.token.kind != endToken {
@@ -51,8 +61,8 @@ func Parse(text string, args ...any) (*Expr, error) {
 	if p.err != nil {
 		return nil, p.err
 	}
-	if p.usedArgs != len(args) {
-		return nil, fmt.Errorf("invalid expression: it has %d ? but %d parameters were given", p.usedArgs, len(args))
+	if p.usedArgs != len(p.args) {
+		return nil, fmt.Errorf("invalid expression: it has %d ? but %d parameters were given", p.usedArgs, len(p.args))
 	}
 	return e, nil
 }

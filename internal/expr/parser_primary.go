@@ -17,11 +17,7 @@ func (p *parser) primary() *Expr {
 	case p.token.kind == numberToken:
 		return p.number("")
 	case p.token.kind == stringToken:
-		var text strings.Builder
-		for p.token.kind == stringToken {
-			text.WriteString(p.next().text)
-		}
-		return literal(stringType, text.String())
+		return p.text()
 	case p.token.kind == quotedNameToken:
 		return &Expr{syntax: columnSyntax, path: []string{p.next().text}}
 	case p.token.kind == wordToken:
@@ -35,6 +31,16 @@ func (p *parser) primary() *Expr {
 	}
 	p.expected("a value")
 	return literal(voidType, nil)
+}
+
+// text joins adjacent strings.
+func (p *parser) text() *Expr {
+	doubleQuoted := p.strict && p.source[p.token.start] == '"'
+	var text strings.Builder
+	for p.token.kind == stringToken {
+		text.WriteString(p.next().text)
+	}
+	return &Expr{syntax: literalSyntax, typ: stringType, value: text.String(), doubleQuoted: doubleQuoted}
 }
 
 // checked stands in null for a literal that could not be read.

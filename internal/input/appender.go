@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/input/split"
 	"github.com/delta/delta/internal/values"
 )
@@ -20,8 +21,14 @@ var errNull = errors.New("the value is null or missing, and the table says NOT N
 // appender gives a field its type, and adds it to a builder.
 type appender func(field split.Field) error
 
-func newAppender(t schema.Type, nullable bool, b array.Builder) appender {
-	appendValue := newValueAppender(t, b)
+// marking is where the members of a struct mark their absence. The zero marking is nowhere.
+type marking struct {
+	marks *absent.Builder
+	first int
+}
+
+func newAppender(t schema.Type, nullable bool, b array.Builder, members marking) appender {
+	appendValue := newValueAppender(t, b, members)
 	emptyIsValue := t.Kind == schema.String || t.Kind == schema.Binary || t.Kind == schema.Variant
 	return func(field split.Field) error {
 		if field.Kind == split.Text && t.Kind != schema.String {
@@ -40,7 +47,7 @@ func newAppender(t schema.Type, nullable bool, b array.Builder) appender {
 
 // newValueAppender has a short cut for the usual form of the commonest types.
 // All else, and every error, is left to values.Parse.
-func newValueAppender(t schema.Type, b array.Builder) appender {
+func newValueAppender(t schema.Type, b array.Builder, members marking) appender {
 	general := func(field split.Field) error {
 		if t.Kind == schema.Variant && field.Kind == split.String {
 			field.Text = string(values.AppendJSON(nil, schema.Type{Kind: schema.String}, field.Text))
@@ -70,7 +77,7 @@ func newValueAppender(t schema.Type, b array.Builder) appender {
 	case *array.MapBuilder:
 		return newMapAppender(t, b)
 	case *array.ListBuilder:
-		element := newAppender(*t.Elem, t.ContainsNull, b.ValueBuilder())
+		element := newAppender(*t.Elem, t.ContainsNull, b.ValueBuilder(), marking{})
 		return newNestedAppender(t, b.Append, func(fields []split.Field) error {
 			for i, field := range fields {
 				if err := element(field); err != nil {
@@ -81,7 +88,7 @@ func newValueAppender(t schema.Type, b array.Builder) appender {
 		})
 	case *array.StructBuilder:
 		if t.Kind == schema.Struct {
-			return newNestedAppender(t, b.Append, newRowAppender("field", t.Fields, b.FieldBuilder).append)
+			return newNestedAppender(t, b.Append, newRowAppender("field", t.Fields, b.FieldBuilder, members).append)
 		}
 	}
 	return general
@@ -131,8 +138,8 @@ func withoutOffset(appendTime appender) appender {
 }
 
 func newMapAppender(t schema.Type, b *array.MapBuilder) appender {
-	key := newAppender(*t.Key, false, b.KeyBuilder())
-	value := newAppender(*t.Elem, t.ContainsNull, b.ItemBuilder())
+	key := newAppender(*t.Key, false, b.KeyBuilder(), marking{})
+	value := newAppender(*t.Elem, t.ContainsNull, b.ItemBuilder(), marking{})
 	seen := map[string]bool{}
 	return newNestedAppender(t, b.Append, func(fields []split.Field) error {
 		clear(seen)
@@ -174,12 +181,14 @@ type rowAppender struct {
 	index     *nameIndex
 	appenders []appender
 	filled    []bool
+	marks     *absent.Builder
+	bits      []int
 }
 
-func newRowAppender(noun string, fields schema.Schema, builder func(int) array.Builder) *rowAppender {
-	r := &rowAppender{noun: noun, index: newNameIndex(fields.Names()), filled: make([]bool, len(fields))}
+func newRowAppender(noun string, fields schema.Schema, builder func(int) array.Builder, at marking) *rowAppender {
+	r := &rowAppender{noun: noun, index: newNameIndex(fields.Names()), filled: make([]bool, len(fields)), marks: at.marks, bits: absent.Bits(fields, at.first)}
 	for i, field := range fields {
-		r.appenders = append(r.appenders, newAppender(field.Type, field.Nullable, builder(i)))
+		r.appenders = append(r.appenders, newAppender(field.Type, field.Nullable, builder(i), marking{at.marks, r.bits[i] + 1}))
 	}
 	return r
 }
@@ -206,6 +215,7 @@ func (r *rowAppender) append(fields []split.Field) error {
 		if filled {
 			continue
 		}
+		r.marks.Mark(r.bits[i])
 		if err := r.appenders[i](split.Field{Kind: split.Null}); err != nil {
 			return r.blame(i, err)
 		}

@@ -33,6 +33,9 @@ type Options struct {
 	NewColumns bool
 	// TextTypes gives types to some of those columns, where only text has them.
 	TextTypes schema.Schema
+	// MarkAbsent tells what a row does not give from its nulls, as package absent says.
+	// That is always done for a table with columns that fill themselves.
+	MarkAbsent bool
 	// Replaces is set by commands that remove the rows that the input lacks.
 	Replaces *Replacement
 	// MayGrow says that the input may be read again, from where it now ends.
@@ -63,9 +66,10 @@ type Reader struct {
 	next    nextBatch // of sources[0], once started
 	batch   arrow.RecordBatch
 	// text has built the batch, or else it follows rowsBefore others of a typed file.
-	text       *batchBuilder
-	rowsBefore int
-	err        error
+	text        *batchBuilder
+	rowsBefore  int
+	err         error
+	marksAbsent bool
 	// ifEmpty is the error at the end of the input, until a row has been read.
 	ifEmpty error
 }
@@ -76,7 +80,7 @@ type nextBatch func() (arrow.RecordBatch, error)
 
 // Open settles the schema of some files, directories and patterns. The caller closes the Reader.
 func Open(ctx context.Context, paths []string, opts Options) (_ *Reader, err error) {
-	r := &Reader{ctx: ctx}
+	r := &Reader{ctx: ctx, marksAbsent: opts.MarkAbsent || slices.ContainsFunc(opts.Table, fillsItself)}
 	defer func() {
 		if err != nil {
 			r.Close()
@@ -144,11 +148,11 @@ func (r *Reader) start(s *source) (nextBatch, error) {
 	s.lastPass()
 	if r.text, r.rowsBefore = nil, 0; s.format.isText() {
 		records, err := s.splitter()
-		r.text = newBatchBuilder(r.columns, r.schema, s.habits)
+		r.text = newBatchBuilder(r.columns, r.schema, s.habits, r.marksAbsent)
 		return textBatches(records, r.text), err
 	}
 	file, err := openTyped(r.ctx, s)
-	return typedBatches(file, r.columns, r.schema), err
+	return typedBatches(file, r.columns, r.schema, r.marksAbsent), err
 }
 
 // Blame adds the file and line to an error about a row of the current batch.

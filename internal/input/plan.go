@@ -202,7 +202,7 @@ func (p *planner) column(i int) schema.Field {
 	}
 	if j := p.opts.Table.Index(name); j >= 0 && (len(typed) == 0 || p.opts.TextTypes.Index(name) < 0) {
 		column := p.opts.Table[j]
-		column.Metadata = nil
+		column.Nullable, column.Metadata = column.Nullable || fillsItself(column), nil
 		if !p.opts.NewColumns {
 			return column
 		}

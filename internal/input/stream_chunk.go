@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/input/split"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/values"
@@ -25,7 +26,7 @@ type sieve struct {
 	kept   []int32
 	faults map[int32]error
 
-	// columns and result are the kept records, typed.
+	// columns and result are the kept records, typed. Result may end with their marks.
 	columns schema.Schema
 	result  []arrow.Array
 }
@@ -59,7 +60,10 @@ func (s *Stream) nextChunk() (_ *Chunk, err error) {
 
 	chunk := &Chunk{End: s.position + int64(v.rows)}
 	if len(v.columns) > 0 {
-		chunk.Rows = array.NewRecordBatch(v.columns.Arrow(), v.result, int64(len(v.kept)))
+		chunk.Rows = array.NewRecordBatch(v.columns.Arrow(), v.result[:len(v.columns)], int64(len(v.kept)))
+		if len(v.result) > len(v.columns) {
+			chunk.Rows = absent.With(chunk.Rows, v.result[len(v.columns)])
+		}
 	}
 	for _, i := range slices.Sorted(maps.Keys(v.faults)) {
 		reject := v.reject(int(i))

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/input/split"
 	"github.com/delta/delta/internal/values"
 )
@@ -62,12 +63,13 @@ func (v *sieve) buildText() error {
 	for name := range v.stream.opts.Guessed {
 		habits.named(name).guessed = true
 	}
-	b := newBatchBuilder(v.columns, result, habits)
+	marksAbsent := slices.ContainsFunc(v.table, fillsItself)
+	b := newBatchBuilder(v.columns, result, habits, marksAbsent)
 	for _, i := range v.kept {
 		err := v.records[i].err
 		if err == nil {
-			if err = b.row.append(v.records[i].Fields); err != nil {
-				b = newBatchBuilder(v.columns, result, habits)
+			if err = b.append(v.records[i].Fields); err != nil {
+				b = newBatchBuilder(v.columns, result, habits, marksAbsent)
 			}
 		}
 		if v.stream.opts.KeepGoing && errors.As(err, new(doubt)) {
@@ -79,7 +81,10 @@ func (v *sieve) buildText() error {
 			}
 		}
 	}
-	v.result = b.finish().Columns()
+	batch := b.finish()
+	if v.result = slices.Clip(batch.Columns()); absent.Of(batch) != nil {
+		v.result = append(v.result, absent.Of(batch))
+	}
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/input/split"
 )
 
@@ -30,9 +31,13 @@ type batchBuilder struct {
 	lines []int
 }
 
-func newBatchBuilder(columns schema.Schema, result *arrow.Schema, habits *habits) *batchBuilder {
+func newBatchBuilder(columns schema.Schema, result *arrow.Schema, habits *habits, marksAbsent bool) *batchBuilder {
+	var marks *absent.Builder
+	if marksAbsent {
+		marks = absent.NewBuilder()
+	}
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, result)
-	row := newRowAppender("column", columns, builder.Field)
+	row := newRowAppender("column", columns, builder.Field, marking{marks: marks})
 	for i, column := range columns {
 		row.appenders[i] = respelling(habits.named(column.Name), column.Type, row.appenders[i])
 	}
@@ -62,7 +67,7 @@ func respelling(h *habit, t schema.Type, appendPlain appender) appender {
 
 // add leaves the builder unusable if it fails.
 func (b *batchBuilder) add(record split.Record) error {
-	if err := b.row.append(record.Fields); err != nil {
+	if err := b.append(record.Fields); err != nil {
 		return &split.Error{Line: record.Line, Err: err}
 	}
 	b.lines, b.rows = append(b.lines[:b.rows], record.Line), b.rows+1
@@ -72,11 +77,16 @@ func (b *batchBuilder) add(record split.Record) error {
 	return nil
 }
 
+func (b *batchBuilder) append(fields []split.Field) error {
+	defer b.row.marks.EndRow()
+	return b.row.append(fields)
+}
+
 func (b *batchBuilder) full() bool { return b.rows >= batchRows || b.bytes >= batchBytes }
 
 func (b *batchBuilder) finish() arrow.RecordBatch {
 	b.rows, b.bytes = 0, 0
-	return b.builder.NewRecordBatch()
+	return absent.With(b.builder.NewRecordBatch(), b.row.marks.Finish())
 }
 
 func textBatches(records split.Splitter, b *batchBuilder) nextBatch {

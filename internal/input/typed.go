@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -26,7 +27,7 @@ func openTyped(ctx context.Context, s *source) (*typedFile, error) {
 }
 
 // typedBatches gives the rows of file the columns and types of the whole input.
-func typedBatches(file *typedFile, columns schema.Schema, result *arrow.Schema) nextBatch {
+func typedBatches(file *typedFile, columns schema.Schema, result *arrow.Schema, marksAbsent bool) nextBatch {
 	firstRow := 1
 	return func() (arrow.RecordBatch, error) {
 		arrays, rows, err := file.next()
@@ -45,7 +46,11 @@ func typedBatches(file *typedFile, columns schema.Schema, result *arrow.Schema) 
 			}
 		}
 		firstRow += rows
-		return array.NewRecordBatch(result, fitted, int64(rows)), nil
+		batch := array.NewRecordBatch(result, fitted, int64(rows))
+		if !marksAbsent {
+			return batch, nil
+		}
+		return absent.With(batch, absent.Missing(columns, file.columns, rows)), nil
 	}
 }
 

@@ -14,7 +14,7 @@ const (
 
 // BloomPaths returns the names of the fields that get Bloom filters.
 func (t *Table) BloomPaths() (paths [][]string) {
-	for _, name := range splitNames(t.Properties[BloomColumns]) {
+	for _, name := range SplitNames(t.Properties[BloomColumns]) {
 		if path, err := ResolveText(t.Schema, name); err == nil {
 			paths = append(paths, schema.Schema(path).Names())
 		}

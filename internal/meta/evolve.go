@@ -28,7 +28,7 @@ func (d *Draft) AlterProperties(given map[string]string) error {
 			return err
 		}
 		if slices.Contains(columnLists, key) {
-			for _, name := range splitNames(given[spelt]) {
+			for _, name := range SplitNames(given[spelt]) {
 				if _, err := ResolveText(d.Schema, name); err != nil {
 					return fmt.Errorf("table property %s: %w", key, err)
 				}
@@ -52,7 +52,7 @@ func (d *Draft) Relist(column []string, newName string) {
 	for _, key := range columnLists {
 		var kept []string
 		changed := false
-		for _, listed := range splitNames(d.Properties[key]) {
+		for _, listed := range SplitNames(d.Properties[key]) {
 			path, err := ResolveText(d.Schema, listed)
 			names := schema.Schema(path).Names()
 			if err != nil || len(names) < len(column) || !Overlap(names, column) {

@@ -32,19 +32,6 @@ func Resolve(columns schema.Schema, names []string) ([]schema.Field, error) {
 	return path, nil
 }
 
-// ResolveText is Resolve for a name such as a.b. A column that has the whole
-// text as its name wins, so that most names need no quotes.
-func ResolveText(columns schema.Schema, text string) ([]schema.Field, error) {
-	if position := columns.Index(text); position >= 0 {
-		return []schema.Field{columns[position]}, nil
-	}
-	names, err := schema.ParsePath(text)
-	if err != nil {
-		return nil, NoColumn([]string{text}, columns)
-	}
-	return Resolve(columns, names)
-}
-
 // NoColumn says that the last of some names is not among the candidates.
 func NoColumn(names []string, candidates schema.Schema) error {
 	if nearest := suggest.Nearest(names[len(names)-1], candidates.Names()); nearest != "" {

@@ -2,7 +2,6 @@ package meta
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/property"
@@ -12,7 +11,7 @@ import (
 func (t *Table) StatsPaths(clustering [][]schema.Field) [][]schema.Field {
 	listed, hasList := t.Properties[property.StatsColumns]
 	chosen := slices.Clone(clustering)
-	for _, name := range splitNames(listed) {
+	for _, name := range SplitNames(listed) {
 		if path, err := ResolveText(t.Schema, name); err == nil {
 			chosen = append(chosen, path)
 		}
@@ -34,19 +33,4 @@ func (t *Table) StatsPaths(clustering [][]schema.Field) [][]schema.Field {
 		}
 	}
 	return paths
-}
-
-// splitNames splits a list of column names at the commas outside backticks.
-func splitNames(list string) []string {
-	var names []string
-	start, inQuotes := 0, false
-	for i, c := range list + "," {
-		if inQuotes = inQuotes != (c == '`'); c == ',' && !inQuotes {
-			if name := strings.TrimSpace(list[start:i]); name != "" {
-				names = append(names, name)
-			}
-			start = i + 1
-		}
-	}
-	return names
 }

@@ -1,0 +1,44 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/delta/delta/internal/meta"
+)
+
+// nameList is a flag that takes column names: a,b or a,`b,c`. It may be repeated.
+type nameList struct {
+	names *[]string
+	// plain says that the names are not paths, and are wanted without their backticks.
+	plain bool
+}
+
+// pathsVar registers a flag whose columns may be nested.
+func pathsVar(flags *pflag.FlagSet, names *[]string, flag, usage string) {
+	flags.Var(nameList{names: names}, flag, usage)
+}
+
+func namesVar(flags *pflag.FlagSet, names *[]string, flag, usage string) {
+	flags.Var(nameList{names: names, plain: true}, flag, usage)
+}
+
+func (l nameList) Set(list string) error {
+	for more := strings.TrimSpace(list) != ""; more; {
+		var name string
+		if name, list, more = meta.CutName(list, ','); name == "" {
+			return errors.New("a name is missing; one that holds a comma takes backticks")
+		}
+		if l.plain {
+			name = meta.UnquoteName(name)
+		}
+		*l.names = append(*l.names, name)
+	}
+	return nil
+}
+
+func (l nameList) String() string { return strings.Join(*l.names, ",") }
+
+func (l nameList) Type() string { return "stringSlice" }

@@ -1,0 +1,112 @@
+package dml
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/values"
+)
+
+// joinKey is an equality between the two sides. They are compared in the type of
+// target: a column of the table has the last word, as a key must match what it
+// became when it was stored.
+type joinKey struct {
+	sql            string
+	target, source *expr.Bound
+	nullSafe       bool
+	// cast says that equal keys may stand for unequal values, as a cast may round.
+	cast bool
+	// emptyIsNull is set for a partition column of text, which stores the empty string as null.
+	emptyIsNull bool
+}
+
+// keyRows holds the keys of some rows.
+type keyRows struct {
+	keys     []joinKey
+	columns  []arrow.Array
+	ofSource bool
+	// unfit holds the source's rows with a key that the table cannot hold, and which is null in columns.
+	unfit map[int]bool
+}
+
+func (c *joinCondition) evaluate(ofSource bool, columns []arrow.Array, rows int) (k keyRows, err error) {
+	k = keyRows{keys: c.keys, columns: make([]arrow.Array, len(c.keys)), ofSource: ofSource}
+	for i, key := range c.keys {
+		bound := key.target
+		if ofSource {
+			bound = key.source
+		}
+		if k.columns[i], err = bound.Eval(columns, rows); err != nil {
+			return k, err
+		}
+		if ofSource {
+			k.columns[i] = k.asStored(k.columns[i], bound.Type(), key.target.Type())
+		}
+	}
+	return k, nil
+}
+
+func (k *keyRows) asStored(column arrow.Array, from, to schema.Type) arrow.Array {
+	if stored, err := expr.Convert(column, from, to); err == nil {
+		return stored
+	}
+	if k.unfit == nil {
+		k.unfit = map[int]bool{}
+	}
+	each := make([]any, column.Len())
+	for row := range each {
+		if one, err := expr.Convert(array.NewSlice(column, int64(row), int64(row+1)), from, to); err == nil {
+			each[row] = values.At(one, 0)
+		} else {
+			k.unfit[row] = true
+		}
+	}
+	return values.Array(to, each...)
+}
+
+func isNull(column arrow.Array, row int) bool {
+	return column.IsNull(row) || column.DataType().ID() == arrow.NULL
+}
+
+// encode returns a row's key, and false if it matches nothing.
+func (k keyRows) encode(buffer []byte, row int) ([]byte, bool) {
+	buffer = buffer[:0]
+	for i, column := range k.columns {
+		switch key := &k.keys[i]; {
+		case isNull(column, row) && !key.nullSafe && (k.ofSource || !key.emptyIsNull):
+			return buffer, false
+		case key.emptyIsNull && isNull(column, row):
+			buffer = values.AppendKey(buffer, emptyText, 0)
+		default:
+			buffer = values.AppendKey(buffer, column, row)
+		}
+	}
+	return buffer, !k.unfit[row]
+}
+
+var emptyText = values.Array(schema.Type{Kind: schema.String}, "")
+
+// hasNull reports whether a row's key has a null that cannot stand for an empty string.
+func (k keyRows) hasNull(row int) bool {
+	for i, column := range k.columns {
+		if isNull(column, row) && !k.keys[i].emptyIsNull {
+			return true
+		}
+	}
+	return false
+}
+
+func (k keyRows) describe(row int) string {
+	parts := make([]string, len(k.keys))
+	for i, key := range k.keys {
+		parts[i] = fmt.Sprintf("%s = %.200s", key.name(), values.AppendJSON(nil, key.target.Type(), values.At(k.columns[i], row)))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (key joinKey) name() string { return key.target.Expr().String() }

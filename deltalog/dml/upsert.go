@@ -1,0 +1,112 @@
+package dml
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/meta"
+)
+
+// Upsert updates the rows whose keys the source has, and inserts the others, so
+// that repeating it adds no row. It fails with ErrAmbiguous if two source rows share
+// a key, or if a key with a null is not new: use Merge to say whether those match.
+func Upsert(ctx context.Context, table *deltalog.Table, source array.RecordReader, keys []string, opts *MergeOptions) (_ Result, err error) {
+	defer fault.Recover(&err)
+	if len(keys) == 0 {
+		return Result{}, errors.New("an upsert needs at least one key column")
+	}
+	request := &mergeRequest{options: orDefault(opts), keys: keys, now: time.Now(), clauses: []Clause{MatchedUpdateAll(), NotMatchedInsertAll()}}
+	request.options.UniqueKeys = true
+	return request.run(ctx, table, source)
+}
+
+// equalKeys returns the join of an upsert. It matches nulls in order to notice them.
+func equalKeys(table schema.Schema, keys []string) (*expr.Expr, error) {
+	equalities := make([]string, len(keys))
+	for i, key := range keys {
+		path, err := meta.ResolveText(table, key)
+		if err != nil {
+			return nil, err
+		}
+		equalities[i] = fmt.Sprintf("t.%s <=> s.%[1]s", meta.QuotedPath(schema.Schema(path).Names()))
+	}
+	return expr.Parse(strings.Join(equalities, " AND "))
+}
+
+// checkNullKey is told of a source row whose key is also that of another row.
+func (m *merge) checkNullKey(keys keyRows, row int) error {
+	if m.keys == nil || !keys.hasNull(row) {
+		return nil
+	}
+	return fault.New(ErrAmbiguous, "the key %s is not new, and has a null: join on the predicate %q to make it match, or on %q to insert every such row",
+		keys.describe(row), m.on, strings.ReplaceAll(m.on.String(), " <=> ", " = "))
+}
+
+// checkUniqueKeys keeps 8 bytes for each source row, and compares only the keys whose hashes repeat.
+func (m *merge) checkUniqueKeys() error {
+	seed, hashes := maphash.MakeSeed(), make([]uint64, 0, m.source.rows)
+	err := m.eachKey(func(key []byte, _ keyRows, _ int) error {
+		hashes = append(hashes, maphash.Bytes(seed, key))
+		return nil
+	})
+	slices.Sort(hashes)
+	repeated := map[uint64]bool{}
+	for i := 1; i < len(hashes); i++ {
+		if hashes[i] == hashes[i-1] {
+			repeated[hashes[i]] = true
+		}
+	}
+	if err != nil || len(repeated) == 0 {
+		return err
+	}
+	seen := map[string]bool{}
+	return m.eachKey(func(key []byte, keys keyRows, row int) error {
+		if !repeated[maphash.Bytes(seed, key)] {
+			return nil
+		}
+		if !seen[string(key)] {
+			seen[string(key)] = true
+			return nil
+		}
+		if err := m.checkNullKey(keys, row); err != nil {
+			return err
+		}
+		return ambiguous(keys, row)
+	})
+}
+
+// eachKey visits the source's keys that can match.
+func (m *merge) eachKey(visit func(key []byte, keys keyRows, row int) error) error {
+	var key []byte
+	for b, err := range m.source.blocks() {
+		var keys keyRows
+		if err == nil {
+			keys, err = m.join.evaluate(true, b.Columns, b.Len)
+		}
+		for row := 0; row < b.Len && err == nil; row++ {
+			var matchable bool
+			if key, matchable = keys.encode(key, row); matchable {
+				err = visit(key, keys, row)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ambiguous(keys keyRows, row int) error {
+	return fmt.Errorf("%w, the one with %s: keep one source row for each key", ErrAmbiguous, keys.describe(row))
+}
