@@ -2,6 +2,7 @@ package deltalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -67,6 +68,8 @@ type OverwriteOptions struct {
 	WriteOptions
 	// OverwriteSchema makes the input's columns the table's.
 	OverwriteSchema bool
+	// Schema gives OverwriteSchema other columns than the input's, which must fit them.
+	Schema schema.Schema
 }
 
 // Commit describes a write that succeeded.
@@ -116,12 +119,18 @@ func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, opts *Ov
 	if err != nil {
 		return Commit{}, err
 	}
+	columns := input
+	if len(options.Schema) > 0 {
+		if columns = options.Schema; !options.OverwriteSchema {
+			return Commit{}, errors.New("OverwriteOptions.Schema needs OverwriteSchema")
+		}
+	}
 	if _, err := t.log.Refresh(ctx); err != nil {
 		return Commit{}, err
 	}
-	tx, err := t.beginWrite(ctx, input, options.MergeSchema && !options.OverwriteSchema)
+	tx, err := t.beginWrite(ctx, columns, options.MergeSchema && !options.OverwriteSchema)
 	if err == nil && options.OverwriteSchema && tx.Read.Exists() {
-		err = replaceSchema(tx, input)
+		err = replaceSchema(tx, columns)
 	}
 	if err == nil {
 		err = tx.CheckMayRemove()

@@ -57,7 +57,12 @@ all of the table's columns, or else needs --allow-empty.
 			if partial {
 				return flags.replace(cmd.Context(), out, table, rows, opts)
 			}
-			done, err := table.Overwrite(cmd.Context(), rows, &deltalog.OverwriteOptions{WriteOptions: opts, OverwriteSchema: flags.overwriteSchema})
+			options := deltalog.OverwriteOptions{WriteOptions: opts, OverwriteSchema: flags.overwriteSchema}
+			if flags.overwriteSchema {
+				declared, _ := flags.definition() // faults have been reported
+				options.Schema = declared.Schema
+			}
+			done, err := table.Overwrite(cmd.Context(), rows, &options)
 			if err != nil {
 				return err
 			}
