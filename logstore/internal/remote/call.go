@@ -148,7 +148,7 @@ func (c *Call) Pause(ctx context.Context, err error) error {
 		c.replyTimeout.Store(int64(max(min(2*failure.stalled, left), c.link.StallTimeout)))
 	}
 	pause := min(c.backOff(failure), left)
-	if failure.Retry == Patiently && (failure.stalled > 0 || c.waited+pause >= min(showAfter, c.link.RetryFor/2)) {
+	if failure.stalled > 0 || failure.Retry == Patiently && c.waited+pause >= min(showAfter, c.link.RetryFor/2) {
 		c.link.showWait(ctx, c, failure)
 	}
 	c.waited += pause
@@ -165,7 +165,10 @@ func (c *Call) giveUp(failure *Error) error {
 	if failure.Retry == Briefly {
 		return failure.final("")
 	}
-	c.link.noteOutage(c.dir(), c.op, failure.stalled > 0)
+	// A cap on attempts can be reached in a moment, which shows no outage.
+	if failure.stalled > 0 || c.waited >= c.link.RetryFor {
+		c.link.noteOutage(c.dir(), c.op, failure.stalled > 0)
+	}
 	if c.failures == c.link.MaxAttempts {
 		return failure.final(fmt.Sprintf("; gave up after attempt %d (AWS_MAX_ATTEMPTS)", c.failures))
 	}

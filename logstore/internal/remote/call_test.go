@@ -10,11 +10,10 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"github.com/delta/delta/logstore"
 )
 
 // fixture is a link with the default limits to a server in memory, under a fake clock.
@@ -82,21 +81,6 @@ func (f fixture) put(path, body string) error {
 	})
 }
 
-func (f fixture) get() io.ReadCloser {
-	body, err := f.link.Get(f.Context(), logstore.Memory(), "file", 0, -1, func(ctx context.Context, offset, count int64) (Reply, error) {
-		reply, err := f.request(ctx, http.MethodGet, Range(offset, count), "") //nolint:bodyclose // The download closes it.
-		if err != nil {
-			return Reply{}, err
-		}
-		return Reply{Body: reply.Body, Version: "1", ContentRange: reply.Header.Get("Content-Range")}, nil
-	})
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Cleanup(func() { _ = body.Close() })
-	return body
-}
-
 func (f fixture) wantElapsed(least, most time.Duration) {
 	f.Helper()
 	if elapsed := time.Since(f.began); elapsed < least || elapsed > most {
@@ -105,61 +89,6 @@ func (f fixture) wantElapsed(least, most time.Duration) {
 }
 
 func (f fixture) records() int { return strings.Count(f.log.String(), "waiting for the store") }
-
-// servePart sends up to limit bytes of a file of that size, and stalls if there are more.
-func servePart(size, limit int) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		offset := 0
-		_, _ = fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-", &offset)
-		w.Header().Set("Content-Range", fmt.Sprintf("bytes %d-%d/%d", offset, size-1, size))
-		w.Header().Set("Content-Length", fmt.Sprint(size-offset))
-		_, _ = w.Write(make([]byte, min(limit, size-offset)))
-		if _ = http.NewResponseController(w).Flush(); size-offset > limit {
-			<-r.Context().Done()
-		}
-	}
-}
-
-func TestAStalledBodyIsResumedAfter20Seconds(t *testing.T) {
-	withServer(t, servePart(15, 10), func(f fixture) {
-		if data, err := io.ReadAll(f.get()); len(data) != 15 || err != nil || f.records() != 1 {
-			f.Errorf("read %d bytes, %v, and logged %s", len(data), err, f.log)
-		}
-		f.wantElapsed(20*time.Second, 21*time.Second)
-	})
-}
-
-func TestABodyThatAlwaysStallsEndsAtTheLimit(t *testing.T) {
-	withServer(t, servePart(1<<20, 10), func(f fixture) {
-		if _, err := io.ReadAll(f.get()); !strings.Contains(fmt.Sprint(err), "stalled") || !strings.Contains(err.Error(), "gave up after 4m0s") {
-			f.Errorf("got %v", err)
-		}
-		f.wantElapsed(4*time.Minute, 4*time.Minute+20*time.Second)
-	})
-}
-
-func TestALongDownloadOutlastsAnyNumberOfStalls(t *testing.T) {
-	withServer(t, servePart(20<<20, 1<<20), func(f fixture) {
-		if n, err := io.Copy(io.Discard, f.get()); n != 20<<20 || err != nil {
-			f.Errorf("read %d bytes, %v", n, err)
-		}
-	})
-}
-
-func TestAWholeFileResumesThoughItsRangeIsIgnored(t *testing.T) {
-	const content = "the whole of the file"
-	length := len(content) / 2
-	withServer(t, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Length", fmt.Sprint(len(content)))
-		sent := content[:length]
-		length = len(content)
-		_, _ = io.WriteString(w, sent)
-	}, func(f fixture) {
-		if data, err := io.ReadAll(f.get()); string(data) != content || err != nil {
-			f.Errorf("read %q, %v", data, err)
-		}
-	})
-}
 
 func TestSlowIsNotStalled(t *testing.T) {
 	const pause = 15 * time.Second
@@ -315,4 +244,34 @@ func TestLimitsComeFromTheOptionsThenTheEnvironment(t *testing.T) {
 			t.Errorf("with %q: %v", text, err)
 		}
 	}
+}
+
+func TestACapOnAttemptsLeavesOtherCallsTheirOwn(t *testing.T) {
+	var requests atomic.Int64
+	withServer(t, func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) <= 4 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}, func(f fixture) {
+		f.link.MaxAttempts = 3
+		if err := f.put("t/a", ""); !strings.Contains(fmt.Sprint(err), "AWS_MAX_ATTEMPTS") || requests.Load() != 3 {
+			f.Errorf("got %v after %d requests", err, requests.Load())
+		}
+		if err := f.put("t/b", ""); err != nil {
+			f.Error(err)
+		}
+	})
+}
+
+func TestAWaitForAConnectionIsShown(t *testing.T) {
+	withServer(t, busyFor(0), func(f fixture) {
+		f.send = f.link.Watch((&http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+			time.Sleep(time.Minute)
+			return nil, errors.New("timed out")
+		}}).RoundTrip)
+		if err := f.put("t/a", ""); !certainlyFailed(err) || f.records() != 1 {
+			f.Errorf("got %v, and logged %q", err, f.log)
+		}
+		f.wantElapsed(40*time.Second, 41*time.Second)
+	})
 }

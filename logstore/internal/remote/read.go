@@ -51,14 +51,16 @@ func (l *Link) Get(ctx context.Context, store logstore.Store, name string, offse
 		return nil, fmt.Errorf("read %s at offset %d: %w", name, offset, fs.ErrInvalid)
 	}
 	if length != 0 { // HTTP has no empty range
-		d := &download{ctx: ctx, call: l.Begin("read", store.URL()+"/"+name), fetch: fetch, start: offset, offset: offset, limitFrom: offset, end: -1}
+		d := &download{call: l.Begin("read", store.URL()+"/"+name), fetch: fetch, start: offset, offset: offset, limitFrom: offset, wantedEnd: -1}
 		if length > 0 && length <= math.MaxInt64-offset {
-			d.end = offset + length
+			d.wantedEnd = offset + length
 		}
-		err := d.call.repeat(ctx, d.request)
+		d.ctx, d.cancel = context.WithCancel(ctx)
+		err := d.call.repeat(d.ctx, d.request)
 		if err == nil {
 			return d, nil
 		}
+		d.cancel()
 		if StatusOf(err) != http.StatusRequestedRangeNotSatisfiable {
 			return nil, Fail("read", store, name, err)
 		}
@@ -71,13 +73,16 @@ func (l *Link) Get(ctx context.Context, store logstore.Store, name string, offse
 }
 
 type download struct {
-	ctx   context.Context
-	call  *Call
-	fetch Fetch
+	ctx context.Context
+	// cancel keeps a closed body from passing for a broken one, and being resumed.
+	cancel context.CancelFunc
+	call   *Call
+	fetch  Fetch
 
 	start, offset int64 // of the first byte, and of the next
 	limitFrom     int64 // the offset since which the limit counts
-	end           int64 // -1 for the end of the file
+	wantedEnd     int64 // -1 for the end of the file
+	end           int64 // wantedEnd, or less once the file's size is known
 	// endIsExact says that the file is known to reach end.
 	endIsExact bool
 	reply      Reply
@@ -87,6 +92,9 @@ type download struct {
 var errReplaced = errors.New("the file was replaced while it was being read")
 
 func (d *download) request(ctx context.Context) error {
+	if d.offset == d.start {
+		d.end = d.wantedEnd // until a byte has been read, a file of any version and size will do
+	}
 	count := max(d.end-d.offset, 0)
 	reply, err := d.fetch(ctx, d.offset, count)
 	if err != nil {
@@ -183,4 +191,7 @@ func (d *download) resume(cause error) error {
 	return d.call.repeat(d.ctx, d.request)
 }
 
-func (d *download) Close() error { return d.reply.Body.Close() }
+func (d *download) Close() error {
+	defer d.cancel()
+	return d.reply.Body.Close()
+}
