@@ -129,9 +129,7 @@ func newService(ctx context.Context, link *remote.Link, opts *Options) (*storage
 func newClient(ctx context.Context, link *remote.Link, opts *Options, emulated bool) (*http.Client, error) {
 	project := cmp.Or(opts.BillingProject, os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"))
 	if opts.HTTPClient != nil {
-		client := *opts.HTTPClient
-		client.Transport = billTo(project, link.Watch(cmp.Or(client.Transport, http.DefaultTransport).RoundTrip))
-		return &client, nil
+		return remote.NewClient(billTo(project, link.Watch(opts.HTTPClient.Do))), nil
 	}
 	anonymous, err := remote.Switch(opts.Anonymous, "GOOGLE_SKIP_SIGNATURE")
 	if err != nil {

@@ -2,7 +2,9 @@ package gcs_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"crypto/rand"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -204,5 +206,36 @@ func TestAPublicBucketIsReadWithoutCredentialsAndAProjectCanPay(t *testing.T) {
 	}
 	if got := <-headers; got.Get("Authorization") != "" || got.Get("X-Goog-User-Project") != "payer" {
 		t.Errorf("sent %v", got)
+	}
+}
+
+func TestACallersClientMakesNoSuccessOfARedirectedWrite(t *testing.T) {
+	remotetest.WantRedirectedWritesToFail(t, func(endpoint string) logstore.Store {
+		return openAt(t, "gs://lake/t", &gcs.Options{Endpoint: endpoint, HTTPClient: &http.Client{}, RetryFor: -1})
+	})
+}
+
+// With Cache-Control: no-transform, a range is one of the compressed bytes.
+func TestACompressedObjectResumesInItsContent(t *testing.T) {
+	var content, stored bytes.Buffer
+	for i := range 50_000 {
+		content.Write(binary.BigEndian.AppendUint32(nil, uint32(i)*2654435761))
+	}
+	compressor := gzip.NewWriter(&stored)
+	if _, err := compressor.Write(content.Bytes()); errors.Join(err, compressor.Close()) != nil {
+		t.Fatal("cannot compress")
+	}
+	var requests atomic.Int64
+	store := open(t, remotetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("X-Goog-Generation", "1")
+		w.Header().Set("Content-Encoding", "gzip")
+		if requests.Add(1) == 1 {
+			_, _ = w.Write(stored.Bytes()[:stored.Len()/2])
+			panic(http.ErrAbortHandler)
+		}
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(stored.Bytes()))
+	}))
+	if got, err := logstore.ReadAll(t.Context(), store, "file"); !bytes.Equal(got, content.Bytes()) || err != nil {
+		t.Errorf("read %d other bytes, %v", len(got), err)
 	}
 }

@@ -15,15 +15,18 @@ import (
 )
 
 func (s *store) Get(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
+	// A range of a compressed object may be one of its stored bytes, so such an object is fetched whole again.
+	decompressed := false
 	return s.link.Get(ctx, s, name, offset, length, func(ctx context.Context, offset, count int64) (remote.Reply, error) {
 		call := s.objects.Get(s.bucket, s.key(name)).Context(ctx)
-		if span := remote.Range(offset, count); span != "" {
+		if span := remote.Range(offset, count); span != "" && !decompressed {
 			call.Header().Set("Range", span)
 		}
 		response, err := call.Download() //nolint:bodyclose // The caller closes it.
 		if err != nil {
 			return remote.Reply{}, s.explain(err)
 		}
+		decompressed = response.Uncompressed
 		header := response.Header
 		return remote.Reply{Body: response.Body, Version: header.Get("X-Goog-Generation"), ContentRange: header.Get("Content-Range")}, nil
 	})

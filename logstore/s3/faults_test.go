@@ -138,3 +138,11 @@ func TestAFailureOfTheCredentialsIsNotOneOfTheFile(t *testing.T) {
 		})
 	}
 }
+
+func TestACallersClientMakesNoSuccessOfARedirectedWrite(t *testing.T) {
+	remotetest.WantRedirectedWritesToFail(t, func(endpoint string) logstore.Store {
+		config := s3test.Start(t).Config()
+		config.BaseEndpoint, config.HTTPClient = &endpoint, &http.Client{}
+		return open(t, "s3://lake/t", s3.Options{Config: &config, RetryFor: -1})
+	})
+}

@@ -72,6 +72,11 @@ func (l *Link) Watch(next Sender) Sender {
 		l.answered.Store(true)
 		body := &watchedBody{ReadCloser: reply.Body, link: l, watch: watch, timeout: min(timeout, l.StallTimeout), chunked: len(reply.TransferEncoding) > 0}
 		reply.Body = body
+		// A caller's own client may follow a write's redirect with a GET, whose success proves nothing.
+		if reply.Request != nil && reply.Request.Method != request.Method {
+			_ = body.Close()
+			return nil, Incomplete(l.Service, "a write was redirected to a page")
+		}
 		if request.Method != http.MethodGet || reply.StatusCode >= http.StatusMultipleChoices {
 			if err := readWhole(reply); err != nil {
 				return nil, err

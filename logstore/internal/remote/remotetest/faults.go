@@ -246,15 +246,20 @@ func (c Cloud) rangesAreWhole(t *testing.T) {
 }
 
 func (c Cloud) redirectedWrites(t *testing.T) {
-	store := c.Open(t, Serve(t, func(w http.ResponseWriter, r *http.Request) {
+	WantRedirectedWritesToFail(t, func(endpoint string) logstore.Store { return c.Open(t, endpoint, remote.Settings{RetryFor: -1}) })
+}
+
+// WantRedirectedWritesToFail gives open an endpoint that sends every request to a page, as for signing in.
+func WantRedirectedWritesToFail(t *testing.T, open func(endpoint string) logstore.Store) {
+	store := open(Serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/elsewhere" {
 			_, _ = io.WriteString(w, "{}")
 			return
 		}
 		http.Redirect(w, r, "/elsewhere", http.StatusFound)
-	}), remote.Settings{RetryFor: -1})
+	}))
 	for _, name := range []string{"Create", "Put", "Delete"} {
-		if err := c.calls()[name](t, store); err == nil {
+		if err := (Cloud{}).calls()[name](t, store); err == nil {
 			t.Errorf("%s succeeded", name)
 		}
 	}
