@@ -165,3 +165,15 @@ func TestAnEndpointWithSubdomainsIsStillAddressedByHost(t *testing.T) {
 	})
 	useEveryCall(t, open(t, "s3://lake/t", s3.Options{Config: behindName(server, "minio.test", "lake.minio.test")}))
 }
+
+func TestTheVariableForAnonymousGivesWayToACallersCredentials(t *testing.T) {
+	server := s3test.Start(t)
+	t.Setenv("AWS_SKIP_SIGNATURE", "true")
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Header.Get("Authorization") == "" {
+			t.Errorf("%s %s is not signed", r.Method, r.URL)
+		}
+		next.ServeHTTP(w, r)
+	})
+	must(t, open(t, "s3://lake/t", s3.Options{Config: new(server.Config())}).Put(t.Context(), "a", strings.NewReader("x")))
+}

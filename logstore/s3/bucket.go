@@ -48,7 +48,7 @@ func newBucket(ctx context.Context, scheme, name string, opts *Options) (_ *buck
 	if b.requesterPays, err = requesterPays(opts); err != nil {
 		return nil, err
 	}
-	anonymous, err := remote.Switch(opts.Anonymous, "AWS_SKIP_SIGNATURE")
+	anonymous, err := isAnonymous(opts)
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +75,14 @@ func newBucket(ctx context.Context, scheme, name string, opts *Options) (_ *buck
 	})
 	b.client.Store(client)
 	return b, amazon.CheckEndpoint(serviceName, client.Options().BaseEndpoint)
+}
+
+// isAnonymous lets no variable, which may be set for another tool, drop a caller's own credentials.
+func isAnonymous(opts *Options) (bool, error) {
+	if opts.Config != nil && opts.Config.Credentials != nil {
+		return opts.Anonymous, nil
+	}
+	return remote.Switch(opts.Anonymous, "AWS_SKIP_SIGNATURE")
 }
 
 // requesterPays also takes the value of the header, which other tools put in the variable.

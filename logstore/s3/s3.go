@@ -46,7 +46,7 @@ type Options struct {
 	// AddressingStyle puts the bucket's name in the "path", or in the host, "virtual". If
 	// empty it is AWS_S3_ADDRESSING_STYLE, or else "auto": the host wherever that can work.
 	AddressingStyle string
-	// Anonymous sends no credentials, as does AWS_SKIP_SIGNATURE=true.
+	// Anonymous sends no credentials, as does AWS_SKIP_SIGNATURE=true unless Config has some.
 	Anonymous bool
 	// RequesterPays accepts a bucket's charges, as does AWS_REQUEST_PAYER=true.
 	RequesterPays bool
