@@ -37,6 +37,8 @@ type record struct {
 	FormatVersion int    `json:"formatVersion"`
 	Table         string `json:"table"`
 	Region        string `json:"region,omitempty"`
+	// Place is where the log was when the record was made, as bucket/prefix.
+	Place string `json:"place"`
 }
 
 // requireRightArbiter fails if the log shows that another DynamoDB table decides
@@ -75,16 +77,29 @@ func (s *store) recordedIDs(ctx context.Context) (ids []string, _ error) {
 
 func (s *store) requireOnly(ctx context.Context, id string, recorded []string) error {
 	for _, other := range recorded {
-		if other != id {
-			return s.wrongArbiter("its writers use " + s.describeRecord(ctx, other))
+		if other == id {
+			continue
 		}
+		r := s.readRecord(ctx, other)
+		if r.Place != "" && r.Place != s.place() {
+			return refuse("DynamoDB knows the log of %s as that of %s: if those are the same files, use that URL; if these are a copy, run %s",
+				s.URL(), r.Place, s.releaseCommand())
+		}
+		return s.wrongArbiter("its writers use " + s.describe(r))
 	}
 	return nil
 }
 
-func (s *store) describeRecord(ctx context.Context, id string) string {
-	var r record
+// readRecord returns an empty record if it cannot be read.
+func (s *store) readRecord(ctx context.Context, id string) (r record) {
 	if data, err := logstore.ReadAll(ctx, s.files, recordPrefix+id); err != nil || json.Unmarshal(data, &r) != nil {
+		return record{}
+	}
+	return r
+}
+
+func (s *store) describe(r record) string {
+	if r.Table == "" {
 		return "another DynamoDB table"
 	}
 	theirs := itemTable{name: r.Table, region: r.Region}.String()
@@ -109,7 +124,7 @@ func (s *store) recordArbiter(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	content, err := json.Marshal(record{FormatVersion: 1, Table: s.items.name, Region: s.items.region})
+	content, err := json.Marshal(record{FormatVersion: 1, Table: s.items.name, Region: s.items.region, Place: s.place()})
 	if err != nil {
 		return "", err
 	}
@@ -189,7 +204,7 @@ func (s *store) adviseOnMissingTable(ctx context.Context, err error) error {
 		return err
 	}
 	if ids, _ := s.recordedIDs(ctx); len(ids) > 0 {
-		return fmt.Errorf("%w, and the writers of %s use %s; %s", err, s.URL(), s.describeRecord(ctx, ids[0]), nameTheirs)
+		return fmt.Errorf("%w, and the writers of %s use %s; %s", err, s.URL(), s.describe(s.readRecord(ctx, ids[0])), nameTheirs)
 	}
 	for range s.files.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
 		return fmt.Errorf("%w, and %s may have one elsewhere: %s", err, s.URL(), nameTheirs)

@@ -1,7 +1,9 @@
 package dynamo_test
 
 import (
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"strings"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/delta/delta/internal/dynamotest"
 	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/dynamo"
 )
 
@@ -54,7 +57,10 @@ func TestASecondDynamoDBTableIsRefused(t *testing.T) {
 				f := newFixture(t)
 				history(f)
 				files := len(f.list(f.files, ""))
-				f.wantRefusal(f.elsewhere().store(), 1, wrongTable)
+				// A release with this table would let it split the log.
+				if message := f.want("rejected", f.elsewhere().store(), 1, "refused"); !strings.Contains(message, wrongTable) || strings.Contains(message, "release") {
+					t.Errorf("got %s", message)
+				}
 				if left := f.list(f.files, ""); len(left) != files {
 					t.Errorf("the refusal left %v", left)
 				}
@@ -153,4 +159,18 @@ func TestALogThatExistsIsNotAdvisedASecondTable(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestACopyOfALogIsToldHowToUseTheSameDynamoDBTable(t *testing.T) {
+	f := newFixture(t)
+	f.want("created", f.store(), 0, "zero")
+	copied := f.on(startS3(t).Store(t, "copy"))
+	for _, name := range f.list(f.files, "") {
+		data, err := logstore.ReadAll(t.Context(), f.files, name)
+		must(t, errors.Join(err, copied.files.Put(t.Context(), name, bytes.NewReader(data))))
+	}
+	copied.wantRefusal(copied.store(), 1, "dynamodb release s3://lake/copy")
+	must(t, dynamo.Release(t.Context(), copied.store(), nil))
+	copied.want("created", copied.store(), 1, "of the copy")
+	f.want("created", f.store(), 1, "of the original")
 }
