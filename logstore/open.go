@@ -59,6 +59,9 @@ func Open(ctx context.Context, location string) (Store, error) {
 		return Local(dir)
 	}
 	match := schemePattern.FindStringSubmatch(location)
+	if scheme, _, found := strings.Cut(location, ":/"); match == nil && found && providers[strings.ToLower(scheme)] != "" {
+		return nil, fmt.Errorf("a URL starts with %s://; for a directory of that name, put ./ before it", scheme)
+	}
 	if match == nil {
 		return Local(location)
 	}

@@ -56,12 +56,18 @@ func (r orphanRule) isOrphan(ctx context.Context, file logstore.Object) (bool, e
 		return false, cmp.Or(ctx.Err(), err)
 	case err != nil:
 		return isUnfinished(ctx, store, file)
+	case datafile.IsBareUUID(file.Name) && !kernelWriter.MatchString(parquet.CreatedBy()):
+		return false, nil
 	case strings.HasPrefix(parquet.CreatedBy(), "delta-"):
 		return true, nil
 	}
 	columns, err := parquet.Schema()
 	return err == nil && r.couldHave(columns) && !r.heldPlainOutput && !file.ModTime.Before(r.began), nil
 }
+
+// kernelWriter matches the libraries of the Delta kernels, which name a file by a
+// bare UUID. So do DuckDB, Polars and people, for plain Parquet.
+var kernelWriter = regexp.MustCompile(`^parquet-(mr|rs) `)
 
 // isUnfinished reports whether a file lacks the end of a Parquet file, plain or encrypted.
 func isUnfinished(ctx context.Context, store logstore.Store, file logstore.Object) (bool, error) {

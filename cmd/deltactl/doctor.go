@@ -48,7 +48,7 @@ The exit status is 1 if there is damage.`,
 		if report.Damaged() {
 			out.verdict = errors.New("the table is damaged")
 		}
-		return out.result(report, describeHealth(report)+describeFindings(report, args[0]))
+		return out.result(report, describeHealth(report)+describeFindings(report, args[0], app.allowedLocations))
 	})
 	return cmd
 }
@@ -86,8 +86,12 @@ func shellWords(words []string) string {
 	return strings.Join(words, " ")
 }
 
-func describeFindings(r *doctor.Report, location string) string {
+func describeFindings(r *doctor.Report, location string, allowed []string) string {
 	var text strings.Builder
+	var flags []string
+	for _, place := range allowed {
+		flags = append(flags, "--allow-location", place)
+	}
 	for _, finding := range r.Findings {
 		kind := "Advice"
 		if finding.Repaired {
@@ -100,7 +104,7 @@ func describeFindings(r *doctor.Report, location string) string {
 			fmt.Fprintf(&text, "\n  %s", finding.Advice)
 		}
 		if len(finding.Command) > 0 && !finding.Repaired {
-			fmt.Fprintf(&text, "\n  deltactl %s", shellWords(slices.Insert(slices.Clone(finding.Command), 1, location)))
+			fmt.Fprintf(&text, "\n  deltactl %s", shellWords(slices.Concat(finding.Command[:1], []string{location}, finding.Command[1:], flags)))
 		}
 	}
 	if len(r.Findings) == 0 {

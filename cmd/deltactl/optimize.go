@@ -67,6 +67,9 @@ nothing to do. The old files stay until vacuum deletes them.`,
 			return err
 		}
 		if f.plan {
+			if err := app.keepAsPrivateAsLog(table); err != nil {
+				return err
+			}
 			return printTasks(out, plan.Tasks)
 		}
 		if f.dryRun {

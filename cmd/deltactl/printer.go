@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/delta/delta/internal/logfile"
 	"github.com/delta/delta/internal/output"
 )
 
@@ -61,7 +59,7 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 		finish := func() error { return nil }
 		switch {
 		case a.writesFile():
-			if err := checkOutputPath(a.outputPath, args); err != nil {
+			if err := checkOutputPath("--output", a.outputPath, inputsOf(cmd, args), a.stdin); err != nil {
 				return err
 			}
 			file, err := output.Create(a.outputPath)
@@ -100,23 +98,6 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 		}
 		return cmp.Or(err, p.verdict)
 	}
-}
-
-// checkOutputPath refuses to write over an input, or into a table's log.
-func checkOutputPath(path string, operands []string) error {
-	if dir, err := filepath.Abs(filepath.Dir(path)); err == nil && filepath.Base(dir) == logfile.Dir {
-		return usagef("--output %s lies in a table's log", path)
-	}
-	old, err := os.Stat(path)
-	if err != nil || !old.Mode().IsRegular() {
-		return nil
-	}
-	for _, operand := range operands {
-		if source, err := os.Stat(operand); err == nil && os.SameFile(old, source) {
-			return usagef("--output names the input itself")
-		}
-	}
-	return nil
 }
 
 func (a *app) adaptToTerminal(p *printer) {

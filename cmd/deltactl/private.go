@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -19,11 +18,7 @@ import (
 func limitOfInput(paths []string, stdin io.Reader) (limit fileperm.Limit) {
 	files, _ := input.Expand(paths, func(string, ...any) {}) // reading them meets any error again
 	for _, path := range slices.Concat(paths, files) {
-		info, err := os.Stat(path)
-		if file, isFile := stdin.(*os.File); path == "-" && isFile {
-			info, err = file.Stat()
-		}
-		if err == nil && (info.Mode().IsRegular() || info.IsDir()) {
+		if info, err := statInput(path, stdin); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
 			limit = limit.And(fileperm.OfInfo(info))
 		}
 	}

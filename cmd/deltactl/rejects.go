@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/delta/delta/internal/fileperm"
@@ -32,18 +31,11 @@ type rejectLine struct {
 
 // openRejects keeps the file as private as the inputs and the table.
 func openRejects(path string, inputs []string, stdin io.Reader, ofTable fileperm.Limit) (*rejectsFile, error) {
+	if err := checkOutputPath("--rejects", path, inputs, stdin); err != nil {
+		return nil, err
+	}
 	old, err := os.Stat(path)
-	isSame := func(input string) bool {
-		source, _ := os.Stat(input)
-		if file, ok := stdin.(*os.File); ok && input == "-" {
-			source, _ = file.Stat()
-		}
-		return os.SameFile(old, source)
-	}
 	r := &rejectsFile{regular: err != nil || old.Mode().IsRegular()}
-	if r.regular && slices.ContainsFunc(inputs, isSame) {
-		return nil, usagef("--rejects names the input itself")
-	}
 	mode := os.O_WRONLY
 	if r.regular {
 		mode = os.O_RDWR

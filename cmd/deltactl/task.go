@@ -137,6 +137,9 @@ for each. Data files are written, but nothing is committed.`,
 			return err
 		}
 		defer app.closeTable(target.table)
+		if err := app.keepAsPrivateAsLog(target.table); err != nil {
+			return err
+		}
 		for line, err := range readTaskLines(app.stdin) {
 			if err != nil {
 				return err

@@ -51,6 +51,9 @@ func (a *app) planAppend(cmd *cobra.Command, args []string, flags *writeFlags, o
 	if err != nil {
 		return err
 	}
+	if err := a.keepAsPrivateAsLog(table); err != nil {
+		return err
+	}
 	tasks := make([]appendTask, len(planned))
 	for i, task := range planned {
 		tasks[i] = appendTask{AppendTask: task, Format: flags.input.format, Dialect: options.Dialect}

@@ -91,7 +91,11 @@ func listParquet(ctx context.Context, store logstore.Store) (files []plannedFile
 func checkNoLinkedDir(ctx context.Context, store logstore.Store, paths *storeio.Resolver, dir string) error {
 	for object, err := range store.List(ctx, logstore.ListOptions{Dir: dir}) {
 		switch {
-		case err != nil || !object.IsDir || datafile.IsHidden(object.Name, true):
+		case err != nil || datafile.IsHidden(object.Name, object.IsDir):
+		case !object.IsDir:
+			if strings.HasSuffix(object.Name, ".parquet") && paths.BehindLink(object.Name) {
+				err = fmt.Errorf("%s is a link to a file outside, which the table could not read: move or copy the file here", object.Name)
+			}
 		case paths.BehindLink(object.Name):
 			err = fmt.Errorf("%s is a link to a directory, whose rows the table would lack: move the files here, or remove the link", object.Name)
 		default:

@@ -44,7 +44,7 @@ func (t *Txn) RequireVacant(ctx context.Context) error {
 			return err
 		}
 		if datafile.NamedByUs(occupant) {
-			return fmt.Errorf("%s holds other files, such as %s, which seem to be those of a table that has lost its log: put the log back, "+
+			return fmt.Errorf("%s holds other files, such as %s, which seem to be those of a table below it, or of one that has lost its log: put the log back, "+
 				"or choose an empty place; deltactl convert would take every file, also those whose rows were deleted or replaced", log.Store.URL(), occupant)
 		}
 		return fmt.Errorf("%s is no table, and holds other files, such as %s: choose an empty place for a new table, "+

@@ -18,6 +18,7 @@ const uuid = `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
 
 var (
 	ours   = regexp.MustCompile(`^part-` + uuid + `(\.[a-z0-9_]+)?\.parquet$`)
+	bare   = regexp.MustCompile(`^` + uuid + `[-_.]`)
 	vector = regexp.MustCompile(`^deletion_vector[_-]` + uuid + `\.bin$`)
 	// Spark, delta-rs, Flink, the kernels and DuckDB share the first form. The second is Trino's.
 	data = regexp.MustCompile(`^((part-|cdc-|duckdb_)?(\d+-)?` + uuid + `([-_.][-_.a-z0-9]*)?\.parquet|\d{8}_\d{6}_\d{5}_[a-z0-9]{5}[-_]` + uuid + `)$`)
@@ -28,6 +29,9 @@ func NamedByUs(name string) bool { return ours.MatchString(path.Base(name)) || I
 
 // NamedByAWriter reports whether any Delta writer gives a data or vector file such a name.
 func NamedByAWriter(name string) bool { return data.MatchString(path.Base(name)) || IsVector(name) }
+
+// IsBareUUID reports whether a name starts with a UUID, and so has no writer's prefix.
+func IsBareUUID(name string) bool { return bare.MatchString(path.Base(name)) }
 
 // IsVector reports whether a name is that of a file of deletion vectors.
 func IsVector(name string) bool { return vector.MatchString(path.Base(name)) }

@@ -76,7 +76,9 @@ func HoldsSecret(location string) bool {
 	}
 	scheme := strings.ToLower(match[1])
 	isLocalPath := scheme == "file" && !strings.HasSuffix(match[0], "e://")
-	return secretParameter.MatchString(location) || !isLocalPath && hasCredentials(scheme, location[len(match[0]):])
+	// Web services have too many names for a key to list them.
+	hasWebQuery := strings.HasPrefix(scheme, "http") && strings.Contains(location, "?")
+	return hasWebQuery || secretParameter.MatchString(location) || !isLocalPath && hasCredentials(scheme, location[len(match[0]):])
 }
 
 // A URL in a sentence ends before its last punctuation.
