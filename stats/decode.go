@@ -161,24 +161,50 @@ func floatBound(t schema.Type, text string, outward int64) any {
 	return min(wide, narrow)
 }
 
-// decimalBound allows for writers that pass decimals through a double.
+// decimalBound allows for writers that pass decimals through a double, and for
+// delta-rs, which then stops a whole number at the limits of an int64.
 func decimalBound(t schema.Type, text string, outward int64) any {
-	const exactDigits, printedDigits = 15, 17
+	// The margin is some twenty times a double's precision, as scaling rounds too.
+	const exactDigits, marginDivisor = 15, 250_000_000_000_000
 	numeral, ok := values.ParseNumeral(text)
 	if !ok {
 		return nil
 	}
 	bound, exact, fits := numeral.Decimal(t.Precision, t.Scale)
-	if !fits {
+	switch {
+	case !fits:
 		return nil
+	case exact && bound.FitsInPrecision(exactDigits):
+		return bound
 	}
-	mayBeRounded := !bound.FitsInPrecision(exactDigits) && len(strings.TrimRight(numeral.Digits, "0")) <= printedDigits
-	if exact && !mayBeRounded {
+	rounded, capped := passedThroughDouble(numeral, outward)
+	switch {
+	case capped:
+		return nil
+	case exact && !rounded:
 		return bound
 	}
 	margin := values.BigInt(bound)
-	margin.Abs(margin).Div(margin, big.NewInt(1e15)).Add(margin, big.NewInt(1)).Mul(margin, big.NewInt(outward))
+	margin.Abs(margin).Div(margin, big.NewInt(marginDivisor)).Add(margin, big.NewInt(1)).Mul(margin, big.NewInt(outward))
 	return bound.Add(decimal128.FromBigInt(margin))
+}
+
+// passedThroughDouble reports whether a number may be a double, in its shortest
+// digits or in all of them, and whether it may stand for any that lies further out.
+func passedThroughDouble(numeral values.Numeral, outward int64) (rounded, capped bool) {
+	const printedDigits, doubleBits = 17, 53
+	if len(strings.TrimRight(numeral.Digits, "0")) <= printedDigits {
+		return true, false
+	}
+	whole, isWhole, fits := numeral.Decimal(values.MaxPrecision, 0)
+	if !isWhole || !fits {
+		return false, false
+	}
+	if n, isInt64 := values.Int64(whole); isInt64 && (n == math.MaxInt64 || n == math.MinInt64) {
+		return true, (n > 0) == (outward > 0)
+	}
+	n := values.BigInt(whole)
+	return n.BitLen()-int(n.TrailingZeroBits()) <= doubleBits, false
 }
 
 // timestampBound allows for truncation to milliseconds, and for Spark's cutting

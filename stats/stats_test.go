@@ -147,3 +147,28 @@ func FuzzBoundsEncloseTheValue(f *testing.F) {
 		}
 	})
 }
+
+func TestDecimalBoundsThatPassedThroughADouble(t *testing.T) {
+	const greatest, least = "9223372036854775807", "-9223372036854775808"
+	for _, c := range []struct{ kind, bound, value, outside string }{
+		{"DECIMAL(38,0)", "1234567890123456768", "1234567890123456789", "1234567890123466789"},
+		{"DECIMAL(38,0)", "-1234567890123456768", "-1234567890123456789", "-1234567890123466789"},
+		{"DECIMAL(38,0)", greatest, "1e30", "9e18"},
+		{"DECIMAL(19,0)", greatest, "9223372036854775296", "9e18"},
+		{"DECIMAL(38,0)", least, "-1e30", "-9e18"},
+		// After a widening, and by way of a checkpoint's typed statistics.
+		{"DECIMAL(38,2)", "1234567890123456768.00", "1234567890123456789", "1234567890123466789"},
+		{"DECIMAL(38,2)", greatest + ".00", "1e30", "9e18"},
+		// No double is these, so they stay tight.
+		{"DECIMAL(38,0)", "1234567890123456789", "1234567890123456789", "1234567890123456790"},
+		{"DECIMAL(38,2)", "1234567890123456768.01", "1234567890123456768.01", "1234567890123456768.02"},
+	} {
+		kind := typeOf(c.kind)
+		column := decodeColumn(kind, `{"minValues":{"c":`+c.bound+`},"maxValues":{"c":`+c.bound+`}}`)
+		for text, want := range map[string]bool{c.value: true, c.outside: false} {
+			if value, err := values.Parse(kind, text); err != nil || encloses(column, value) != want {
+				t.Errorf("%s read as %v to %v; holds %s should be %t (%v)", c.bound, column.Min, column.Max, text, want, err)
+			}
+		}
+	}
+}
