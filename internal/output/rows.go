@@ -43,7 +43,7 @@ func (s Sink) Rows(columns schema.Schema) (Rows, error) {
 	case CSV:
 		return newCSVRows(s, columns), nil
 	case Parquet:
-		return parquetio.NewWriter(w, columns, parquetio.WriterOptions{Parallel: runtime.GOMAXPROCS(0)})
+		return parquetio.NewWriter(w, columns, parquetio.WriterOptions{MarkVariants: true, Parallel: runtime.GOMAXPROCS(0)})
 	case Arrow:
 		fields := columns.Arrow()
 		return &arrowRows{schema: fields, stream: ipc.NewWriter(w, ipc.WithSchema(fields))}, nil

@@ -11,11 +11,19 @@ import (
 // Spark before version 3, and since then in its LEGACY mode, stores a day before
 // the Gregorian reform by the Julian calendar. Its footers say so.
 
+// Spark 3 refuses ancient values in a file that does not name its calendar, and only a
+// version of Spark names it. This is the first whose files are Gregorian throughout.
+const sparkVersionKey, gregorianSparkVersion = "org.apache.spark.version", "3.1.0"
+
 // reformDay is 15 October 1582.
 const reformDay = -141_427
 
 // julianColumns says which kinds of column use that calendar.
-type julianColumns struct{ int96, others bool }
+type julianColumns struct {
+	int96, others bool
+	// zone is that of the writer's session, whose clock the calendar goes by.
+	zone string
+}
 
 // note takes one entry of a footer's metadata.
 func (j *julianColumns) note(key, value []byte) {
@@ -24,7 +32,9 @@ func (j *julianColumns) note(key, value []byte) {
 		j.others = true
 	case "org.apache.spark.legacyINT96":
 		j.int96 = true
-	case "org.apache.spark.version":
+	case "org.apache.spark.timeZone":
+		j.zone = string(value)
+	case sparkVersionKey:
 		var major, minor int
 		if _, err := fmt.Sscanf(string(value), "%d.%d", &major, &minor); err == nil {
 			j.others = j.others || major < 3
@@ -40,18 +50,24 @@ func (j julianColumns) has(leaf *node) bool {
 	return j.others && (leaf.annotation == asDate || leaf.annotation == asTimestamp && leaf.utc)
 }
 
-// ticksPerDay is for dates and timestamps.
-func ticksPerDay(t schema.Type) int64 {
-	if t.Kind == schema.Date {
-		return 1
-	}
-	return values.MicrosPerDay
-}
-
 // mayBeRebased reports whether a value of a column may differ from what is stored.
 func (j julianColumns) mayBeRebased(leaf *node, t schema.Type, v any) bool {
 	ticks, _ := v.(int64)
-	return j.has(leaf) && ticks < reformDay*ticksPerDay(t)
+	switch {
+	case !j.has(leaf):
+		return false
+	case t.Kind == schema.Date:
+		return ticks < reformDay
+	}
+	return ticks < j.zoneOf(leaf).settled()
+}
+
+// zoneOf gives a date no zone, even if it is read as a timestamp.
+func (j julianColumns) zoneOf(leaf *node) legacyZone {
+	if leaf.annotation == asDate {
+		return legacyZone{}
+	}
+	return legacyZoneNamed(j.zone)
 }
 
 // gregorianShift returns the days that take a Julian date to the Gregorian one of
@@ -67,13 +83,11 @@ func gregorianShift(day int64) int64 {
 }
 
 // rebased follows a conversion to a date or timestamp with that from the Julian calendar.
-func rebased(convert conversion, want schema.Type) conversion {
+func rebased(convert conversion, want schema.Type, zone legacyZone) conversion {
 	if want.Kind == schema.Date {
 		return checked(want, func(day int32) (int32, bool) { return day + int32(gregorianShift(int64(day))), true })
 	}
-	shift := checked(want, func(micros int64) (int64, bool) {
-		return micros + gregorianShift(values.FloorDivide(micros, values.MicrosPerDay))*values.MicrosPerDay, true
-	})
+	shift := checked(want, func(micros int64) (int64, bool) { return zone.rebase(micros), true })
 	if convert == nil {
 		return shift
 	}

@@ -22,6 +22,7 @@ const (
 	codecNone      codec = 0
 	codecSnappy    codec = 1
 	codecGzip      codec = 2
+	codecLZO       codec = 3
 	codecBrotli    codec = 4
 	codecHadoopLZ4 codec = 5
 	codecZstd      codec = 6
@@ -130,6 +131,8 @@ func (c codec) decompress(src []byte, size int) (out *buffer, err error) {
 		}
 	case codecBrotli:
 		out, err = readStream(brotli.NewReader(bytes.NewReader(src)), size)
+	case codecLZO:
+		return nil, errors.New("LZO compression is not supported")
 	default:
 		return nil, fmt.Errorf("compression codec number %d is not supported", c)
 	}

@@ -13,6 +13,11 @@ func (f *footer) encode(out []byte) []byte {
 		for _, group := range f.groups {
 			w.object(func() { group.encode(w, f.leaves) })
 		}
+		w.list(5, wireStruct, 1)
+		w.object(func() {
+			w.string(1, sparkVersionKey)
+			w.string(2, gregorianSparkVersion)
+		})
 		w.string(6, createdBy)
 		w.list(7, wireStruct, len(f.leaves))
 		for range f.leaves {
@@ -61,6 +66,8 @@ func (n *node) encode(w *thriftWriter, isRoot bool) {
 func (t logicalType) encodeConverted(w *thriftWriter) {
 	bare := t
 	bare.precision, bare.scale = 0, 0
+	// The format asks for the older annotation on a timestamp without a zone too.
+	bare.utc = t.annotation == asTimestamp
 	if number := slices.Index(convertedTypes, bare); number >= 0 && t.annotation != 0 {
 		w.int32(6, int32(number))
 	}

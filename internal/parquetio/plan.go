@@ -96,7 +96,7 @@ func (p *planner) planParts(f *field, at position) (err error) {
 			f.convert = wholeMicros(f.convert)
 		}
 		if !at.byName && p.file.julian.has(at.node) {
-			f.convert = rebased(f.convert, f.typ)
+			f.convert = rebased(f.convert, f.typ, p.file.julian.zoneOf(at.node))
 		}
 		if at.byName && at.unit == nanos {
 			f.convert = nil // a variant keeps its nanoseconds

@@ -35,6 +35,9 @@ type WriterOptions struct {
 	// Bloom has the logical paths of the columns that get Bloom filters. A path
 	// that leads to no primitive column of the file is ignored.
 	Bloom [][]string
+	// MarkVariants annotates VARIANT columns, for a file that has no table to say what
+	// they are. Spark 4.0 cannot open such a file.
+	MarkVariants bool
 	// Parallel is how many goroutines encode columns.
 	Parallel int
 }
@@ -86,7 +89,7 @@ func NewWriter(w io.Writer, columns schema.Schema, opts WriterOptions) (*Writer,
 		return nil, err
 	}
 	root := &node{name: "schema", physical: typeGroup}
-	builder := schemaBuilder{mapping: opts.Mapping}
+	builder := schemaBuilder{mapping: opts.Mapping, markVariants: opts.MarkVariants}
 	if err := builder.addFields(place{parent: root}, columns); err != nil {
 		return nil, err
 	}

@@ -20,8 +20,9 @@ type step struct {
 
 // schemaBuilder lays out a table's columns as Parquet nodes.
 type schemaBuilder struct {
-	mapping Mapping
-	columns []*columnWriter
+	mapping      Mapping
+	markVariants bool
+	columns      []*columnWriter
 }
 
 // place is where a node goes.
@@ -92,7 +93,9 @@ func (b *schemaBuilder) add(at place, n *node, child int, f schema.Field) error 
 		}
 		return b.addFields(at, t.Fields)
 	case schema.Variant:
-		n.annotation = asVariant
+		if b.markVariants {
+			n.annotation = asVariant
+		}
 		return b.addFields(at, variantFields)
 	case schema.Array:
 		n.annotation = asList
