@@ -34,7 +34,7 @@ var registry = struct {
 var providers = map[string]string{
 	"s3": "s3", "s3a": "s3",
 	"gs":    "gcs",
-	"abfss": "azure", "abfs": "azure", "az": "azure",
+	"abfss": "azure", "abfs": "azure", "wasbs": "azure", "wasb": "azure", "az": "azure",
 }
 
 // A scheme has two letters or more, so that a Windows drive is not one.

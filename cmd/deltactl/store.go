@@ -129,7 +129,7 @@ func (a *app) cloudOptions(cmd *cobra.Command) (*cloudOptions, error) {
 func (c *cloudOptions) register() {
 	registerStore(s3.New, &c.s3, "s3", "s3a")
 	registerStore(gcs.New, &c.gcs, "gs")
-	registerStore(azure.New, &c.azure, "abfss", "abfs", "az")
+	registerStore(azure.New, &c.azure, "abfss", "abfs", "wasbs", "wasb", "az")
 }
 
 func registerStore[Options any](open func(context.Context, string, *Options) (logstore.Store, error), opts *Options, schemes ...string) {

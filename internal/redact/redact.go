@@ -49,7 +49,7 @@ func hasCredentials(scheme, rest string) bool {
 	switch {
 	case authority == hidden:
 		return false
-	case strings.HasPrefix(scheme, "abfs") && !strings.Contains(authority, ":"):
+	case (strings.HasPrefix(scheme, "abfs") || strings.HasPrefix(scheme, "wasb")) && !strings.Contains(authority, ":"):
 		return false // a container and its account
 	case !plainAuthority.MatchString(authority):
 		return true

@@ -47,7 +47,7 @@ func isLetter(c byte) bool { return (c|0x20)-'a' < 26 }
 // location is an absolute place: a bucket or disk, and a path from its root.
 type location struct{ scheme, host, path string }
 
-var schemeAliases = map[string]string{"s3a": "s3", "s3n": "s3", "abfs": "abfss"}
+var schemeAliases = map[string]string{"s3a": "s3", "s3n": "s3", "abfs": "abfss", "wasb": "abfss", "wasbs": "abfss"}
 
 // splitURL reads "scheme://host/path" and "scheme:/path", without decoding.
 func splitURL(text string) (at location, ok bool) {
@@ -62,6 +62,10 @@ func splitURL(text string) (at location, ok bool) {
 	if authority, hasHost := strings.CutPrefix(rest, "/"); hasHost {
 		at.host, _, _ = strings.Cut(authority, "/")
 		at.path = authority[len(at.host):]
+	}
+	if at.scheme == "abfss" {
+		// An account's two endpoints serve the same files.
+		at.host = strings.Replace(at.host, ".blob.", ".dfs.", 1)
 	}
 	if at.scheme == "file" && at.host == "localhost" {
 		at.host = ""

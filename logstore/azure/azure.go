@@ -1,6 +1,6 @@
 // Package azure keeps tables on Azure Blob Storage, with or without the
 // hierarchical namespace of Data Lake Storage. Importing it adds abfss://,
-// abfs:// and az:// to [logstore.Open].
+// abfs://, wasbs://, wasb:// and az:// to [logstore.Open].
 package azure
 
 import (
@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,8 +24,10 @@ import (
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
+var schemes = []string{"abfss", "abfs", "wasbs", "wasb", "az"}
+
 func init() {
-	for _, scheme := range []string{"abfss", "abfs", "az"} {
+	for _, scheme := range schemes {
 		logstore.Register(scheme, func(ctx context.Context, location string) (logstore.Store, error) {
 			return New(ctx, location, nil)
 		})
@@ -98,7 +101,7 @@ func parse(location string) (address, error) {
 	}
 	root = strings.Trim(root, "/")
 	match := authorityPattern.FindStringSubmatch(authority)
-	if scheme != "abfss" && scheme != "abfs" && scheme != "az" || match == nil || storepath.CheckDir(root) != nil {
+	if !slices.Contains(schemes, scheme) || match == nil || storepath.CheckDir(root) != nil {
 		return address{}, fmt.Errorf("not an Azure location: write %s or az://container/prefix", fullForm)
 	}
 	return address{origin: scheme + "://" + authority, container: match[1], host: strings.ToLower(match[2]), root: root}, nil
