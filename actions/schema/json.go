@@ -3,9 +3,12 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	json "github.com/goccy/go-json"
+
+	"github.com/delta/delta/internal/fault"
 )
 
 var jsonNames = [...]string{
@@ -183,7 +186,14 @@ func decodeType(data []byte, depth int) (Type, error) {
 	if strings.ContainsRune(wire.Type, '<') {
 		return Type{}, fmt.Errorf("unknown type %q", wire.Type)
 	}
-	return ParseType(wire.Type)
+	t, err := ParseType(wire.Type)
+	if err != nil && sparkOnlyType.MatchString(wire.Type) {
+		return t, fmt.Errorf("%w type %s", fault.ErrUnsupported, wire.Type)
+	}
+	return t, err
 }
+
+// sparkOnlyType matches the types beyond the protocol that Spark can put into a schema.
+var sparkOnlyType = regexp.MustCompile(`^(interval|time|timestamp_[ln]tz|geometry|geography|char|varchar|string collate)\b`)
 
 func orTrue(flag *bool) bool { return flag == nil || *flag }

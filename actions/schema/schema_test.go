@@ -96,7 +96,8 @@ func TestBadJSONIsRefused(t *testing.T) {
 	deep := strings.Repeat(`{"type":"array","elementType":`, 200) + `"long"` + strings.Repeat("}", 200)
 	for text, want := range map[string]string{
 		"": "missing", "{": "invalid schema", `"long"`: "not a struct",
-		oneField(`"interval"`):       `column "a": unknown type`,
+		oneField(`"interval"`):       `column "a": unsupported type`,
+		oneField(`"intgr"`):          `column "a": unknown type`,
 		oneField(`{"type":"array"}`): "a type is missing",
 		oneField(`"decimal(99,0)"`):  "precision",
 		oneField(deep):               "nested more than 100",

@@ -71,6 +71,8 @@ Put -- before an argument that starts with a dash.`,
   deltactl alter ./orders add-constraint positive 'amount > 0'`,
 		Args: operands("TABLE", "CHANGE..."),
 	}
+	var options alter.Options
+	cmd.Flags().BoolVar(&options.Rewrite, "rewrite", false, "also rewrite the data files that Iceberg compatibility does not allow")
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 		switch len(args) {
 		case 0:
@@ -93,7 +95,7 @@ Put -- before an argument that starts with a dash.`,
 			return err
 		}
 		defer app.closeTable(table)
-		result, err := alter.Apply(cmd.Context(), table, []alter.Change{change}, nil)
+		result, err := alter.Apply(cmd.Context(), table, []alter.Change{change}, &options)
 		if err != nil {
 			return err
 		}

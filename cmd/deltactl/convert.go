@@ -9,7 +9,7 @@ import (
 
 func newConvertCommand(app *app) *cobra.Command {
 	var partitionBy string
-	var plan bool
+	var plan, footersOnly bool
 	cmd := &cobra.Command{
 		Use:   "convert DIR",
 		Short: "Make a directory of Parquet files a table, in place",
@@ -24,8 +24,9 @@ and otherwise a STRING.`,
 		Args: operands("DIR"),
 	}
 	cmd.Flags().StringVar(&partitionBy, "partition-by", "", "the types of the partition `COLUMNS`, as in 'day DATE, hour INT'")
+	cmd.Flags().BoolVar(&footersOnly, "footers-only", false, "do not read the rows through, to see that they can be read")
 	app.planning(cmd, &plan, func(cmd *cobra.Command, args []string, out *printer) (err error) {
-		var options alter.ConvertOptions
+		options := alter.ConvertOptions{FootersOnly: footersOnly}
 		if cmd.Flags().Changed("partition-by") {
 			if options.PartitionBy, err = schema.Parse(partitionBy); err != nil {
 				return usagef("--partition-by takes names and types, as in 'day DATE': %w", err)

@@ -43,12 +43,18 @@ type alteration struct {
 	// newConstraints and newNotNull name what the existing rows must be checked
 	// for. The second holds physical names of top-level columns, which outlast renames.
 	newConstraints, newNotNull []string
+	// rewrites is Options.Rewrite, and rewritten holds the paths of the files that it has replaced.
+	rewrites  bool
+	rewritten map[string]bool
 }
 
 // Options adjusts Apply. Nil means the defaults.
 type Options struct {
 	// UserMetadata is kept in the commit's history entry.
 	UserMetadata string
+	// Rewrite replaces, in the same commit, the data files that the table's Iceberg
+	// compatibility does not allow. It is refused for a table that is left without that.
+	Rewrite bool
 }
 
 const (
@@ -78,7 +84,7 @@ func Apply(ctx context.Context, table *deltalog.Table, changes []Change, opts *O
 			break
 		}
 		read, tx.UserMetadata = tx.Read.Table, opts.UserMetadata
-		result, err := commitChanges(ctx, tx, changes)
+		result, err := commitChanges(ctx, tx, changes, opts.Rewrite)
 		if cause, ok := errors.AsType[*conflict.Error](err); !ok || cause.Kind != conflict.MetadataChanged {
 			return result, err
 		}
@@ -87,9 +93,10 @@ func Apply(ctx context.Context, table *deltalog.Table, changes []Change, opts *O
 	return Result{}, lost
 }
 
-func commitChanges(ctx context.Context, tx *commit.Txn, changes []Change) (Result, error) {
+func commitChanges(ctx context.Context, tx *commit.Txn, changes []Change, rewrites bool) (Result, error) {
 	defer tx.ReleaseTurn()
-	a := &alteration{tx: tx}
+	defer tx.Discard(ctx)
+	a := &alteration{tx: tx, rewrites: rewrites}
 	for _, change := range changes {
 		if err := a.apply(change); err != nil {
 			return Result{}, err
@@ -98,13 +105,17 @@ func commitChanges(ctx context.Context, tx *commit.Txn, changes []Change) (Resul
 	if err := a.forgetTimestampStart(); err != nil {
 		return Result{}, err
 	}
-	if tx.Table.SameMetadata(tx.Read.Table) && tx.Table.SameProtocol(tx.Read.Table) && len(tx.Domains) == 0 {
+	unchanged := tx.Table.SameMetadata(tx.Read.Table) && tx.Table.SameProtocol(tx.Read.Table) && len(tx.Domains) == 0
+	if len(changes) == 0 || unchanged && !rewrites {
 		return Result{Version: tx.Read.Version}, nil
 	}
-	for _, step := range []func(context.Context) error{a.checkRows, a.checkIcebergFiles, a.backfillRowIDs} {
+	for _, step := range []func(context.Context) error{a.checkRows, a.fitFilesToIceberg, a.backfillRowIDs} {
 		if err := step(ctx); err != nil {
 			return Result{}, err
 		}
+	}
+	if unchanged && len(a.rewritten) == 0 {
+		return Result{Version: tx.Read.Version}, nil
 	}
 	describe(tx, changes)
 	done, err := tx.Commit(ctx)

@@ -98,6 +98,6 @@ func TestIcebergCompatV2IsRefusedOverFilesWithArraysOrMaps(t *testing.T) {
 		table := create(t, "id INT, "+ddl)
 		tt.Append(t, table, "1,null")
 		_, err := alter.Apply(t.Context(), table, []alter.Change{set("delta.enableIcebergCompatV2", "true")}, nil)
-		tt.Fails(t, err, "field ids", "new table")
+		tt.Fails(t, err, "field ids", "--rewrite")
 	}
 }

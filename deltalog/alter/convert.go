@@ -3,6 +3,7 @@ package alter
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -19,12 +20,18 @@ import (
 	"github.com/delta/delta/internal/storeio"
 )
 
+// rowReaders bounds the remote files that are read at once, as each holds pages in memory.
+const rowReaders = 8
+
 // ConvertOptions adjusts Convert. Nil means the defaults.
 type ConvertOptions struct {
 	// PartitionBy gives the types of columns that the directories name. One that it
 	// leaves out is a BIGINT, DATE or BOOLEAN if that keeps the spelling of every
 	// value, and otherwise a STRING.
 	PartitionBy schema.Schema
+	// FootersOnly leaves the files' rows unread. It is quicker, and adopts a file
+	// whose rows are damaged, or stored in a way that cannot be read.
+	FootersOnly bool
 	// Table says how to open the location.
 	Table *deltalog.Options
 	// Progress is told how many files have been read. Calls do not overlap.
@@ -41,7 +48,7 @@ type ConvertResult struct {
 }
 
 // Convert makes a directory of Parquet files a table, by writing a log beside
-// them. It reads their footers and changes none. Directories must be named
+// them. It reads them through and changes none. Directories must be named
 // COLUMN=VALUE, and names that start with _ or . are skipped. It fails with
 // deltalog.ErrTableExists if the directory is a table.
 func Convert(ctx context.Context, location string, opts *ConvertOptions) (_ ConvertResult, err error) {
@@ -57,8 +64,12 @@ func Convert(ctx context.Context, location string, opts *ConvertOptions) (_ Conv
 			return err
 		}
 		done, advance := make([]convertedTask, len(plan.Tasks)), fileProgress(opts.Progress, plan.Files)
-		err = flow.Each(ctx, storeio.Workers(store), len(plan.Tasks), func(ctx context.Context, i int) (err error) {
-			if done[i], err = plan.Tasks[i].run(ctx, store); err == nil {
+		workers := storeio.Workers(store)
+		if !opts.FootersOnly {
+			workers = min(workers, max(runtime.GOMAXPROCS(0), rowReaders))
+		}
+		err = flow.Each(ctx, workers, len(plan.Tasks), func(ctx context.Context, i int) (err error) {
+			if done[i], err = plan.Tasks[i].run(ctx, store, opts.FootersOnly); err == nil {
 				advance(len(done[i].Adds))
 			}
 			return err

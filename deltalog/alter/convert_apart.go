@@ -16,11 +16,12 @@ import (
 
 const convertOperation = "convert"
 
-// ConvertTask reads the footers of some files of a directory.
+// ConvertTask reads some files of a directory.
 type ConvertTask struct {
 	deltalog.TaskID
 	PartitionBy schema.Schema  `json:"partitionBy,omitempty"`
 	Files       []*actions.Add `json:"files"`
+	FootersOnly bool           `json:"footersOnly,omitempty"`
 }
 
 // ConvertTaskResult is what a ConvertTask found in its files.
@@ -51,7 +52,7 @@ func PlanConvert(ctx context.Context, location string, opts *ConvertOptions) (_ 
 	}
 	tasks := make([]ConvertTask, len(plan.Tasks))
 	for i, id := range task.Plan(convertOperation, head, len(tasks)) {
-		tasks[i] = ConvertTask{TaskID: deltalog.TaskID(id), PartitionBy: plan.Partitions}
+		tasks[i] = ConvertTask{TaskID: deltalog.TaskID(id), PartitionBy: plan.Partitions, FootersOnly: opts.FootersOnly}
 		for _, file := range plan.Tasks[i].Files {
 			tasks[i].Files = append(tasks[i].Files, &actions.Add{
 				Path: storeio.EncodePath(file.Name), PartitionValues: file.Partitions, Size: file.Size, ModificationTime: file.Modified,
@@ -61,7 +62,7 @@ func PlanConvert(ctx context.Context, location string, opts *ConvertOptions) (_ 
 	return tasks, nil
 }
 
-// RunConvertTask reads the footers of one task's files. It writes nothing. Of the options, it uses Table.
+// RunConvertTask reads one task's files. It writes nothing. Of the options, it uses Table.
 func RunConvertTask(ctx context.Context, location string, t ConvertTask, opts *ConvertOptions) (_ ConvertTaskResult, err error) {
 	defer fault.Recover(&err)
 	committer, _, err := openDirectory(ctx, location, opts.table())
@@ -81,7 +82,7 @@ func RunConvertTask(ctx context.Context, location string, t ConvertTask, opts *C
 			Name: storeio.DecodePath(file.Path), Size: file.Size, Modified: file.ModificationTime, Partitions: file.PartitionValues,
 		})
 	}
-	done, err := work.run(ctx, committer.Log.Store)
+	done, err := work.run(ctx, committer.Log.Store, t.FootersOnly)
 	if err != nil {
 		return ConvertTaskResult{}, err
 	}

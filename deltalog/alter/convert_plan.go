@@ -181,6 +181,9 @@ func spellPartition(t schema.Type, text string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if values.InWritersZone(t, text) {
+		t.Kind = schema.TimestampNTZ // a zone would move it for readers outside UTC
+	}
 	return values.FormatPartition(t, value)
 }
 

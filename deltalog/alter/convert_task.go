@@ -16,14 +16,12 @@ import (
 	"github.com/delta/delta/stats"
 )
 
-// run reads the footers of the task's files.
-func (t conversionTask) run(ctx context.Context, store logstore.Store) (done convertedTask, err error) {
+// run reads the task's files, or only their footers.
+func (t conversionTask) run(ctx context.Context, store logstore.Store, footersOnly bool) (done convertedTask, err error) {
 	for _, planned := range t.Files {
 		file, err := storeio.OpenParquet(ctx, store, planned.Name, planned.Size, parquetio.NoMapping, nil)
-		if err != nil && (storeio.IsOutage(err) || ctx.Err() != nil) {
-			return done, fmt.Errorf("read %s: %w", planned.Name, err)
-		} else if err != nil {
-			return done, fmt.Errorf("%s cannot be read as Parquet; move it away, or start its name with _: %w", planned.Name, err)
+		if err != nil {
+			return done, unreadable(ctx, planned.Name, err)
 		}
 		columns, err := file.Schema()
 		if err == nil {
@@ -47,6 +45,11 @@ func (t conversionTask) run(ctx context.Context, store logstore.Store) (done con
 		if done.Columns, err = mergeFileColumns(done.Columns, columns); err != nil {
 			return done, fmt.Errorf("%s does not fit the files before it: %w", planned.Name, err)
 		}
+		if !footersOnly {
+			if err := file.Verify(ctx, columns); err != nil {
+				return done, unreadable(ctx, planned.Name, err)
+			}
+		}
 		done.Rows += file.NumRows()
 		done.Adds = append(done.Adds, &actions.Add{
 			Path: storeio.EncodePath(planned.Name), PartitionValues: planned.Partitions, Size: planned.Size,
@@ -54,6 +57,13 @@ func (t conversionTask) run(ctx context.Context, store logstore.Store) (done con
 		})
 	}
 	return done, nil
+}
+
+func unreadable(ctx context.Context, name string, err error) error {
+	if storeio.IsOutage(err) || ctx.Err() != nil {
+		return fmt.Errorf("read %s: %w", name, err)
+	}
+	return fmt.Errorf("%s cannot be read as Parquet; move it away, or start its name with _: %w", name, err)
 }
 
 func footerStatistics(file *parquetio.File, columns schema.Schema) string {
@@ -99,6 +109,9 @@ func mergeFileColumns(known, found schema.Schema) (_ schema.Schema, err error) {
 		i := merged.Index(field.Name)
 		if i < 0 {
 			i, merged = len(merged), append(merged, schema.Field{Name: field.Name, Nullable: true})
+		} else if other := merged[i].Name; other != field.Name {
+			return nil, fmt.Errorf("column %s is spelt %s in another file, and engines that heed letter case would read nulls: "+
+				"append the files to a new table, which gives them one spelling", schema.QuoteName(field.Name), schema.QuoteName(other))
 		}
 		if merged[i].Type, err = mergeFileType(merged[i].Type, field.Type); err != nil {
 			return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)

@@ -8,7 +8,6 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/property"
@@ -79,50 +78,6 @@ func (a *alteration) newRules() (*meta.Table, error) {
 	return rules, nil
 }
 
-// checkIcebergFiles refuses to switch Iceberg compatibility on over files that break it.
-func (a *alteration) checkIcebergFiles(ctx context.Context) error {
-	version := a.tx.Table.IcebergCompat()
-	if version == 0 || version == a.tx.Read.IcebergCompat() {
-		return nil
-	}
-	files, err := a.files(ctx, func(*actions.Add) bool { return true })
-	if err != nil {
-		return err
-	}
-	if version == 2 && len(files) > 0 && meta.AnyType(a.tx.Table.Schema, func(t schema.Type) bool { return t.Elem != nil }) {
-		return fmt.Errorf("cannot set %s: the table's files lack the field ids that Iceberg needs within arrays and maps; "+
-			"rewrite the rows into a new table that has the property from the start", property.IcebergCompatV2)
-	}
-	return a.each(ctx, files, func(ctx context.Context, add *actions.Add) error {
-		if err := a.checkIcebergFile(ctx, add); err != nil {
-			return fmt.Errorf("cannot set delta.enableIcebergCompatV%d: %w", version, err)
-		}
-		return nil
-	})
-}
-
-func (a *alteration) checkIcebergFile(ctx context.Context, add *actions.Add) error {
-	table := a.tx.Table
-	if err := table.CheckIcebergFile(add); err != nil || len(table.Partitions) == 0 {
-		return err
-	}
-	file, err := openFile(ctx, a.tx.Read.Log, add)
-	if err != nil {
-		return err
-	}
-	stored, err := file.Schema()
-	if err != nil {
-		return err
-	}
-	for _, position := range table.Partitions {
-		if field := table.Schema[position]; stored.Index(table.PhysicalName(field)) < 0 {
-			return fmt.Errorf("the file %s does not hold the partition column %s; set %s=true and rewrite the table first",
-				redact.URL(add.Path), schema.QuoteName(field.Name), property.WritePartitionColumns)
-		}
-	}
-	return nil
-}
-
 // backfillRowIDs adds the files that lack row ids again when row tracking is
 // switched on. The commit gives them their ids, for which it needs their row counts.
 func (a *alteration) backfillRowIDs(ctx context.Context) (err error) {
@@ -130,15 +85,17 @@ func (a *alteration) backfillRowIDs(ctx context.Context) (err error) {
 	if !tracks(a.tx.Table) || tracks(a.tx.Read.Table) {
 		return nil
 	}
-	a.tx.Adds, err = a.files(ctx, func(add *actions.Add) bool { return add.BaseRowID == nil || add.DefaultRowCommitVersion == nil })
+	lacking, err := a.files(ctx, func(add *actions.Add) bool {
+		return (add.BaseRowID == nil || add.DefaultRowCommitVersion == nil) && !a.rewritten[add.Path]
+	})
 	if err != nil {
 		return err
 	}
-	a.tx.Unverified = len(a.tx.Adds) > 0
-	for _, add := range a.tx.Adds {
+	a.tx.Adds, a.tx.Unverified = append(a.tx.Adds, lacking...), len(lacking) > 0
+	for _, add := range lacking {
 		add.DataChange = false
 	}
-	return countRows(ctx, a.tx.Read.Log, a.tx.Adds)
+	return countRows(ctx, a.tx.Read.Log, lacking)
 }
 
 // files returns some of the live files, and makes the commit depend on all of them.
@@ -155,14 +112,10 @@ func (a *alteration) files(ctx context.Context, wanted func(*actions.Add) bool) 
 	return files, nil
 }
 
-func (a *alteration) each(ctx context.Context, files []*actions.Add, visit func(context.Context, *actions.Add) error) error {
-	return flow.Each(ctx, storeio.Workers(a.tx.Read.Log.Store), len(files), func(ctx context.Context, i int) error { return visit(ctx, files[i]) })
-}
-
-func openFile(ctx context.Context, log *state.Log, add *actions.Add) (file *parquetio.File, err error) {
+func openFile(ctx context.Context, log *state.Log, add *actions.Add, mapping parquetio.Mapping) (file *parquetio.File, err error) {
 	store, name, err := log.Locate(ctx, add.Path)
 	if err == nil {
-		file, err = storeio.OpenParquet(ctx, store, name, add.Size, parquetio.NoMapping, nil)
+		file, err = storeio.OpenParquet(ctx, store, name, add.Size, mapping, nil)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", redact.URL(add.Path), err)

@@ -28,6 +28,9 @@ const noClustering = `{"clusteringColumns":[]}`
 func restoredDefinition(current, target *meta.Table) (*meta.Table, error) {
 	metadata := target.Metadata
 	metadata.Configuration = restoredProperties(current.Properties, target.Properties)
+	if err := keepIcebergView(current, target, metadata.Configuration); err != nil {
+		return nil, err
+	}
 	if columns, changed := withLatestMarks(current, target); changed {
 		text, err := columns.MarshalJSON()
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/stats"
@@ -43,7 +44,7 @@ func countRows(ctx context.Context, log *state.Log, files []*actions.Add) error 
 		if stats.NumRecords(add.Stats) != stats.Unknown {
 			return nil
 		}
-		file, err := openFile(ctx, log, add)
+		file, err := openFile(ctx, log, add, parquetio.NoMapping)
 		if err == nil {
 			add.Stats = stats.Widen(add.Stats, file.NumRows())
 		}

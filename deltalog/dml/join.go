@@ -120,7 +120,13 @@ func newJoinKey(a, b, onSource *expr.Expr, target, source expr.Relation) (key jo
 	if onSource != nil {
 		key.source = bind(fmt.Sprintf("CASE WHEN %s THEN %s END", onSource, sql), source)
 	}
-	return key, key.target != nil && key.source != nil
+	if key.target == nil || key.source == nil {
+		return key, false
+	}
+	if key.padded = key.target.IsChar(); key.padded {
+		key.target, key.source = key.target.Unpadded(), key.source.Unpadded()
+	}
+	return key, true
 }
 
 // targetColumns lists the table's columns that the keys read.
@@ -164,7 +170,8 @@ func (c *joinCondition) reach(extents []extent) (*expr.Expr, error) {
 	predicate := c.onTarget
 	for i, key := range c.keys {
 		t, e := key.target.Type(), extents[i]
-		if !meta.HasBounds(t) && t.Kind != schema.Boolean {
+		// The extent is in the order of bytes, which is not that of padded strings.
+		if !meta.HasBounds(t) && t.Kind != schema.Boolean || key.padded && e.many {
 			continue
 		}
 		sql := "false"

@@ -21,6 +21,8 @@ type joinKey struct {
 	nullSafe       bool
 	// cast says that equal keys may stand for unequal values, as a cast may round.
 	cast bool
+	// padded says that the table's side is a CHAR(n), so that both sides lose their final spaces.
+	padded bool
 	// emptyIsNull is set for a partition column of text, which stores the empty string as null.
 	emptyIsNull bool
 }

@@ -41,6 +41,14 @@ func newOutput(ctx context.Context, tx *commit.Txn, hidden schema.Schema, withCh
 	return o
 }
 
+// from names the file that the next rows come from.
+func (o *output) from(file *actions.Add) error {
+	if err := o.data.From(file); err != nil || o.changes == nil {
+		return err
+	}
+	return o.changes.From(file)
+}
+
 func (o *output) record(changeType string, columns []arrow.Array, rows int) error {
 	if o.changes == nil {
 		return nil

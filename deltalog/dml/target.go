@@ -100,6 +100,9 @@ func (e *editor) scan(ctx context.Context, options scan.Options, files []scan.Fi
 		}
 		file := batch.File.Tag.(*target)
 		file.rows = batch.FileRows
+		if err := e.out.from(file.Add); err != nil {
+			return err
+		}
 		if err := found(file, rowSet{append(wide, read[len(e.reads):]...), batch.Positions}); err != nil {
 			return err
 		}

@@ -13,8 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
-	"strings"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
@@ -23,8 +21,6 @@ import (
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/state"
 )
-
-const formatsProperty = "delta.universalFormat.enabledFormats"
 
 func init() {
 	commit.RegisterChore("Iceberg metadata", enabled, func(ctx context.Context, s *state.Snapshot) error {
@@ -53,10 +49,7 @@ func Sync(ctx context.Context, table *deltalog.Table) (_ Result, err error) {
 	return catchUp(ctx, log, latest.Version)
 }
 
-func enabled(s *state.Snapshot) bool {
-	formats := strings.FieldsFunc(strings.ToLower(s.Properties[formatsProperty]), func(c rune) bool { return c == ',' || c == ' ' })
-	return s.IcebergCompat() == 2 && slices.Contains(formats, "iceberg")
-}
+func enabled(s *state.Snapshot) bool { return s.SharedWithIceberg() }
 
 // catchUp leaves metadata that describes the wanted Delta version or a later one.
 func catchUp(ctx context.Context, log *state.Log, wanted int64) (Result, error) {
@@ -77,7 +70,7 @@ func catchUp(ctx context.Context, log *state.Log, wanted int64) (Result, error) 
 		}
 		if !enabled(latest) {
 			return Result{}, fmt.Errorf("the table is not shared with Iceberg readers: set %s=true and %s=iceberg",
-				property.IcebergCompatV2, formatsProperty)
+				property.IcebergCompatV2, property.UniversalFormats)
 		}
 		columns, err := newLayout(latest)
 		if err != nil {

@@ -20,13 +20,14 @@ import (
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/env"
 	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/property"
 	tt "github.com/delta/delta/internal/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/vacuum"
 )
 
 func create(t *testing.T, store logstore.Store, settings ...string) {
-	settings = append(settings, "delta.enableIcebergCompatV2=true", formatsProperty+"=iceberg")
+	settings = append(settings, "delta.enableIcebergCompatV2=true", property.UniversalFormats+"=iceberg")
 	tt.OK(t, tt.Create(t, store, "id INT", settings...).Close())
 }
 
@@ -231,7 +232,7 @@ func TestSyncRefusesUnsharedTablesAndForeignMetadata(t *testing.T) {
 	store := logstore.Memory()
 	table := tt.Create(t, store, "id INT", "delta.enableIcebergCompatV2=true")
 	_, err := Sync(t.Context(), table)
-	tt.Fails(t, err, formatsProperty+"=iceberg")
+	tt.Fails(t, err, property.UniversalFormats+"=iceberg")
 	tt.OK(t, table.Close())
 	tt.Same(t, tt.Names(t, store, "metadata/"))
 

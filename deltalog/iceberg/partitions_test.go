@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/delta/delta/deltalog/alter"
+	"github.com/delta/delta/internal/property"
 	tt "github.com/delta/delta/internal/tabletest"
 	"github.com/delta/delta/logstore"
 )
@@ -30,7 +31,7 @@ func TestAnotherSpecTakesNewIDs(t *testing.T) {
 
 func TestManifestsFollowARenamedPartitionColumn(t *testing.T) {
 	store := logstore.Memory()
-	table := tt.Create(t, store, "id INT, p INT", "p", "delta.enableIcebergCompatV2=true", formatsProperty+"=iceberg")
+	table := tt.Create(t, store, "id INT, p INT", "p", "delta.enableIcebergCompatV2=true", property.UniversalFormats+"=iceberg")
 	tt.Append(t, table, "1,2")
 	syncNow(t, store)
 	tt.Must(alter.Apply(t.Context(), table, []alter.Change{alter.RenameColumn("p", "a b")}, nil))(t)

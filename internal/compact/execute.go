@@ -48,6 +48,11 @@ func Execute(ctx context.Context, tx *commit.Txn, task Task, resources Resources
 	writer := tx.NewWriter(ctx, options)
 	defer writer.Abort()
 	var err error
+	if len(task.Files) > 0 {
+		if err = writer.From(task.Files[0]); err != nil {
+			return nil, err
+		}
+	}
 	if task.Order == Arrival {
 		err = e.read(ctx, tx.Table.Schema, 1, func(batch scan.Batch) error {
 			defer batch.Lease.End()

@@ -21,6 +21,7 @@ import (
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/prune"
 	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/stats"
 )
 
@@ -176,14 +177,16 @@ func (r Request) template(snapshot *state.Snapshot) (Task, error) {
 	return template, nil
 }
 
-// partitionKey is the same for the spellings of one partition's values.
+// partitionKey is the same for the spellings that name one partition to every reader.
 func partitionKey(table *meta.Table, file *actions.Add) (key string, err error) {
 	for _, position := range table.Partitions {
-		value, err := table.PartitionValue(table.Schema[position], file.PartitionValues)
+		field := table.Schema[position]
+		text := table.PartitionText(field, file.PartitionValues)
+		value, err := meta.ParsePartition(field, text)
 		if err != nil {
 			return "", err
 		}
-		key += fmt.Sprintf("%#v,", value)
+		key += fmt.Sprintf("%#v %t,", value, values.InWritersZone(field.Type, text))
 	}
 	return key, nil
 }

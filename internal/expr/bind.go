@@ -9,6 +9,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/suggest"
+	"github.com/delta/delta/internal/values"
 )
 
 // Relation is a table whose columns an expression can name, with or without
@@ -197,7 +198,7 @@ func (b *binder) lookup(name string, within func(Relation) bool) (found []*node)
 		if i := r.Schema.Index(name); i >= 0 && within(r) {
 			ref := &reference{position, first + i, []string{r.Schema[i].Name}}
 			found = append(found, &node{
-				typ: r.Schema[i].Type, op: columnOp, value: ref, size: 1,
+				typ: r.Schema[i].Type, op: columnOp, value: ref, size: 1, declared: declaredOf(values.Declared{}, r.Schema[i]),
 				compute: func(b batch) vector { return columnVector(b.columns[ref.column]) },
 			})
 		}

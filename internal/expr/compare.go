@@ -102,17 +102,27 @@ func compare(want orderings, left, right *node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if comparesPadded(pair...) {
+		return comparePadded(want, pair[0], pair[1]), nil
+	}
+	return compareExactly(want, pair), nil
+}
+
+func compareExactly(want orderings, pair []*node) *node {
 	return predicate(compareOp, want, pair, func(b batch) truth {
 		l, r := pair[0].vector(b), pair[1].vector(b)
 		valid := l.valid(b.rows).and(r.valid(b.rows))
 		return truthOf(compareRows(want, pair[0].typ, pair[1].typ, l, r, b.rows), valid)
-	}), nil
+	})
 }
 
 func nullSafeEqual(left, right *node) (*node, error) {
 	pair, err := comparedPair(left, right)
 	if err != nil {
 		return nil, err
+	}
+	if comparesPadded(pair...) {
+		return nullSafeEqual(unpadded(pair[0]), unpadded(pair[1]))
 	}
 	return predicate(nullSafeOp, nil, pair, func(b batch) truth {
 		l, r := pair[0].vector(b), pair[1].vector(b)

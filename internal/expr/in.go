@@ -41,7 +41,11 @@ func in(operand *node, items []*node) (*node, error) {
 			set.members = append(set.members, item.value)
 		}
 	}
-	if len(tests) < len(items) {
+	switch {
+	case len(tests) == len(items):
+	case comparesPadded(operand):
+		tests = slices.Insert(tests, 0, inPaddedSet(operand, &set))
+	default:
 		tests = slices.Insert(tests, 0, inSet(operand, &set))
 	}
 	return connect(orOp, tests...), nil

@@ -55,6 +55,7 @@ func field(parent *node, name string) (*node, error) {
 		}
 		return values.Take(a.Field(i), rows)
 	})
+	n.declared = declaredOf(parent.declared, f)
 	if ref, ok := parent.value.(*reference); ok {
 		n.op, n.value = columnOp, &reference{ref.relation, ref.column, extend(ref.path, f.Name)}
 	}
@@ -79,6 +80,14 @@ func elementAt(c invocation) (*node, error) {
 
 // element looks in a map, or in an array at the offset that position gives.
 func element(parent, key *node, position func(index, length int64) int64) (*node, error) {
+	n, err := findElement(parent, key, position)
+	if err == nil {
+		n.declared = parent.declared.Elem()
+	}
+	return n, err
+}
+
+func findElement(parent, key *node, position func(index, length int64) int64) (*node, error) {
 	switch {
 	case parent.typ.Kind == schema.Map:
 		return mapValue(parent, key)

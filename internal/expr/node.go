@@ -34,13 +34,15 @@ const (
 
 // node is a typed expression. It has either compute or, if boolean, test.
 type node struct {
-	typ     schema.Type
-	op      operation
-	value   any
-	args    []*node
-	size    int
-	compute func(batch) vector
-	test    func(batch) truth
+	typ   schema.Type
+	op    operation
+	value any
+	args  []*node
+	size  int
+	// declared is set for a column, or a part of one.
+	declared values.Declared
+	compute  func(batch) vector
+	test     func(batch) truth
 }
 
 // reference is a column, or a field that only structs lead to.

@@ -55,6 +55,9 @@ func (d *Draft) SetProperties(given map[string]string) error {
 		}
 		name, isFeature := strings.CutPrefix(key, property.FeaturePrefix)
 		if !isFeature {
+			if err := (property.Map{key: given[spelt]}).Check(); err != nil {
+				return err
+			}
 			d.Properties[key] = given[spelt]
 			continue
 		}
@@ -66,7 +69,7 @@ func (d *Draft) SetProperties(given map[string]string) error {
 		}
 		d.Features = append(d.Features, name)
 	}
-	return d.Properties.Check()
+	return nil
 }
 
 // Finish returns the definition, with the lowest protocol that it needs. If

@@ -3,6 +3,7 @@ package meta
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
@@ -25,6 +26,27 @@ func (t *Table) IcebergCompat() int {
 		return 1
 	}
 	return 0
+}
+
+// SharedWithIceberg reports whether Iceberg metadata is to be written behind the table's commits.
+func (t *Table) SharedWithIceberg() bool { return t.IcebergCompat() == 2 && t.asksForFormat("iceberg") }
+
+func (t *Table) asksForFormat(name string) bool {
+	formats := strings.FieldsFunc(strings.ToLower(t.Properties[property.UniversalFormats]), func(c rune) bool { return c == ',' || c == ' ' })
+	return slices.Contains(formats, name)
+}
+
+// CheckFormats refuses to ask for metadata that would not be written. What another
+// writer has asked for may stay. Base may be nil.
+func (t *Table) CheckFormats(base *Table) error {
+	unwritten := func(t *Table) bool { return t.asksForFormat("iceberg") && !t.SharedWithIceberg() }
+	switch {
+	case t.asksForFormat("hudi") && (base == nil || !base.asksForFormat("hudi")):
+		return fmt.Errorf("%s cannot have hudi, as only Iceberg metadata is written", property.UniversalFormats)
+	case unwritten(t) && (base == nil || !unwritten(base)):
+		return fmt.Errorf("%s=iceberg needs %s=true: set both, or neither", property.UniversalFormats, property.IcebergCompatV2)
+	}
+	return nil
 }
 
 // CheckIcebergFile refuses a file whose action breaks the table's Iceberg compatibility.
@@ -94,6 +116,12 @@ func icebergWidens(from, to schema.Type) bool {
 // checkIceberg refuses a definition that breaks its Iceberg compatibility. Base may be nil.
 func (t *Table) checkIceberg(base *Table) error {
 	version := t.IcebergCompat()
+	// A change is checked for its formats once all its steps have been taken.
+	if base == nil {
+		if err := t.CheckFormats(nil); err != nil {
+			return err
+		}
+	}
 	if version == 0 {
 		return nil
 	}

@@ -3,6 +3,8 @@
 package meta
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -53,7 +55,9 @@ func New(protocol actions.Protocol, metadata actions.Metadata) (*Table, error) {
 	// Old writers made a table first and gave it a schema with its first rows.
 	if metadata.SchemaString != "" {
 		var err error
-		if t.Schema, err = schema.ParseJSON(metadata.SchemaString); err != nil {
+		if t.Schema, err = schema.ParseJSON(metadata.SchemaString); errors.Is(err, fault.ErrUnsupported) {
+			return nil, fmt.Errorf("the table cannot be read: %w", errors.Unwrap(err))
+		} else if err != nil {
 			return nil, fault.New(fault.ErrCorrupt, "its schema cannot be read: %w", err)
 		}
 	}
@@ -106,7 +110,7 @@ func (t *Table) CheckWritable() error {
 	if err := features.CheckWrite(t.Protocol); err != nil {
 		return err
 	}
-	return t.Properties.Check()
+	return t.Properties.CheckBinding()
 }
 
 // SameProtocol reports whether two definitions have equal protocols.
@@ -153,6 +157,11 @@ func (t *Table) IsPartition(name string) bool {
 
 // PartitionValue returns the value of a partition column in a file's action.
 func (t *Table) PartitionValue(field schema.Field, partitions actions.PartitionValues) (any, error) {
+	return ParsePartition(field, t.PartitionText(field, partitions))
+}
+
+// PartitionText returns that value as the action spells it.
+func (t *Table) PartitionText(field schema.Field, partitions actions.PartitionValues) string {
 	name := t.PhysicalName(field)
 	text, found := partitions[name]
 	for other, value := range partitions {
@@ -160,7 +169,7 @@ func (t *Table) PartitionValue(field schema.Field, partitions actions.PartitionV
 			text = value
 		}
 	}
-	return ParsePartition(field, text)
+	return text
 }
 
 // ParsePartition reads the text of a partition value.

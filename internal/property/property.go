@@ -50,6 +50,7 @@ const (
 	TombstoneRetention       = "delta.deletedFileRetentionDuration"
 	TransactionRetention     = "delta.setTransactionRetentionDuration"
 	TypeWidening             = "delta.enableTypeWidening"
+	UniversalFormats         = "delta.universalFormat.enabledFormats"
 	VariantShredding         = "delta.enableVariantShredding"
 	WritePartitionColumns    = "delta.writePartitionColumnsToParquet"
 
@@ -108,7 +109,7 @@ var known = map[string]spec{
 	CheckpointRetention:                                 {"interval 2 days", isInterval},
 	"delta.compatibility.symlinkFormatManifest.enabled": {"", isBool},
 	"delta.parquet.format.version":                      {"", isParquetVersion},
-	"delta.universalFormat.enabledFormats":              {"", listOf("iceberg", "hudi")},
+	UniversalFormats:                                    {"", listOf("iceberg", "hudi")},
 	"delta.tuneFileSizesForRewrites":                    {"", isBool},
 }
 
@@ -118,7 +119,7 @@ type Map map[string]string
 
 // Text returns a property as it is written.
 func (m Map) Text(key string) string {
-	if value, set := m[key]; set && check(key, value) == nil {
+	if value, set := m.stored(key); set && check(key, value) == nil {
 		return strings.TrimSpace(value)
 	}
 	return known[key].fallback

@@ -82,6 +82,9 @@ func Copy(ctx context.Context, tx *commit.Txn, files []scan.File, options write.
 	defer writer.Abort()
 	for batch, err := range source.Read(ctx, flow.Slice(files)) {
 		if err == nil {
+			err = writer.From(batch.File.Add)
+		}
+		if err == nil {
 			err = writer.Write(Stable(tx.Table, batch), batch.Rows)
 		}
 		if err != nil {

@@ -40,6 +40,19 @@ func FormatPartition(t schema.Type, v any) (string, error) {
 	return string(AppendText(nil, t, v)), nil
 }
 
+// InWritersZone reports whether a partition value is a TIMESTAMP without a zone.
+// We read it in UTC, and Spark in the zone of its session.
+func InWritersZone(t schema.Type, text string) bool {
+	if t.Kind != schema.Timestamp {
+		return false
+	}
+	s := timeScanner{rest: text}
+	if s.date(); s.accept("T") || s.accept(" ") || s.accept("t") {
+		s.clock()
+	}
+	return !s.bad && s.rest == ""
+}
+
 func notPartitionType(t schema.Type) error {
 	return fmt.Errorf("a partition column cannot be of type %s", t)
 }

@@ -42,7 +42,7 @@ func NewChecker(table *meta.Table) (*Checker, error) {
 		}
 	}
 	for _, field := range table.Schema {
-		check, err := lengthCheckOf(field, schema.Type{})
+		check, err := lengthCheckOf(field, values.Declared{})
 		if err != nil {
 			return nil, err
 		}

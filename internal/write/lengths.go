@@ -1,9 +1,8 @@
 package write
 
 import (
+	"cmp"
 	"fmt"
-	"regexp"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -13,51 +12,35 @@ import (
 	"github.com/delta/delta/internal/values"
 )
 
-// declaredTypeKey is where Spark keeps a field's type if that has CHAR or VARCHAR in it.
-const declaredTypeKey = "__CHAR_VARCHAR_TYPE_STRING"
-
-var boundedString = regexp.MustCompile(`(?i)\b(?:var)?char\((\d+)\)`)
-
 // lengthCheck returns the limit that a string within a value exceeds, if one does.
 type lengthCheck func(value any) (limit int, exceeded bool)
 
-// lengthCheckOf returns nil if nothing in a field has a limit. Declared is what
-// an enclosing field says of its type, or the zero Type.
-func lengthCheckOf(field schema.Field, declared schema.Type) (check lengthCheck, err error) {
-	var text string
-	if field.Lookup(declaredTypeKey, &text) {
-		// A Type has no length, so each is carried as the name of a struct's only member.
-		if declared, err = schema.ParseType(boundedString.ReplaceAllString(text, "STRUCT<`$1`: STRING>")); err != nil {
-			return nil, fmt.Errorf("cannot enforce the type %s of %s: %w", text, schema.QuoteName(field.Name), err)
-		}
+// lengthCheckOf returns nil if nothing in a field has a limit. Enclosing is what its struct declares.
+func lengthCheckOf(field schema.Field, enclosing values.Declared) (lengthCheck, error) {
+	declared, err := enclosing.Member(field)
+	if err != nil {
+		return nil, fmt.Errorf("cannot enforce the declared type of %s: %w", schema.QuoteName(field.Name), err)
 	}
+	return lengthCheckWithin(field.Type, declared)
+}
+
+func lengthCheckWithin(t schema.Type, declared values.Declared) (_ lengthCheck, err error) {
 	var members []lengthCheck
 	limited := false
-	add := func(member schema.Field, declared *schema.Type) {
-		var check lengthCheck
-		if declared == nil {
-			declared = &schema.Type{}
-		}
-		if err == nil {
-			check, err = lengthCheckOf(member, *declared)
-		}
-		members, limited = append(members, check), limited || check != nil
+	add := func(check lengthCheck, failure error) {
+		members, limited, err = append(members, check), limited || check != nil, cmp.Or(err, failure)
 	}
-	switch t := field.Type; t.Kind {
+	switch t.Kind {
 	case schema.String:
 		return stringCheck(declared), nil
 	case schema.Map:
-		add(schema.Field{Type: *t.Key}, declared.Key)
-		add(schema.Field{Type: *t.Elem}, declared.Elem)
+		add(lengthCheckWithin(*t.Key, declared.Key()))
+		add(lengthCheckWithin(*t.Elem, declared.Elem()))
 	case schema.Array:
-		add(schema.Field{Type: *t.Elem}, declared.Elem)
+		add(lengthCheckWithin(*t.Elem, declared.Elem()))
 	case schema.Struct:
 		for _, member := range t.Fields {
-			if position := declared.Fields.Index(member.Name); position >= 0 {
-				add(member, &declared.Fields[position].Type)
-			} else {
-				add(member, nil)
-			}
+			add(lengthCheckOf(member, declared))
 		}
 	}
 	if err != nil || !limited {
@@ -66,12 +49,9 @@ func lengthCheckOf(field schema.Field, declared schema.Type) (check lengthCheck,
 	return nestedCheck(members), nil
 }
 
-func stringCheck(declared schema.Type) lengthCheck {
-	if len(declared.Fields) != 1 {
-		return nil
-	}
-	limit, err := strconv.Atoi(declared.Fields[0].Name)
-	if err != nil {
+func stringCheck(declared values.Declared) lengthCheck {
+	limit, _, limited := declared.Limit()
+	if !limited {
 		return nil
 	}
 	return func(value any) (int, bool) {

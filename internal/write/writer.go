@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -58,8 +59,11 @@ type Writer struct {
 	layout  *layout
 	staging func(string)
 
-	partitions map[string]*partition
-	ordered    []*partition
+	// partitions finds them by their values, under the present spellings, and byText by their texts.
+	partitions, byText map[string]*partition
+	ordered            []*partition
+	// spellings holds how the file that the rows come from spells its partition values, where we would not.
+	spellings map[partitionValue]string
 	// open holds the partitions that have an open file, the most recently used last.
 	open    []*partition
 	waiting int64
@@ -67,7 +71,38 @@ type Writer struct {
 
 // NewWriter writes nothing until it is given rows.
 func NewWriter(ctx context.Context, store logstore.Store, surroundings *env.Env, table *meta.Table, options Options) *Writer {
-	return &Writer{ctx: ctx, store: store, env: surroundings, layout: newLayout(table, options), staging: options.Staging, partitions: map[string]*partition{}}
+	return &Writer{
+		ctx: ctx, store: store, env: surroundings, layout: newLayout(table, options), staging: options.Staging,
+		partitions: map[string]*partition{}, byText: map[string]*partition{},
+	}
+}
+
+// partitionValue is a column's position, and a value of it as we spell it.
+type partitionValue struct {
+	column int
+	text   string
+}
+
+// From names the file that the next rows come from. A partition value that they
+// still have keeps its text, which may mean another time to a reader in another zone.
+func (w *Writer) From(file *actions.Add) error {
+	table, spellings := w.layout.table, map[partitionValue]string{}
+	for _, position := range table.Partitions {
+		field := table.Schema[position]
+		theirs := table.PartitionText(field, file.PartitionValues)
+		value, err := meta.ParsePartition(field, theirs)
+		if err != nil {
+			return err
+		}
+		if ours, err := values.FormatPartition(field.Type, value); err == nil && ours != theirs {
+			spellings[partitionValue{position, ours}] = theirs
+		}
+	}
+	if !maps.Equal(spellings, w.spellings) {
+		w.spellings = spellings
+		clear(w.partitions)
+	}
+	return nil
 }
 
 // Write takes the table's columns, which must have passed its Checker, then the
@@ -137,17 +172,24 @@ func (w *Writer) partitionOf(key string, columns []arrow.Array, row int) (*parti
 	if p := w.partitions[key]; p != nil {
 		return p, nil
 	}
-	table := w.layout.table
-	p := &partition{writer: w, id: w.env.UUID(), values: actions.PartitionValues{}}
+	table, spelt := w.layout.table, actions.PartitionValues{}
+	var texts []byte
 	for _, position := range table.Partitions {
 		field := table.Schema[position]
 		text, err := values.FormatPartition(field.Type, values.At(columns[position], row))
 		if err != nil {
 			return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
 		}
-		p.values[table.PhysicalName(field)] = text
+		text = cmp.Or(w.spellings[partitionValue{position, text}], text)
+		// No valid UTF-8 holds this byte.
+		spelt[table.PhysicalName(field)], texts = text, append(append(texts, text...), 0xff)
 	}
-	w.partitions[key], w.ordered = p, append(w.ordered, p)
+	p := w.byText[string(texts)]
+	if p == nil {
+		p = &partition{writer: w, id: w.env.UUID(), values: spelt}
+		w.byText[string(texts)], w.ordered = p, append(w.ordered, p)
+	}
+	w.partitions[key] = p
 	return p, nil
 }
 
