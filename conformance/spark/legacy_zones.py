@@ -39,7 +39,9 @@ def main() -> None:
     session = SparkSession.builder.master("local[1]").config(map=SETTINGS | jars).getOrCreate()
     jvm: Any = session._jvm
     rebase = jvm.org.apache.spark.sql.catalyst.util.RebaseDateTime.rebaseJulianToGregorianMicros
-    print(f"# Measured on Spark {session.version}: zone, standard offset, then pairs of correction and end, in seconds.")
+    print(
+        f"# Measured on Spark {session.version}: zone, standard offset, then pairs of correction and end, in seconds."
+    )
     for zone in sorted(jvm.java.util.TimeZone.getAvailableIDs()):
         if (numbers := measure(rebase, zone)) != [0]:
             print(zone, *numbers)

@@ -192,6 +192,7 @@ func TestLocationsNameTheBlobEndpoint(t *testing.T) {
 		"az://lake/t": "https://acct.blob.core.windows.net/lake",
 		"abfs://lake@acct.dfs.core.chinacloudapi.cn": "https://acct.blob.core.chinacloudapi.cn/lake",
 		"abfss://lake@acct.dfs.example.invalid/t":    "",
+		"wasbs://lake@acct.blob.core.windows.net/t":  "https://acct.blob.core.windows.net/lake",
 	} {
 		at, err := parse(location)
 		if err != nil {
