@@ -129,7 +129,7 @@ func TestATypeBeyondTheProtocolIsUnsupportedAndNoDamage(t *testing.T) {
 		if err == nil {
 			_, err = table.Latest(t.Context())
 		}
-		if tt.Fails(t, err, "span", name); !errors.Is(err, want) || errors.Is(err, deltalog.ErrCorrupt) != (want == deltalog.ErrCorrupt) {
+		if tt.Fails(t, err, "span", name); !errors.Is(err, want) || errors.Is(err, deltalog.ErrCorrupt) != errors.Is(want, deltalog.ErrCorrupt) {
 			t.Errorf("%s gives %v", name, err)
 		}
 	}

@@ -48,7 +48,7 @@ func int96Parquet(t *testing.T) string {
 	}, -1))(t)
 	var content bytes.Buffer
 	writer := file.NewParquetWriter(&content, root)
-	column := tt.Must(writer.AppendRowGroup().NextColumn())(t).(*file.Int96ColumnChunkWriter)
+	column := tt.Must(tt.Must(writer.AppendRowGroupChecked())(t).NextColumn())(t).(*file.Int96ColumnChunkWriter)
 	tt.Must(column.WriteBatch([]parquet.Int96{parquet.NewInt96([3]uint32{0, 0, 2_440_588})}, nil, nil))(t)
 	tt.OK(t, writer.Close())
 	return content.String()
