@@ -49,14 +49,14 @@ func TestAValueFindsItsRow(t *testing.T) {
 }
 
 func TestAnEmbeddedValueIsNotDropped(t *testing.T) {
-	type marker struct{}
+	type Marker struct{}
 	type amount struct {
 		ID int
 		big.Int
 	}
 	type guarded struct {
 		sync.Mutex
-		marker
+		Marker
 		ID int
 	}
 	tt.Fails(t, failure(rows.Schema[amount]()), "amount.Int", "no exported field")
