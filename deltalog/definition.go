@@ -40,6 +40,9 @@ func (d Definition) applyTo(tx *commit.Txn) (err error) {
 		}
 		tx.Domains = append(tx.Domains, domain)
 	}
+	if err := tx.CheckClustering(); err != nil {
+		return err
+	}
 	// A rule that cannot be evaluated would make a table that nobody can write to.
 	_, err = write.NewChecker(tx.Table)
 	return err

@@ -24,6 +24,7 @@ import (
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/symlink"
 	"github.com/delta/delta/internal/telemetry"
 	"github.com/delta/delta/logstore"
 )
@@ -121,6 +122,7 @@ func newTable(ctx context.Context, location string, opts *Options) (_ *Table, er
 	log := state.NewLog(telemetry.CountRequests(options.Store), access, options.env, redact.Logger(options.Logger))
 	t := &Table{log: log, committer: commit.New(log)}
 	t.committer.AddChore("auto compaction", compact.AutoDue, func(ctx context.Context, _ *state.Snapshot) error { return compact.Auto(ctx, t.committer) })
+	t.committer.AddChore("symlink manifests", symlink.Due, func(ctx context.Context, _ *state.Snapshot) error { return symlink.Update(ctx, log) })
 	if d := options.CreateOnWrite; d != nil {
 		t.definition = new(*d)
 		t.definition.Schema, t.definition.Properties = d.Schema.Clone(), maps.Clone(d.Properties)

@@ -119,7 +119,7 @@ func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, opts *Ov
 	if err != nil {
 		return Commit{}, err
 	}
-	columns := input
+	columns := meta.WithoutNestedNotNull(input)
 	if len(options.Schema) > 0 {
 		if columns = options.Schema; !options.OverwriteSchema {
 			return Commit{}, errors.New("OverwriteOptions.Schema needs OverwriteSchema")
@@ -169,7 +169,7 @@ func (t *Table) beginWrite(ctx context.Context, input schema.Schema, mergeSchema
 		}
 		definition := *t.definition
 		if len(definition.Schema) == 0 {
-			definition.Schema = input
+			definition.Schema = meta.WithoutNestedNotNull(input)
 		} else if mergeSchema {
 			definition.Schema = meta.Merge(definition.Schema, input)
 		}
@@ -202,7 +202,7 @@ func fits(table *meta.Table, input schema.Schema, mergeSchema bool) bool {
 func replaceSchema(tx *commit.Txn, input schema.Schema) (err error) {
 	clustering := tx.Clustering()
 	draft := tx.Table.Draft()
-	draft.Schema = input
+	draft.ReplaceSchema(input)
 	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil || len(clustering) == 0 {
 		return err
 	}
@@ -211,8 +211,11 @@ func replaceSchema(tx *commit.Txn, input schema.Schema) (err error) {
 		names[i] = meta.QuotedPath(schema.Schema(path).Names())
 	}
 	domain, err := tx.Table.ClusterBy(names)
+	if err != nil {
+		return err
+	}
 	tx.Domains = append(tx.Domains, domain)
-	return err
+	return tx.CheckClustering()
 }
 
 func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, input schema.Schema, options WriteOptions) (Commit, error) {

@@ -94,7 +94,7 @@ func TestBadInputNamesItsCauseAndLeavesNothing(t *testing.T) {
 func TestInvariantsGeneratedColumnsAndDefaults(t *testing.T) {
 	columns := tt.Schema(t, "x INT, twice BIGINT, note STRING")
 	columns[0] = columns[0].With("delta.invariants", `{"expression":{"expression":"x > 3"}}`)
-	columns[1] = columns[1].With("delta.generationExpression", "x * 2")
+	columns[1] = columns[1].With("delta.generationExpression", "x * 2L")
 	columns[2] = columns[2].With("CURRENT_DEFAULT", "'none'")
 	table := tt.Must(deltalog.Create(t.Context(), "", deltalog.Definition{Schema: columns}, &deltalog.Options{Store: logstore.Memory()}))(t)
 	tt.Must(table.Append(t.Context(), tt.Rows(t, "x INT", "4"), nil))(t)

@@ -31,7 +31,15 @@ func (l *local) Create(ctx context.Context, name string, data []byte) error {
 		}
 		return &fs.PathError{Op: "create", Path: path, Err: err}
 	}
+	removeHadoopChecksum(path)
 	return syncDir(filepath.Dir(path))
+}
+
+// removeHadoopChecksum removes the checksum of an earlier file of this name, by which
+// Hadoop would take the new one for corrupt. There is seldom one.
+func removeHadoopChecksum(path string) {
+	dir, base := filepath.Split(path)
+	_ = os.Remove(filepath.Join(dir, "."+base+".crc"))
 }
 
 func (l *local) Put(ctx context.Context, name string, r io.Reader) error {
@@ -44,6 +52,7 @@ func (l *local) Put(ctx context.Context, name string, r io.Reader) error {
 		return err
 	}
 	if err = ctx.Err(); err == nil {
+		removeHadoopChecksum(path)
 		err = os.Rename(temp, path)
 	}
 	if err != nil {

@@ -73,6 +73,12 @@ func (f *Field) UnmarshalJSON(data []byte) (err error) {
 }
 
 func (t Type) appendJSON(out []byte) (_ []byte, err error) {
+	if t.UserDefined != nil {
+		if stored, err := decodeType(t.UserDefined, 0); err != nil || !stored.Equal(t) {
+			return nil, errors.New("it has a user-defined type, which cannot be changed")
+		}
+		return append(out, t.UserDefined...), nil
+	}
 	switch t.Kind {
 	case Decimal:
 		return fmt.Appendf(out, `"decimal(%d,%d)"`, t.Precision, t.Scale), nil
@@ -162,7 +168,9 @@ func decodeType(data []byte, depth int) (Type, error) {
 	}
 	switch wire.Type {
 	case "udt": // a Spark user-defined type is stored as its SQL type
-		return decodeType(wire.SQLType, depth+1)
+		t, err := decodeType(wire.SQLType, depth+1)
+		t.UserDefined = append(json.RawMessage{}, data...)
+		return t, err
 	case "array":
 		elem, err := decodeType(wire.ElementType, depth+1)
 		return Type{Kind: Array, Elem: &elem, ContainsNull: orTrue(wire.ContainsNull)}, err

@@ -58,6 +58,9 @@ type Type struct {
 	ContainsNull bool
 	// Fields are the members of a Struct.
 	Fields Schema
+	// UserDefined is the log's JSON for a user-defined type of Spark's, such as a
+	// vector. The other fields describe how it is stored, and must not change.
+	UserDefined json.RawMessage
 }
 
 // Field is a column, or a member of a struct.
@@ -107,7 +110,7 @@ func (t Type) clone() Type {
 	if t.Elem != nil {
 		t.Elem = new(t.Elem.clone())
 	}
-	t.Fields = t.Fields.Clone()
+	t.Fields, t.UserDefined = t.Fields.Clone(), slices.Clone(t.UserDefined)
 	return t
 }
 

@@ -73,6 +73,9 @@ func hasProperty(table *meta.Table, key, value string) bool {
 		return asked.Check() == nil && int64(table.Protocol.MinReaderVersion) >= asked.Int(key)
 	case property.MinWriterVersion:
 		return asked.Check() == nil && int64(table.Protocol.MinWriterVersion) >= asked.Int(key)
+	case property.StatsColumns:
+		stored, isSet := table.Properties[key]
+		return isSet && table.SpellValue(key, stored) == table.SpellValue(key, value)
 	}
 	return table.Properties.Means(key, value)
 }

@@ -29,7 +29,7 @@ The exit status is 1 if there is damage.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&options.Deep, "deep", false, "also check every checkpoint, and every file's rows against its statistics")
-	flags.BoolVar(&options.Repair, "repair", false, "rebuild a bad checkpoint or checksum, and give up lost commits at the end of the log")
+	flags.BoolVar(&options.Repair, "repair", false, "rebuild a bad checkpoint or checksum, respell properties for other engines, and give up lost commits at the end of the log")
 	flags.BoolVar(&options.RemoveLost, "remove-lost-files", false, "with --repair, give up the rows of files that no longer exist")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		if options.RemoveLost && !options.Repair {

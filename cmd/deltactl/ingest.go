@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/input"
+	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/output"
 )
 
@@ -194,7 +195,7 @@ func inferAhead(ctx context.Context, paths []string, opts input.Options) schema.
 		return nil
 	}
 	defer rows.Close()
-	return rows.Columns()
+	return meta.WithoutNestedNotNull(rows.Columns())
 }
 
 type ingestResult struct {

@@ -109,6 +109,9 @@ func commitChanges(ctx context.Context, tx *commit.Txn, changes []Change, rewrit
 	if len(changes) == 0 || unchanged && !rewrites {
 		return Result{Version: tx.Read.Version}, nil
 	}
+	if err := tx.CheckClustering(); err != nil {
+		return Result{}, err
+	}
 	for _, step := range []func(context.Context) error{a.checkRows, a.fitFilesToIceberg, a.backfillRowIDs} {
 		if err := step(ctx); err != nil {
 			return Result{}, err

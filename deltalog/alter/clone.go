@@ -148,6 +148,7 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn) (err e
 	if tx.Table, err = meta.New(from.Protocol, metadata); err != nil {
 		return err
 	}
+	tx.Table = tx.Table.Respelt()
 	if err := tx.Table.CheckWritable(); err != nil {
 		return err
 	}

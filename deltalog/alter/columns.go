@@ -43,6 +43,8 @@ func AddColumns(parent string, columns ...schema.Field) Change {
 				return fmt.Errorf("cannot add column %s as NOT NULL: add it, fill it, then set NOT NULL", name)
 			case meta.IsComputed(column):
 				return fmt.Errorf("cannot add column %s: generated and identity columns are defined when a table is created", name)
+			case meta.HasDefault(column):
+				return fmt.Errorf("cannot add column %s with a default, which the existing rows would not get: add it, then set the default", name)
 			}
 			*siblings = append(*siblings, column)
 		}
@@ -217,7 +219,7 @@ func DropDefault(column string) Change {
 }
 
 // SetType widens a column, an array's element, or a map's key or value. The table
-// needs delta.enableTypeWidening=true.
+// needs delta.enableTypeWidening=true, except to give a VOID a type.
 func SetType(column string, to schema.Type) Change {
 	if err := (schema.Schema{{Name: column, Type: to}}).Validate(); err != nil {
 		return Change{edit: func(*alteration, *meta.Draft) error { return err }}
@@ -227,9 +229,15 @@ func SetType(column string, to schema.Type) Change {
 		switch rule := d.RuleUsing(p.names); {
 		case p.typ.Equal(to):
 			return nil
+		case p.typ.UserDefined != nil:
+			reason = "it has a user-defined type"
+		case p.typ.Kind == schema.Void && rule == "" && !meta.IsComputed(*p.field()):
+			// No file holds a value of it, so this is no change that readers must know of.
+			*p.typ = meta.Unmapped(schema.Schema{{Type: to}})[0].Type
+			return nil
 		case p.typ.Kind > schema.Variant:
 			reason = "name the part that changes, as in a.b, a.element, a.key or a.value"
-		case !meta.Widens(*p.typ, to):
+		case !meta.Widens(*p.typ, to) && p.typ.Kind != schema.Void:
 			reason = "that is no widening that the protocol allows"
 		case rule != "":
 			reason = rule + " uses it"

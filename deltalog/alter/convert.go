@@ -101,9 +101,12 @@ func (p *conversionPlan) fill(tx *commit.Txn, done []convertedTask) (result Conv
 	}
 	tx.Read.Log.KeepWithin(limit)
 	draft := meta.NewDraft()
-	draft.Schema, draft.PartitionBy = slices.Concat(columns, p.Partitions), p.Partitions.Names()
+	draft.Schema, draft.PartitionBy = meta.WithoutNestedNotNull(slices.Concat(columns, p.Partitions)), p.Partitions.Names()
 	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
 		return result, err
+	}
+	if err := tx.Table.CheckStorable(); err != nil {
+		return result, fmt.Errorf("the files cannot be adopted, so append them to a new table: %w", err)
 	}
 	result.Files, result.Bytes = int64(len(tx.Adds)), bytesOfFiles(tx.Adds)
 	partitionedBy, err := json.Marshal(append([]string{}, draft.PartitionBy...))

@@ -35,6 +35,8 @@ func locate(d *meta.Draft, text string) (p place, err error) {
 	fields := &d.Schema
 	for i, name := range names {
 		switch step := strings.ToLower(name); {
+		case i > 0 && p.typ.UserDefined != nil:
+			return p, fmt.Errorf("column %s has a user-defined type, whose parts cannot be changed", p)
 		case i == 0 || p.typ.Kind == schema.Struct:
 			if p.siblings, p.index, p.within = fields, fields.Index(name), nil; p.index < 0 {
 				return p, meta.NoColumn(names[:i+1], *fields)

@@ -39,10 +39,13 @@ func restoredDefinition(current, target *meta.Table) (*meta.Table, error) {
 		metadata.SchemaString = string(text)
 	}
 	restored, err := meta.New(current.Protocol, metadata)
-	if err == nil && restored.SameProtocol(current) && restored.SameMetadata(current) {
+	if err != nil {
+		return nil, err
+	}
+	if restored = restored.Respelt(); restored.SameProtocol(current) && restored.SameMetadata(current) {
 		return current, nil
 	}
-	return restored, err
+	return restored, nil
 }
 
 // checkFeatures refuses a definition or files that need a feature dropped since the target.

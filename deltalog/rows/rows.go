@@ -47,19 +47,21 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/write"
 )
 
 // batchRows is how many items Append converts at a time.
 const batchRows = 8192
 
-// Schema returns the columns of the struct type T.
+// Schema returns the columns of the struct type T. The members of a struct within
+// a slice or map are nullable, as a table cannot have NOT NULL there.
 func Schema[T any]() (schema.Schema, error) {
 	p, err := planOf[T]()
 	if err != nil {
 		return nil, err
 	}
-	return p.root.column.Fields.Clone(), nil
+	return meta.WithoutNestedNotNull(p.root.column.Fields), nil
 }
 
 // RecordBatch copies items into one Arrow batch, as an ingest.Appender takes.

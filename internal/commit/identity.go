@@ -54,6 +54,12 @@ func (t *Txn) renumber(ctx context.Context, head *state.Snapshot) error {
 	return nil
 }
 
+// onlyMovesMarks reports whether the commit has metadata only to say how far identity
+// columns have got. Spark's writers fail on metadata that is not tagged as such.
+func (t *Txn) onlyMovesMarks(parent *state.Snapshot) bool {
+	return len(t.Identities.Runs()) > 0 && t.Read.Exists() && t.Table.SameMetadata(t.Read.Table) && len(parent.Misspelt()) == 0
+}
+
 // recordMarks makes the commit's metadata say how far identity columns have got.
 func (t *Txn) recordMarks(parent *state.Snapshot, list []actions.Action) ([]actions.Action, error) {
 	runs := t.Identities.Runs()
@@ -64,7 +70,7 @@ func (t *Txn) recordMarks(parent *state.Snapshot, list []actions.Action) ([]acti
 	if parent.Exists() && table == t.Read.Table {
 		table = parent.Table
 	}
-	metadata, columns := table.Metadata, slices.Clone(table.Schema)
+	metadata, columns := table.Respelt().Metadata, slices.Clone(table.Schema)
 	for _, run := range runs {
 		i := columns.Index(run.Column)
 		columns[i] = columns[i].With(meta.IdentityMarkKey, run.Last)

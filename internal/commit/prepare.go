@@ -57,7 +57,7 @@ func (t *Txn) writes() []actions.Action {
 // new parent, so times and row ids are always those of the version that lands.
 func (t *Txn) prepare(ctx context.Context, parent *state.Snapshot, txnID string) ([]byte, error) {
 	now := parent.Log.Env.Now().UnixMilli()
-	info, err := t.commitInfo(txnID, now)
+	info, err := t.commitInfo(parent, txnID, now)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (t *Txn) prepare(ctx context.Context, parent *state.Snapshot, txnID string)
 	return actions.Encode(slices.Insert(list, 0, actions.Action{CommitInfo: info}))
 }
 
-func (t *Txn) commitInfo(txnID string, now int64) (actions.CommitInfo, error) {
+func (t *Txn) commitInfo(parent *state.Snapshot, txnID string, now int64) (actions.CommitInfo, error) {
 	// Spark's history fails on metrics that are not strings.
 	metrics := make(map[string]string, len(t.Metrics))
 	for name, count := range t.Metrics {
@@ -106,8 +106,15 @@ func (t *Txn) commitInfo(txnID string, now int64) (actions.CommitInfo, error) {
 	if t.UserMetadata != "" {
 		err = errors.Join(err, info.Set("userMetadata", t.UserMetadata))
 	}
+	tags := map[string]string{}
 	if t.Table.Properties.Bool(property.RowTracking) {
-		err = errors.Join(err, info.Set("tags", map[string]string{"delta.rowTracking.preserved": strconv.FormatBool(!t.CopiesRows)}))
+		tags["delta.rowTracking.preserved"] = strconv.FormatBool(!t.CopiesRows)
+	}
+	if t.onlyMovesMarks(parent) {
+		tags["delta.identity.schemaUpdate"] = "true"
+	}
+	if len(tags) > 0 {
+		err = errors.Join(err, info.Set("tags", tags))
 	}
 	return info, err
 }

@@ -196,6 +196,15 @@ func (t *Txn) Clustering() [][]schema.Field {
 	return t.Table.ClusteringColumns(configuration)
 }
 
+// CheckClustering refuses a definition that leaves a clustering column without statistics.
+func (t *Txn) CheckClustering() error {
+	if !t.Read.Exists() {
+		return t.Table.CheckClusteringStats(t.Clustering(), nil, nil)
+	}
+	before, _ := t.Read.Domain(meta.ClusteringDomain)
+	return t.Table.CheckClusteringStats(t.Clustering(), t.Read.Table, t.Read.ClusteringColumns(before))
+}
+
 // isBlind reports whether the transaction only adds files, having read none.
 func (t *Txn) isBlind() bool { return len(t.filters) == 0 && len(t.Removes) == 0 }
 

@@ -22,7 +22,8 @@ type Options struct {
 	// Deep reads every data file, and checks every checkpoint.
 	Deep bool
 	// Repair rebuilds bad checkpoints and checksums, gives up lost commits at the
-	// end of the log, and pins a clone's files in a source that is an allowed location.
+	// end of the log, respells properties, and pins a clone's files in a source that
+	// is an allowed location.
 	Repair bool
 	// RemoveLost takes files that no longer exist out of the table, and with them their rows.
 	RemoveLost bool
@@ -104,6 +105,9 @@ func Check(ctx context.Context, table *deltalog.Table, options Options) (_ *Repo
 	}
 	if e.Damaged() || latest.CheckWritable() != nil {
 		return e.Report, nil
+	}
+	if err := e.checkSpelling(ctx, latest); err != nil {
+		return nil, err
 	}
 	return e.Report, e.checkHealth(ctx, latest)
 }

@@ -46,10 +46,10 @@ func (t *Table) Draft() *Draft {
 	return d
 }
 
-// SetProperties takes properties as a user spells them.
+// SetProperties takes properties as a user spells them. It refuses the keys that the engine maintains.
 func (d *Draft) SetProperties(given map[string]string) error {
 	for _, spelt := range slices.Sorted(maps.Keys(given)) {
-		key, err := property.Spell(spelt)
+		key, err := property.SpellSettable(spelt)
 		if err != nil {
 			return err
 		}
@@ -107,10 +107,13 @@ func (d *Draft) Finish(surroundings *env.Env) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.base != nil && table.SameProtocol(d.base) && table.SameMetadata(d.base) {
+	if table = table.Respelt(); d.base != nil && table.SameProtocol(d.base) && table.SameMetadata(d.base) {
 		return d.base, nil
 	}
 	if err := table.checkFilledColumns(d.base); err != nil {
+		return nil, err
+	}
+	if err := table.checkFlaws(d.base); err != nil {
 		return nil, err
 	}
 	if err := table.checkIceberg(d.base); err != nil {
@@ -157,7 +160,7 @@ func (d *Draft) checkColumns() error {
 	if !slices.ContainsFunc(d.Schema, stored) {
 		return errors.New("a table needs a column that is neither a partition column nor of type VOID")
 	}
-	for _, reserved := range []string{"_change_type", "_commit_version", "_commit_timestamp"} {
+	for _, reserved := range changeColumns {
 		if d.Properties.Bool(property.ChangeDataFeed) && d.Schema.Index(reserved) >= 0 {
 			return fmt.Errorf("a table with a change data feed cannot have a column named %s", reserved)
 		}
@@ -203,24 +206,25 @@ func (d *Draft) usedFeatures() []string {
 	}
 	p := d.Properties
 	uses := map[string]bool{
-		features.AppendOnly:        p.Bool(property.AppendOnly),
-		features.ChangeDataFeed:    p.Bool(property.ChangeDataFeed),
-		features.CheckConstraints:  len(p.Constraints()) > 0,
-		features.ColumnDefaults:    hasKey(DefaultKey),
-		features.ColumnMapping:     !p.Is(property.ColumnMapping, "none"),
-		features.DeletionVectors:   p.Bool(property.DeletionVectors),
-		features.GeneratedColumns:  hasKey(GenerationKey),
-		features.IcebergCompatV1:   p.Bool(property.IcebergCompatV1),
-		features.IcebergCompatV2:   p.Bool(property.IcebergCompatV2),
-		features.IdentityColumns:   hasKey(IdentityKey),
-		features.InCommitTimestamp: p.Bool(property.InCommitTimestamps),
-		features.Invariants:        hasKey(InvariantKey) || AnyField(d.Schema, func(f schema.Field) bool { return !f.Nullable }),
-		features.RowTracking:       p.Bool(property.RowTracking),
-		features.TimestampNTZ:      hasKind(schema.TimestampNTZ),
-		features.TypeWidening:      p.Bool(property.TypeWidening) || hasKey(TypeChangesKey),
-		features.V2Checkpoint:      p.Is(property.CheckpointPolicy, "v2"),
-		features.VariantShredding:  p.Bool(property.VariantShredding),
-		features.VariantType:       hasKind(schema.Variant),
+		features.AppendOnly:            p.Bool(property.AppendOnly),
+		features.ChangeDataFeed:        p.Bool(property.ChangeDataFeed),
+		features.CheckConstraints:      len(p.Constraints()) > 0,
+		features.ColumnDefaults:        hasKey(DefaultKey),
+		features.ColumnMapping:         !p.Is(property.ColumnMapping, "none"),
+		features.DeletionVectors:       p.Bool(property.DeletionVectors),
+		features.GeneratedColumns:      hasKey(GenerationKey),
+		features.IcebergCompatV1:       p.Bool(property.IcebergCompatV1),
+		features.IcebergCompatV2:       p.Bool(property.IcebergCompatV2),
+		features.IdentityColumns:       hasKey(IdentityKey),
+		features.InCommitTimestamp:     p.Bool(property.InCommitTimestamps),
+		features.Invariants:            hasKey(InvariantKey) || AnyField(d.Schema, func(f schema.Field) bool { return !f.Nullable }),
+		features.MaterializePartitions: p.Bool(property.MaterializePartitions),
+		features.RowTracking:           p.Bool(property.RowTracking),
+		features.TimestampNTZ:          hasKind(schema.TimestampNTZ),
+		features.TypeWidening:          p.Bool(property.TypeWidening) || hasKey(TypeChangesKey),
+		features.V2Checkpoint:          p.Is(property.CheckpointPolicy, "v2"),
+		features.VariantShredding:      p.Bool(property.VariantShredding),
+		features.VariantType:           hasKind(schema.Variant),
 	}
 	maps.DeleteFunc(uses, func(_ string, used bool) bool { return !used })
 	return slices.Sorted(maps.Keys(uses))
@@ -250,6 +254,9 @@ func (d *Draft) assignPhysicalNames(protocol actions.Protocol, surroundings *env
 		}
 		return false
 	})
+	// A new table has no file with an earlier column of the same name. So its columns
+	// are stored under their own, where readers that ignore the mapping find them.
+	ownNames := d.base == nil && !AnyField(d.Schema, func(f schema.Field) bool { return f.Metadata[PhysicalNameKey] != nil })
 	d.Schema = MapFields(d.Schema, func(field schema.Field) schema.Field {
 		if field.Metadata[ColumnIDKey] == nil {
 			lastID++
@@ -259,10 +266,12 @@ func (d *Draft) assignPhysicalNames(protocol actions.Protocol, surroundings *env
 		case d.base != nil && !wasMapped:
 			// The files that exist know the column by its present name.
 			return field.With(PhysicalNameKey, field.Name)
-		case field.Metadata[PhysicalNameKey] == nil:
-			return field.With(PhysicalNameKey, "col-"+surroundings.UUID().String())
+		case field.Metadata[PhysicalNameKey] != nil:
+			return field
+		case ownNames && !containsFold(changeColumns, field.Name):
+			return field.With(PhysicalNameKey, field.Name)
 		}
-		return field
+		return field.With(PhysicalNameKey, "col-"+surroundings.UUID().String())
 	})
 	if d.Properties.Bool(property.IcebergCompatV2) {
 		d.Schema = MapFields(d.Schema, func(field schema.Field) schema.Field { return withNestedIDs(field, &lastID) })

@@ -15,15 +15,15 @@ import (
 // columnLists are the properties that hold column names with commas between.
 var columnLists = []string{property.StatsColumns, BloomColumns}
 
-// AlterProperties is SetProperties for a table that exists. It refuses the keys
-// that the engine maintains, and asks for the features that the others need.
+// AlterProperties is SetProperties for a table that exists. It asks for the
+// features that the properties need.
 func (d *Draft) AlterProperties(given map[string]string) error {
 	if err := d.SetProperties(given); err != nil {
 		return err
 	}
 	without := Draft{Schema: d.Schema, Properties: maps.Clone(d.Properties)}
 	for _, spelt := range slices.Sorted(maps.Keys(given)) {
-		key, err := property.SpellSettable(spelt)
+		key, err := property.Spell(spelt)
 		if err != nil {
 			return err
 		}
@@ -68,6 +68,46 @@ func (d *Draft) Relist(column []string, newName string) {
 			d.Properties[key] = strings.Join(kept, ",")
 		}
 	}
+}
+
+// ReplaceSchema gives the draft other columns. Those that go are no longer listed in
+// properties, and those that keep their name and type keep their mapping, as in Spark.
+func (d *Draft) ReplaceSchema(input schema.Schema) {
+	for path := range Paths(d.Schema) {
+		names := schema.Schema(path).Names()
+		later, err := Resolve(input, names)
+		if err != nil || takesStats(path[len(path)-1].Type) && !takesStats(later[len(later)-1].Type) {
+			d.Relist(names, "")
+		}
+	}
+	replaced := input.Clone()
+	for i, field := range replaced {
+		if j := d.Schema.Index(field.Name); j >= 0 && d.Schema[j].Type.Equal(field.Type) {
+			copyMapping(&replaced[i], d.Schema[j])
+		}
+	}
+	d.Schema = replaced
+}
+
+// copyMapping gives a field the ids and physical names of another of the same type.
+func copyMapping(to *schema.Field, from schema.Field) {
+	for _, key := range []string{ColumnIDKey, PhysicalNameKey, NestedIDsKey} {
+		if value := from.Metadata[key]; value != nil {
+			*to = to.With(key, value)
+		}
+	}
+	var within func(to, from *schema.Type)
+	within = func(to, from *schema.Type) {
+		if to == nil {
+			return
+		}
+		within(to.Key, from.Key)
+		within(to.Elem, from.Elem)
+		for i := range to.Fields {
+			copyMapping(&to.Fields[i], from.Fields[i])
+		}
+	}
+	within(&to.Type, &from.Type)
 }
 
 func typeChanges(field schema.Field) (changes []TypeChange) {
@@ -121,6 +161,7 @@ func (d *Draft) widenType(path []string, field *schema.Field, within []string, p
 		d.widenType(path, field, append(slices.Clip(within), step), member, given)
 	}
 	switch {
+	case place.UserDefined != nil:
 	case place.Kind == schema.Struct:
 		d.widenFields(slices.Concat(path, within), place.Fields, given.Fields)
 	case place.Kind == schema.Array && given.Kind == schema.Array:

@@ -85,25 +85,37 @@ func yieldPaths(parents []schema.Field, columns schema.Schema, yield func([]sche
 
 // AnyField reports whether a field at any depth, also within arrays and maps, passes a test.
 func AnyField(columns schema.Schema, test func(schema.Field) bool) bool {
-	return AnyType(columns, func(t schema.Type) bool { return slices.ContainsFunc(t.Fields, test) })
+	return AnyType(columns, func(t schema.Type) bool { return t.UserDefined == nil && slices.ContainsFunc(t.Fields, test) })
 }
 
 // AnyType reports whether a type at any depth passes a test. The columns
 // themselves count as a struct.
 func AnyType(columns schema.Schema, test func(schema.Type) bool) bool {
-	var within func(t schema.Type) bool
-	within = func(t schema.Type) bool {
-		return test(t) || t.Key != nil && within(*t.Key) || t.Elem != nil && within(*t.Elem) ||
-			slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return within(f.Type) })
+	return anyWithin(schema.Type{Kind: schema.Struct, Fields: columns}, test)
+}
+
+// anyWithin tests a type and its parts. Those of a user-defined type are not the table's.
+func anyWithin(t schema.Type, test func(schema.Type) bool) bool {
+	if passes := test(t); passes || t.UserDefined != nil {
+		return passes
 	}
-	return within(schema.Type{Kind: schema.Struct, Fields: columns})
+	return t.Key != nil && anyWithin(*t.Key, test) || t.Elem != nil && anyWithin(*t.Elem, test) ||
+		slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return anyWithin(f.Type, test) })
+}
+
+// inUserDefined reports whether a path leads to a part of a user-defined type.
+func inUserDefined(path []schema.Field) bool {
+	return slices.ContainsFunc(path[:len(path)-1], func(f schema.Field) bool { return f.Type.UserDefined != nil })
 }
 
 // MapFields returns a copy in which change has been applied to the fields at
-// every depth, each before its members.
+// every depth, each before its members, but not within user-defined types.
 func MapFields(columns schema.Schema, change func(schema.Field) schema.Field) schema.Schema {
 	var within func(t schema.Type) schema.Type
 	within = func(t schema.Type) schema.Type {
+		if t.UserDefined != nil {
+			return t
+		}
 		if t.Key != nil {
 			t.Key = new(within(*t.Key))
 		}
@@ -134,7 +146,11 @@ func Merge(table, input schema.Schema) schema.Schema {
 	return merged
 }
 
-func newcomer(field schema.Field) schema.Field { return Unmapped(Nullable(schema.Schema{field}))[0] }
+func newcomer(field schema.Field) schema.Field {
+	added := schema.Type{Kind: schema.Struct, Fields: Unmapped(schema.Schema{field})}
+	relax(&added, true, true)
+	return added.Fields[0]
+}
 
 // Unmapped drops the ids, physical names and type changes that fields have in
 // another table, which here may be those of different columns.

@@ -66,7 +66,7 @@ func (t *Table) SameButForMarks(other *Table) bool {
 		text, _ := MapFields(t.Schema, func(f schema.Field) schema.Field { return f.With(IdentityMarkKey, nil) }).MarshalJSON()
 		return string(text)
 	}
-	return unmarked(t) == unmarked(other) && slices.Equal(t.Partitions, other.Partitions) && maps.Equal(t.Properties, other.Properties)
+	return unmarked(t) == unmarked(other) && slices.Equal(t.Partitions, other.Partitions) && maps.Equal(t.Respelt().Properties, other.Respelt().Properties)
 }
 
 // SameRules is SameMetadata, except that identity columns may have generated other values.

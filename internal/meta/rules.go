@@ -72,6 +72,8 @@ func (t *Table) checkFilled(field schema.Field) error {
 	switch {
 	case AnyField(schema.Schema{{Type: field.Type}}, IsComputed):
 		return errors.New("only a top-level column can be a generated or identity column")
+	case AnyField(schema.Schema{{Type: field.Type}}, HasDefault):
+		return errors.New("only a top-level column can have a default")
 	case len(keys) == 0:
 		return nil
 	case len(keys) > 1:
@@ -98,6 +100,9 @@ func IsComputed(field schema.Field) bool {
 	return field.Metadata[GenerationKey] != nil || field.Metadata[IdentityKey] != nil
 }
 
+// HasDefault reports whether a field has a default.
+func HasDefault(field schema.Field) bool { return field.Metadata[DefaultKey] != nil }
+
 func (t *Table) checkIdentity(field schema.Field) error {
 	switch identity, ok := IdentityOf(field); {
 	case field.Type.Kind != schema.Long:
@@ -116,9 +121,6 @@ func (t *Table) checkFill(field schema.Field, text string, isDefault bool) error
 		return err
 	}
 	bound, err := expr.Bind(parsed, expr.Relation{Schema: t.Schema})
-	if err == nil {
-		bound, err = bound.CastTo(field.Type)
-	}
 	if err != nil {
 		return err
 	}
@@ -129,14 +131,29 @@ func (t *Table) checkFill(field schema.Field, text string, isDefault bool) error
 			return fmt.Errorf("it uses %s, which is itself generated or an identity column", schema.QuoteName(used.Name))
 		}
 	}
-	if isDefault {
-		// Only evaluation shows a constant that its column cannot hold.
-		if bound, err = expr.Bind(parsed); err == nil {
-			bound, err = bound.CastTo(field.Type)
-		}
-		if err == nil {
-			_, err = bound.Eval(nil, 1)
-		}
+	switch {
+	case isDefault:
+		return checkDefault(field, parsed)
+	case anyWithin(field.Type, func(t schema.Type) bool { return t.Kind == schema.Variant }):
+		return errors.New("a VARIANT cannot be generated")
+	case !bound.Type().Equal(field.Type):
+		return fmt.Errorf("it gives %s, and the column is %s: CAST it, or change the column's type", bound.Type(), field.Type)
+	}
+	return parsed.CheckGenerating(t.Schema)
+}
+
+// checkDefault evaluates a default, as only that shows a constant that its column cannot hold.
+func checkDefault(field schema.Field, parsed *expr.Expr) error {
+	bound, err := expr.Bind(parsed)
+	if err == nil {
+		bound, err = bound.CastTo(field.Type)
+	}
+	if err != nil {
+		return err
+	}
+	value, err := bound.Eval(nil, 1)
+	if err == nil && field.Type.Kind == schema.Variant && value.IsValid(0) {
+		return errors.New("the protocol lets a VARIANT default only to NULL")
 	}
 	return err
 }

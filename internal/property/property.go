@@ -32,6 +32,7 @@ const (
 	IsolationLevel           = "delta.isolationLevel"
 	LogCleanup               = "delta.enableExpiredLogCleanup"
 	LogRetention             = "delta.logRetentionDuration"
+	MaterializePartitions    = "delta.enableMaterializePartitionColumnsFeature"
 	MaxColumnID              = "delta.columnMapping.maxColumnId"
 	MinReaderVersion         = "delta.minReaderVersion"
 	MinWriterVersion         = "delta.minWriterVersion"
@@ -46,6 +47,7 @@ const (
 	StatsAsStruct            = "delta.checkpoint.writeStatsAsStruct"
 	StatsColumns             = "delta.dataSkippingStatsColumns"
 	StringPrefix             = "delta.dataSkippingStringPrefixLength"
+	SymlinkManifests         = "delta.compatibility.symlinkFormatManifest.enabled"
 	TargetFileSize           = "delta.targetFileSize"
 	TombstoneRetention       = "delta.deletedFileRetentionDuration"
 	TransactionRetention     = "delta.setTransactionRetentionDuration"
@@ -83,6 +85,7 @@ var known = map[string]spec{
 	IsolationLevel:           {"Serializable", oneOf("Serializable", "WriteSerializable")},
 	LogCleanup:               {"true", isBool},
 	LogRetention:             {"interval 30 days", isInterval},
+	MaterializePartitions:    {"false", isBool},
 	MaxColumnID:              {"0", atLeast(0)},
 	MinReaderVersion:         {"1", oneOf("1", "2", "3")},
 	MinWriterVersion:         {"2", oneOf("1", "2", "3", "4", "5", "6", "7")},
@@ -97,6 +100,7 @@ var known = map[string]spec{
 	StatsAsStruct:            {"false", isBool},
 	StatsColumns:             {},
 	StringPrefix:             {"32", atLeast(0)},
+	SymlinkManifests:         {"false", isBool},
 	TargetFileSize:           {"128mb", isSize},
 	TombstoneRetention:       {"interval 1 week", isInterval},
 	TransactionRetention:     {"", isInterval},
@@ -105,12 +109,12 @@ var known = map[string]spec{
 	WritePartitionColumns:    {"false", isBool},
 
 	// Other engines act on these.
-	"delta.autoOptimize.optimizeWrite":                  {"", isBool},
-	CheckpointRetention:                                 {"interval 2 days", isInterval},
-	"delta.compatibility.symlinkFormatManifest.enabled": {"", isBool},
-	"delta.parquet.format.version":                      {"", isParquetVersion},
-	UniversalFormats:                                    {"", listOf("iceberg", "hudi")},
-	"delta.tuneFileSizesForRewrites":                    {"", isBool},
+	"delta.autoOptimize.optimizeWrite":                   {"", isBool},
+	CheckpointRetention:                                  {"interval 2 days", isInterval},
+	"delta.dropFeatureTruncateHistory.retentionDuration": {"", isInterval},
+	"delta.parquet.format.version":                       {"", isParquetVersion},
+	UniversalFormats:                                     {"", listOf("iceberg", "hudi")},
+	"delta.tuneFileSizesForRewrites":                     {"", isBool},
 }
 
 // Map is a table's configuration. A getter gives the default for a key that is
@@ -137,8 +141,7 @@ func (m Map) Means(key, value string) bool {
 	other := Map{key: value}
 	ours, isInterval := m.Duration(key)
 	theirs, _ := other.Duration(key)
-	size, sizeErr := ParseSize(value)
-	return other.Check() == nil && (m.Is(key, other.Text(key)) || isInterval && ours == theirs || sizeErr == nil && size == m.Int(key))
+	return other.Check() == nil && (SpellValue(key, m.Text(key)) == SpellValue(key, value) || isInterval && ours == theirs)
 }
 
 // Bool returns a property that is true or false.
@@ -202,7 +205,7 @@ func IsMaintained(key string) bool {
 func SpellSettable(given string) (string, error) {
 	key, err := Spell(given)
 	if IsMaintained(key) {
-		return "", fmt.Errorf("table property %s is maintained by the engine, and cannot be changed", key)
+		return "", fmt.Errorf("table property %s is maintained by the engine, and cannot be set", key)
 	}
 	return key, err
 }

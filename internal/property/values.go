@@ -25,13 +25,17 @@ func oneOf(words ...string) func(string) error {
 // listOf accepts any number of the words, with commas between.
 func listOf(words ...string) func(string) error {
 	return func(value string) error {
-		for _, item := range strings.FieldsFunc(value, func(c rune) bool { return c == ',' || c == ' ' }) {
+		for _, item := range splitList(value) {
 			if err := oneOf(words...)(item); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+}
+
+func splitList(value string) []string {
+	return strings.FieldsFunc(value, func(c rune) bool { return c == ',' || c == ' ' })
 }
 
 func atLeast(least int64) func(string) error {

@@ -90,8 +90,19 @@ func (r *Resolver) Name(logPath string) (name string, inside bool) {
 	return r.root.nameOf(r.locate(logPath))
 }
 
-// Absolute returns the URI by which another table's log can name the file.
-func (r *Resolver) Absolute(logPath string) string { return EncodePath(r.locate(logPath).String()) }
+// Absolute returns the URI by which another table's log can name the file. Its scheme
+// and host are spelt as they were given, as Hadoop picks its driver by them.
+func (r *Resolver) Absolute(logPath string) string {
+	at, given := r.locate(logPath), logPath
+	if _, absolute := splitURL(logPath); !absolute {
+		given = r.store.URL()
+	}
+	if scheme, rest, hasHost := strings.Cut(given, "://"); hasHost && at.host != "" {
+		at.scheme = strings.ToLower(scheme)
+		at.host, _, _ = strings.Cut(rest, "/")
+	}
+	return EncodePath(at.String())
+}
 
 // Identity is the same for the spellings of a path that name one file.
 func (r *Resolver) Identity(logPath string) string {

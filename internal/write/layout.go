@@ -30,22 +30,23 @@ type layout struct {
 	statsPaths [][]schema.Field
 	targetSize int64
 	dir        string
+	// unstorable is why the table can get no rows, or nil.
+	unstorable error
 }
 
 func newLayout(table *meta.Table, options Options) *layout {
-	l := &layout{table: table, targetSize: options.TargetSize, dir: options.Dir}
+	l := &layout{table: table, targetSize: options.TargetSize, dir: options.Dir, unstorable: table.CheckStorable()}
 	if l.targetSize <= 0 {
 		l.targetSize = table.Properties.Int(property.TargetFileSize)
 	}
-	iceberg := table.IcebergCompat() > 0
-	materialize := table.Has(features.MaterializePartitions) || table.Properties.Bool(property.WritePartitionColumns)
+	materialize := table.IcebergCompat() > 0 || table.Has(features.MaterializePartitions) || table.Properties.Bool(property.WritePartitionColumns)
 	for i, field := range slices.Concat(table.Schema, options.Hidden) {
-		if materialize && !iceberg || !slices.Contains(table.Partitions, i) {
+		if !slices.Contains(table.Partitions, i) {
 			l.stored, l.columns = append(l.stored, i), append(l.columns, field)
 		}
 	}
-	if iceberg {
-		// Iceberg wants the partition columns in the files, after the others.
+	if materialize {
+		// The protocol wants the partition columns after the others.
 		for _, i := range table.Partitions {
 			l.stored, l.columns = append(l.stored, i), append(l.columns, table.Schema[i])
 		}

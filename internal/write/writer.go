@@ -111,6 +111,9 @@ func (w *Writer) Write(columns []arrow.Array, rows int) error {
 	if err := w.ctx.Err(); err != nil || rows == 0 {
 		return err
 	}
+	if w.layout.unstorable != nil {
+		return w.layout.unstorable
+	}
 	stored := make([]arrow.Array, len(w.layout.stored))
 	for i, position := range w.layout.stored {
 		stored[i] = columns[position]
