@@ -55,6 +55,7 @@ cross:
 
 # Needs python3, npm and micromamba. PYTEST_FLAGS='-k s3' selects tests.
 interop: export AZURITE = $(DELTA_TOOLS)/azurite/node_modules/.bin/azurite-blob
+interop: export DUCKDB_PYTHON = $(DELTA_TOOLS)/duckdb/bin/python
 interop: export FAKE_GCS_SERVER = $(DELTA_TOOLS)/gcs/fake-gcs-server
 interop interop-spark: export DYNALITE = $(DELTA_TOOLS)/dynalite/node_modules/.bin/dynalite
 interop: tools build

@@ -12,7 +12,9 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/internal/readers"
 )
 
 type description struct {
@@ -27,13 +29,14 @@ type description struct {
 	PartitionColumns []string          `json:"partitionColumns"`
 	Properties       map[string]string `json:"properties"`
 	Protocol         actions.Protocol  `json:"protocol"`
+	Readers          []readers.Verdict `json:"readers"`
 }
 
 func newDescribeCommand(app *app) *cobra.Command {
 	var at atFlags
 	cmd := &cobra.Command{
 		Use:   "describe TABLE",
-		Short: "Print the version, size, schema, properties and protocol",
+		Short: "Print the version, size, schema, properties, protocol and readers",
 		Example: `  deltactl describe ./orders
   deltactl describe s3://lake/orders --timestamp 2025-03-01 --format json`,
 		Args: operands("TABLE"),
@@ -49,7 +52,7 @@ func newDescribeCommand(app *app) *cobra.Command {
 			d := description{
 				Location: table.URL(), ID: metadata.ID, Name: metadata.Name, Description: metadata.Description,
 				Version: snapshot.Version(), Files: totals.Files, Bytes: totals.Bytes,
-				Schema: snapshot.Schema(), Protocol: snapshot.Protocol(),
+				Schema: snapshot.Schema(), Protocol: snapshot.Protocol(), Readers: readers.Judge(bridge.Snapshot(snapshot).Table),
 				// Scripts get [] and {} for these two, never null.
 				PartitionColumns: append([]string{}, metadata.PartitionColumns...),
 				Properties:       map[string]string{},
@@ -82,5 +85,11 @@ func (d description) text() string {
 	facts.Add("Protocol", fmt.Sprintf("reader %d, writer %d", d.Protocol.MinReaderVersion, d.Protocol.MinWriterVersion))
 	facts.Add("Reader features", strings.Join(d.Protocol.ReaderFeatures, ", "))
 	facts.Add("Writer features", strings.Join(d.Protocol.WriterFeatures, ", "))
+	verdicts := map[bool][]string{}
+	for _, verdict := range d.Readers {
+		verdicts[verdict.Reads] = append(verdicts[verdict.Reads], verdict.String())
+	}
+	facts.Add("Readable by", verdicts[true]...)
+	facts.Add("Not readable by", verdicts[false]...)
 	return facts.String()
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import Any
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder, write_deltalake
 from pyarrow import fs
+
+SHUT_OUT = re.compile(rb"(?m)^.*this change shuts out a reader.*\n")
 
 
 def tool(variable: str) -> str:
@@ -37,9 +40,9 @@ class Table:
         return subprocess.run(line, input=stdin, env=env, capture_output=True, timeout=300, check=False)
 
     def run(self, command: str, *args: str | int | Path, stdin: bytes = b"") -> bytes:
-        """Runs deltactl, which must succeed without a warning."""
+        """Runs deltactl, which must succeed without a warning but that other readers are shut out."""
         done = self.attempt(command, *args, stdin=stdin)
-        if done.returncode != 0 or done.stderr:
+        if done.returncode != 0 or SHUT_OUT.sub(b"", done.stderr):
             raise AssertionError(f"deltactl {command} {args}: status {done.returncode}: {done.stderr.decode()}")
         return done.stdout
 

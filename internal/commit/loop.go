@@ -144,6 +144,7 @@ func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *st
 	if err != nil {
 		return nil, unknown(err)
 	}
+	t.reportShutOut(ctx)
 	t.committer.follow(next)
 	return next, nil
 }

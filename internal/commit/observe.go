@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/conflict"
+	"github.com/delta/delta/internal/readers"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/telemetry"
 )
@@ -51,4 +52,14 @@ func (o *observer) end(ctx context.Context, result Result, err error) {
 	o.log.Logger.LogAttrs(ctx, slog.LevelDebug, "commit ended",
 		slog.String("table", o.log.Store.URL()), slog.String("operation", o.operation), slog.String("outcome", string(outcome)),
 		slog.Int64("version", version), slog.Int("retries", o.retries), slog.Duration("duration", took))
+}
+
+// reportShutOut names the other engines that the committed definition has cost the table.
+func (t *Txn) reportShutOut(ctx context.Context) {
+	if !t.Read.Exists() || t.Table == t.Read.Table {
+		return
+	}
+	for _, lost := range readers.ShutOut(t.Read.Table, t.Table) {
+		t.Read.Log.Logger.WarnContext(ctx, "this change shuts out a reader: "+lost.String(), "table", t.Read.Log.Store.URL())
+	}
 }
