@@ -107,3 +107,14 @@ func TestEqualKeysOnBothSidesAreNotPairedOneByOne(t *testing.T) {
 		t.Fatalf("%+v", r)
 	}
 }
+
+func TestAJoinComparesAColumnWithDoubleQuotedText(t *testing.T) {
+	const ddl = "id INT, kind STRING, n INT"
+	for _, test := range []string{`s.kind = "id"`, `t.kind = "id"`, `"id" = s.kind`} {
+		table := tt.Create(t, logstore.Memory(), ddl)
+		tt.Append(t, table, `1,"id",0`, `2,"other",0`)
+		source := tt.Rows(t, ddl, `1,"id",1`, `2,"other",1`)
+		tt.Must(dml.Merge(t.Context(), table, source, sql("t.id = s.id AND "+test), []dml.Clause{dml.MatchedUpdateAll()}, nil))(t)
+		tt.Holds(t, table, `1,"id",1`, `2,"other",0`)
+	}
+}

@@ -39,7 +39,7 @@ func newBound(source *Expr, root *node, inputs schema.Schema) *Bound {
 	return &Bound{source, root, inputs, slices.Sorted(maps.Keys(columns)), paths.paths}
 }
 
-// Expr returns the expression with the types of its parameters settled.
+// Expr returns the expression with its parameters and quotes settled, so that a part of it can be bound alone.
 func (b *Bound) Expr() *Expr { return b.source }
 
 // Type returns the type of the result.

@@ -28,16 +28,17 @@ func (e *Expr) isPresent() bool {
 	return e.syntax == callSyntax && len(e.args) == 0 && slices.Contains(clockFunctions, strings.ToLower(e.name))
 }
 
-func (e *Expr) isOpenParameter() bool { return e.given != nil }
+func (e *Expr) isUnsettled() bool { return e.given != nil || e.doubleQuoted }
 
 // settle gives each time and float parameter the form in which the columns
 // beside it would have stored it, so that a value finds the row that it wrote.
+// A double-quoted string, which has been checked by now, becomes a plain one.
 // Clock is the kind of time that the surroundings ask for.
 func (b *binder) settle(e *Expr, clock schema.Kind) *Expr {
-	if !e.contains((*Expr).isOpenParameter) {
+	if !e.contains((*Expr).isUnsettled) {
 		return e
 	}
-	if e.isOpenParameter() {
+	if e.isUnsettled() {
 		return e.asClock(clock)
 	}
 	if e.isCondition() {
