@@ -38,6 +38,8 @@ func (t *Txn) renumber(ctx context.Context, head *state.Snapshot) error {
 	if !head.Exists() || t.Table != t.Read.Table {
 		return nil
 	}
+	taken := &conflict.Error{Kind: conflict.MetadataChanged, Winner: head.Version}
+	generated := t.Identities.Count()
 	for _, run := range t.Identities.Runs() {
 		column, _ := meta.IdentityOf(head.Schema[head.Schema.Index(run.Column)])
 		first, _, err := column.Run(run.Count)
@@ -46,9 +48,13 @@ func (t *Txn) renumber(ctx context.Context, head *state.Snapshot) error {
 			return err
 		case first == run.First:
 		case t.Renumber == nil:
-			return &conflict.Error{Kind: conflict.MetadataChanged, Winner: head.Version}
+			return taken
 		default:
-			return t.Renumber(ctx, head.Table)
+			// A value that a row gave may lie among the generated ones, and must not change with them.
+			if err = t.Renumber(ctx, head.Table); err == nil && t.Identities.Count() != generated {
+				return taken
+			}
+			return err
 		}
 	}
 	return nil

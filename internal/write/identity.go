@@ -31,6 +31,14 @@ func (ids *Identities) Runs() []IdentityRun {
 	return slices.Clone(ids.runs)
 }
 
+// Count returns how many values have been handed out, in all columns.
+func (ids *Identities) Count() (count int64) {
+	for _, run := range ids.Runs() {
+		count += run.Count
+	}
+	return count
+}
+
 // Next returns the column's next values.
 func (ids *Identities) Next(column meta.Identity, rows int) (arrow.Array, error) {
 	builder := array.NewInt64Builder(memory.DefaultAllocator)
