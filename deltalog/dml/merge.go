@@ -126,6 +126,9 @@ func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err 
 		m.rules[matched][i].expectGaps()
 	}
 	if r.options.UniqueKeys && m.join.byKeys && len(m.join.keys) > 0 {
+		if err := m.checkKeysGiven(tx.Table.Schema); err != nil {
+			return nil, err
+		}
 		if err := m.checkUniqueKeys(); err != nil {
 			return nil, err
 		}

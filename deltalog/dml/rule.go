@@ -118,7 +118,7 @@ func (r *rule) prepareUpdate() (err error) {
 			if r.generated[i], err = write.Fill(r.table, field, r.now); err != nil {
 				return err
 			}
-		} else if r.values[i] == nil || keepsMembers(r.values[i]) {
+		} else if r.values[i] == nil || needsOldValue(r.values[i]) {
 			r.uses = append(r.uses, i)
 		}
 	}
@@ -126,8 +126,8 @@ func (r *rule) prepareUpdate() (err error) {
 	return err
 }
 
-// keepsMembers reports whether a value needs the old one even if the source's rows lack nothing.
-func keepsMembers(v value) bool {
+// needsOldValue reports whether a value needs the old one even if the source's rows lack nothing.
+func needsOldValue(v value) bool {
 	if c, isCopy := v.(copied); isCopy {
 		return c.byName && !c.bound.Type().Equal(c.to) && c.to.Kind == schema.Struct
 	}
@@ -142,14 +142,6 @@ func (r *rule) expectGaps() {
 			r.uses = append(r.uses, i)
 		}
 	}
-}
-
-// lacking returns the rows that do not give a column which the rule sets.
-func (r *rule) lacking(column int, rows rowSet) []int32 {
-	if c, isCopy := r.values[column].(copied); isCopy {
-		return c.lacking(rows)
-	}
-	return nil
 }
 
 func (r *rule) inColumn(column int, err error) error {
@@ -173,7 +165,7 @@ func (r *rule) insertedRows(rows rowSet) ([]arrow.Array, error) {
 		}
 		given, columns = append(given, made), append(columns, i)
 	}
-	return r.conformer.ApplyPartly(given, rows.len(), func(position int) []int32 { return r.lacking(columns[position], rows) })
+	return r.conformer.ApplyPartly(given, rows.len(), func(position int) []int32 { return r.values[columns[position]].lacking(rows) })
 }
 
 // updatedRows returns the table's columns as the rule leaves them.
@@ -203,7 +195,7 @@ func (r *rule) regenerate(column int, made []arrow.Array, rows rowSet) (arrow.Ar
 	if r.values[column] == nil {
 		return r.generated[column].Eval(made, rows.len())
 	}
-	gaps := r.lacking(column, rows)
+	gaps := r.values[column].lacking(rows)
 	if len(gaps) == 0 {
 		return made[column], nil
 	}

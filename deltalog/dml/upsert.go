@@ -13,6 +13,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/meta"
@@ -51,6 +52,30 @@ func (m *merge) checkNullKey(keys keyRows, row int) error {
 	}
 	return fault.New(ErrAmbiguous, "the key %s is not new, and has a null: join on the predicate %q to make it match, or on %q to insert every such row",
 		keys.describe(row), m.on, strings.ReplaceAll(m.on.String(), " <=> ", " = "))
+}
+
+// checkKeysGiven refuses a row that leaves its key for the table to fill in, as
+// the key would match nothing, and each repeat would insert the row again.
+func (m *merge) checkKeysGiven(table schema.Schema) error {
+	if !m.source.hasGaps {
+		return nil
+	}
+	bits := absent.Bits(m.source.columns, 0)
+	for b, err := range m.source.blocks() {
+		if err != nil {
+			return err
+		}
+		marks := b.Columns[len(m.source.columns)]
+		isLacked := func(column int) bool { return len(absent.Rows(marks, bits[column])) > 0 }
+		for _, key := range m.join.keys {
+			field := table[key.target.Columns()[0]]
+			if (meta.IsComputed(field) || meta.HasDefault(field)) && slices.ContainsFunc(key.source.Columns(), isLacked) {
+				return fmt.Errorf("a source row does not give the key column %s, which the table would fill in, so the row could never match: "+
+					"give the key in every row, or append such rows", schema.QuoteName(field.Name))
+			}
+		}
+	}
+	return nil
 }
 
 // checkUniqueKeys keeps 8 bytes for each source row, and compares only the keys whose hashes repeat.

@@ -18,6 +18,8 @@ import (
 // that it has, and is nil for new rows.
 type value interface {
 	eval(rows rowSet, old arrow.Array) (arrow.Array, error)
+	// lacking returns, in order, the rows that do not give it.
+	lacking(rows rowSet) []int32
 }
 
 // computed is the value of an expression.
@@ -34,6 +36,8 @@ func (c computed) eval(rows rowSet, _ arrow.Array) (arrow.Array, error) {
 	return expr.Convert(result, c.bound.Type(), c.to)
 }
 
+func (computed) lacking(rowSet) []int32 { return nil }
+
 // copied is a field of the source. What a row does not give, at any depth, stays as it was.
 type copied struct {
 	computed
@@ -45,7 +49,6 @@ type copied struct {
 	byName bool
 }
 
-// lacking returns the rows that do not give the field.
 func (c copied) lacking(rows rowSet) (gaps []int32) {
 	for _, bit := range c.bits {
 		gaps = append(gaps, absent.Rows(rows.columns[c.marks], bit)...)
@@ -95,21 +98,35 @@ type assembled struct {
 }
 
 func (a assembled) eval(rows rowSet, old arrow.Array) (_ arrow.Array, err error) {
+	if old == nil {
+		old = values.Repeat(a.to, nil, rows.len())
+	}
 	members := make([]arrow.Array, len(a.members))
 	for i, member := range a.members {
-		if old != nil {
-			members[i] = memberOf(old, i)
-		} else {
-			members[i] = values.Repeat(a.to.Fields[i].Type, nil, rows.len())
-		}
-		if member == nil {
+		if members[i] = memberOf(old, i); member == nil {
 			continue
 		}
 		if members[i], err = member.eval(rows, members[i]); err != nil {
 			return nil, err
 		}
 	}
-	return newStruct(a.to, members, func(int) bool { return true }), nil
+	return keepRows(newStruct(a.to, members, func(int) bool { return true }), old, a.lacking(rows)), nil
+}
+
+// lacking returns the rows that give none of the members that are set.
+func (a assembled) lacking(rows rowSet) []int32 {
+	gaps := others(nil, rows.len())
+	for _, member := range a.members {
+		if member == nil {
+			continue
+		}
+		own := member.lacking(rows)
+		gaps = slices.DeleteFunc(gaps, func(row int32) bool {
+			_, lacks := slices.BinarySearch(own, row)
+			return !lacks
+		})
+	}
+	return gaps
 }
 
 // memberOf returns a member of structs, which is null where they are.
