@@ -32,7 +32,7 @@ func (t *Table) IcebergCompat() int {
 func (t *Table) SharedWithIceberg() bool { return t.IcebergCompat() == 2 && t.asksForFormat("iceberg") }
 
 func (t *Table) asksForFormat(name string) bool {
-	formats := strings.FieldsFunc(strings.ToLower(t.Properties[property.UniversalFormats]), func(c rune) bool { return c == ',' || c == ' ' })
+	formats := property.SplitList(strings.ToLower(t.Properties[property.UniversalFormats]))
 	return slices.Contains(formats, name)
 }
 

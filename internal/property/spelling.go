@@ -33,7 +33,7 @@ func SpellValue(key, value string) string {
 		return strings.NewReplacer("write", "Write", "serializable", "Serializable").Replace(value)
 	}
 	var words []string
-	for _, word := range splitList(value) {
+	for _, word := range SplitList(value) {
 		if !slices.Contains(words, word) {
 			words = append(words, word)
 		}

@@ -25,7 +25,7 @@ func oneOf(words ...string) func(string) error {
 // listOf accepts any number of the words, with commas between.
 func listOf(words ...string) func(string) error {
 	return func(value string) error {
-		for _, item := range splitList(value) {
+		for _, item := range SplitList(value) {
 			if err := oneOf(words...)(item); err != nil {
 				return err
 			}
@@ -34,7 +34,8 @@ func listOf(words ...string) func(string) error {
 	}
 }
 
-func splitList(value string) []string {
+// SplitList returns the words of a value that lists some.
+func SplitList(value string) []string {
 	return strings.FieldsFunc(value, func(c rune) bool { return c == ',' || c == ' ' })
 }
 
