@@ -48,6 +48,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	root.SetArgs(args)
 	checkBuiltInArguments(root)
+	takeSingleValues(root)
 	command := root
 	err := func() (err error) {
 		defer fault.Recover(&err)

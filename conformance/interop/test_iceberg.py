@@ -140,3 +140,5 @@ def test_files_without_field_ids_are_read_by_the_name_mapping(table, iceberg):
     ours = by_id(table.scan())
     assert [(row["area"], row["labels"]) for row in ours] == [("eu", None), ("us", ["new"])]
     assert by_id(iceberg().scan().to_arrow()) == ours
+    table.run("alter", "drop-column", "area", "address.zip")
+    assert by_id(iceberg().scan().to_arrow()) == by_id(table.scan())

@@ -21,7 +21,7 @@ func newFiltered(tx *commit.Txn, name string, predicate *expr.Expr, clause Claus
 	if f.where, err = prune.New(tx.Table, predicate); err != nil {
 		return nil, err
 	}
-	if err := expr.CheckSelective(predicate); err != nil {
+	if err := expr.CheckSelective(predicate, expr.Relation{Schema: tx.Table.Schema}); err != nil {
 		return nil, err
 	}
 	if f.rule, err = newRule(tx, clause, scope{relations: []expr.Relation{{Schema: tx.Table.Schema}}}); err != nil {

@@ -118,3 +118,14 @@ func TestAJoinComparesAColumnWithDoubleQuotedText(t *testing.T) {
 		tt.Holds(t, table, `1,"id",1`, `2,"other",0`)
 	}
 }
+
+func TestQuotesAndKeywordsBesideOtherColumns(t *testing.T) {
+	table := tt.Create(t, logstore.Memory(), "id INT, c STRING, `current_date` DATE", `delta.constraints.theirs="c" <> 'bad'`)
+	tt.Append(t, table, `1,"DE","2020-01-01"`)
+	tt.Fails(t, failure(dml.Delete(t.Context(), table, sql("'c' <> 'DE' AND id > 0"), nil)), "names no column")
+	unmatched := []dml.Clause{dml.NotMatchedBySourceDelete()}
+	tt.Fails(t, failure(dml.Merge(t.Context(), table, tt.Rows(t, "c STRING", `"DE"`), sql(`t.c = "s.c"`), unmatched, nil)), "write `s`.`c` for a column")
+	tt.Fails(t, failure(dml.Update(t.Context(), table, dml.Assignments{"c": sql("'bad'")}, sql("true"), nil)), "constraint theirs")
+	tt.Must(dml.Update(t.Context(), table, dml.Assignments{"current_date": sql("current_date + 1")}, sql("current_date < current_date()"), nil))(t)
+	tt.Holds(t, table, `1,"DE","2020-01-02"`)
+}

@@ -31,7 +31,7 @@ type joinCondition struct {
 func newJoinCondition(table *meta.Table, on *expr.Expr, target, source expr.Relation) (*joinCondition, error) {
 	whole, err := expr.BindPredicate(on, target, source)
 	if err == nil {
-		err = expr.CheckSelective(on)
+		err = expr.CheckSelective(on, target, source)
 	}
 	if err != nil {
 		return nil, err

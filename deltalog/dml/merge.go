@@ -109,7 +109,7 @@ func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err 
 	if err := m.bind(tx); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(m.checkAllUsed(tx.Table.Schema), write.CheckWithheld(r.input.Schema(), tx.Table.Schema)); err != nil {
+	if err := cmp.Or(m.checkIgnored(tx.Table.Schema), m.checkAllUsed(tx.Table.Schema), write.CheckWithheld(r.input.Schema(), tx.Table.Schema)); err != nil {
 		return nil, err
 	}
 	if m.needsChanges() {
@@ -158,25 +158,6 @@ func (m *merge) bind(tx *commit.Txn) (err error) {
 			return fmt.Errorf("WHEN %s: %w", whenNames[clause.when], err)
 		}
 		m.rules[clause.when] = append(m.rules[clause.when], bound)
-	}
-	return nil
-}
-
-// ErrUnusedColumn means that a * would drop a column of the source, which may be misspelt.
-var ErrUnusedColumn = errors.New("nothing uses a column of the source")
-
-func (m *merge) checkAllUsed(table schema.Schema) error {
-	if !slices.ContainsFunc(m.clauses, func(c Clause) bool { return c.all }) {
-		return nil
-	}
-	used := m.scopes[matched].sourceColumns(m.join.reads)
-	for _, r := range slices.Concat(m.rules[matched], m.rules[notMatched]) {
-		used = append(used, r.sourceColumns(r.uses)...)
-	}
-	for i, field := range m.source.columns {
-		if table.Index(field.Name) < 0 && !slices.Contains(used, i) && !m.scopes[matched].ignores(field.Name) {
-			return fmt.Errorf("%w, and %w", ErrUnusedColumn, meta.NoColumn([]string{field.Name}, table))
-		}
 	}
 	return nil
 }

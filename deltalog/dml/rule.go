@@ -73,7 +73,7 @@ func newRule(tx *commit.Txn, clause Clause, sees scope) (*rule, error) {
 		}
 	}
 	if err == nil && clause.action != inserts {
-		err = expr.CheckSelective(condition)
+		err = expr.CheckSelective(condition, r.relations...)
 	}
 	switch {
 	case err != nil || clause.action == deletes:

@@ -148,3 +148,21 @@ func (l *layout) findLeaves(fields schema.Schema, within []string) {
 		}
 	}
 }
+
+// withDropped keeps the names of dropped columns in a mapping. Older files still have them, and
+// PyIceberg refuses a file without ids that has a name which the mapping lacks.
+func withDropped(current, earlier []mappedName) []mappedName {
+	all := slices.Clone(current)
+	for _, old := range earlier {
+		i := slices.IndexFunc(all, func(m mappedName) bool { return m.FieldID == old.FieldID })
+		isTaken := slices.ContainsFunc(all, func(m mappedName) bool {
+			return slices.ContainsFunc(m.Names, func(name string) bool { return slices.Contains(old.Names, name) })
+		})
+		if i >= 0 {
+			all[i].Fields = withDropped(all[i].Fields, old.Fields)
+		} else if !isTaken {
+			all = append(all, old)
+		}
+	}
+	return all
+}

@@ -149,7 +149,11 @@ func (b *builder) describe(ctx context.Context, previous *metadata) (*metadata, 
 	if err != nil {
 		return nil, err
 	}
-	mapping, err := json.Marshal(b.layout.names)
+	var earlier []mappedName
+	if previous.UUID == tableUUID(b.delta.Metadata.ID) {
+		_ = json.Unmarshal([]byte(previous.Properties[mappingProperty]), &earlier) // a damaged one is written afresh
+	}
+	mapping, err := json.Marshal(withDropped(b.layout.names, earlier))
 	if err != nil {
 		return nil, err
 	}

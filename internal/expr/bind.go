@@ -42,7 +42,7 @@ func BindFor(t schema.Type, e *Expr, relations ...Relation) (*Bound, error) {
 			return nil, err
 		}
 	}
-	e = b.settle(e, clockKind(t))
+	e = b.settle(b.preferColumns(e), clockKind(t))
 	root, err := b.bind(e)
 	if err != nil {
 		return nil, err

@@ -47,8 +47,10 @@ type Expr struct {
 	depth  int
 	// given is the time.Time or float64 of a parameter, until Bind has settled its type.
 	given any
-	// doubleQuoted is set for such a string of ParseStrictly.
-	doubleQuoted bool
+	// quote is that of a string which ParseStrictly has read.
+	quote byte
+	// bare is set by current_date and the like without parentheses, which name a column if there is one.
+	bare string
 }
 
 func newExpr(s syntax, name string, args ...*Expr) *Expr {

@@ -35,12 +35,15 @@ func (p *parser) primary() *Expr {
 
 // text joins adjacent strings.
 func (p *parser) text() *Expr {
-	doubleQuoted := p.strict && p.source[p.token.start] == '"'
+	var quote byte
+	if p.strict {
+		quote = p.source[p.token.start]
+	}
 	var text strings.Builder
 	for p.token.kind == stringToken {
 		text.WriteString(p.next().text)
 	}
-	return &Expr{syntax: literalSyntax, typ: stringType, value: text.String(), doubleQuoted: doubleQuoted}
+	return &Expr{syntax: literalSyntax, typ: stringType, value: text.String(), quote: quote}
 }
 
 // checked stands in null for a literal that could not be read.
@@ -77,7 +80,7 @@ func (p *parser) word() *Expr {
 		}
 	case "CURRENT_DATE", "CURRENT_TIMESTAMP":
 		if !p.token.is("(") {
-			return newExpr(callSyntax, t.text)
+			return &Expr{syntax: callSyntax, name: t.text, bare: t.text}
 		}
 	}
 	if kind, ok := typedLiteralKinds[keyword]; ok && p.token.kind == stringToken {

@@ -21,14 +21,25 @@ func (e *Expr) At(now time.Time) *Expr {
 		return e.mapArgs(func(arg *Expr) *Expr { return arg.At(now) })
 	}
 	present, _ := (&binder{now: now}).bind(e) // a call without arguments cannot fail
-	return literal(present.typ, present.value)
+	return &Expr{syntax: literalSyntax, typ: present.typ, value: present.value, bare: e.bare}
+}
+
+// preferColumns reads a bare current_date as the column of that name, as Spark does.
+func (b *binder) preferColumns(e *Expr) *Expr {
+	switch {
+	case !e.contains(func(part *Expr) bool { return part.bare != "" }):
+		return e
+	case e.bare != "" && b.hasColumn(e.bare):
+		return Column(e.bare)
+	}
+	return e.mapArgs(b.preferColumns)
 }
 
 func (e *Expr) isPresent() bool {
 	return e.syntax == callSyntax && len(e.args) == 0 && slices.Contains(clockFunctions, strings.ToLower(e.name))
 }
 
-func (e *Expr) isUnsettled() bool { return e.given != nil || e.doubleQuoted }
+func (e *Expr) isUnsettled() bool { return e.given != nil || e.quote != 0 }
 
 // settle gives each time and float parameter the form in which the columns
 // beside it would have stored it, so that a value finds the row that it wrote.

@@ -213,6 +213,9 @@ func SpellSettable(given string) (string, error) {
 // Spell returns the right spelling of a key that a user gave. It refuses a key
 // under "delta." that does not exist, as that would silently do nothing.
 func Spell(key string) (string, error) {
+	if bare := strings.Trim(key, " '\"`"); bare != key && strings.HasPrefix(strings.ToLower(bare), "delta.") {
+		return "", fmt.Errorf("there is no table property %q: write %s without quotes or spaces", key, bare)
+	}
 	if _, reserved := cutPrefixFold(key, "delta."); !reserved {
 		return key, nil
 	}

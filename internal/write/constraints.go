@@ -1,6 +1,7 @@
 package write
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -37,7 +38,7 @@ func NewChecker(table *meta.Table) (*Checker, error) {
 	c := &Checker{table: table}
 	constraints := table.Properties.Constraints()
 	for _, name := range slices.Sorted(maps.Keys(constraints)) {
-		if err := c.add(fmt.Sprintf("CHECK constraint %s (%s)", name, constraints[name]), constraints[name]); err != nil {
+		if err := c.add(fmt.Sprintf("CHECK constraint %s (%s)", name, constraints[name]), asMeant(table, constraints[name])); err != nil {
 			return nil, err
 		}
 	}
@@ -87,6 +88,21 @@ func (c *Checker) addRulesOf(path []schema.Field) error {
 		return c.add(fmt.Sprintf("the generated column %s (%s)", name, text), expr.Quote(field.Name)+" <=> "+value)
 	}
 	return nil
+}
+
+// asMeant reads double quotes as delta-rs does, as those of a name, where a string would check nothing.
+func asMeant(table *meta.Table, constraint string) string {
+	parsed, err := expr.ParseStrictly(constraint)
+	if err != nil {
+		return constraint
+	}
+	relation := expr.Relation{Schema: table.Schema}
+	if _, err := expr.Bind(parsed, relation); errors.Is(err, expr.ErrMisquoted) {
+		if named, err := expr.Bind(parsed.QuotesAsNames(), relation); err == nil {
+			return named.Expr().String()
+		}
+	}
+	return constraint
 }
 
 func (c *Checker) add(description, text string) error {

@@ -1,0 +1,47 @@
+package dml
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/suggest"
+)
+
+// ErrUnusedColumn means that a * would drop a column of the source, which may be misspelt.
+var ErrUnusedColumn = errors.New("nothing uses a column of the source")
+
+func (m *merge) checkAllUsed(table schema.Schema) error {
+	if !slices.ContainsFunc(m.clauses, func(c Clause) bool { return c.all }) {
+		return nil
+	}
+	used := m.scopes[matched].sourceColumns(m.join.reads)
+	for _, r := range slices.Concat(m.rules[matched], m.rules[notMatched]) {
+		used = append(used, r.sourceColumns(r.uses)...)
+	}
+	for i, field := range m.source.columns {
+		if table.Index(field.Name) < 0 && !slices.Contains(used, i) && !m.scopes[matched].ignores(field.Name) {
+			return fmt.Errorf("%w, and %w", ErrUnusedColumn, meta.NoColumn([]string{field.Name}, table))
+		}
+	}
+	return nil
+}
+
+// checkIgnored refuses names that would leave a column unprotected, or a new row without its key.
+// One that neither side has is allowed if nothing resembles it, as only some batches may have it.
+func (m *merge) checkIgnored(table schema.Schema) error {
+	known, keys := meta.Merge(table, m.source.columns), m.scopes[matched].sourceColumns(m.join.reads)
+	insertsAll := slices.ContainsFunc(m.clauses, func(c Clause) bool { return c.all && c.action == inserts })
+	for _, name := range m.options.IgnoreColumns {
+		switch {
+		case known.Index(name) < 0 && (strings.ContainsAny(name, ". ") || suggest.Nearest(name, known.Names()) != ""):
+			return fmt.Errorf("only whole columns can be ignored, and %w", meta.NoColumn([]string{name}, known))
+		case insertsAll && table.Index(name) >= 0 && slices.Contains(keys, m.source.columns.Index(name)):
+			return fmt.Errorf("the column %s cannot be ignored, as the join needs it in new rows", schema.QuoteName(name))
+		}
+	}
+	return nil
+}
