@@ -108,6 +108,12 @@ func encodeBound(t schema.Type, bound any, prefix int, upper bool) []byte {
 		if math.IsNaN(v) || math.IsInf(v, 0) {
 			return nil
 		}
+		// delta-rs orders -0.0 below 0.0 when it skips files, though its filters hold them equal.
+		if v == 0 && upper {
+			bound = 0.0
+		} else if v == 0 {
+			bound = math.Copysign(0, -1)
+		}
 	case string:
 		cut, ok := cutString(v, prefix, upper)
 		if !ok || t.Kind != schema.String {

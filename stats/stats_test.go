@@ -72,6 +72,8 @@ func TestWrittenBounds(t *testing.T) {
 		{"TIMESTAMP", int64(math.MaxInt64), "", ""},
 		{"DOUBLE", math.NaN(), "", ""},
 		{"DOUBLE", math.Inf(1), "", ""},
+		{"DOUBLE", 0.0, `"c":-0.0`, `"c":0.0`},
+		{"FLOAT", math.Copysign(0, -1), `"c":-0.0`, `"c":0.0`},
 		{"BINARY", "x", "", ""},
 	} {
 		want := `{"numRecords":1,"minValues":{` + c.low + `},"maxValues":{` + c.high + `},"nullCount":{"c":0}}`
