@@ -167,6 +167,15 @@ func TestRandomPrefixesReplacePartitionDirectories(t *testing.T) {
 	tt.Holds(t, table, "1,2")
 }
 
+func TestAZeroKeepsItsSignBesideTheOtherInAPartitionColumn(t *testing.T) {
+	for _, kind := range []string{"FLOAT", "DOUBLE"} {
+		table := tt.Create(t, logstore.Memory(), "k INT, p "+kind, "p")
+		rows := []string{"1,0.0", "2,-0.0", "3,0.0"}
+		tt.Append(t, table, rows...)
+		tt.Holds(t, table, rows...)
+	}
+}
+
 func TestPartitionColumnsAreMaterializedOnRequest(t *testing.T) {
 	for setting, want := range map[string]int{"delta.appendOnly=false": 1, "delta.feature.materializePartitionColumns=supported": 2} {
 		dir := t.TempDir()

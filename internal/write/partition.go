@@ -2,6 +2,7 @@ package write
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -39,6 +40,22 @@ type dataFile struct {
 	upload  *storeio.Upload
 	parquet *parquetio.Writer
 	rows    int64
+}
+
+// appendPartitionKey tells the two zeros apart. They sort as one, but a row takes
+// its value from its partition, and so would take the sign of another row.
+func appendPartitionKey(key []byte, column arrow.Array, row int) []byte {
+	negative := false
+	switch column := column.(type) {
+	case *array.Float32:
+		negative = math.Signbit(float64(column.Value(row)))
+	case *array.Float64:
+		negative = math.Signbit(column.Value(row))
+	}
+	if key = values.AppendKey(key, column, row); negative {
+		key = append(key, '-')
+	}
+	return key
 }
 
 // hold keeps rows for later, and returns the memory that they take.

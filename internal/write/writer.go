@@ -152,7 +152,7 @@ func (w *Writer) split(columns []arrow.Array, rows int) ([]*partition, error) {
 	for row := range rows {
 		key = key[:0]
 		for _, position := range w.layout.table.Partitions {
-			key = values.AppendKey(key, columns[position], row)
+			key = appendPartitionKey(key, columns[position], row)
 		}
 		if p == nil || string(key) != string(previous) {
 			if p = w.partitions[string(key)]; p == nil {
