@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: bench bench-scale bench-s3 bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark tools
+.PHONY: bench bench-scale bench-s3 bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out.
@@ -58,19 +58,30 @@ interop: export AZURITE = $(DELTA_TOOLS)/azurite/node_modules/.bin/azurite-blob
 interop: export DUCKDB_PYTHON = $(DELTA_TOOLS)/duckdb/bin/python
 interop: export FAKE_GCS_SERVER = $(DELTA_TOOLS)/gcs/fake-gcs-server
 interop interop-spark: export DYNALITE = $(DELTA_TOOLS)/dynalite/node_modules/.bin/dynalite
+interop: export PYTHONPATH = $(CURDIR)/conformance
 interop: tools build
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(venv)/pytest -q conformance/interop $(PYTEST_FLAGS)
 
 # Also needs Java 17 and mvn. The code that imports Spark has its types checked here, where Spark is installed.
 spark := $(DELTA_TOOLS)/spark
-interop-spark: export SPARK_JARS = $(spark)/jars
-interop-spark: export SPARK_LOCAL_IP = 127.0.0.1
-interop-spark: export PYSPARK_PYTHON = $(spark)/bin/python
-interop-spark: export PYTHONPATH = $(CURDIR)/conformance/interop
+interop-spark differential-spark: export SPARK_JARS = $(spark)/jars
+interop-spark differential-spark: export SPARK_LOCAL_IP = 127.0.0.1
+interop-spark differential-spark: export PYSPARK_PYTHON = $(spark)/bin/python
+interop-spark differential differential-spark: export PYTHONPATH = $(CURDIR)/conformance:$(CURDIR)/conformance/interop
 interop-spark: build
 	@.ci/tools spark
-	MYPYPATH=conformance/interop $(venv)/mypy --config-file .ci/mypy.ini --python-executable $(spark)/bin/python conformance/spark cmd/deltactl/spark
+	MYPYPATH=conformance:conformance/interop $(venv)/mypy --config-file .ci/mypy.ini --python-executable $(spark)/bin/python conformance/spark cmd/deltactl/spark
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(spark)/bin/pytest -q conformance/spark $(PYTEST_FLAGS)
+
+# Random tables that the engines take turns on. DIFFERENTIAL_FLAGS='--replay FILE' plays one case.
+FIRST_SEED ?= 0
+differential-flags = --first-seed $(FIRST_SEED) $(DIFFERENTIAL_FLAGS)
+differential: tools build
+	DELTACTL=$(CURDIR)/bin/deltactl $(venv)/python -m differential --seeds $(or $(SEEDS),2000) $(differential-flags)
+
+differential-spark: build
+	@.ci/tools spark
+	DELTACTL=$(CURDIR)/bin/deltactl $(spark)/bin/python conformance/spark/differential_spark.py --seeds $(or $(SEEDS),100) $(differential-flags)
 
 bench-python := PYTHONPATH=conformance/interop DELTACTL=$(CURDIR)/bin/deltactl BENCH=$(CURDIR)/bin/bench MINIO=$(conda)/minio $(venv)/python -u
 
@@ -104,9 +115,8 @@ bench-ingest: bench-tools
 	$(bench-python) conformance/bench/ingest.py
 
 # Each scenario of the fault simulator, with each commit mechanism.
-SEEDS ?= 10000
 soak:
-	GOGC=400 go test ./conformance/simulation -timeout 0 -v -run SurviveFaults -seeds $(SEEDS)
+	GOGC=400 go test ./conformance/simulation -timeout 0 -v -run SurviveFaults -seeds $(or $(SEEDS),10000)
 
 tools:
 	@.ci/tools

@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from conftest import SETTINGS
 from pyspark.sql import SparkSession
+from session import SETTINGS
 
 DAY = 86_400
 REFORM = -141_427 * DAY

@@ -7,8 +7,9 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from engines import Definition, Deltactl, Spark, keep_only_checkpoint, latest_version
+from engines import Definition, Deltactl, Spark
 from harness import by_id
+from logfiles import keep_only_checkpoint, latest_version
 from pyarrow import parquet
 
 MOMENTS = [datetime.datetime(1969, 12, 31, 23, 59, 59, 999999), datetime.datetime(2024, 2, 29, 1, 2, 3, 456789)]

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 import pytest
-from engines import Definition, Deltactl, keep_only_checkpoint
+from engines import Definition, Deltactl
 from harness import by_id
+from logfiles import keep_only_checkpoint
 from test_features import PROFILES, supported, switched_on
 
 DOCS = Path(__file__).parents[2] / "docs"

@@ -1,0 +1,5 @@
+"""The faults and limits of Spark."""
+
+from . import PeerFault
+
+FAULTS: list[PeerFault] = []
