@@ -86,6 +86,12 @@ def canonical(value: Value) -> Hashable:
     return scalar
 
 
+def scalars(value: Value) -> list[Value]:
+    if not isinstance(value, dict | list | tuple):
+        return [value]
+    return [scalar for part in (value.values() if isinstance(value, dict) else value) for scalar in scalars(part)]
+
+
 def value_at(row: Row, path: ColumnPath) -> Value:
     """Follows a path through structs."""
     value: Value = row

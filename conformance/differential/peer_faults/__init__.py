@@ -8,8 +8,8 @@ from types import UnionType
 from ..datatypes import DataType, type_at
 from ..findings import Finding
 from ..predicates import Condition, conditions
-from ..steps import OURS, Changes, Delete, Edit, Merge, Optimize, Overwrite, Scan, Update, Write
-from ..values import KEY, Row, Value
+from ..steps import DELTA_RS, OURS, Changes, Delete, Edit, Merge, Optimize, Overwrite, Scan, Update, Write
+from ..values import KEY, Row, Value, scalars
 
 WRONG_ROWS = ""
 
@@ -56,10 +56,31 @@ def only_rows(finding: Finding, affected: Callable[[Row], bool]) -> bool:
 
 def has_nan_in_file_of_peer(finding: Finding) -> bool:
     """Our files give no bounds beside a NaN, so there is no excuse until a peer has written some."""
-
-    def has_nan(value: Value) -> bool:
-        return any(map(has_nan, value.values())) if isinstance(value, dict) else value != value
-
     done = finding.steps if isinstance(finding.action, Scan | Changes) else finding.steps[:-1]
     by_peer = any(step.engine != OURS and isinstance(step.operation, Write | Edit | Optimize) for step in done)
-    return by_peer and only_rows(finding, has_nan)
+    return by_peer and only_rows(finding, lambda row: any(value != value for value in scalars(row)))
+
+
+def written_by_delta_rs(finding: Finding) -> list[Value]:
+    """Returns the top-level values that delta-rs has been given."""
+    values: list[Value] = []
+    for step in finding.steps:
+        if step.engine == DELTA_RS and isinstance(step.operation, Write | Merge):
+            values += [value for row in step.operation.rows for value in row.values()]
+        if step.engine == DELTA_RS and isinstance(step.operation, Update):
+            values.append(step.operation.value)
+    return values
+
+
+def in_empty_partition(finding: Finding) -> bool:
+    texts = [name for name, kind in partition_types(finding).items() if kind in ("STRING", "BINARY")]
+    wrote_one = any(value in ("", b"") for value in written_by_delta_rs(finding))
+    return wrote_one and only_rows(finding, lambda row: any(not row.get(name) for name in texts))
+
+
+def has_colon_in_path(finding: Finding) -> bool:
+    """Says whether delta-rs has written files under a partition column with a colon in its name."""
+    wrote = any(
+        step.engine == DELTA_RS and isinstance(step.operation, Write | Edit | Optimize) for step in finding.steps
+    )
+    return wrote and any(":" in name for name in finding.after.partition_by)

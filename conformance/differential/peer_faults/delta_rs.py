@@ -7,7 +7,6 @@ from ..findings import Action, Finding
 from ..model import COLUMN_MAPPING, COMMIT_TIMESTAMPS, ROW_TRACKING, TYPE_WIDENING
 from ..predicates import In, constants
 from ..steps import (
-    DELTA_RS,
     SPARK,
     Append,
     Changes,
@@ -25,7 +24,7 @@ from ..steps import (
     Write,
 )
 from ..values import Value, is_float_zero, value_at
-from . import WRONG_ROWS, PeerFault, has_nan_in_file_of_peer, only_rows, partition_types, tested
+from . import WRONG_ROWS, PeerFault, has_colon_in_path, has_nan_in_file_of_peer, in_empty_partition, only_rows, tested
 
 WRITER_FEATURES = "(ClusteredTable|DomainMetadata|InCommitTimestamp|RowTracking)"
 
@@ -33,23 +32,6 @@ WRITER_FEATURES = "(ClusteredTable|DomainMetadata|InCommitTimestamp|RowTracking)
 def needs_writer_feature(finding: Finding) -> bool:
     table = finding.after
     return bool(table.cluster_by) or table.has(ROW_TRACKING) or table.has(COMMIT_TIMESTAMPS)
-
-
-def written_by_delta_rs(finding: Finding) -> list[Value]:
-    """Returns the top-level values that delta-rs has been given."""
-    values: list[Value] = []
-    for step in finding.steps:
-        if step.engine == DELTA_RS and isinstance(step.operation, Write | Merge):
-            values += [value for row in step.operation.rows for value in row.values()]
-        if step.engine == DELTA_RS and isinstance(step.operation, Update):
-            values.append(step.operation.value)
-    return values
-
-
-def in_empty_partition(finding: Finding) -> bool:
-    texts = [name for name, kind in partition_types(finding).items() if kind in ("STRING", "BINARY")]
-    wrote_one = any(value in ("", b"") for value in written_by_delta_rs(finding))
-    return wrote_one and only_rows(finding, lambda row: any(not row.get(name) for name in texts))
 
 
 def in_binary_partition(finding: Finding) -> bool:
@@ -176,7 +158,7 @@ FAULTS = [
         "It leaves the colon in the path a:b=1/, and then takes a: for a URL's scheme.",
         Action,
         "No suitable object store found for a:",
-        lambda finding: "a:b" in finding.after.partition_by and any(s.engine == DELTA_RS for s in finding.steps[1:]),
+        has_colon_in_path,
     ),
     PeerFault(
         "zorder-dotted-name",
