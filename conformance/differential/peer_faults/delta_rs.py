@@ -157,7 +157,7 @@ FAULTS = [
         "colon-in-partition-column",
         "It leaves the colon in the path a:b=1/, and then takes a: for a URL's scheme.",
         Action,
-        "No suitable object store found for a:",
+        "No suitable object store found for a:|selected file path 'a:b=.* is outside table root",
         has_colon_in_path,
     ),
     PeerFault(
