@@ -95,8 +95,12 @@ $(BENCH_DATA)/.complete: | tools
 	$(venv)/python conformance/bench/make_workloads.py --out $(BENCH_DATA)
 	touch $@
 
+$(BENCH_DATA)/.complete-text: | tools
+	$(venv)/python conformance/bench/make_text_workloads.py --out $(BENCH_DATA)
+	touch $@
+
 # BENCH_FLAGS='--only scan lookup --runs 5' selects jobs.
-bench: bench-tools $(BENCH_DATA)/.complete
+bench: bench-tools $(BENCH_DATA)/.complete $(BENCH_DATA)/.complete-text
 	$(bench-python) conformance/bench/compare.py --data $(BENCH_DATA) --chart bin/performance.svg $(BENCH_FLAGS)
 	/usr/bin/time -f "peak resident: %M KB, goal 600 MB" bin/bench hold $(BENCH_DATA)/log-1m
 
@@ -104,8 +108,12 @@ $(BENCH_DATA)-10x/.complete: | tools
 	$(venv)/python conformance/bench/make_workloads.py --out $(BENCH_DATA)-10x --scale 10
 	touch $@
 
+$(BENCH_DATA)-10x/.complete-text: | tools
+	$(venv)/python conformance/bench/make_text_workloads.py --out $(BENCH_DATA)-10x --scale 10
+	touch $@
+
 # Needs 20 GB of memory. JOBS='scan compact' selects jobs.
-bench-scale: bench-tools $(BENCH_DATA)/.complete $(BENCH_DATA)-10x/.complete
+bench-scale: bench-tools $(foreach data,$(BENCH_DATA) $(BENCH_DATA)-10x,$(data)/.complete $(data)/.complete-text)
 	$(bench-python) conformance/bench/scale.py $(BENCH_DATA) $(BENCH_DATA)-10x $(JOBS)
 
 bench-s3: bench-tools $(BENCH_DATA)/.complete
