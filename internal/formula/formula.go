@@ -42,6 +42,13 @@ func LooksGuarded(text string) bool {
 }
 
 // MayEvaluate is a quick test of a cell's first byte. If it is false, so is Evaluates.
-func MayEvaluate(first byte) bool {
-	return first <= ' ' || first >= utf8.RuneSelf || strings.IndexByte(signs, first) >= 0
-}
+func MayEvaluate(first byte) bool { return mayStartFormula[first] }
+
+var mayStartFormula = func() (table [256]bool) {
+	// Every sign and every space beyond ASCII starts with one of these in UTF-8.
+	const starts = signs + "\u0085\u1680\u2000\u3000"
+	for first := range table {
+		table[first] = first <= ' ' || strings.IndexByte(starts, byte(first)) >= 0
+	}
+	return table
+}()

@@ -1,27 +1,13 @@
 package output
 
 import (
-	"bytes"
-	"strconv"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/formula"
-	"github.com/delta/delta/internal/values"
 )
-
-// appendText appends a value that is not null, without boxing the commonest types.
-func appendText(dst []byte, t schema.Type, a arrow.Array, row int) []byte {
-	switch a := a.(type) {
-	case *array.String:
-		return append(dst, a.Value(row)...)
-	case *array.Int64:
-		return strconv.AppendInt(dst, a.Value(row), 10)
-	}
-	return values.AppendText(dst, t, values.At(a, row))
-}
 
 // csvRows writes null as nothing and the empty string as "".
 type csvRows struct {
@@ -49,34 +35,43 @@ func newCSVRows(sink Sink, columns schema.Schema) *csvRows {
 
 func isText(t schema.Type) bool { return t.Kind < schema.Byte || t.Kind > schema.Decimal }
 
-func (c *csvRows) Write(columns []arrow.Array, rows int) error {
-	for row := range rows {
-		if !c.appendPlainRow(columns, row) {
-			c.appendLine(c.cellsOf(columns, row), false)
-		}
-		if err := c.flushIfFull(); err != nil {
-			return err
-		}
+func (c *csvRows) Write(arrays []arrow.Array, rows int) error {
+	columns := make([]csvColumn, len(arrays))
+	for i, a := range arrays {
+		columns[i] = newCSVColumn(c.columns[i].Type, a)
 	}
-	return nil
+	return c.writeRows(rows, func(text []byte, from, to int) []byte {
+		run := csvRows{lineBuffer: lineBuffer{text: text}, guarded: c.guarded}
+		for row := from; row < to; row++ {
+			if !run.appendPlainRow(columns, row) {
+				run.appendLine(run.cellsOf(columns, row), false)
+			}
+		}
+		return run.text
+	})
 }
 
 // appendPlainRow appends nothing if a cell needs a guard.
-func (c *csvRows) appendPlainRow(columns []arrow.Array, row int) bool {
+func (c *csvRows) appendPlainRow(columns []csvColumn, row int) bool {
 	text := c.text
-	for i, a := range columns {
+	for i := range columns {
 		if i > 0 {
 			text = append(text, ',')
 		}
-		t, start := c.columns[i].Type, len(text)
-		if !a.IsValid(row) || t.Kind == schema.Void {
+		column, start := &columns[i], len(text)
+		if column.isNull(row) {
 			continue
 		}
-		text = appendText(text, t, a, row)
-		if cell := text[start:]; isText(t) && len(cell) > 0 && c.guarded != nil && formula.MayEvaluate(cell[0]) && formula.Evaluates(string(cell)) {
+		if text = column.spell(text, row); !column.isText {
+			continue
+		}
+		cell := text[start:]
+		if len(cell) > 0 && c.guarded != nil && formula.MayEvaluate(cell[0]) && formula.Evaluates(string(cell)) {
 			return false
 		}
-		text = quoteCell(text, start, false)
+		if column.maySplit || len(cell) == 0 {
+			text = quoteCell(text, start, false)
+		}
 	}
 	if len(text) == len(c.text) { // readers pass over a blank line, and would lose the row
 		text = append(text, `""`...)
@@ -85,12 +80,11 @@ func (c *csvRows) appendPlainRow(columns []arrow.Array, row int) bool {
 	return true
 }
 
-func (c *csvRows) cellsOf(columns []arrow.Array, row int) []csvCell {
+func (c *csvRows) cellsOf(columns []csvColumn, row int) []csvCell {
 	cells := make([]csvCell, len(columns))
-	for i, a := range columns {
-		t := c.columns[i].Type
-		if cells[i].isNull = !a.IsValid(row) || t.Kind == schema.Void; !cells[i].isNull {
-			cells[i].text, cells[i].isText = string(appendText(nil, t, a, row)), isText(t)
+	for i := range columns {
+		if cells[i].isNull = columns[i].isNull(row); !cells[i].isNull {
+			cells[i].text, cells[i].isText = string(columns[i].spell(nil, row)), columns[i].isText
 		}
 	}
 	return cells
@@ -111,7 +105,7 @@ func (c *csvRows) appendLine(cells []csvCell, isHeader bool) {
 		getsGuard := c.guarded != nil && (cell.isText && formula.Evaluates(cell.text) || looksGuarded && (quoted || !isHeader))
 		if getsGuard {
 			c.text = append(c.text, formula.Guard)
-			*c.guarded++
+			atomic.AddInt64(c.guarded, 1)
 		}
 		c.text = quoteCell(append(c.text, cell.text...), start, getsGuard || !isHeader)
 		allNeedQuotes, seemsGuarded = allNeedQuotes && quoted, seemsGuarded || looksGuarded && quoted && !getsGuard
@@ -123,22 +117,3 @@ func (c *csvRows) appendLine(cells []csvCell, isHeader bool) {
 }
 
 func (c *csvRows) Close() error { return c.flush() }
-
-// needsQuotes also allows for a reader that guesses the delimiter.
-func needsQuotes(cell []byte) bool {
-	for _, char := range cell {
-		if char == ',' || char == '"' || char == '\n' || char == '\r' || char == ';' || char == '\t' || char == '|' {
-			return true
-		}
-	}
-	return len(cell) == 0
-}
-
-// quoteCell puts text[start:] in quotes, always or if it needs them.
-func quoteCell(text []byte, start int, always bool) []byte {
-	if !always && !needsQuotes(text[start:]) {
-		return text
-	}
-	cell := bytes.ReplaceAll(text[start:], []byte(`"`), []byte(`""`))
-	return append(append(append(text[:start], '"'), cell...), '"')
-}

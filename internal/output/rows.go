@@ -91,7 +91,8 @@ func (l *List) Add(object any, row func() []any) error {
 		}
 		l.objects.begin()
 		l.objects.text = append(l.objects.text, text...)
-		return l.objects.end()
+		l.objects.end()
+		return l.objects.flushIfFull()
 	}
 	for i, v := range row() {
 		l.pending[i] = append(l.pending[i], v)

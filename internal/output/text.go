@@ -11,8 +11,6 @@ import (
 
 const flushSize = 64 << 10
 
-var stringType = schema.Type{Kind: schema.String}
-
 // lineBuffer writes whole rows, so that no write splits a character.
 type lineBuffer struct {
 	w    io.Writer
@@ -53,11 +51,10 @@ func (s *jsonSequence) begin() {
 	s.started = true
 }
 
-func (s *jsonSequence) end() error {
+func (s *jsonSequence) end() {
 	if !s.inArray {
 		s.text = append(s.text, '\n')
 	}
-	return s.flushIfFull()
 }
 
 func (s *jsonSequence) Close() error {
@@ -73,32 +70,22 @@ func (s *jsonSequence) Close() error {
 type jsonRows struct {
 	*jsonSequence
 	columns schema.Schema
-	keys    [][]byte // each with the punctuation around it
 }
 
 func newJSONRows(w io.Writer, format Format, columns schema.Schema) *jsonRows {
-	j := &jsonRows{jsonSequence: newJSONSequence(w, format), columns: columns}
-	for i, column := range columns {
-		var key []byte
-		if i > 0 {
-			key = append(key, ',')
-		}
-		j.keys = append(j.keys, append(values.AppendJSON(key, stringType, column.Name), ':'))
-	}
-	return j
+	return &jsonRows{jsonSequence: newJSONSequence(w, format), columns: columns}
 }
 
 func (j *jsonRows) Write(columns []arrow.Array, rows int) error {
-	for row := range rows {
-		j.begin()
-		text := append(j.text, '{')
-		for i, a := range columns {
-			text = values.AppendJSON(append(text, j.keys[i]...), j.columns[i].Type, values.At(a, row))
+	spell, started := values.ObjectSpeller(j.columns, columns), j.started
+	j.started = started || rows > 0
+	return j.writeRows(rows, func(text []byte, from, to int) []byte {
+		run := jsonSequence{lineBuffer: lineBuffer{text: text}, inArray: j.inArray, started: started || from > 0}
+		for row := from; row < to; row++ {
+			run.begin()
+			run.text = spell(run.text, row)
+			run.end()
 		}
-		j.text = append(text, '}')
-		if err := j.end(); err != nil {
-			return err
-		}
-	}
-	return nil
+		return run.text
+	})
 }

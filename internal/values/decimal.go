@@ -88,7 +88,7 @@ func appendDecimal(dst []byte, v decimal128.Num, scale int) []byte {
 	var room [MaxPrecision + 2]byte
 	var digits []byte
 	if small, ok := Int64(v); ok {
-		digits = strconv.AppendInt(room[:0], small, 10)
+		digits = appendInt(room[:0], small)
 	} else {
 		digits = BigInt(v).Append(room[:0], 10)
 	}

@@ -22,7 +22,7 @@ func AppendText(dst []byte, t schema.Type, v any) []byte {
 	case schema.Boolean:
 		return strconv.AppendBool(dst, v.(bool))
 	case schema.Byte, schema.Short, schema.Integer, schema.Long:
-		return strconv.AppendInt(dst, v.(int64), 10)
+		return appendInt(dst, v.(int64))
 	case schema.Float, schema.Double:
 		return appendFloat(dst, v.(float64), FloatBits(t.Kind))
 	case schema.Decimal:
