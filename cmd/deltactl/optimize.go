@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/cmd/deltactl/internal/collector"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/output"
 	"github.com/delta/delta/optimize"
@@ -51,7 +52,7 @@ nothing to do. The old files stay until vacuum deletes them.`,
 		if err := errors.Join(sizeErr, taskErr, memoryErr); err != nil {
 			return err
 		}
-		defer limitMemory(options.MemoryBytes)()
+		defer collector.LimitMemory(options.MemoryBytes)()
 		table, err := app.openTable(cmd, args[0])
 		if err != nil {
 			return err

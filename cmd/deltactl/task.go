@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/cmd/deltactl/internal/collector"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/internal/output"
@@ -131,7 +132,7 @@ for each. Data files are written, but nothing is committed.`,
 		if err != nil {
 			return err
 		}
-		defer limitMemory(memoryBytes)()
+		defer collector.LimitMemory(memoryBytes)()
 		target, err := app.openTaskTarget(cmd, args[0])
 		if err != nil {
 			return err

@@ -1,4 +1,6 @@
-package main
+// Package collector paces the garbage collector of deltactl. It imports little, so
+// that it starts before the libraries whose tables would set off a collection.
+package collector
 
 import (
 	"os"
@@ -11,6 +13,8 @@ const (
 	ballastBytes                  = 16 << 20
 	leastGarbageBytes             = 24 << 20
 	leastGCPercent, mostGCPercent = 20, 100
+	// startGCPercent puts the first collection off to 36 MB, which a short command never reaches.
+	startGCPercent = 900
 
 	// leastMemoryLimit keeps the collector from running all the time.
 	leastMemoryLimit = 64 << 20
@@ -20,18 +24,19 @@ const (
 // as held, yet memory that is never touched costs nothing.
 var ballast []byte //nolint:unused // being held is its use
 
-// paceCollector keeps a long job's peak near that of a short one. By default the
+// init keeps a long job's peak near that of a short one. By default the
 // heap grows to twice what is held. That pays for marking pointers, but a
 // streaming job holds buffers, which cost nothing to mark. A user's GOGC rules.
-func paceCollector() {
-	ballast = make([]byte, ballastBytes)
+func init() {
 	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(startGCPercent)
 		afterEachCollection(func() {
 			heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
 			metrics.Read(heap)
 			debug.SetGCPercent(gcPercent(heap[0].Value.Uint64(), heap[1].Value.Uint64()))
 		})
 	}
+	ballast = make([]byte, ballastBytes)
 }
 
 // gcPercent allows garbage in proportion to the bytes that a collection must look through.
@@ -49,8 +54,8 @@ func afterEachCollection(do func()) {
 	}, do)
 }
 
-// limitMemory keeps garbage from adding to a budget, unless the user's GOMEMLIMIT is lower still.
-func limitMemory(bytes int64) (restore func()) {
+// LimitMemory keeps garbage from adding to a budget, unless the user's GOMEMLIMIT is lower still.
+func LimitMemory(bytes int64) (restore func()) {
 	before := debug.SetMemoryLimit(-1)
 	debug.SetMemoryLimit(min(before, max(bytes, leastMemoryLimit)))
 	return func() { debug.SetMemoryLimit(before) }

@@ -1,4 +1,4 @@
-package main
+package collector
 
 import (
 	"runtime"
@@ -42,7 +42,7 @@ func TestABudgetNeverRaisesTheUsersMemoryLimit(t *testing.T) {
 	const users = 8 << 30
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(users))
 	for budget, want := range map[int64]int64{1: leastMemoryLimit, 4 << 30: 4 << 30, 16 << 30: users} {
-		restore := limitMemory(budget)
+		restore := LimitMemory(budget)
 		during := debug.SetMemoryLimit(-1)
 		restore()
 		if after := debug.SetMemoryLimit(-1); during != want || after != users {
