@@ -5,6 +5,8 @@ import (
 	"iter"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/commit"
@@ -17,6 +19,9 @@ func init() {
 	bridge.Committer = func(table any) *commit.Committer { return table.(*Table).committer }
 	bridge.Begin = func(ctx context.Context, table any, input schema.Schema, mergeSchema bool) (*commit.Txn, error) {
 		return table.(*Table).beginWrite(ctx, input, mergeSchema)
+	}
+	bridge.Append = func(ctx context.Context, table any, rows array.RecordReader, options any, prepare func(*commit.Txn) error) (any, error) {
+		return table.(*Table).append(ctx, rows, options.(*WriteOptions), prepare)
 	}
 	bridge.BatchID = func(id any) *commit.Batch { return id.(BatchID).batch() }
 	bridge.Finish = func(ctx context.Context, tx *commit.Txn) (any, error) { return finish(ctx, tx) }

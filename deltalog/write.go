@@ -95,7 +95,11 @@ type Commit struct {
 // the call, as a warm append reads nothing.
 //
 // An append of no rows commits only a batch id or a change of schema.
-func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *WriteOptions) (_ Commit, err error) {
+func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *WriteOptions) (Commit, error) {
+	return t.append(ctx, rows, opts, func(*commit.Txn) error { return nil })
+}
+
+func (t *Table) append(ctx context.Context, rows array.RecordReader, opts *WriteOptions, prepare func(*commit.Txn) error) (_ Commit, err error) {
 	defer fault.Recover(&err)
 	options := orDefault(opts)
 	input, err := write.InputSchema(rows)
@@ -103,6 +107,9 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *Write
 		return Commit{}, err
 	}
 	tx, err := t.beginWrite(ctx, input, options.MergeSchema)
+	if err == nil {
+		err = prepare(tx)
+	}
 	if err != nil {
 		return Commit{}, err
 	}

@@ -44,6 +44,9 @@ func (a *app) completeColumns(cmd *cobra.Command, args []string, typed string) (
 	ctx, cancel := context.WithTimeout(cmd.Context(), patience)
 	defer cancel()
 	cmd.SetContext(ctx)
+	if a.reachStores(cmd) != nil {
+		return nil, directive
+	}
 	table, err := a.openTable(cmd, args[0])
 	if err != nil {
 		return nil, directive

@@ -37,6 +37,8 @@ func (f *followFlags) check(cmd *cobra.Command, app *app, out *printer) error {
 		return usagef("--interval must be more than 0")
 	case out.Format == output.Parquet:
 		return usagef("Parquet cannot be read until it ends: follow in another format")
+	case out.Format == output.XLSX:
+		return usagef("a workbook cannot be read until it ends: follow in another format")
 	case app.writesFile():
 		return usagef("--output appears only when it is whole: with --follow, redirect standard output")
 	}

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strconv"
+	"slices"
 	"time"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -101,9 +98,12 @@ func (a *app) ingest(interrupt context.Context, cmd *cobra.Command, location, pa
 		return err
 	}
 	inputOpts.NewColumns, inputOpts.MayGrow, inputOpts.Warn = f.mergeSchema, f.appID != "", input.WarnOnce(a.warn)
-	paths, err := input.Expand([]string{path}, a.warn)
+	paths, err := input.Expand(interrupt, []string{path}, inputOpts)
 	if err != nil {
 		return err
+	}
+	if f.appID != "" && slices.ContainsFunc(paths, a.places.IsTable) {
+		return usagef("a table's rows have no order to resume in: use append with --app-id and --batch-id")
 	}
 	p, err := a.openPump(interrupt, cmd, location, definition, paths, inputOpts)
 	if err != nil {
@@ -111,7 +111,7 @@ func (a *app) ingest(interrupt context.Context, cmd *cobra.Command, location, pa
 	}
 	defer a.closeTable(p.table)
 	if p.flags = f; f.rejects != "" {
-		if p.rejects, err = openRejects(f.rejects, paths, a.stdin, limitOfLog(p.table)); err != nil {
+		if p.rejects, err = a.openRejects(p.ctx, f.rejects, paths, limitOfLog(p.table)); err != nil {
 			return err
 		}
 		defer p.rejects.close()
@@ -145,14 +145,7 @@ func (f *ingestFlags) appIDOf(file, given string) (string, error) {
 	if f.appID == "" || file == given {
 		return f.appID, nil
 	}
-	file, err := filepath.Abs(file)
-	if err != nil {
-		return "", err
-	}
-	dir, err := filepath.EvalSymlinks(filepath.Dir(file))
-	if file = filepath.ToSlash(filepath.Join(dir, filepath.Base(file))); !utf8.ValidString(file) {
-		file = strconv.Quote(file) // the log holds only UTF-8
-	}
+	file, err := input.Identity(file)
 	return f.appID + ":" + file, err
 }
 
@@ -173,7 +166,7 @@ func (a *app) openPump(interrupt context.Context, cmd *cobra.Command, location s
 	if err == nil {
 		p.result.Version, err = snapshot.Version(), compareDefinition(definition, snapshot)
 	} else if errors.Is(err, deltalog.ErrNoTable) {
-		a.keepNewTablePrivate(p.table, paths)
+		err = a.keepNewTablePrivate(p.ctx, p.table, paths)
 	}
 	if err != nil && !errors.Is(err, deltalog.ErrNoTable) {
 		a.closeTable(p.table)
@@ -186,7 +179,7 @@ func (a *app) openPump(interrupt context.Context, cmd *cobra.Command, location s
 // A fault in them is left for the stream to meet, after the rows before it.
 func inferAhead(ctx context.Context, paths []string, opts input.Options) schema.Schema {
 	for _, path := range paths {
-		if info, err := os.Stat(path); path == "-" || err != nil || !info.Mode().IsRegular() {
+		if !opts.Places.CanReread(path) {
 			return nil
 		}
 	}

@@ -8,10 +8,13 @@ import (
 	"github.com/delta/delta/internal/input"
 )
 
-const inputHelp = `FILE is CSV or TSV with a header, JSON, JSON Lines, Parquet or Arrow IPC, plain
-or compressed. It may be a directory or a pattern, and - is standard input. The
-encoding, the delimiter, and how numbers and dates are written are found from each
-file; where that leaves doubt, the error names the flag that settles it. Columns
+const inputHelp = `FILE is CSV or TSV with a header, JSON, JSON Lines, Parquet, Arrow IPC or .xlsx,
+plain or compressed, as a path or an s3://, gs://, abfss:// or az:// URL. It may be
+a directory, a pattern or a Delta table (TABLE@v3 is its version 3), and - is
+standard input.
+
+The encoding, the delimiter, and how numbers and dates are written are found from
+each file; where that leaves doubt, the error names the flag that settles it. Columns
 are matched by name. A value that does not fit its column's type is an error, and
 nothing is committed.
 
@@ -27,7 +30,7 @@ type inputFlags struct {
 
 func (f *inputFlags) register(cmd *cobra.Command) {
 	flags, d := cmd.Flags(), &f.dialect
-	flags.StringVar(&f.format, "input-format", "", "read the files as `FORMAT`: csv, tsv, json, jsonl, parquet or arrow")
+	flags.StringVar(&f.format, "input-format", "", "read the files as `FORMAT`: csv, tsv, json, jsonl, parquet, arrow or xlsx")
 	flags.StringVar(&d.Encoding, "encoding", "", "read text as `CHARSET`, such as utf-8, windows-1251 or shift_jis")
 	flags.StringVar(&d.Delimiter, "delimiter", "", "split rows at `CHAR`, or at tab")
 	flags.IntVar(&f.skipLines, "skip-lines", 0, "take the header from below the first `N` lines")
@@ -38,7 +41,9 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&d.Nulls, "null", nil, "read `TEXT` as null, even in a column of text; may be repeated")
 	flags.BoolVar(&d.KeepBlankRows, "keep-blank-rows", false, "read a row without a value as one of nulls")
 	flags.BoolVar(&d.KeepGuards, "keep-guards", false, "keep the ' that guards a formula in exported CSV")
-	completeWith(cmd, "input-format", "csv", "tsv", "json", "jsonl", "parquet", "arrow")
+	flags.StringVar(&d.Sheet, "sheet", "", "read the sheet `NAME` of a workbook")
+	flags.BoolVar(&d.IgnorePartitionDirs, "ignore-partition-dirs", false, "read files without the values in directories such as day=1")
+	completeWith(cmd, "input-format", "csv", "tsv", "json", "jsonl", "parquet", "arrow", "xlsx")
 	completeWith(cmd, "encoding", "utf-8", "utf-16le", "utf-16be", "windows-1252")
 	completeWith(cmd, "decimal-mark", "point", "comma")
 	completeWith(cmd, "date-order", "dmy", "mdy", "ymd")
@@ -58,5 +63,5 @@ func (a *app) inputOptions(cmd *cobra.Command, f *inputFlags, paths []string) (i
 	if err != nil {
 		return input.Options{}, usageError{err}
 	}
-	return input.Options{Format: format, Dialect: f.dialect, Stdin: a.stdin, Warn: a.warn}, nil
+	return input.Options{Format: format, Dialect: f.dialect, Places: a.places, Stdin: a.stdin, Warn: a.warn}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/logstore"
 )
 
 func (a *app) tableOptions(cmd *cobra.Command, location string) (*deltalog.Options, error) {
@@ -13,7 +14,11 @@ func (a *app) tableOptions(cmd *cobra.Command, location string) (*deltalog.Optio
 	if err != nil {
 		return nil, err
 	}
-	return &deltalog.Options{Store: store, Logger: slog.New(warningHandler{app: a}), AllowedLocations: a.allowedLocations, ReadLocalTables: true}, nil
+	return a.optionsWith(store), nil
+}
+
+func (a *app) optionsWith(store logstore.Store) *deltalog.Options {
+	return &deltalog.Options{Store: store, Logger: slog.New(warningHandler{app: a}), AllowedLocations: a.allowedLocations, ReadLocalTables: true}
 }
 
 func (a *app) openTable(cmd *cobra.Command, location string) (*deltalog.Table, error) {

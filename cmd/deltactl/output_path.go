@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,10 +13,43 @@ import (
 	"github.com/delta/delta/internal/datafile"
 	"github.com/delta/delta/internal/input"
 	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/output"
 )
 
+// destination is a file that appears whole, or not at all.
+type destination interface {
+	io.Writer
+	Commit() error
+	Discard()
+}
+
+func (a *app) createOutput(ctx context.Context, inputs []string) (destination, error) {
+	path, err := a.places.LocalPath(a.outputPath)
+	if err != nil {
+		return nil, err
+	}
+	if input.IsURL(path) {
+		file, err := a.locateOutput(ctx, "--output", path, inputs)
+		if err != nil {
+			return nil, err
+		}
+		return file.replace(), nil
+	}
+	if err := a.checkOutputPath(ctx, "--output", path, inputs); err != nil {
+		return nil, err
+	}
+	a.outputFile, err = output.Create(path)
+	return a.outputFile, err
+}
+
+// expandQuietly returns the inputs and their files. Reading them meets any error again.
+func (a *app) expandQuietly(ctx context.Context, inputs []string) []string {
+	files, _ := input.Expand(ctx, inputs, input.Options{Places: a.places, MayBeNone: true, Dialect: input.Dialect{IgnorePartitionDirs: true}})
+	return slices.Concat(inputs, files)
+}
+
 // checkOutputPath refuses a flag that would write over an input, or over a file of a table.
-func checkOutputPath(flag, path string, inputs []string, stdin io.Reader) error {
+func (a *app) checkOutputPath(ctx context.Context, flag, path string, inputs []string) error {
 	old, err := os.Stat(path)
 	exists := err == nil
 	if exists && !old.Mode().IsRegular() {
@@ -27,9 +61,8 @@ func checkOutputPath(flag, path string, inputs []string, stdin io.Reader) error 
 	if !exists {
 		return nil
 	}
-	files, _ := input.Expand(inputs, func(string, ...any) {}) // reading them meets any error again
-	if slices.ContainsFunc(slices.Concat(inputs, files), func(file string) bool {
-		source, _ := statInput(file, stdin)
+	if slices.ContainsFunc(a.expandQuietly(ctx, inputs), func(file string) bool {
+		source, _ := statInput(file, a.stdin)
 		return os.SameFile(old, source)
 	}) {
 		return usagef("%s names the input itself", flag)

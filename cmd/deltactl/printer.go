@@ -45,7 +45,10 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 		if err != nil {
 			return err
 		}
-		p := &printer{Sink: output.Sink{W: a.stdout, Format: format}, effect: effect}
+		p := &printer{Sink: output.Sink{W: a.stdout, Format: format, Sheet: a.sheet}, effect: effect}
+		if a.sheet != "" && format != output.XLSX {
+			return usagef("--sheet goes with xlsx output")
+		}
 		if a.guardFormulas && format == output.CSV {
 			p.Guarded = new(int64)
 		} else if a.guardFormulas && cmd.Flags().Changed("guard-formulas") {
@@ -56,18 +59,18 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 				return err
 			}
 		}
+		if err := a.reachStores(cmd); err != nil {
+			return err
+		}
 		finish := func() error { return nil }
 		switch {
 		case a.writesFile():
-			if err := checkOutputPath("--output", a.outputPath, inputsOf(cmd, args), a.stdin); err != nil {
-				return err
-			}
-			file, err := output.Create(a.outputPath)
+			file, err := a.createOutput(cmd.Context(), inputsOf(cmd, args))
 			if err != nil {
 				return err
 			}
 			defer file.Discard()
-			a.outputFile, p.W, finish = file, file, file.Commit
+			p.W, finish = file, file.Commit
 		case a.stdout.isTerminal() && format.IsBinary():
 			return usagef("%s is binary: redirect it, or use --output FILE", format)
 		case a.stdout.isTerminal():
@@ -125,7 +128,7 @@ func (a *app) outputFormat() (output.Format, error) {
 	}
 	format, ok := output.FormatOf(a.outputPath)
 	if !ok {
-		return "", usagef("the name %s implies no format: end it in .csv, .json, .jsonl, .parquet, .arrow or .txt, or give --format", a.outputPath)
+		return "", usagef("the name %s implies no format: end it in .csv, .json, .jsonl, .parquet, .arrow, .xlsx or .txt, or give --format", a.outputPath)
 	}
 	return format, nil
 }

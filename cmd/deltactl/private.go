@@ -2,32 +2,47 @@ package main
 
 import (
 	"context"
-	"io"
-	"slices"
+	"fmt"
 	"time"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/fileperm"
-	"github.com/delta/delta/internal/input"
 	"github.com/delta/delta/internal/prune"
 )
 
 // limitOfInput returns how open a copy of some input may be. A pipe does not say.
-func limitOfInput(paths []string, stdin io.Reader) (limit fileperm.Limit) {
-	files, _ := input.Expand(paths, func(string, ...any) {}) // reading them meets any error again
-	for _, path := range slices.Concat(paths, files) {
-		if info, err := statInput(path, stdin); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
+func (a *app) limitOfInput(ctx context.Context, paths []string) (limit fileperm.Limit, _ error) {
+	for _, path := range a.expandQuietly(ctx, paths) {
+		if info, err := statInput(path, a.stdin); err == nil && (info.Mode().IsRegular() || info.IsDir()) {
 			limit = limit.And(fileperm.OfInfo(info))
+		} else if a.places.IsTable(path) {
+			ofTable, err := a.limitOfTable(ctx, path)
+			if err != nil {
+				return limit, fmt.Errorf("%s: %w", path, err)
+			}
+			limit = limit.And(ofTable)
 		}
 	}
-	return limit.Elsewhere()
+	return limit.Elsewhere(), nil
+}
+
+func (a *app) limitOfTable(ctx context.Context, name string) (fileperm.Limit, error) {
+	snapshot, err := a.places.Table(name)
+	if err != nil {
+		return fileperm.Limit{}, err
+	}
+	log := bridge.Snapshot(snapshot).Log
+	limit, err := limitOfRows(ctx, snapshot, "")
+	return limit.And(log.Limit()).And(log.Paths.RootLimit()), err
 }
 
 // keepNewTablePrivate makes a table that is yet to be created no more open than its first input.
-func (a *app) keepNewTablePrivate(table *deltalog.Table, paths []string) {
-	bridge.Committer(table).Log.KeepWithin(limitOfInput(paths, a.stdin))
+func (a *app) keepNewTablePrivate(ctx context.Context, table *deltalog.Table, paths []string) error {
+	limit, err := a.limitOfInput(ctx, paths)
+	bridge.Committer(table).Log.KeepWithin(limit)
+	return err
 }
 
 // limitOfLog returns how open a copy of what a table's log says may be. A snapshot must have been read.
@@ -46,28 +61,38 @@ func (a *app) keepAsPrivateAsLog(table *deltalog.Table) error {
 
 // keepAsPrivateAsRows restricts the output file by the data files that may match a predicate.
 func (a *app) keepAsPrivateAsRows(ctx context.Context, snapshot *deltalog.Snapshot, where string) error {
-	source := bridge.Snapshot(snapshot)
-	if a.outputFile == nil || !source.Log.Paths.OnDisk() {
+	if a.outputFile == nil {
 		return nil
+	}
+	limit, err := limitOfRows(ctx, snapshot, where)
+	if err != nil {
+		return err
+	}
+	return a.outputFile.Restrict(limit.Elsewhere())
+}
+
+func limitOfRows(ctx context.Context, snapshot *deltalog.Snapshot, where string) (limit fileperm.Limit, _ error) {
+	source := bridge.Snapshot(snapshot)
+	if !source.Log.Paths.OnDisk() {
+		return limit, nil
 	}
 	predicate, err := bridge.Expr(deltalog.SQL(where), time.Now())
 	if err != nil {
-		return err
+		return limit, err
 	}
 	filter, err := prune.New(source.Table, predicate)
 	if err != nil {
-		return err
+		return limit, err
 	}
-	var limit fileperm.Limit
 	query := filter.Query(nil)
 	query.Passing = true
 	for file, err := range source.Files(ctx, query) {
 		if err != nil {
-			return err
+			return limit, err
 		}
 		limit = limit.And(source.Log.Paths.Limit(file.Path))
 	}
-	return a.outputFile.Restrict(limit.Elsewhere())
+	return limit, nil
 }
 
 // keepAsPrivateAsHistory restricts the output file by the log and all the data files that it knows.

@@ -2,8 +2,8 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"unicode/utf8"
@@ -17,6 +17,8 @@ import (
 type rejectsFile struct {
 	file    *os.File
 	regular bool
+	// stored takes the place of file in a store.
+	stored *storedFile
 }
 
 type rejectLine struct {
@@ -30,8 +32,20 @@ type rejectLine struct {
 }
 
 // openRejects keeps the file as private as the inputs and the table.
-func openRejects(path string, inputs []string, stdin io.Reader, ofTable fileperm.Limit) (*rejectsFile, error) {
-	if err := checkOutputPath("--rejects", path, inputs, stdin); err != nil {
+func (a *app) openRejects(ctx context.Context, path string, inputs []string, ofTable fileperm.Limit) (*rejectsFile, error) {
+	path, err := a.places.LocalPath(path)
+	if err != nil {
+		return nil, err
+	}
+	if input.IsURL(path) {
+		stored, err := a.locateOutput(ctx, "--rejects", path, inputs)
+		return &rejectsFile{stored: stored}, err
+	}
+	if err := a.checkOutputPath(ctx, "--rejects", path, inputs); err != nil {
+		return nil, err
+	}
+	ofInput, err := a.limitOfInput(ctx, inputs)
+	if err != nil {
 		return nil, err
 	}
 	old, err := os.Stat(path)
@@ -40,7 +54,7 @@ func openRejects(path string, inputs []string, stdin io.Reader, ofTable fileperm
 	if r.regular {
 		mode = os.O_RDWR
 	}
-	if r.file, err = limitOfInput(inputs, stdin).And(ofTable).OpenFile(path, mode|os.O_CREATE|os.O_APPEND); err != nil {
+	if r.file, err = ofInput.And(ofTable).OpenFile(path, mode|os.O_CREATE|os.O_APPEND); err != nil {
 		return nil, fmt.Errorf("--rejects: %w", err)
 	}
 	// The new name must outlast a crash too. Not every system can sync a directory.
@@ -53,7 +67,7 @@ func openRejects(path string, inputs []string, stdin io.Reader, ofTable fileperm
 // keep returns once the rejects are on disk, so that a commit may count them.
 func (r *rejectsFile) keep(rejects []input.Reject) error {
 	var text bytes.Buffer
-	if r.endsInMidLine() {
+	if r.regular && r.endsInMidLine() {
 		text.WriteByte('\n')
 	}
 	for _, reject := range rejects {
@@ -65,6 +79,9 @@ func (r *rejectsFile) keep(rejects []input.Reject) error {
 			return err
 		}
 	}
+	if r.stored != nil {
+		return r.stored.append(text.Bytes())
+	}
 	_, err := r.file.Write(text.Bytes())
 	if err == nil && r.regular {
 		err = r.file.Sync()
@@ -75,7 +92,7 @@ func (r *rejectsFile) keep(rejects []input.Reject) error {
 // endsInMidLine is true after a writer was killed at its work.
 func (r *rejectsFile) endsInMidLine() bool {
 	info, err := r.file.Stat()
-	if err != nil || !r.regular || info.Size() == 0 {
+	if err != nil || info.Size() == 0 {
 		return false
 	}
 	var last [1]byte
@@ -83,4 +100,8 @@ func (r *rejectsFile) endsInMidLine() bool {
 	return err == nil && last[0] != '\n'
 }
 
-func (r *rejectsFile) close() { _ = r.file.Close() }
+func (r *rejectsFile) close() {
+	if r.file != nil {
+		_ = r.file.Close()
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/input"
 	"github.com/delta/delta/internal/output"
 	"github.com/delta/delta/internal/suggest"
 )
@@ -27,9 +28,12 @@ type app struct {
 
 	format     string
 	outputPath string
-	// outputFile is nil unless there is an outputPath.
+	// outputFile is nil unless there is an outputPath on a disk.
 	outputFile          *output.File
 	wide, guardFormulas bool
+	sheet               string
+	// places reaches the files that the command reads and writes.
+	places *input.Places
 
 	storeFlags
 	allowedLocations []string
@@ -70,11 +74,11 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	root.SetFlagErrorFunc(suggestFlag)
 	root.Flags().Bool("version", false, "print the version of deltactl")
 	flags := root.PersistentFlags()
-	flags.StringVar(&app.format, "format", "", "print as `FORMAT`: table (the default), json or jsonl; rows also as csv, parquet or arrow")
-	flags.StringVarP(&app.outputPath, "output", "o", "", "write to `FILE`, in the format that its name implies")
+	flags.StringVar(&app.format, "format", "", "print as `FORMAT`: table (the default), json or jsonl; rows also as csv, parquet, arrow or xlsx")
+	flags.StringVarP(&app.outputPath, "output", "o", "", "write to `FILE`, a path or a URL, in the format that its name implies")
 	flags.StringArrayVar(&app.allowedLocations, "allow-location", nil, "let the table's log name files under `LOCATION`, to be read and copied; may be repeated")
 	app.storeFlags.register(flags) //nolint:staticcheck // The name says whose flags these are.
-	completeWith(root, "format", "table", "json", "jsonl", "csv", "parquet", "arrow")
+	completeWith(root, "format", "table", "json", "jsonl", "csv", "parquet", "arrow", "xlsx")
 	addGroup(root, "Write:", newCreateCommand(app), newAppendCommand(app), newOverwriteCommand(app), newIngestCommand(app),
 		newDeleteCommand(app), newUpdateCommand(app), newMergeCommand(app), newAlterCommand(app))
 	addGroup(root, "Read:", app.printingRows(newScanCommand(app)), app.printingRows(newFilesCommand(app)), newDescribeCommand(app),
@@ -98,6 +102,7 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 func (a *app) printingRows(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&a.wide, "wide", false, "print whole values and every column, though the terminal is too narrow")
+	flags.StringVar(&a.sheet, "sheet", "", "in xlsx, call the sheet `NAME` (default Sheet1)")
 	flags.BoolVar(&a.guardFormulas, "guard-formulas", true, "in CSV, put ' before text that a spreadsheet would run as a formula; =false gives the exact text")
 	return cmd
 }

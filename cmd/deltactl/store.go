@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/delta/delta/internal/input"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/azure"
 	"github.com/delta/delta/logstore/dynamo"
@@ -82,12 +83,21 @@ func (a *app) openStore(cmd *cobra.Command, location string) (logstore.Store, er
 	if err != nil {
 		return nil, err
 	}
-	// The library opens stores too, such as that of a shallow clone's source.
-	clouds.register()
 	if isS3(location) && a.dynamoTableName() != "" {
 		return dynamo.New(cmd.Context(), location, a.dynamoTableName(), &clouds.dynamo)
 	}
 	return logstore.Open(cmd.Context(), location)
+}
+
+// reachStores makes the flags hold for every store that is opened: those of files,
+// and those that the library opens, such as a shallow clone's source.
+func (a *app) reachStores(cmd *cobra.Command) error {
+	clouds, err := a.cloudOptions(cmd)
+	if err == nil {
+		clouds.register()
+		a.places = input.NewPlaces(cmd.Context(), *a.optionsWith(nil))
+	}
+	return err
 }
 
 // cloudOptions are the flags as each store takes them.

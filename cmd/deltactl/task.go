@@ -177,7 +177,7 @@ func (t *taskTarget) run(line taskLine, memoryBytes int64) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		return tasks[0].run(ctx, t.table, t.app.warn)
+		return tasks[0].run(ctx, t.table, t.app)
 	}
 	return nil, unknownOperation(line.id)
 }

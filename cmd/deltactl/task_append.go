@@ -2,18 +2,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/logstore"
 )
 
 // appendTask is a task whose input is the absolute path, or the URL, of a file.
@@ -33,12 +28,12 @@ func (a *app) planAppend(cmd *cobra.Command, args []string, flags *writeFlags, o
 	if err != nil {
 		return err
 	}
-	inputs, err := input.Expand(args[1:], a.warn)
+	inputs, err := input.Expand(cmd.Context(), args[1:], options)
 	if err != nil {
 		return err
 	}
 	for i, name := range inputs {
-		if inputs[i], err = locateInput(name); err != nil {
+		if inputs[i], err = a.locateInput(name); err != nil {
 			return err
 		}
 	}
@@ -62,22 +57,20 @@ func (a *app) planAppend(cmd *cobra.Command, args []string, flags *writeFlags, o
 }
 
 // locateInput returns a name that means the same file in another working directory.
-func locateInput(name string) (string, error) {
+func (a *app) locateInput(name string) (string, error) {
 	if name == "-" {
 		return "", usagef("a task cannot read standard input: with --plan, name files")
 	}
-	if schemeOf(name) != "" {
+	if input.IsURL(name) {
 		return name, nil
 	}
-	if info, err := os.Stat(name); err != nil {
-		return "", err
-	} else if !info.Mode().IsRegular() {
+	if !a.places.CanReread(name) {
 		return "", fmt.Errorf("%s is not a regular file, which a task needs so that it can run again", name)
 	}
 	return filepath.Abs(name)
 }
 
-func (t appendTask) run(ctx context.Context, table *deltalog.Table, warn func(string, ...any)) (none deltalog.AppendTaskResult, _ error) {
+func (t appendTask) run(ctx context.Context, table *deltalog.Table, a *app) (none deltalog.AppendTaskResult, _ error) {
 	format, err := input.ParseFormat(t.Format)
 	if err != nil {
 		return none, err
@@ -89,43 +82,13 @@ func (t appendTask) run(ctx context.Context, table *deltalog.Table, warn func(st
 	if planned.Metadata().ID != t.TableID {
 		return none, fmt.Errorf("task %d belongs to another table than the one at %s", t.Index, table.URL())
 	}
-	file := t.Input
-	if schemeOf(file) != "" {
-		dir, err := os.MkdirTemp("", "deltactl-task-")
-		if err != nil {
-			return none, err
-		}
-		defer func() { _ = os.RemoveAll(dir) }()
-		if file, err = download(ctx, t.Input, dir); err != nil {
-			return none, fmt.Errorf("read %s: %w", t.Input, err)
-		}
-	} else if !filepath.IsAbs(file) {
-		return none, fmt.Errorf("the input %q of task %d is no absolute path or URL", file, t.Index)
+	if !input.IsURL(t.Input) && !filepath.IsAbs(t.Input) {
+		return none, fmt.Errorf("the input %q of task %d is no absolute path or URL", t.Input, t.Index)
 	}
-	rows, err := input.Open(ctx, []string{file}, input.Options{Format: format, Table: planned.Schema(), Dialect: t.Dialect, Warn: warn})
+	rows, err := input.Open(ctx, []string{t.Input}, input.Options{Format: format, Table: planned.Schema(), Dialect: t.Dialect, Places: a.places, Warn: a.warn})
 	if err != nil {
 		return none, err
 	}
 	defer rows.Close()
 	return table.RunAppendTask(ctx, t.AppendTask, rows, nil)
-}
-
-// download copies an object into a directory. It keeps its name, which may tell its format.
-func download(ctx context.Context, url, dir string) (string, error) {
-	parent, name := path.Split(url)
-	store, err := logstore.Open(ctx, parent)
-	if err != nil {
-		return "", err
-	}
-	object, err := store.Get(ctx, name, 0, -1)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = object.Close() }()
-	file, err := os.Create(filepath.Join(dir, filepath.Base(name)))
-	if err != nil {
-		return "", err
-	}
-	_, err = io.Copy(file, object)
-	return file.Name(), errors.Join(err, file.Close())
 }

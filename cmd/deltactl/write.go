@@ -89,7 +89,9 @@ func (a *app) write(cmd *cobra.Command, args []string, flags *writeFlags, commit
 	inputOpts.Table, inputOpts.NewColumns, inputOpts.ReuseMemory = definition.Schema, flags.mergeSchema, flags.streams
 	switch snapshot, err := table.Latest(cmd.Context()); {
 	case errors.Is(err, deltalog.ErrNoTable):
-		a.keepNewTablePrivate(table, paths)
+		if err := a.keepNewTablePrivate(cmd.Context(), table, paths); err != nil {
+			return err
+		}
 	case err != nil:
 		return err
 	default:

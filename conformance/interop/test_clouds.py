@@ -106,6 +106,16 @@ def race_and_read_back(table):
     table.run("overwrite", "-", stdin=b"id\n-1\n")
     assert table.scan()["id"].to_pylist() == [-1]
     assert sorted(table.scan("--version", each_once[-1])["id"].to_pylist()) == each_once
+    export_and_load(table)
+
+
+def export_and_load(table):
+    folder, copy = f"{table.url}-files", Table(f"{table.url}-copy", None)
+    for name in ["a.csv", "deep/b.parquet", "c.xlsx"]:
+        table.run("scan", "--output", f"{folder}/{name}")
+        assert copy.json("append", folder, "--new-files-only")["numRows"] == 1
+    assert copy.json("append", f"{folder}/*/*.parquet", table.url, f"{table.url}@v1")["numRows"] == 4
+    assert b"is a Delta table" in copy.attempt("append", f"{table.url}/*.parquet").stderr
 
 
 def test_racing_appends_on_gcs(gcs, monkeypatch):

@@ -11,6 +11,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/datafile"
+	"github.com/delta/delta/internal/keeper"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/logstore"
@@ -84,7 +85,17 @@ func listParquet(ctx context.Context, store logstore.Store) (files []plannedFile
 		return nil, fmt.Errorf("there are no Parquet files in %s", store.URL())
 	}
 	slices.SortFunc(files, func(a, b plannedFile) int { return strings.Compare(a.Name, b.Name) })
-	return files, nil
+	return files, checkNotKept(ctx, store, files[0].Name)
+}
+
+// checkNotKept refuses a directory that is all or a part of a table. Whether it is a Delta table itself is known already.
+func checkNotKept(ctx context.Context, store logstore.Store, file string) error {
+	keepers := keeper.New(store)
+	table, err := keepers.Of(ctx, file)
+	if table == nil || table.IsDelta() && keepers.IsRoot(table) {
+		return err
+	}
+	return table.Refusal()
 }
 
 // checkNoLinkedDir refuses a link to a directory, whose files a recursive listing leaves out.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/commit"
@@ -24,6 +25,9 @@ var (
 	// Begin takes a *deltalog.Table, and starts a write on its cached head. Input
 	// is the schema of the rows, which a table that is created on write may take.
 	Begin func(ctx context.Context, table any, input schema.Schema, mergeSchema bool) (*commit.Txn, error)
+	// Append is that of a *deltalog.Table, with *deltalog.WriteOptions, and lets prepare add
+	// to the transaction before any row is read. It returns a deltalog.Commit.
+	Append func(ctx context.Context, table any, rows array.RecordReader, options any, prepare func(*commit.Txn) error) (any, error)
 	// BatchID takes a deltalog.BatchID. It returns nil for the zero one.
 	BatchID func(id any) *commit.Batch
 	// Finish commits the files that a transaction adds, unless it would change

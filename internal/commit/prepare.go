@@ -66,7 +66,7 @@ func (t *Txn) prepare(ctx context.Context, parent *state.Snapshot, txnID string)
 		return nil, err
 	}
 	for i, action := range list {
-		if action.Txn != nil {
+		if action.Txn != nil && !t.TxnsNeverExpire {
 			list[i].Txn = &actions.Txn{AppID: action.Txn.AppID, Version: action.Txn.Version, LastUpdated: &now}
 		}
 	}

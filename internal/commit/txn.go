@@ -43,6 +43,8 @@ type Txn struct {
 	CDC     []*actions.CDC
 	Domains []*actions.DomainMetadata
 	Txns    []*actions.Txn
+	// TxnsNeverExpire leaves them without a time, which delta.setTransactionRetentionDuration goes by.
+	TxnsNeverExpire bool
 	// Once is a batch that turns the commit into a skip if it has landed before.
 	Once *Batch
 

@@ -17,7 +17,7 @@ import (
 
 var compressedSuffixes = []string{".gz", ".gzip", ".zst", ".zstd", ".bz2", ".lz4", ".zip"}
 
-var errWorkbook = errors.New("it is a spreadsheet or another office document: save the sheet as CSV")
+var errWorkbook = errors.New("it is an office document, but no .xlsx workbook without a password: save the sheet as .xlsx or CSV")
 
 // decompress goes by the content, whatever the file is called.
 func (s *source) decompress(r *bufio.Reader) (*bufio.Reader, error) {
@@ -34,7 +34,7 @@ func (s *source) decompress(r *bufio.Reader) (*bufio.Reader, error) {
 	case isBzip2(r):
 		plain = bzip2.NewReader(r)
 	case startsWith(r, "PK\x03\x04"):
-		plain, err = s.unzip()
+		plain, err = s.unzip(r)
 	case startsWith(r, "\xd0\xcf\x11\xe0"):
 		err = errWorkbook
 	case startsWith(r, "\xfd7zXZ"):
@@ -53,17 +53,20 @@ func isBzip2(r *bufio.Reader) bool {
 	return strings.HasSuffix(string(head), "1AY&SY")
 }
 
-func (s *source) unzip() (io.Reader, error) {
-	if s.pipe != nil {
-		return nil, errors.New("a ZIP archive cannot be read from a pipe: name the file")
-	}
-	info, err := s.file.Stat()
+func (s *source) unzip(raw io.Reader) (io.Reader, error) {
+	content, err := s.archive(raw)
 	if err != nil {
 		return nil, err
 	}
-	archive, err := zip.NewReader(s.file, info.Size())
+	archive, err := zip.NewReader(content, content.Size())
 	if err != nil {
 		return nil, err
+	}
+	if isWorkbook(archive) {
+		if err := s.readSheet(archive, content); err != nil {
+			return nil, err
+		}
+		return s.sheet.csv.reader(), nil
 	}
 	var files []*zip.File
 	for _, file := range archive.File {

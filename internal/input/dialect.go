@@ -32,6 +32,10 @@ type Dialect struct {
 	// KeepBlankRows makes a row of bare delimiters one of nulls.
 	KeepBlankRows bool `json:"keepBlankRows,omitempty"`
 	KeepGuards    bool `json:"keepGuards,omitempty"`
+	// Sheet names the one to read of a workbook.
+	Sheet string `json:"sheet,omitempty"`
+	// IgnorePartitionDirs reads files without the values in directories named column=value.
+	IgnorePartitionDirs bool `json:"ignorePartitionDirs,omitempty"`
 }
 
 // dialect is a Dialect that has been checked.

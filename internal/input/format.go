@@ -19,6 +19,10 @@ const (
 	JSON    Format = "json"
 	Parquet Format = "parquet"
 	Arrow   Format = "arrow"
+	// XLSX becomes CSV once its sheet has been read.
+	XLSX Format = "xlsx"
+
+	deltaTable Format = "delta"
 )
 
 // formats is keyed by the names that flags and file extensions use.
@@ -27,6 +31,7 @@ var formats = map[string]Format{
 	"json": JSON, "jsonl": JSON, "ndjson": JSON,
 	"parquet": Parquet, "pq": Parquet,
 	"arrow": Arrow, "arrows": Arrow, "feather": Arrow, "ipc": Arrow,
+	"xlsx": XLSX, "xlsm": XLSX,
 }
 
 const (
@@ -39,12 +44,12 @@ const (
 func ParseFormat(name string) (Format, error) {
 	format, ok := formats[strings.ToLower(name)]
 	if !ok && name != "" {
-		return "", fmt.Errorf("unknown input format %q: use csv, tsv, json, jsonl, parquet or arrow", name)
+		return "", fmt.Errorf("unknown input format %q: use csv, tsv, json, jsonl, parquet, arrow or xlsx", name)
 	}
 	return format, nil
 }
 
-func (f Format) isText() bool { return f != Parquet && f != Arrow }
+func (f Format) isText() bool { return f != Parquet && f != Arrow && f != deltaTable }
 
 // startsWith waits for no byte after the first that differs, as a stream may
 // pause after a short record.
@@ -74,13 +79,14 @@ func isDataName(name string) bool {
 // detect sets the format, if it is not given: by magic bytes, then the
 // extension, then the look of the text.
 func (s *source) detect() error {
-	if s.format != "" {
+	if s.format == deltaTable {
 		return nil
 	}
 	r, err := s.stream()
 	switch {
 	case err != nil:
 		return err
+	case s.format != "":
 	case startsWith(r, parquetMagic):
 		s.format = Parquet
 	case startsWith(r, arrowFileMagic), startsWith(r, arrowStreamMagic):
@@ -88,12 +94,14 @@ func (s *source) detect() error {
 	default:
 		s.format = formats[extension(s.name)]
 	}
-	if s.format != "" {
+	if s.format == XLSX {
+		return errors.New("it is no .xlsx workbook: rename it, or give its --input-format")
+	} else if s.format != "" {
 		return nil
 	}
 	switch line := firstLine(decodeText(r, s.dialect.encoding, ignoreWarning)); {
 	case bytes.IndexByte(line, 0) >= 0:
-		return errors.New("it is not CSV, TSV, JSON, Parquet or Arrow, plain or compressed")
+		return errors.New("it is not CSV, TSV, JSON, Parquet, Arrow or .xlsx, plain or compressed")
 	case bytes.HasPrefix(line, []byte("{")), bytes.HasPrefix(line, []byte("[")):
 		s.format = JSON
 	default:

@@ -42,6 +42,10 @@ type Options struct {
 	MayGrow bool
 	// ReuseMemory lets a batch be overwritten after the next call of Next.
 	ReuseMemory bool
+	// Places reaches stores and tables. If nil, they are opened with the defaults, each time.
+	Places *Places
+	// MayBeNone makes a directory or pattern without files no error for Expand.
+	MayBeNone bool
 	// Stdin is what the path "-" reads.
 	Stdin   io.Reader
 	Dialect Dialect
@@ -86,7 +90,7 @@ func Open(ctx context.Context, paths []string, opts Options) (_ *Reader, err err
 			r.Close()
 		}
 	}()
-	if paths, err = Expand(paths, opts.warner()); err != nil {
+	if paths, err = Expand(ctx, paths, opts); err != nil {
 		return nil, err
 	}
 	opts.Table = slices.Concat(opts.Table, opts.TextTypes)

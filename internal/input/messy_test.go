@@ -271,25 +271,18 @@ func TestDirectoriesPatternsAndArchives(t *testing.T) {
 	must(t, errors.Join(err, zipper.Close()))
 	for name, content := range map[string]string{
 		"in/a.csv": "n\n1\n", "in/b/b.jsonl": `{"n":2}`, "in/c.zip": archive.String(), "in/_SUCCESS": "x", "in/.a.csv.crc": "x", "in/README.md": "x",
-		"hive/k=1/a.csv": "n\n1\n", "table/_delta_log/0.json": "{}", "table/a.csv": "n\n4\n", "in/_temporary/b.jsonl": `{"n":9}`, "empty/_SUCCESS": "",
+		"hive/k=1/a.csv": "n\n1\n", "in/_temporary/b.jsonl": `{"n":9}`, "empty/_SUCCESS": "",
 	} {
 		must(t, errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(content), 0o600)))
 	}
 	for path, want := range map[string]string{
 		"in": `{"n":1}{"n":2}{"n":3}`, "in/[ac].*": `{"n":1}{"n":3}`,
 		"in/*/*.jsonl": `{"n":2}`, "in/_*/*": `{"n":9}`,
-		"in/*.tsv": "no file matches", "hive": "k=1 would be lost", "table": "holds a Delta table", "empty": "no data file",
+		"in/*.tsv": "no file matches", "hive": "k=1 would be lost", "empty": "no data file",
 	} {
 		_, rows, err := transcode(t.Context(), []string{path}, input.Options{}, output.JSONL)
 		if got := strings.ReplaceAll(rows, "\n", ""); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: %s, %v", path, got, err)
-		}
-	}
-	for pattern, want := range map[string]string{"hive/*": "k=... are not read", "hive/*/*.csv": "k=... are not read", "table/*": "holds a Delta table"} {
-		var warnings string
-		files, err := input.Expand([]string{pattern}, func(format string, args ...any) { warnings += fmt.Sprintf(format, args...) })
-		if err != nil || len(files) != 1 || !strings.Contains(warnings, want) {
-			t.Errorf("%s: %v, %v, warning %q", pattern, files, err, warnings)
 		}
 	}
 }

@@ -19,7 +19,7 @@ func openParquet(ctx context.Context, s *source) (*typedFile, error) {
 		return nil, err
 	}
 	file, err := parquetio.Open(ctx, parquetio.Source{
-		Size: data.Size(),
+		Size: data.Size(), Remote: s.isReadInRanges(),
 		ReadAt: func(_ context.Context, p []byte, offset int64) error {
 			n, err := data.ReadAt(p, offset)
 			if n == len(p) {

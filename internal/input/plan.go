@@ -14,11 +14,12 @@ import (
 
 // planner works out one schema for all the sources, before any row is given out.
 type planner struct {
-	opts  Options
-	names *nameIndex // every column of the input, as first spelled
-	text  *memberShapes
-	typed map[int][]typedColumn
-	seen  *evidence
+	opts    Options
+	names   *nameIndex // every column of the input, as first spelled
+	text    *memberShapes
+	typed   map[int][]typedColumn
+	seen    *evidence
+	sources []*source
 }
 
 // typedColumn is a column as one Parquet or Arrow file has it.
@@ -30,7 +31,7 @@ type typedColumn struct {
 func plan(ctx context.Context, sources []*source, opts Options, seen *evidence) (schema.Schema, error) {
 	p := &planner{
 		opts: opts, names: newNameIndex(nil), text: newMemberShapes(),
-		typed: map[int][]typedColumn{}, seen: seen,
+		typed: map[int][]typedColumn{}, seen: seen, sources: sources,
 	}
 	for _, s := range sources {
 		err := p.inspect(ctx, s)
@@ -217,6 +218,8 @@ func (p *planner) column(i int) schema.Field {
 		t = wider(withFieldsOf(t, other.typ), other.typ)
 	}
 	switch {
+	case t.Kind == schema.Void && slices.ContainsFunc(p.sources, func(s *source) bool { return s.holdsOnlyText(name) }):
+		t = schema.Type{Kind: schema.String}
 	case t.Kind == schema.Void:
 		t = text.infer()
 	case isNumber(t) && text.seen != 0 && isNumber(text.infer()):

@@ -105,7 +105,7 @@ func (s *spool) reader() *io.SectionReader {
 }
 
 func (s *spool) close() {
-	if s.file != nil {
+	if s != nil && s.file != nil {
 		_ = s.file.Close()
 		_ = os.Remove(s.file.Name())
 	}

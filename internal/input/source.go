@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"strings"
 	"sync"
 
@@ -19,9 +18,7 @@ import (
 type source struct {
 	name   string // for messages
 	format Format
-	pipe   *replay  // nil for a regular file
-	file   *os.File // nil while closed
-	copy   *spool   // the decompressed bytes, if a reader must seek in them
+	origin
 
 	table       schema.Schema
 	dialect     dialect
@@ -33,6 +30,7 @@ type source struct {
 
 func newSource(ctx context.Context, path string, opts Options) (_ *source, err error) {
 	s := &source{name: path, format: opts.Format, table: opts.Table, reuseMemory: opts.ReuseMemory, mayGrow: opts.MayGrow, warner: opts.warner()}
+	s.ctx = ctx
 	s.habits = newHabits(&s.dialect, s.warn)
 	if s.dialect, err = opts.Dialect.parse(); err != nil {
 		return s, err
@@ -41,16 +39,7 @@ func newSource(ctx context.Context, path string, opts Options) (_ *source, err e
 		s.name, s.pipe = "standard input", newReplay(ctx, opts.Stdin)
 		return s, nil
 	}
-	info, err := os.Stat(path)
-	switch {
-	case err != nil && strings.Contains(path, "://"):
-		err = errors.New("input must be a local file, or - for standard input")
-	case err != nil:
-	case !info.Mode().IsRegular():
-		s.file, err = os.Open(path)
-		s.pipe = newReplay(ctx, s.file)
-	}
-	return s, s.blame(err)
+	return s, s.blame(s.open(opts))
 }
 
 // blame puts the source's name before err.
@@ -68,53 +57,6 @@ func (s *source) blame(err error) error {
 		return fmt.Errorf("%s, %w", s.name, err)
 	}
 	return fmt.Errorf("%s: %w", s.name, err)
-}
-
-func (s *source) raw() (r *bufio.Reader, err error) {
-	if s.pipe != nil {
-		return bufio.NewReader(s.pipe.fromStart()), nil
-	}
-	if s.file == nil {
-		if s.file, err = os.Open(s.name); err != nil {
-			return nil, err
-		}
-	}
-	return bufio.NewReader(io.NewSectionReader(s.file, 0, 1<<62)), nil
-}
-
-// stream returns the decompressed bytes from their start.
-func (s *source) stream() (*bufio.Reader, error) {
-	r, err := s.raw()
-	if err != nil {
-		return nil, err
-	}
-	return s.decompress(r)
-}
-
-// seekable is stream for a reader that starts at the end.
-func (s *source) seekable() (*io.SectionReader, error) {
-	if s.copy != nil {
-		return s.copy.reader(), nil
-	}
-	raw, err := s.raw()
-	if err != nil {
-		return nil, err
-	}
-	plain, err := s.decompress(raw)
-	if err != nil {
-		return nil, err
-	}
-	if s.pipe == nil && plain == raw {
-		info, err := s.file.Stat()
-		if err != nil {
-			return nil, err
-		}
-		return io.NewSectionReader(s.file, 0, info.Size()), nil
-	}
-	s.lastPass()
-	s.copy = &spool{}
-	_, err = io.Copy(s.copy, plain)
-	return s.copy.reader(), err
 }
 
 // text returns the characters from their start, as UTF-8.
@@ -174,32 +116,5 @@ func (s *source) warn(format string, args ...any) {
 		s.warner("%s, %s", s.name, text)
 	} else {
 		s.warner("%s: %s", s.name, text)
-	}
-}
-
-// lastPass says that what is read from here on will not be read again.
-func (s *source) lastPass() {
-	if s.pipe != nil {
-		s.pipe.recording = false
-	}
-}
-
-// rest closes a regular file between passes, so that thousands can be named.
-func (s *source) rest() {
-	if s.pipe == nil && s.file != nil {
-		_ = s.file.Close()
-		s.file = nil
-	}
-}
-
-func (s *source) close() {
-	if s.file != nil {
-		_ = s.file.Close()
-	}
-	if s.pipe != nil {
-		s.pipe.seen.close()
-	}
-	if s.copy != nil {
-		s.copy.close()
 	}
 }

@@ -20,6 +20,9 @@ type typedFile struct {
 }
 
 func openTyped(ctx context.Context, s *source) (*typedFile, error) {
+	if s.format == deltaTable {
+		return openTable(ctx, s)
+	}
 	if s.format == Parquet {
 		return openParquet(ctx, s)
 	}

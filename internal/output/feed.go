@@ -10,7 +10,7 @@ import (
 )
 
 // Feed is Rows that have no end in sight, and whose columns may change. Its
-// format is not Parquet, which is unreadable until it is closed.
+// format is not Parquet or XLSX, which are unreadable until they are closed.
 type Feed struct {
 	sink    Sink
 	columns schema.Schema

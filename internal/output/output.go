@@ -22,20 +22,21 @@ const (
 	CSV     Format = "csv"
 	Parquet Format = "parquet"
 	Arrow   Format = "arrow"
+	XLSX    Format = "xlsx"
 )
 
 var formatsByExtension = map[string]Format{
 	".txt": Table, ".json": JSON, ".jsonl": JSONL, ".ndjson": JSONL,
-	".csv": CSV, ".parquet": Parquet, ".arrow": Arrow, ".arrows": Arrow,
+	".csv": CSV, ".parquet": Parquet, ".arrow": Arrow, ".arrows": Arrow, ".xlsx": XLSX,
 }
 
 // ParseFormat reads the name of a format.
 func ParseFormat(name string) (Format, error) {
 	switch format := Format(strings.ToLower(name)); format {
-	case Table, JSON, JSONL, CSV, Parquet, Arrow:
+	case Table, JSON, JSONL, CSV, Parquet, Arrow, XLSX:
 		return format, nil
 	}
-	return "", fmt.Errorf("unknown format %q: use table, json, jsonl, csv, parquet or arrow", name)
+	return "", fmt.Errorf("unknown format %q: use table, json, jsonl, csv, parquet, arrow or xlsx", name)
 }
 
 // FormatOf returns the format that a file's name implies.
@@ -48,7 +49,7 @@ func FormatOf(path string) (Format, bool) {
 func (f Format) IsJSON() bool { return f == JSON || f == JSONL }
 
 // IsBinary reports whether f is unfit for a terminal.
-func (f Format) IsBinary() bool { return f == Parquet || f == Arrow }
+func (f Format) IsBinary() bool { return f == Parquet || f == Arrow || f == XLSX }
 
 // Object prints one value: indented as JSON, on one line as JSON Lines.
 func Object(w io.Writer, format Format, v any) error {

@@ -32,6 +32,8 @@ type Sink struct {
 	// Guarded, if not nil, keeps a spreadsheet from taking a text of CSV for a
 	// formula, and counts the cells that this changes.
 	Guarded *int64
+	// Sheet names that of a workbook, if it is not empty.
+	Sheet string
 }
 
 // Rows starts printing rows of the given columns.
@@ -42,6 +44,8 @@ func (s Sink) Rows(columns schema.Schema) (Rows, error) {
 		return newJSONRows(w, format, columns), nil
 	case CSV:
 		return newCSVRows(s, columns), nil
+	case XLSX:
+		return newXLSXRows(s, columns)
 	case Parquet:
 		return parquetio.NewWriter(w, columns, parquetio.WriterOptions{MarkVariants: true, Parallel: runtime.GOMAXPROCS(0)})
 	case Arrow:

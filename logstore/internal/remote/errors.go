@@ -50,6 +50,11 @@ type Error struct {
 func (e *Error) Error() string { return e.Message }
 func (e *Error) Unwrap() error { return e.Kind }
 
+// Is tells a denial as a disk does.
+func (e *Error) Is(target error) bool {
+	return target == fs.ErrPermission && (e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden)
+}
+
 // final returns a copy that no call repeats.
 func (e *Error) final(note string) error {
 	last := *e
