@@ -32,15 +32,17 @@ added to that file instead, as a JSON line with file, record, line, reason and r
 After a kill, the same record may be added a second time.
 
 With --app-id, each commit notes how many records have been consumed, rejects
-included. Feed the same input again, and it resumes after them. Each file of a
-directory or pattern has its own count, under the id NAME:PATH with its absolute
+included. Feed the same input again, and it resumes after them; other input is
+refused. So is a last line that may be unfinished, after the rows before it. Each
+file of a directory or pattern has its own count, under the id NAME:PATH with its absolute
 path, so a file that is moved or renamed is read again.`
 
 type ingestFlags struct {
 	writeFlags
-	maxRows int
-	maxWait time.Duration
-	rejects string
+	maxRows  int
+	maxWait  time.Duration
+	rejects  string
+	finished bool
 }
 
 func newIngestCommand(app *app) *cobra.Command {
@@ -64,6 +66,7 @@ func newIngestCommand(app *app) *cobra.Command {
 	durationVar(flags, &f.maxWait, "max-wait", time.Second, "let a row wait at most `DURATION` for others to share its commit")
 	flags.StringVar(&f.appID, "app-id", "", "resume after the records that the writer `NAME` has consumed")
 	flags.StringVar(&f.rejects, "rejects", "", "add bad rows to `FILE`, and go on")
+	flags.BoolVar(&f.finished, "finished", false, "with --app-id, take a last line without a line end for a whole row")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		path := "-"
 		if len(args) > 1 {
@@ -97,7 +100,7 @@ func (a *app) ingest(interrupt context.Context, cmd *cobra.Command, location, pa
 	if err := errors.Join(f.check(cmd), definitionErr, inputErr); err != nil {
 		return err
 	}
-	inputOpts.NewColumns, inputOpts.MayGrow, inputOpts.Warn = f.mergeSchema, f.appID != "", input.WarnOnce(a.warn)
+	inputOpts.NewColumns, inputOpts.MayGrow, inputOpts.Warn = f.mergeSchema, f.appID != "" && !f.finished, input.WarnOnce(a.warn)
 	paths, err := input.Expand(interrupt, []string{path}, inputOpts)
 	if err != nil {
 		return err

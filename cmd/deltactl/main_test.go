@@ -33,7 +33,7 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"exits": exits, "age": age, "names": names, "private": private, "isprivate": isPrivate,
+			"exits": exits, "age": age, "cut": cut, "names": names, "private": private, "isprivate": isPrivate,
 		},
 	})
 }
@@ -78,7 +78,7 @@ func newTable(t *testing.T) string {
 
 // midway is input that calls do after its first rows have been read.
 func midway(do func()) io.Reader {
-	return io.MultiReader(strings.NewReader("id\n"+strings.Repeat("2\n", 50_000)), endAfter(sync.OnceFunc(do)))
+	return io.MultiReader(strings.NewReader("id\n"+strings.Repeat("2\n", 500_000)), endAfter(sync.OnceFunc(do)))
 }
 
 type endAfter func()
@@ -168,4 +168,11 @@ func TestPanicBecomesAnError(t *testing.T) {
 	if status != exitFailed || stderr.String() != "deltactl: internal error: boom\n" {
 		t.Errorf("status %d, %s", status, &stderr)
 	}
+}
+
+// cut takes bytes off the end of a file: cut day.csv 3.
+func cut(ts *testscript.TestScript, _ bool, args []string) {
+	length, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	ts.Check(os.Truncate(ts.MkAbs(args[0]), int64(len(ts.ReadFile(args[0]))-length)))
 }

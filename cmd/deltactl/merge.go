@@ -103,20 +103,19 @@ func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *merg
 			// The join itself needs the keys in the header.
 			inputOpts.Replaces = &input.Replacement{AllowEmpty: flags.allowEmpty}
 		}
-		source, err := input.Open(cmd.Context(), args[1:], inputOpts)
-		if err != nil {
-			return dml.Result{}, err
-		}
-		defer source.Close()
+		inputOpts.Widens = flags.widens(snapshot)
 		options := dml.MergeOptions{
 			Options: opts, MergeSchema: flags.mergeSchema, IgnoreColumns: flags.ignored, UniqueKeys: len(flags.when) == 0, MemoryBytes: memory,
 		}
 		var result dml.Result
-		if keys != nil && len(flags.when) == 0 {
-			result, err = dml.Upsert(cmd.Context(), table, source, keys, &options)
-		} else {
-			result, err = dml.Merge(cmd.Context(), table, source, deltalog.SQL(on), clauses, &options)
-		}
+		err = input.Load(cmd.Context(), args[1:], inputOpts, func(source *input.Reader) (err error) {
+			if keys != nil && len(flags.when) == 0 {
+				result, err = dml.Upsert(cmd.Context(), table, source, keys, &options)
+			} else {
+				result, err = dml.Merge(cmd.Context(), table, source, deltalog.SQL(on), clauses, &options)
+			}
+			return err
+		})
 		if errors.Is(err, dml.ErrUnusedColumn) {
 			err = fmt.Errorf("%w\nRename it, add it with --merge-schema, or leave it out with --ignore-columns", err)
 		}

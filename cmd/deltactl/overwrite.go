@@ -52,7 +52,7 @@ all of the table's columns, or else needs --allow-empty.
 		case partial && flags.overwriteSchema:
 			return usagef("--overwrite-schema replaces every row, so it cannot go with --where or --dynamic")
 		}
-		flags.replaces, flags.removes = true, !flags.dynamic
+		flags.replaces, flags.removes, flags.createsFirst = true, !flags.dynamic, partial
 		return app.write(cmd, args, &flags.writeFlags, func(table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) error {
 			if partial {
 				return flags.replace(cmd.Context(), out, table, rows, opts)

@@ -59,20 +59,23 @@ func (p *pump) Checker(columns schema.Schema) (func([]arrow.Array, int) error, e
 
 // load ingests one input, from where an application has left it.
 func (p *pump) load(interrupt context.Context, path, appID string, options input.StreamOptions) error {
-	options.Table = p.declared
+	options.Table, options.Fingerprints = p.declared, appID != ""
 	switch snapshot, err := p.table.Latest(p.ctx); {
 	case errors.Is(err, deltalog.ErrNoTable):
 	case err != nil:
 		return err
 	default:
-		if options.Table = snapshot.Schema(); appID != "" {
+		if options.Table, options.Widens = snapshot.Schema(), p.flags.widens(snapshot); appID != "" {
 			last, _ := snapshot.LastBatch(appID)
 			options.Skip = max(last, 0)
+			options.IsSkipped = fingerprintTest(snapshot, appID, options.Skip)
 		}
 	}
 	stream := input.OpenStream(interrupt, path, options)
 	defer stream.Close()
-	if err := p.run(stream, appID, options.Skip); err != nil {
+	if err := p.run(stream, appID, options.Skip); errors.Is(err, input.ErrOtherInput) {
+		return fmt.Errorf("%w by %q, so none of it is loaded: new input needs a new --app-id", err, appID)
+	} else if err != nil {
 		return err
 	}
 	missing := stream.Missing()
@@ -112,7 +115,7 @@ func (p *pump) submitAll(stream *input.Stream, appID string, position int64, app
 		}
 		var opts ingest.BatchOptions
 		if appID != "" {
-			opts.Once = deltalog.Batch(appID, chunk.End).After(position)
+			opts.Once, opts.Fingerprint = deltalog.Batch(appID, chunk.End).After(position), storedFingerprint(chunk.Fingerprint, chunk.End)
 		}
 		receipt, err := appender.Submit(p.ctx, chunk.Rows, &opts)
 		if err != nil {

@@ -85,10 +85,11 @@ func (t appendTask) run(ctx context.Context, table *deltalog.Table, a *app) (non
 	if !input.IsURL(t.Input) && !filepath.IsAbs(t.Input) {
 		return none, fmt.Errorf("the input %q of task %d is no absolute path or URL", t.Input, t.Index)
 	}
-	rows, err := input.Open(ctx, []string{t.Input}, input.Options{Format: format, Table: planned.Schema(), Dialect: t.Dialect, Places: a.places, Warn: a.warn})
-	if err != nil {
-		return none, err
-	}
-	defer rows.Close()
-	return table.RunAppendTask(ctx, t.AppendTask, rows, nil)
+	var result deltalog.AppendTaskResult
+	options := input.Options{Format: format, Table: planned.Schema(), Dialect: t.Dialect, Places: a.places, Warn: a.warn}
+	err = input.Load(ctx, []string{t.Input}, options, func(rows *input.Reader) (err error) {
+		result, err = table.RunAppendTask(ctx, t.AppendTask, rows, nil)
+		return err
+	})
+	return result, err
 }

@@ -8,8 +8,10 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/input"
 	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/internal/property"
 )
 
 // writeFlags are those of the commands that write files into a table.
@@ -24,6 +26,8 @@ type writeFlags struct {
 	// replaces says that the input takes the place of rows, and removes that it does so even if it has none.
 	replaces, removes bool
 	allowEmpty        bool
+	// createsFirst says that a new table is committed before its rows are read.
+	createsFirst bool
 }
 
 func (f *writeFlags) register(cmd *cobra.Command) {
@@ -64,6 +68,10 @@ func (f *writeFlags) replacement(columns schema.Schema) *input.Replacement {
 	return replacement
 }
 
+func (f *writeFlags) widens(snapshot *deltalog.Snapshot) bool {
+	return f.mergeSchema && bridge.Snapshot(snapshot).Properties.Bool(property.TypeWidening)
+}
+
 type commitFunc func(*deltalog.Table, *input.Reader, deltalog.WriteOptions) error
 
 // write opens the table in args and the files after it, for commit.
@@ -99,18 +107,22 @@ func (a *app) write(cmd *cobra.Command, args []string, flags *writeFlags, commit
 		if flags.overwriteSchema {
 			definition.Schema = nil // it is the input's, and may differ from the table's
 		} else {
-			inputOpts.Table = snapshot.Schema()
+			inputOpts.Table, inputOpts.Widens = snapshot.Schema(), flags.widens(snapshot)
 		}
 		if err := compareDefinition(definition, snapshot); err != nil {
 			return err
 		}
+	}
+	consume := func(rows *input.Reader) error { return commit(table, rows, writeOpts) }
+	if !flags.createsFirst || inputOpts.Replaces != nil {
+		return input.Load(cmd.Context(), paths, inputOpts, consume)
 	}
 	rows, err := input.Open(cmd.Context(), paths, inputOpts)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	return rows.Blame(commit(table, rows, writeOpts))
+	return rows.Blame(consume(rows))
 }
 
 func (f *writeFlags) print(out *printer, table *deltalog.Table, done deltalog.Commit, verb string) error {

@@ -16,6 +16,7 @@ type batch struct {
 	rows          arrow.RecordBatch
 	count, weight int64
 	id            *commit.Batch
+	fingerprint   int64
 	arrived       time.Time
 	// refusal is why Submit failed, for a batch that only marks its place in a stream.
 	refusal error

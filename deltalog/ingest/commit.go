@@ -54,7 +54,7 @@ type plan struct {
 	*findings
 	broken breaks
 	// progress holds the last batch of each stream that the commit takes.
-	progress map[string]int64
+	progress map[string]*batch
 	failures map[*batch]error
 	skipped  map[*batch]bool
 }
@@ -76,7 +76,7 @@ func (a *Appender) commit(groups []*group, broken breaks) breaks {
 	var err error
 	findings := &findings{ruledOut: map[*batch]error{}}
 	for range maxReplans {
-		p = &plan{findings: findings, broken: maps.Clone(broken), progress: map[string]int64{}, failures: map[*batch]error{}, skipped: map[*batch]bool{}}
+		p = &plan{findings: findings, broken: maps.Clone(broken), progress: map[string]*batch{}, failures: map[*batch]error{}, skipped: map[*batch]bool{}}
 		done, err = a.attempt(p, groups)
 		if _, lost := errors.AsType[*conflict.Error](err); !lost && !errors.Is(err, errReplan) {
 			break
@@ -144,7 +144,10 @@ func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err err
 		p.Adds, p.WrittenAfter = append(p.Adds, g.adds...), min(p.WrittenAfter, g.files.Read.Version)
 	}
 	for _, app := range slices.Sorted(maps.Keys(p.progress)) {
-		p.Txns = append(p.Txns, &actions.Txn{AppID: app, Version: p.progress[app]})
+		p.Txns = append(p.Txns, &actions.Txn{AppID: app, Version: p.progress[app].id.Number})
+		if fingerprint := p.progress[app].fingerprint; fingerprint != 0 {
+			p.Txns = append(p.Txns, &actions.Txn{AppID: app + FingerprintSuffix, Version: fingerprint})
+		}
 	}
 	done, err := bridge.Finish(a.ctx, p.Txn)
 	return done.(deltalog.Commit), err
@@ -168,9 +171,9 @@ func (p *plan) takes(b *batch, unfit error) bool {
 		unfit = context.Canceled
 	}
 	if id := b.id; id != nil {
-		last, started := p.progress[id.AppID]
-		if !started {
-			last, started = p.AppVersion(id.AppID)
+		last, started := p.AppVersion(id.AppID)
+		if taken := p.progress[id.AppID]; taken != nil {
+			last, started = taken.id.Number, true
 		}
 		if started {
 			p.broken.forget(id.AppID, last)
@@ -183,7 +186,7 @@ func (p *plan) takes(b *batch, unfit error) bool {
 			unfit = id.Overlap(last, p.Read.Version)
 		}
 		if unfit == nil {
-			p.progress[id.AppID] = id.Number
+			p.progress[id.AppID] = b
 			p.broken.forget(id.AppID, id.Number)
 		} else {
 			p.broken.note(id, unfit)

@@ -51,7 +51,14 @@ type Options struct {
 type BatchOptions struct {
 	// Once places the batch in an application's stream.
 	Once deltalog.BatchID
+	// Fingerprint, unless it is 0, is committed with Once, so that a producer can check
+	// that it resumes the same input. It is the last batch of the application's id
+	// followed by FingerprintSuffix.
+	Fingerprint int64
 }
+
+// FingerprintSuffix follows an application's id in that of its fingerprint.
+const FingerprintSuffix = "#fingerprint"
 
 // Appender appends batches to a table. It is safe for concurrent use.
 type Appender struct {
@@ -124,7 +131,7 @@ func (a *Appender) Submit(ctx context.Context, rows arrow.RecordBatch, opts *Bat
 	defer fault.Recover(&err)
 	b := &batch{done: make(chan struct{})}
 	if opts != nil {
-		b.id = bridge.BatchID(opts.Once)
+		b.id, b.fingerprint = bridge.BatchID(opts.Once), opts.Fingerprint
 	}
 	if err = b.id.Check(); err != nil {
 		return nil, err

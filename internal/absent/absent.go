@@ -1,7 +1,7 @@
 // Package absent tells a field that a row does not give from one that it gives as
 // null. Arrow has only nulls, so a batch carries marks beside its columns.
 //
-// A row's marks are a set of bits, or null if it gives everything. The columns and
+// A row's marks are a set of bits, which may be null if it gives everything. The columns and
 // the members of their structs are numbered in order, each struct before its
 // members. What lies within an array or a map has no mark.
 package absent
@@ -43,15 +43,16 @@ func Of(batch arrow.RecordBatch) arrow.Array {
 func Bits(fields schema.Schema, first int) []int {
 	bits := make([]int, len(fields))
 	for i, field := range fields {
-		bits[i], first = first, first+1+count(field.Type.Fields)
+		bits[i], first = first, first+1+Count(field.Type.Fields)
 	}
 	return bits
 }
 
-func count(fields schema.Schema) int {
+// Count returns the number of marks that some fields have.
+func Count(fields schema.Schema) int {
 	total := len(fields)
 	for _, field := range fields {
-		total += count(field.Type.Fields)
+		total += Count(field.Type.Fields)
 	}
 	return total
 }
@@ -90,65 +91,58 @@ func Fill(column arrow.Array, rows []int32, with arrow.Array) arrow.Array {
 	return values.Gather([]arrow.Array{column, with}, refs)
 }
 
-// Builder collects marks row by row. A nil Builder collects none.
+// Builder collects the marks of some columns. A nil Builder collects none.
 type Builder struct {
-	marks *array.BinaryBuilder
-	row   []byte
+	// width is the bytes of one row's marks.
+	width int
+	bits  []byte
 }
 
 // NewBuilder returns an empty Builder.
-func NewBuilder() *Builder {
-	return &Builder{marks: array.NewBinaryBuilder(memory.DefaultAllocator, arrow.BinaryTypes.Binary)}
-}
+func NewBuilder(columns schema.Schema) *Builder { return &Builder{width: (Count(columns) + 7) / 8} }
 
-// Mark says that the current row lacks a field.
-func (b *Builder) Mark(bit int) {
-	if b == nil {
-		return
-	}
-	for len(b.row) <= bit/8 {
-		b.row = append(b.row, 0)
-	}
-	bitutil.SetBit(b.row, bit)
-}
-
-// EndRow moves to the next row.
-func (b *Builder) EndRow() {
-	switch {
-	case b == nil:
-	case len(b.row) == 0:
-		b.marks.AppendNull()
-	default:
-		b.marks.Append(b.row)
-		b.row = b.row[:0]
+// Mark says that a row lacks a field.
+func (b *Builder) Mark(row, bit int) {
+	if b != nil {
+		b.reach(row + 1)
+		bitutil.SetBit(b.bits[row*b.width:], bit)
 	}
 }
 
-// Finish returns the marks since the last call, or nil if there are none.
-func (b *Builder) Finish() arrow.Array {
-	if b == nil {
+func (b *Builder) reach(rows int) {
+	if missing := rows*b.width - len(b.bits); missing > 0 {
+		b.bits = append(b.bits, make([]byte, missing)...)
+	}
+}
+
+// Finish returns the marks of so many rows, or nil if there are none.
+func (b *Builder) Finish(rows int) arrow.Array {
+	if b == nil || len(b.bits) == 0 {
 		return nil
 	}
-	if marks := b.marks.NewArray(); marks.NullN() < marks.Len() {
-		return marks
+	b.reach(rows)
+	offsets := make([]int32, rows+1)
+	for row := range offsets {
+		offsets[row] = int32(row * b.width)
 	}
-	return nil
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(offsets)), memory.NewBufferBytes(b.bits)}
+	return array.MakeFromData(array.NewData(Type.Arrow(), rows, buffers, nil, 0, 0))
 }
 
 // Missing returns the marks of rows whose columns are all of one type, and may lack
 // some of the wanted fields. It returns nil if they lack none.
 func Missing(wanted, given schema.Schema, rows int) arrow.Array {
-	b := &Builder{}
-	if b.markMissing(wanted, given, 0); len(b.row) == 0 {
+	b := NewBuilder(wanted)
+	if b.markMissing(wanted, given, 0); len(b.bits) == 0 {
 		return nil
 	}
-	return values.Repeat(Type, string(b.row), rows)
+	return values.Repeat(Type, string(b.bits), rows)
 }
 
 func (b *Builder) markMissing(wanted, given schema.Schema, first int) {
 	for i, bit := range Bits(wanted, first) {
 		if position := given.Index(wanted[i].Name); position < 0 {
-			b.Mark(bit)
+			b.Mark(0, bit)
 		} else {
 			b.markMissing(wanted[i].Type.Fields, given[position].Type.Fields, bit+1)
 		}

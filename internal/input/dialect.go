@@ -23,6 +23,18 @@ type Dialect struct {
 	Header []string `json:"header,omitempty"`
 	// NoQuotes makes a double quote a character like any other.
 	NoQuotes bool `json:"noQuotes,omitempty"`
+	// SkipFooter is how many lines stand below the last row.
+	SkipFooter *int `json:"skipFooter,omitempty"`
+	// Escape is "double" or "backslash".
+	Escape string `json:"escape,omitempty"`
+	// QuotedNewlines trusts quotes, even around lines that could be rows.
+	QuotedNewlines bool `json:"quotedNewlines,omitempty"`
+	// RowsAt is the path of the rows within one JSON object, such as data.items.
+	RowsAt string `json:"rowsAt,omitempty"`
+	// CenturyFrom is the earliest year that two digits stand for.
+	CenturyFrom   int `json:"centuryFrom,omitempty"`
+	TruncateTimes bool
+	Epoch         string
 	// DecimalMark is "point" or "comma".
 	DecimalMark string `json:"decimalMark,omitempty"`
 	// DateOrder is "dmy", "mdy" or "ymd".
@@ -44,6 +56,8 @@ type dialect struct {
 	encoding  encoding.Encoding
 	delimiter byte
 	given     conventions
+	// backslash is nil while each text is to show its escape.
+	backslash *bool
 }
 
 // Check names the first flag whose value is not allowed.
@@ -69,7 +83,14 @@ func (d Dialect) parse() (parsed dialect, err error) {
 	}
 	mark, markOK := map[string]conventions{"": 0, "point": point, ".": point, "comma": comma, ",": comma}[strings.ToLower(d.DecimalMark)]
 	order, orderOK := map[string]conventions{"": 0, "dmy": dayFirst, "mdy": monthFirst, "ymd": yearFirst}[strings.ToLower(d.DateOrder)]
-	switch parsed.given = mark | order; {
+	backslash, escapeOK := map[string]*bool{"": nil, "double": new(false), "backslash": new(true)}[strings.ToLower(d.Escape)]
+	switch parsed.given, parsed.backslash = mark|order, backslash; {
+	case !escapeOK:
+		return parsed, fmt.Errorf("--escape %q is not double or backslash", d.Escape)
+	case d.CenturyFrom != 0 && (d.CenturyFrom < 1700 || d.CenturyFrom > 2300):
+		return parsed, fmt.Errorf("--century-from %d is not a year from 1700 to 2300", d.CenturyFrom)
+	case d.SkipFooter != nil && *d.SkipFooter < 0:
+		return parsed, fmt.Errorf("--skip-footer %d is negative", *d.SkipFooter)
 	case !markOK:
 		return parsed, fmt.Errorf("--decimal-mark %q is not point or comma", d.DecimalMark)
 	case !orderOK:

@@ -12,13 +12,14 @@ import (
 // Format is a kind of input file. The zero Format means that it is detected.
 type Format string
 
-// The formats. JSON covers JSON Lines and arrays, and Arrow both IPC forms.
+// The formats. JSON covers JSON Lines too, which says that a lone object is a row. Arrow covers both IPC forms.
 const (
-	CSV     Format = "csv"
-	TSV     Format = "tsv"
-	JSON    Format = "json"
-	Parquet Format = "parquet"
-	Arrow   Format = "arrow"
+	CSV       Format = "csv"
+	TSV       Format = "tsv"
+	JSON      Format = "json"
+	JSONLines Format = "jsonl"
+	Parquet   Format = "parquet"
+	Arrow     Format = "arrow"
 	// XLSX becomes CSV once its sheet has been read.
 	XLSX Format = "xlsx"
 
@@ -28,7 +29,7 @@ const (
 // formats is keyed by the names that flags and file extensions use.
 var formats = map[string]Format{
 	"csv": CSV, "tsv": TSV, "tab": TSV,
-	"json": JSON, "jsonl": JSON, "ndjson": JSON,
+	"json": JSON, "jsonl": JSONLines, "ndjson": JSONLines,
 	"parquet": Parquet, "pq": Parquet,
 	"arrow": Arrow, "arrows": Arrow, "feather": Arrow, "ipc": Arrow,
 	"xlsx": XLSX, "xlsm": XLSX,
@@ -49,6 +50,7 @@ func ParseFormat(name string) (Format, error) {
 	return format, nil
 }
 
+func (f Format) isJSON() bool { return f == JSON || f == JSONLines }
 func (f Format) isText() bool { return f != Parquet && f != Arrow && f != deltaTable }
 
 // startsWith waits for no byte after the first that differs, as a stream may
@@ -99,9 +101,9 @@ func (s *source) detect() error {
 	} else if s.format != "" {
 		return nil
 	}
-	switch line := firstLine(decodeText(r, s.dialect.encoding, ignoreWarning)); {
+	switch line := firstLine(bufio.NewReader(decodeText(r, s.dialect.encoding))); {
 	case bytes.IndexByte(line, 0) >= 0:
-		return errors.New("it is not CSV, TSV, JSON, Parquet, Arrow or .xlsx, plain or compressed")
+		return errors.New("it is not CSV, TSV, JSON, Parquet, Arrow or .xlsx, plain or compressed; if it is UTF-16, give --encoding utf-16le or utf-16be")
 	case bytes.HasPrefix(line, []byte("{")), bytes.HasPrefix(line, []byte("[")):
 		s.format = JSON
 	default:

@@ -18,6 +18,8 @@ type numberRange struct {
 	beyondLong   bool
 	beyondDouble bool
 	notFinite    bool
+	// least and greatest are of the integers that fit a BIGINT.
+	least, greatest int64
 }
 
 // observe returns the class of text, which is sawText unless it is a plain
@@ -46,15 +48,24 @@ func (r *numberRange) observe(text string) class {
 	r.wholeDigits, r.scale = max(r.wholeDigits, whole), max(r.scale, scale)
 	if whole+scale > doubleDigits {
 		r.beyondDouble = r.beyondDouble || !fitsDouble(text)
-		if scale == 0 && !r.beyondLong {
-			_, err := strconv.ParseInt(text, 10, 64)
-			r.beyondLong = err != nil
-		}
 	}
 	if scale > 0 {
 		return sawFraction
 	}
+	v, err := strconv.ParseInt(text, 10, 64)
+	r.beyondLong, r.least, r.greatest = r.beyondLong || err != nil, min(r.least, v), max(r.greatest, v)
 	return sawInteger
+}
+
+func (r *numberRange) merge(other numberRange) {
+	r.wholeDigits, r.scale = max(r.wholeDigits, other.wholeDigits), max(r.scale, other.scale)
+	r.least, r.greatest = min(r.least, other.least), max(r.greatest, other.greatest)
+	r.beyondLong, r.beyondDouble, r.notFinite = r.beyondLong || other.beyondLong, r.beyondDouble || other.beyondDouble, r.notFinite || other.notFinite
+}
+
+func (r *numberRange) exceeds(kind schema.Kind) bool {
+	least, greatest := values.IntegerRange(kind)
+	return r.least < least || r.greatest > greatest
 }
 
 func (r *numberRange) observeExponent(text, exponent string) class {
@@ -93,14 +104,18 @@ func leadingDigits(text string) (n int) {
 	return n
 }
 
-// fitsDouble reports whether the nearest double prints as the same number.
+// fitsDouble reports whether the nearest double prints as the same number, in its
+// shortest form or to as many digits, as C and NumPy print it.
 func fitsDouble(text string) bool {
+	if _, ok := quickDouble(text, '.'); ok {
+		return true
+	}
 	v, err := strconv.ParseFloat(text, 64)
-	if err != nil {
+	n, ok := values.ParseNumeral(text)
+	if err != nil || !ok {
 		return false
 	}
-	var room [32]byte
-	return string(strconv.AppendFloat(room[:0], v, 'f', -1, 64)) == text || sameNumber(text, strconv.FormatFloat(v, 'e', -1, 64))
+	return sameNumber(text, strconv.FormatFloat(v, 'e', -1, 64)) || sameNumber(text, strconv.FormatFloat(v, 'e', max(len(n.Digits)-1, 0), 64))
 }
 
 func sameNumber(a, b string) bool {

@@ -1,11 +1,12 @@
 // Package input reads data files as one stream of Arrow batches.
 //
-// Text passes through four stages that know little of each other: decoding
-// (decompression and character sets), splitting into untyped records (package
-// split), respelling by each column's habit, and typing. A survey of the rows
-// finds the habits. A column has the table's type if the table has it, and a value
-// that does not fit is an error. Any other column gets a type that holds all of
-// its values, which takes two more passes over the whole input.
+// Text takes one path. Its dialect is settled from the first lines, and its types
+// from a survey of the first rows. It is then cut into chunks, which are parsed side
+// by side, straight into columns. A clean cell is one that a quick parser takes, and
+// it can show nothing new. Every other cell is respelt on a slow path, and added to
+// the survey. If that changes a type, or how rows already given out are read, all of
+// the text is surveyed and the load starts again. So the result is always that of
+// surveying everything first.
 package input
 
 import (
@@ -31,6 +32,8 @@ type Options struct {
 	Table schema.Schema
 	// NewColumns allows columns and struct fields that Table lacks.
 	NewColumns bool
+	// Widens lets a new value make an integer column of Table a BIGINT.
+	Widens bool
 	// TextTypes gives types to some of those columns, where only text has them.
 	TextTypes schema.Schema
 	// MarkAbsent tells what a row does not give from its nulls, as package absent says.
@@ -46,6 +49,8 @@ type Options struct {
 	Places *Places
 	// MayBeNone makes a directory or pattern without files no error for Expand.
 	MayBeNone bool
+	// ChunkBytes, if not 0, is about how much text is parsed at a time.
+	ChunkBytes int
 	// Stdin is what the path "-" reads.
 	Stdin   io.Reader
 	Dialect Dialect
@@ -60,20 +65,31 @@ func (o Options) warner() warner {
 	return WarnOnce(o.Warn)
 }
 
+func (o Options) inference() inference {
+	return inference{newFields: o.NewColumns, widens: o.Widens, truncatesTimes: o.Dialect.TruncateTimes}
+}
+
+func (o Options) chunkBytes() int { return cmp.Or(o.ChunkBytes, chunkSize) }
+
+func (o Options) marksAbsent() bool { return o.MarkAbsent || slices.ContainsFunc(o.Table, fillsItself) }
+
 // Reader is an array.RecordReader of the rows of several files, in order. It
 // has each column that any of them has, in a canonical type.
 type Reader struct {
 	ctx     context.Context
-	columns schema.Schema
+	cancel  context.CancelFunc
+	sources []*source
+	plan    *planner
 	schema  *arrow.Schema
-	sources []*source // those not yet finished
-	next    nextBatch // of sources[0], once started
-	batch   arrow.RecordBatch
-	// text has built the batch, or else it follows rowsBefore others of a typed file.
-	text        *batchBuilder
-	rowsBefore  int
-	err         error
-	marksAbsent bool
+
+	// done counts the sources that have ended. The next has text or typed, once it has started.
+	done  int
+	text  *textLoad
+	typed nextBatch
+	batch arrow.RecordBatch
+	// rowsBefore counts those of a typed file before the batch.
+	rowsBefore int
+	err        error
 	// ifEmpty is the error at the end of the input, until a row has been read.
 	ifEmpty error
 }
@@ -82,54 +98,104 @@ type Reader struct {
 // also wrap in their errors for a file that is cut short.
 type nextBatch func() (arrow.RecordBatch, error)
 
-// Open settles the schema of some files, directories and patterns. The caller closes the Reader.
-func Open(ctx context.Context, paths []string, opts Options) (_ *Reader, err error) {
-	r := &Reader{ctx: ctx, marksAbsent: opts.MarkAbsent || slices.ContainsFunc(opts.Table, fillsItself)}
-	defer func() {
-		if err != nil {
-			r.Close()
+// Load gives the rows of some files, directories and patterns to consume. If their
+// sample has misled, reading fails, and consume is called once more. So it must
+// change nothing until it has read them all.
+func Load(ctx context.Context, paths []string, opts Options, consume func(*Reader) error) error {
+	r, err := newReader(ctx, paths, opts)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	if err = r.start(opts, false); err != nil {
+		return err
+	}
+	err = r.Blame(consume(r))
+	misjudged := errors.Is(r.err, errMisjudged) && r.plan.mayRestart
+	// What consume has refused may have been a type or a missing column.
+	if !misjudged && (err == nil || r.err != nil || r.done == len(r.sources) || !r.plan.mayRetype || ctx.Err() != nil) {
+		return err
+	}
+	sampled := r.Columns()
+	if surveyErr := r.start(opts, true); surveyErr != nil && misjudged {
+		return surveyErr
+	} else if surveyErr != nil || !misjudged && sameTypes(sampled, r.Columns()) {
+		return err
+	}
+	return r.Blame(consume(r))
+}
+
+// Open is Load for a caller that cannot start again, at the cost of a pass over the
+// text. The caller closes the Reader.
+func Open(ctx context.Context, paths []string, opts Options) (*Reader, error) {
+	r, err := newReader(ctx, paths, opts)
+	if err == nil {
+		if err = r.start(opts, true); err == nil {
+			return r, nil
 		}
-	}()
+		r.Close()
+	}
+	return nil, err
+}
+
+func newReader(ctx context.Context, paths []string, opts Options) (_ *Reader, err error) {
+	opts.Warn, opts.Table = opts.warner(), slices.Concat(opts.Table, opts.TextTypes)
 	if paths, err = Expand(ctx, paths, opts); err != nil {
 		return nil, err
 	}
-	opts.Table = slices.Concat(opts.Table, opts.TextTypes)
+	r := &Reader{}
+	r.ctx, r.cancel = context.WithCancel(ctx)
 	for _, path := range paths {
-		s, err := newSource(ctx, path, opts)
-		if err != nil {
+		s, err := newSource(r.ctx, path, opts)
+		if r.sources = append(r.sources, s); err != nil {
+			r.Close()
 			return nil, err
 		}
-		r.sources = append(r.sources, s)
 	}
-	var seen evidence
-	if r.columns, err = plan(ctx, r.sources, opts, &seen); err != nil {
-		return nil, err
-	}
-	r.schema, r.ifEmpty = r.columns.Arrow(), opts.Replaces.checkHeader(seen.declared)
 	return r, nil
 }
 
+// start settles the columns, and goes to the first row.
+func (r *Reader) start(opts Options, exhaustive bool) error {
+	r.endSource()
+	opts.Table = slices.Concat(opts.Table, opts.TextTypes)
+	r.plan, r.done, r.err = newPlanner(opts), 0, nil
+	r.plan.exhaustive = exhaustive
+	if err := r.plan.plan(r.ctx, r.sources); err != nil {
+		return err
+	}
+	r.schema, r.ifEmpty = r.Columns().Arrow(), opts.Replaces.checkHeader(r.plan.seen.declared)
+	return nil
+}
+
 // Columns returns the schema in the table's terms.
-func (r *Reader) Columns() schema.Schema { return r.columns }
+func (r *Reader) Columns() schema.Schema { return r.plan.columns }
 
 // Schema returns the schema of every batch.
 func (r *Reader) Schema() *arrow.Schema { return r.schema }
 
 // Next moves to the next batch. Earlier batches stay valid, unless memory is reused.
 func (r *Reader) Next() bool {
-	for r.err == nil && len(r.sources) > 0 {
+	for r.err == nil && r.done < len(r.sources) {
 		if r.err = r.ctx.Err(); r.err != nil {
 			break
 		}
-		s := r.sources[0]
-		if r.err = s.blame(r.read(s)); r.err == nil && r.batch != nil {
+		s := r.sources[r.done]
+		if r.err = s.blame(r.read(s)); r.err != nil {
+			break
+		}
+		if r.batch != nil {
 			if r.batch.NumRows() > 0 {
 				r.ifEmpty = nil
 			}
 			return true
 		}
-		s.close()
-		r.sources, r.next = r.sources[1:], nil
+		if r.text != nil {
+			r.plan.sayWhyText(s, s.survey)
+		}
+		r.endSource()
+		s.rest()
+		r.done++
 	}
 	r.batch, r.err = nil, cmp.Or(r.err, r.ifEmpty)
 	return false
@@ -137,26 +203,39 @@ func (r *Reader) Next() bool {
 
 func (r *Reader) read(s *source) (err error) {
 	defer recoverDamage(&err)
-	if r.next == nil {
-		if r.next, err = r.start(s); err != nil {
+	if r.text == nil && r.typed == nil {
+		if err := r.startSource(s); err != nil {
 			return err
 		}
 	} else {
 		r.rowsBefore += int(r.batch.NumRows())
 	}
-	r.batch, err = r.next()
+	if r.text != nil {
+		r.batch, err = r.text.next()
+	} else {
+		r.batch, err = r.typed()
+	}
 	return err
 }
 
-func (r *Reader) start(s *source) (nextBatch, error) {
-	s.lastPass()
-	if r.text, r.rowsBefore = nil, 0; s.format.isText() {
-		records, err := s.splitter()
-		r.text = newBatchBuilder(r.columns, r.schema, s.habits, r.marksAbsent)
-		return textBatches(records, r.text), err
+func (r *Reader) startSource(s *source) (err error) {
+	if r.rowsBefore = 0; !r.plan.mayRestart {
+		s.lastPass()
+	}
+	if s.format.isText() {
+		r.text, err = r.plan.startText(r.ctx, s)
+		return err
 	}
 	file, err := openTyped(r.ctx, s)
-	return typedBatches(file, r.columns, r.schema, r.marksAbsent), err
+	r.typed = typedBatches(file, r.Columns(), r.schema, r.plan.opts.marksAbsent())
+	return err
+}
+
+func (r *Reader) endSource() {
+	if r.text != nil {
+		r.text.stop()
+	}
+	r.text, r.typed, r.batch = nil, nil, nil
 }
 
 // Blame adds the file and line to an error about a row of the current batch.
@@ -166,9 +245,10 @@ func (r *Reader) Blame(err error) error {
 	case !ok || r.batch == nil || at.Row >= int(r.batch.NumRows()):
 		return err
 	case r.text != nil:
-		return r.sources[0].blame(&split.Error{Line: r.text.lines[at.Row], Err: err})
+		current := r.text.current
+		return r.sources[r.done].blame(&split.Error{Line: current.chunk.LineAt(int(current.starts[at.Row])), Err: err})
 	}
-	return r.sources[0].blame(fmt.Errorf("row %d: %w", r.rowsBefore+at.Row+1, err))
+	return r.sources[r.done].blame(fmt.Errorf("row %d: %w", r.rowsBefore+at.Row+1, err))
 }
 
 // RecordBatch returns the current batch.
@@ -188,6 +268,8 @@ func (r *Reader) Release() {}
 
 // Close closes the files and removes any temporary copy.
 func (r *Reader) Close() {
+	r.cancel()
+	r.endSource()
 	for _, s := range r.sources {
 		s.close()
 	}

@@ -41,18 +41,17 @@ func parseSchema(t testing.TB, columns string) schema.Schema {
 
 // transcode reads the input, and returns its schema and its rows in format.
 func transcode(ctx context.Context, paths []string, opts input.Options, format output.Format) (columns, rows string, err error) {
-	r, err := input.Open(ctx, paths, opts)
-	if err != nil {
-		return "", "", err
-	}
-	defer r.Close()
-	var text strings.Builder
-	w, err := output.Sink{W: &text, Format: format}.Rows(r.Columns())
-	for err == nil && r.Next() {
-		err = w.Write(r.RecordBatch().Columns(), int(r.RecordBatch().NumRows()))
-	}
-	err = errors.Join(err, r.Err(), w.Close())
-	return r.Columns().String(), text.String(), err
+	err = input.Load(ctx, paths, opts, func(r *input.Reader) error {
+		var text strings.Builder
+		w, err := output.Sink{W: &text, Format: format}.Rows(r.Columns())
+		for err == nil && r.Next() {
+			err = w.Write(r.RecordBatch().Columns(), int(r.RecordBatch().NumRows()))
+		}
+		err = errors.Join(err, r.Err(), w.Close())
+		columns, rows = r.Columns().String(), text.String()
+		return err
+	})
+	return columns, rows, err
 }
 
 // encode turns JSON Lines into a file of the given columns.
@@ -167,7 +166,7 @@ func TestEveryFormatIsDetectedAndReadsBack(t *testing.T) {
 	files["arrow file"] = arrowFile(t, files["arrow"])
 	for format, file := range files {
 		for codec, data := range compressed(t, file) {
-			opts := input.Options{Table: parseSchema(t, allColumns), Stdin: strings.NewReader(data), Dialect: input.Dialect{KeepBlankRows: true}}
+			opts := input.Options{Table: parseSchema(t, allColumns), Stdin: strings.NewReader(data)}
 			if _, rows, err := read(t, opts, data); err != nil || rows != allValues {
 				t.Errorf("%s, %s: %v\n%s", format, codec, err, rows)
 			}
@@ -212,7 +211,7 @@ func TestErrorsGiveThePlaceAndTheValue(t *testing.T) {
 		{"id,name\n1,\"a\nb\"\n1.9,c\n", `f0, line 4: column "id": "1.9" is not a valid INT`},
 		{"id\n2147483648\n", `f0, line 2: column "id": "2147483648" is not a valid INT: it is out of range`},
 		{"id,name\n,a\n", `f0, line 2: column "id": the value is null`},
-		{"id,name\n1,é\xff\n", `f0, line 2: column "name": "é\xff" is not a valid STRING`},
+		{"id,name\n1,é\xff\n", `f0, line 2: the text is not UTF-8`},
 		{"id,namee\n", `f0: in the header: the table has no column "namee": did you mean "name"?`},
 		{"id,ID\n", `f0: in the header: the name "ID" appears twice`},
 		{"id,\n1,x\n", `f0, line 2: the header names 1 fields and this row has 2`},
@@ -288,11 +287,11 @@ func BenchmarkText(b *testing.B) {
 			b.Run(format.name+name, func(b *testing.B) {
 				b.SetBytes(int64(len(text)))
 				for b.Loop() {
-					r, err := input.Open(b.Context(), []string{"-"}, input.Options{Table: table, Stdin: bytes.NewReader(text)})
-					must(b, err)
-					for r.Next() {
-					}
-					must(b, r.Err())
+					must(b, input.Load(b.Context(), []string{"-"}, input.Options{Table: table, Stdin: bytes.NewReader(text), ReuseMemory: true}, func(r *input.Reader) error {
+						for r.Next() {
+						}
+						return r.Err()
+					}))
 				}
 			})
 		}

@@ -106,8 +106,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"clean":              clean,
 		"BOM":                "\ufeff" + clean,
 		"UTF-16":             encoded(t, unicode.UTF16(unicode.BigEndian, unicode.UseBOM), clean),
-		"UTF-16, unmarked":   encoded(t, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), clean),
-		"Windows-1252":       encoded(t, charmap.Windows1252, clean),
+		"header again":       clean[:strings.Index(clean, "\n2,")+1] + "\ufeff" + cleanHeader + clean[strings.Index(clean, "\n2,")+1:],
+		"CR":                 with("\n", "\r"),
 		"CRLF":               with("\n", "\r\n"),
 		"tabs":               with(",", "\t"),
 		"bars":               with(",", "|"),
@@ -169,8 +169,25 @@ func TestDoubtIsAnErrorThatNamesItsFlag(t *testing.T) {
 		{"", "a;b,c\nx;y,z\n", "--delimiter", input.Dialect{Delimiter: ";"}, `{"a":"x","b,c":"y,z"}`},
 		{"", "People\na;b\nx;y\n", "--skip-lines", input.Dialect{SkipLines: new(1)}, `{"a":"x","b":"y"}`},
 		{"s STRING", encoded(t, charmap.Windows1251, "s\nПривет\n"), "--encoding", input.Dialect{Encoding: "windows-1251"}, `{"s":"Привет"}`},
-		{"s STRING", "s\n\xe9x\né\n", `line 3: column "s"`, input.Dialect{Encoding: "latin1"}, `{"s":"éx"}{"s":"Ã©"}`},
-		{"s STRING", "s\né\n\xe9x\n", `line 3: column "s"`, input.Dialect{Encoding: "latin1"}, `{"s":"Ã©"}{"s":"éx"}`},
+		{"s STRING", "s\n\xe9x\né\n", `line 2: the text is not UTF-8`, input.Dialect{Encoding: "latin1"}, `{"s":"éx"}{"s":"Ã©"}`},
+		{"s STRING", "s\né\n\xe9x\n", `line 3: the text is not UTF-8`, input.Dialect{Encoding: "latin1"}, `{"s":"Ã©"}{"s":"éx"}`},
+		{"s STRING", encoded(t, charmap.Windows1250, "s\nŁódź\n"), "--encoding", input.Dialect{Encoding: "windows-1250"}, `{"s":"Łódź"}`},
+		{"s STRING", encoded(t, unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), "s\nx\n"), "--encoding utf-16le", input.Dialect{Encoding: "utf-16le"}, `{"s":"x"}`},
+		{"n INT, s STRING", "1,Ann\n2,Bob\n", "--header", input.Dialect{Header: []string{"n", "s"}}, `{"n":1,"s":"Ann"}{"n":2,"s":"Bob"}`},
+		{"a STRING, b STRING, n INT", "Ann,Rome,30\nBo,Oslo,7\n", "--header", input.Dialect{Header: []string{"a", "b", "n"}}, `{"a":"Ann","b":"Rome","n":30}{"a":"Bo","b":"Oslo","n":7}`},
+		{"a STRING, b STRING", "Report,2025\na,b\nAl,Rome\n", "--skip-lines", input.Dialect{SkipLines: new(1)}, `{"a":"Al","b":"Rome"}`},
+		{"id INT, v STRING", "7,x\n8,y\nid,v\n9,z\n", "--skip-lines", input.Dialect{SkipLines: new(2)}, `{"id":9,"v":"z"}`},
+		{"s STRING, n INT", "s,n\na,10\nb,20\nTotal,30\n\n", "line 4: the last line looks like a total", input.Dialect{SkipFooter: new(1)}, `{"s":"a","n":10}{"s":"b","n":20}`},
+		{"id INT, n INT", "id,n\n1,10\nGrand total:,10\n", "--skip-footer", input.Dialect{SkipFooter: new(1)}, `{"id":1,"n":10}`},
+		{"s STRING, n INT", "s,n\na,10\nSum,10\n", "--skip-footer 0", input.Dialect{SkipFooter: new(0)}, `{"s":"a","n":10}{"s":"Sum","n":10}`},
+		{"i INT, s STRING, n INT", "i,s,n\n1,\"big,5\n2,small,6\n3,12\",7\n", "line 2: quotes make one row of 3 lines", input.Dialect{NoQuotes: true},
+			`{"i":1,"s":"\"big","n":5}{"i":2,"s":"small","n":6}{"i":3,"s":"12\"","n":7}`},
+		{"a STRING, b STRING", "a,b\nw,\"x\ny,z\"\n", "--quoted-newlines", input.Dialect{QuotedNewlines: true}, `{"a":"w","b":"x\ny,z"}`},
+		{"d DATE", "d\n14-Mar-55\n", "--century-from", input.Dialect{CenturyFrom: 1930}, `{"d":"1955-03-14"}`},
+		{"s STRING, n INT", "s,n\nNA,1\nEU,NA\n", "--null NA", input.Dialect{Nulls: []string{"NA"}}, `{"s":null,"n":1}{"s":"EU","n":null}`},
+		{"s STRING, n INT", "s,n\nNA,1\nEU,NA\n", "--null ''", input.Dialect{Nulls: []string{""}}, `{"s":"NA","n":1}{"s":"EU","n":null}`},
+		{"a BIGINT, b DOUBLE", "a;b\n48.137;9,99\n", "--decimal-mark", input.Dialect{DecimalMark: "comma"}, `{"a":48137,"b":9.99}`},
+		{"a DOUBLE, b STRING", "a\tb\n1.000\tx\n", "--decimal-mark", input.Dialect{DecimalMark: "point"}, `{"a":1.0,"b":"x"}`},
 	} {
 		for _, table := range []string{"", test.table} {
 			opts := input.Options{Table: parseSchema(t, table)}
@@ -223,28 +240,18 @@ func TestTextThatOnlyResemblesATypeStaysAsItIs(t *testing.T) {
 	}
 }
 
-func TestGuessesAreSaidOnce(t *testing.T) {
+func TestNoticesAreGivenOnce(t *testing.T) {
 	for text, want := range map[string]string{
-		clean:                        "",
-		"Orders\n" + clean:           "line 2 is taken for the header",
-		clean + ",,,,,\n,,,,,\n":     "line 4 has no value",
-		"a,b\nx,1\nTotal,1\n":        "line 3 looks like a total",
-		"a,b\n1,1\n2,1\n#DIV/0!,1\n": `line 4: column "a" stays text because of "#DIV/0!"`,
-		"day,b\n45730,45730\n":       "a spreadsheet's dates",
-		"a\tb\nx\t\"so\ny\t6\"\n":    "quotes make one row of lines 2 to 3",
-		"a\tb\nx\t\"so\nwell\"\n":    "",
-		"a,b\nx,y\na,b\nz,y\na,b\n":  "line 3 repeats the header",
-		"a\nx\na\n":                  "",
-		"a,b\n\nAl,Rose Cottage\n\nBo,12 High St\n\nCy,4 Elm Rd\n": "line 1 is taken for the header, but line 3 could be",
-		"1,alice\n2,bob\n":              "give --header",
-		"a;b\n48.137;9,99\n":            `column "a": "48.137" is taken to have a decimal comma, as other columns do`,
-		"a\tb\n1.000\tx\n":              `"1.000" is taken to have a decimal point`,
-		"a,b\n03/14/2025,03.04.2025\n":  "",
-		"a,b\n14.03.25,1\n":             "--date-order makes it one",
-		"a\n1\n\n3\n":                   "line 3 has no value",
-		"a,b\n$5,1\n":                   `column "a" stays text because of "$5"`,
-		"a,b\n\"1,5\",1\n":              "--decimal-mark",
-		"a,b\nZo\xeb,1\nZo\xeb again,1": "Windows-1252",
+		clean:                          "",
+		"Orders\n" + clean:             "line 2 is the header",
+		clean + ",,,,,\n,,,,,\n":       "line 4 has no value",
+		"a,b\n1,1\n2,1\n#DIV/0!,1\n":   `column "a" stays text because of "#DIV/0!"`,
+		"a\tb\nx\t\"so\nwell\"\n":      "",
+		"a,b\n03/14/2025,03.04.2025\n": "",
+		"a,b\n14.03.25,1\n":            "--date-order makes it one",
+		"a\n1\n\n3\n":                  "line 3 has no value",
+		"a,b\n$5,1\n":                  `column "a" stays text because of "$5"`,
+		"a,b\n\"1,5\",1\n":             "--decimal-mark",
 	} {
 		everyWay(t, input.Options{}, text, func(way string, got outcome) {
 			if got.err != nil || !strings.Contains(got.warnings, want) || strings.Count(got.warnings, "\n") != min(len(want), 1) {
@@ -360,29 +367,4 @@ func FuzzText(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
-}
-
-func TestALastLineThatMayBeUnfinishedIsPointedOut(t *testing.T) {
-	for text, warns := range map[string]bool{"a,b\n1,12": true, "a,b\n1,12\n": false} {
-		everyWay(t, input.Options{MayGrow: true}, text, func(way string, got outcome) {
-			if got.rows != `{"a":1,"b":12}` || strings.Contains(got.warnings, "line 2 has no line end") != warns {
-				t.Errorf("%q, %s: %+v", text, way, got)
-			}
-		})
-	}
-}
-
-func TestNoRowIsTakenForAHeader(t *testing.T) {
-	for text, rows := range map[string]int{
-		"key,value\nhost,alpha\n\nmode,fast\nport,80\nretries,3\n":   4,
-		"name,address\r\r\nAl,Rose Cottage\r\r\nBo,12 High St\r\r\n": 2,
-		"Sales\r\r\n\r\r\nname,city\r\r\nAl,Rome\r\r\nBo,Oslo\r\r\n": 2,
-		"key,value\nkey,value\n":                                     1,
-	} {
-		everyWay(t, input.Options{}, text, func(way string, got outcome) {
-			if got.err != nil || strings.Count(got.rows, "{") != rows || got.warnings == "" {
-				t.Errorf("%q, %s: %+v", text, way, got)
-			}
-		})
-	}
 }

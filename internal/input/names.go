@@ -15,10 +15,10 @@ type nameIndex struct {
 	folded map[string]int
 	// recent is the last name found at each position. Records mostly repeat
 	// their order, which saves folding and hashing.
-	recent []spelling
+	recent []recentName
 }
 
-type spelling struct {
+type recentName struct {
 	name  string
 	index int
 }
@@ -43,22 +43,37 @@ func (x *nameIndex) find(position int, name string) int {
 	if position < len(x.recent) && x.recent[position].name == name {
 		return x.recent[position].index
 	}
-	index, ok := x.folded[strings.ToLower(name)]
-	switch {
-	case !ok:
+	index := x.lookUp(name)
+	if index < 0 {
 		return -1
-	case position < len(x.recent):
-		x.recent[position] = spelling{name, index}
-	case position == len(x.recent):
-		x.recent = append(x.recent, spelling{name, index})
+	}
+	if x.names[index] == name {
+		name = x.names[index]
+	} else {
+		name = strings.Clone(name)
+	}
+	if position < len(x.recent) {
+		x.recent[position] = recentName{name, index}
+	} else if position == len(x.recent) {
+		x.recent = append(x.recent, recentName{name, index})
 	}
 	return index
 }
 
+// lookUp is find for any goroutine.
+func (x *nameIndex) lookUp(name string) int {
+	if index, found := x.folded[strings.ToLower(name)]; found {
+		return index
+	}
+	return -1
+}
+
+var errNoName = errors.New("a column has no name")
+
 func checkName(name string) error {
 	switch {
 	case name == "":
-		return errors.New("a column has no name")
+		return errNoName
 	case !utf8.ValidString(name):
 		return fmt.Errorf("the column name %.64q is not UTF-8; --encoding names the file's", name)
 	}

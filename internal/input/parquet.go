@@ -71,7 +71,7 @@ const (
 	// batchesAhead lets decoding go on while the writer stores a row group.
 	batchesAhead = 8
 	// Each batch is sized by the rows of the one before.
-	firstBatchRows, parquetBatchBytes = 1024, 4 << 20
+	firstBatchRows, batchRows, parquetBatchBytes = 1024, 16 << 10, 4 << 20
 )
 
 // readAhead decodes batches while the caller works on earlier ones. Read must

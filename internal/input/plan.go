@@ -1,25 +1,44 @@
 package input
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/input/split"
+	"github.com/delta/delta/internal/meta"
 )
+
+// sampleBytes of text are looked at before any is read: a chunk of each file, until they are used up.
+const sampleBytes = 4 * chunkSize
 
 // planner works out one schema for all the sources, before any row is given out.
 type planner struct {
 	opts    Options
-	names   *nameIndex // every column of the input, as first spelled
-	text    *memberShapes
-	typed   map[int][]typedColumn
-	seen    *evidence
 	sources []*source
+	tableAt *nameIndex
+	names   *nameIndex // every column of the input, as first spelled
+	// shapes holds what text has shown of each.
+	shapes []*shape
+	typed  map[int][]typedColumn
+	seen   signs
+
+	columns schema.Schema
+	// exhaustive makes it look at all of the text that could change the columns.
+	exhaustive bool
+	sampled    int
+	// mayRestart says that the sample may have misled, so that pipes must be kept.
+	// MayRetype says that it may have done so about the columns.
+	mayRestart, mayRetype bool
+}
+
+func newPlanner(opts Options) *planner {
+	return &planner{opts: opts, tableAt: newNameIndex(opts.Table.Names()), names: newNameIndex(nil), typed: map[int][]typedColumn{}}
 }
 
 // typedColumn is a column as one Parquet or Arrow file has it.
@@ -28,36 +47,43 @@ type typedColumn struct {
 	typ    schema.Type
 }
 
-func plan(ctx context.Context, sources []*source, opts Options, seen *evidence) (schema.Schema, error) {
-	p := &planner{
-		opts: opts, names: newNameIndex(nil), text: newMemberShapes(),
-		typed: map[int][]typedColumn{}, seen: seen, sources: sources,
-	}
+func (p *planner) plan(ctx context.Context, sources []*source) error {
+	p.sources = sources
 	for _, s := range sources {
 		err := p.inspect(ctx, s)
 		if s.rest(); err != nil {
-			return nil, s.blame(err)
+			return s.blame(err)
 		}
 	}
-	if err := opts.Replaces.checkShared(seen); err != nil {
-		return nil, err
+	if err := p.opts.Replaces.checkShared(&p.seen); err != nil {
+		return err
 	}
-	if len(p.names.names) == 0 {
-		if len(opts.Table) == 0 {
-			return nil, errors.New("the input is empty, so it gives the table no columns: name them with --schema")
+	if p.columns = p.inferColumns(); len(p.columns)+len(p.opts.Table) == 0 {
+		return errors.New("the input is empty, so it gives the table no columns: name them with --schema")
+	}
+	for i, column := range p.columns {
+		for _, typed := range p.typed[i] {
+			if !convertible(typed.typ, column.Type) {
+				return typed.source.blame(p.mismatch(column, typed.typ))
+			}
 		}
-		return slices.DeleteFunc(slices.Clone(opts.Table[:len(opts.Table)-len(opts.TextTypes)]), fillsItself), nil
+	}
+	return p.columns.Validate()
+}
+
+func (p *planner) inferColumns() schema.Schema {
+	if table := p.opts.Table; len(p.names.names) == 0 {
+		return slices.DeleteFunc(slices.Clone(table[:len(table)-len(p.opts.TextTypes)]), fillsItself)
 	}
 	columns := make(schema.Schema, len(p.names.names))
 	for i := range columns {
 		columns[i] = p.column(i)
-		for _, typed := range p.typed[i] {
-			if !convertible(typed.typ, columns[i].Type) {
-				return nil, typed.source.blame(p.mismatch(columns[i], typed.typ))
-			}
-		}
 	}
-	return columns, columns.Validate()
+	return columns
+}
+
+func sameTypes(a, b schema.Schema) bool {
+	return schema.Type{Kind: schema.Struct, Fields: a}.Equal(schema.Type{Kind: schema.Struct, Fields: b})
 }
 
 func (p *planner) mismatch(column schema.Field, found schema.Type) error {
@@ -89,76 +115,117 @@ func (p *planner) inspect(ctx context.Context, s *source) (err error) {
 	return err
 }
 
-// surveyRows are surveyed at least, and at a time, if the table settles every type.
-const surveyRows = 10_000
-
-// inspectText reads all of the text, unless the table settles every type.
 func (p *planner) inspectText(ctx context.Context, s *source) error {
-	records, err := s.splitter()
+	err := p.surveyText(ctx, s)
+	if s.mayTryBackslash(err) {
+		if p.surveyText(ctx, s) != nil {
+			return err
+		}
+	} else if err != nil {
+		return err
+	}
+	v := s.survey
+	if v.csv != nil && s.dialect.Header == nil {
+		p.seen.declare(v.csv.Header)
+	}
+	p.seen.noteRows(v, p.opts.Replaces)
+	if err := p.addHeader(v.rules); err != nil {
+		return err
+	}
+	if !s.surveyedAll && !p.exhaustive {
+		p.mayRetype = p.mayRetype || p.isOpen(v.rules)
+		p.mayRestart = p.mayRestart || p.mayRetype || s.pipe == nil
+	}
+	return p.addSurvey(v)
+}
+
+// surveyText goes beyond the sample while that leaves a value in doubt.
+func (p *planner) surveyText(ctx context.Context, s *source) error {
+	cutter, r, err := s.openText(textMode{})
 	if err != nil {
 		return err
 	}
-	table := p.opts.Table
-	infers := true
-	if csv, ok := records.(*split.CSV); ok {
-		if _, err := p.addNames(csv.Header()); err != nil {
-			return fmt.Errorf("in the header: %w", err)
-		}
-		if s.dialect.Header == nil {
-			p.seen.declare(csv.Header())
-		}
-		infers = slices.ContainsFunc(csv.Header(), func(name string) bool { return table.Index(name) < 0 })
-	} else if len(table) > 0 && !p.opts.NewColumns && !slices.ContainsFunc(table, fillsItself) {
-		if _, err := p.addNames(table.Names()); err != nil {
-			return err
-		}
-		infers = false
+	s.survey, s.surveyedAll = newSurvey(r), false
+	readsAll := p.exhaustive && (s.pipe == nil || p.isOpen(r))
+	if !readsAll && p.sampled >= sampleBytes && len(p.names.names) > 0 {
+		return nil
 	}
-	// A bad record ends the survey, and the next pass meets it again.
-	for rows := 1; ctx.Err() == nil; rows++ {
-		record, err := records.Next()
-		if err != nil {
-			if infers && !errors.Is(err, io.EOF) {
+	survey := func(_ context.Context, chunk split.Chunk) (*survey, error) { return newSurvey(r).observe(chunk), nil }
+	if readsAll {
+		for later, err := range flow.Map(ctx, workers(), chunksOf(cutter, r, p.opts.chunkBytes()), survey) {
+			if err != nil {
 				return err
-			}
-			break
-		}
-		p.seen.noteRecord(record, p.opts.Replaces)
-		if s.habits.note(record, table); !infers && rows%surveyRows == 0 {
-			if s.habits.settle(); !s.habits.inDoubt() {
+			} else if s.survey.merge(later); s.survey.err != nil {
 				break
 			}
 		}
+		s.surveyedAll = true
+		return s.survey.err
 	}
-	if s.habits.settle(); !infers {
-		return ctx.Err()
+	for chunk, err := range chunksOf(cutter, r, p.opts.chunkBytes()/4+1) {
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		p.sampled, s.surveyedAll = p.sampled+len(chunk.Text), chunk.Last
+		if s.survey.observe(chunk); s.survey.err != nil || s.survey.rows > 0 && !s.survey.inDoubt() {
+			break
+		}
 	}
-	s.habits.warnOfTypes()
-	return p.inferText(ctx, s)
+	return s.survey.err
 }
 
-func (p *planner) inferText(ctx context.Context, s *source) error {
-	records, err := s.splitter()
+// isOpen reports whether the values of a text can change the columns.
+func (p *planner) isOpen(r *rules) bool {
+	isOpen := func(column schema.Field) bool { return r.isOpen(column.Type) }
+	isNew := func(name string) bool { return p.tableAt.lookUp(name) < 0 }
+	return slices.ContainsFunc(r.table, isOpen) || !r.refusesNew && (r.csv == nil || slices.ContainsFunc(r.csv.Header, isNew))
+}
+
+// addHeader adds the columns that every record has. For JSON those are the table's, unless it may get new ones.
+func (p *planner) addHeader(r *rules) (err error) {
+	if r.csv != nil {
+		_, err = p.addNames(r.csv.Header)
+		return within(err, "%s", "in the header")
+	}
+	if r.refusesNew {
+		_, err = p.addNames(slices.DeleteFunc(slices.Clone(r.table), refusesValues).Names())
+	}
+	return err
+}
+
+// addSurvey takes in what a file has shown. It may be given the same survey again, once that has grown.
+func (p *planner) addSurvey(v *survey) error {
+	indexes, err := p.addNames(v.names.names)
 	if err != nil {
 		return err
 	}
-	for ctx.Err() == nil {
-		record, err := records.Next()
-		if errors.Is(err, io.EOF) {
-			_, err := p.addNames(p.text.index.names)
-			return err
-		}
-		if err != nil {
-			return err
-		}
-		if err = s.habits.respellNew(record.Fields); err == nil {
-			err = p.text.observe(record.Fields)
-		}
-		if err != nil {
-			return &split.Error{Line: record.Line, Err: err}
+	for position, settled := range v.conventions() {
+		v.columns[position].addTo(p.shapes[indexes[position]], settled, v.dialect.given)
+	}
+	return nil
+}
+
+func (p *planner) shapeOf(name string) *shape {
+	i, j := p.names.lookUp(name), p.tableAt.lookUp(name)
+	if i < 0 {
+		return &shape{declared: p.opts.Table[j].Type}
+	}
+	return p.shapes[i]
+}
+
+// sayWhyText names the new columns that look like another type than the one they get.
+func (p *planner) sayWhyText(s *source, v *survey) {
+	for _, e := range v.columns {
+		notice, shape := e.textNotice(s.dialect.given), p.shapeOf(e.name)
+		if notice != "" && !shape.isDeclared() && shape.infer(v.inference).Kind == schema.String {
+			s.warn("column %q stays text %s", e.name, notice)
 		}
 	}
-	return ctx.Err()
+}
+
+func refusesValues(column schema.Field) bool {
+	identity, isIdentity := meta.IdentityOf(column)
+	return isIdentity && !identity.Explicit
 }
 
 // fillsItself reports whether leaving a column out differs from giving nulls.
@@ -182,10 +249,15 @@ func (p *planner) addNames(names []string) ([]int, error) {
 		}
 		i := p.names.find(position, name)
 		if i < 0 {
-			if len(table) > 0 && !p.opts.NewColumns && table.Index(name) < 0 {
+			declared := p.tableAt.lookUp(name)
+			if len(table) > 0 && !p.opts.NewColumns && declared < 0 {
 				return nil, unknownName("column", name, table.Names())
 			}
-			i = p.names.add(name)
+			if i, p.shapes = p.names.add(name), append(p.shapes, &shape{}); i == split.MaxColumns {
+				return nil, split.ErrTooManyColumns
+			} else if declared >= 0 {
+				p.shapes[i].declared = table[declared].Type
+			}
 		}
 		if seen[i] {
 			return nil, repeatedName(name)
@@ -197,17 +269,13 @@ func (p *planner) addNames(names []string) ([]int, error) {
 
 func (p *planner) column(i int) schema.Field {
 	name, typed := p.names.names[i], p.typed[i]
-	text := &shape{}
-	if j := p.text.index.find(0, name); j >= 0 {
-		text = p.text.shapes[j]
-	}
-	if j := p.opts.Table.Index(name); j >= 0 && (len(typed) == 0 || p.opts.TextTypes.Index(name) < 0) {
+	text, in := p.shapes[i], p.opts.inference()
+	if j := p.tableAt.lookUp(name); j >= 0 && (len(typed) == 0 || p.opts.TextTypes.Index(name) < 0) {
 		column := p.opts.Table[j]
 		column.Nullable, column.Metadata = column.Nullable || fillsItself(column), nil
-		if !p.opts.NewColumns {
+		if column.Type = text.infer(in); !p.opts.NewColumns {
 			return column
 		}
-		column.Type = text.extend(column.Type)
 		for _, other := range typed {
 			column.Type = withFieldsOf(column.Type, other.typ)
 		}
@@ -221,13 +289,13 @@ func (p *planner) column(i int) schema.Field {
 	case t.Kind == schema.Void && slices.ContainsFunc(p.sources, func(s *source) bool { return s.holdsOnlyText(name) }):
 		t = schema.Type{Kind: schema.String}
 	case t.Kind == schema.Void:
-		t = text.infer()
-	case isNumber(t) && text.seen != 0 && isNumber(text.infer()):
-		t = wider(t, text.infer())
+		t = text.infer(in)
+	case isNumber(t) && text.seen != 0 && isNumber(text.infer(in)):
+		t = wider(t, text.infer(in))
 	case isNumber(t) && text.seen&sawText != 0:
-		t = text.infer() // 00123 is no number, so the files disagree
+		t = text.infer(in) // 00123 is no number, so the files disagree
 	}
-	return schema.Field{Name: name, Type: allowNulls(text.extend(t)), Nullable: true}
+	return schema.Field{Name: name, Type: allowNulls(text.extend(t, inference{newFields: true})), Nullable: true}
 }
 
 // withFieldsOf returns t, with the struct fields that other has and it lacks.

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/input/split"
 )
 
 // Replacement keeps what a failed producer leaves, such as nothing or an error
@@ -26,8 +24,8 @@ type Replacement struct {
 
 const allowEmpty = "nothing is changed; if no rows are to be left, give --allow-empty"
 
-// evidence is what a look at the input has shown.
-type evidence struct {
+// signs holds what a look at the input has shown.
+type signs struct {
 	// declared holds the columns of headers and of typed files, without their types.
 	declared schema.Schema
 	// hasRows may be true of a typed file without any.
@@ -38,26 +36,24 @@ type evidence struct {
 	sharesField bool
 }
 
-func (e *evidence) declare(names []string) {
+func (e *signs) declare(names []string) {
 	for _, name := range names {
 		e.declared = append(e.declared, schema.Field{Name: name})
 	}
 }
 
-func (e *evidence) noteRecord(record split.Record, r *Replacement) {
-	if e.hasRows = true; e.firstField == "" && len(record.Fields) > 0 {
-		e.firstField = strings.Clone(record.Fields[0].Name)
+func (e *signs) noteRows(v *survey, r *Replacement) {
+	if e.hasRows = e.hasRows || v.rows > 0; e.firstField == "" && len(v.columns) > 0 {
+		e.firstField = v.columns[0].name
 	}
-	if r != nil && !e.sharesField {
-		e.sharesField = slices.ContainsFunc(record.Fields, func(field split.Field) bool { return r.Shared.Index(field.Name) >= 0 })
-	}
+	e.sharesField = e.sharesField || r != nil && hasAny(r.Shared, v.names.names)
 }
 
 // errorMessage matches the first name in an error message or a web page that is read as rows.
 var errorMessage = regexp.MustCompile(`(?i)^<|^(errors?|fatal|traceback|exception)\b|\w: \S`)
 
 // checkShared refuses rows that would leave all of the table's columns null.
-func (r *Replacement) checkShared(seen *evidence) error {
+func (r *Replacement) checkShared(seen *signs) error {
 	if r == nil || !seen.hasRows || seen.sharesField || hasAny(r.Shared, seen.declared.Names()) {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package input
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/input/split"
 )
 
@@ -20,18 +18,19 @@ type source struct {
 	format Format
 	origin
 
-	table       schema.Schema
+	opts        Options
 	dialect     dialect
-	habits      *habits
 	reuseMemory bool
-	mayGrow     bool
 	warner      warner
+
+	// survey is what its text has shown so far, and surveyedAll says that this is all.
+	survey                    *survey
+	surveyedAll, hasBlankRows bool
 }
 
 func newSource(ctx context.Context, path string, opts Options) (_ *source, err error) {
-	s := &source{name: path, format: opts.Format, table: opts.Table, reuseMemory: opts.ReuseMemory, mayGrow: opts.MayGrow, warner: opts.warner()}
+	s := &source{name: path, format: opts.Format, opts: opts, reuseMemory: opts.ReuseMemory, warner: opts.warner()}
 	s.ctx = ctx
-	s.habits = newHabits(&s.dialect, s.warn)
 	if s.dialect, err = opts.Dialect.parse(); err != nil {
 		return s, err
 	}
@@ -59,42 +58,6 @@ func (s *source) blame(err error) error {
 	return fmt.Errorf("%s: %w", s.name, err)
 }
 
-// text returns the characters from their start, as UTF-8.
-func (s *source) text() (*bufio.Reader, error) {
-	r, err := s.stream()
-	if err != nil {
-		return nil, err
-	}
-	return decodeText(r, s.dialect.encoding, s.warn), nil
-}
-
-func (s *source) splitter() (split.Splitter, error) {
-	r, err := s.text()
-	if err != nil {
-		return nil, err
-	}
-	if s.format == JSON {
-		return split.NewJSON(r), nil
-	}
-	return s.csv(r, false)
-}
-
-func (s *source) csv(r io.Reader, live bool) (*split.CSV, error) {
-	layout := split.Layout{
-		Delimiter: s.dialect.delimiter, SkipLines: s.dialect.SkipLines, KeepBlankRows: s.dialect.KeepBlankRows,
-		Header: s.dialect.Header, NoQuotes: s.dialect.NoQuotes, DecimalComma: s.dialect.given&comma != 0,
-		KeepGuards: s.dialect.KeepGuards, Live: live, MayGrow: s.mayGrow, Warn: s.warn, Columns: s.table.Names(),
-	}
-	if layout.Delimiter == 0 && s.format == TSV {
-		layout.Delimiter = '\t'
-	}
-	csv, err := split.NewCSV(r, layout)
-	if err == nil {
-		s.habits.delimiter = csv.Delimiter()
-	}
-	return csv, err
-}
-
 // warner tells the user of something that does not stop the reading.
 type warner func(format string, args ...any)
 
@@ -117,4 +80,9 @@ func (s *source) warn(format string, args ...any) {
 	} else {
 		s.warner("%s: %s", s.name, text)
 	}
+}
+
+func (s *source) noteBlankRow(line int) {
+	s.hasBlankRows = true
+	s.warn("line %d has no value, and such rows are passed over; --keep-blank-rows makes them nulls", line)
 }

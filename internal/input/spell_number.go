@@ -1,8 +1,9 @@
 package input
 
 import (
-	"strconv"
 	"strings"
+
+	"github.com/delta/delta/internal/values"
 )
 
 // groupMarks may stand between thousands, besides the one of "." and "," that is not the decimal mark.
@@ -87,7 +88,10 @@ func hasUnit(text string) bool {
 
 // isShortened reports whether text is as a spreadsheet shows a long integer, such as 1.23457E+15.
 func isShortened(text string) bool {
-	mantissa, exponent, _ := strings.Cut(text, "E+")
-	digits, err := strconv.Atoi(exponent)
-	return err == nil && digits >= 11 && len(mantissa) <= digits
+	const leastDigits = 12 // which a spreadsheet shortens
+	if !strings.ContainsAny(text, "eE") {
+		return false
+	}
+	n, ok := values.ParseNumeral(text)
+	return ok && n.Scale < 0 && len(n.Digits)-n.Scale >= leastDigits
 }

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -82,21 +83,30 @@ func isoClock(hourText, rest, half, offset string) (clock string, ok bool) {
 // hasShortYear reports whether any of the three parts could be the year.
 func (t writtenTime) hasShortYear() bool { return t.order == 0 && len(t.parts[2]) <= 2 }
 
-// iso returns the time as ISO 8601, or "" if its parts make none in that order.
-// A year of two digits lies between 1969 and 2068, as in POSIX.
-func (t writtenTime) iso(order conventions) string {
-	day, month, year := t.parts[0], t.parts[1], t.parts[2]
+// inOrder returns the day, month and year.
+func (t writtenTime) inOrder(order conventions) (day, month, year string) {
 	switch order {
 	case monthFirst:
-		day, month = month, day
+		return t.parts[1], t.parts[0], t.parts[2]
 	case yearFirst:
-		day, year = year, day
+		return t.parts[2], t.parts[1], t.parts[0]
 	}
-	switch {
-	case len(year) == 2 && year < "69":
-		year = "20" + year
-	case len(year) == 2:
-		year = "19" + year
+	return t.parts[0], t.parts[1], t.parts[2]
+}
+
+// centuryIsInDoubt is true of the years that spreadsheets and POSIX put into different centuries.
+func (t writtenTime) centuryIsInDoubt() bool {
+	_, _, year := t.inOrder(t.order)
+	return len(year) == 2 && year >= "30" && year < "69"
+}
+
+// iso returns the time as ISO 8601, or "" if its parts make none in that order. A
+// year of two digits lies in the century from a year on, by default 1969.
+func (t writtenTime) iso(order conventions, centuryFrom int) string {
+	day, month, year := t.inOrder(order)
+	if short, err := strconv.Atoi(year); err == nil && len(year) == 2 {
+		from := cmp.Or(centuryFrom, 1969)
+		year = strconv.Itoa(from + (short-from%100+100)%100)
 	}
 	padded := func(part string) string { return strings.Repeat("0", max(2-len(part), 0)) + part }
 	text := year + "-" + padded(month) + "-" + padded(day) + t.clock
@@ -122,7 +132,7 @@ func withoutMidnight(text string) string {
 // timeTrouble says why a text that looks like a time is not inferred to be one, or returns "".
 func timeTrouble(text string) string {
 	if clock, _, ok := values.ParseTime(text); ok && clock.Nanosecond()%1000 != 0 {
-		return "is finer than the microseconds that a table keeps"
+		return "is finer than the microseconds that a table keeps; --truncate-times drops the rest"
 	}
 	if written, ok := parseWrittenTime(text); ok && written.hasShortYear() && len(text) >= len("01.02.03") {
 		return "may be no date; --date-order makes it one"

@@ -26,7 +26,7 @@ type Target interface {
 	Checker(columns schema.Schema) (func(arrays []arrow.Array, rows int) error, error)
 }
 
-// StreamOptions says how to read a stream. Options.Table helps to find the header and the habits.
+// StreamOptions says how to read a stream. Options.Table helps to find the header.
 type StreamOptions struct {
 	Options
 	Target Target
@@ -35,6 +35,9 @@ type StreamOptions struct {
 	MaxWait time.Duration
 	// Skip is how many records to pass over at the start.
 	Skip int64
+	// Fingerprints makes chunks have one. IsSkipped, if not nil, then tests that of the skipped records.
+	Fingerprints bool
+	IsSkipped    func(fingerprint uint64) bool
 	// KeepGoing hands out bad rows as rejects. Otherwise the first ends the stream.
 	KeepGoing bool
 	// Guessed is filled with the names, in lower case, of the columns whose types
@@ -49,6 +52,8 @@ type Chunk struct {
 	Rejects []Reject
 	// End counts the records of the input up to and including these.
 	End int64
+	// Fingerprint is a hash of all those records, which stays the same in every release.
+	Fingerprint uint64
 }
 
 // Reject is a bad row.
@@ -82,7 +87,7 @@ func OpenStream(ctx context.Context, path string, opts StreamOptions) *Stream {
 	reading, stop := context.WithCancel(context.WithoutCancel(ctx))
 	unwatch := context.AfterFunc(ctx, func() { time.AfterFunc(drainTime, stop) })
 	r := &streamReader{
-		interrupted: ctx.Err, ctx: reading, skip: opts.Skip,
+		interrupted: ctx.Err, ctx: reading, skip: opts.Skip, fingerprints: opts.Fingerprints, expected: opts.IsSkipped,
 		opened: make(chan struct{}), aborted: make(chan struct{}), pieces: make(chan piece, 1),
 	}
 	go r.run(path, opts.Options)

@@ -29,6 +29,8 @@ type sieve struct {
 	// columns and result are the kept records, typed. Result may end with their marks.
 	columns schema.Schema
 	result  []arrow.Array
+	// survey is of the kept text, and has the conventions of what came before.
+	survey *survey
 }
 
 // nextChunk returns the rows before a bad one along with its error, unless told to keep going.
@@ -45,20 +47,24 @@ func (s *Stream) nextChunk() (_ *Chunk, err error) {
 	if infers {
 		v.table = meta.Merge(v.table, s.inferred)
 	}
-	v.survey()
 	if err := v.sift(); err != nil {
 		return nil, err
+	}
+	if v.survey != nil {
+		v.survey.hold(func(*evidence) bool { return true })
+		s.reader.source.survey = v.survey
 	}
 	if infers {
 		s.inferred = meta.Merge(s.inferred, v.columns)
 		for _, column := range v.columns {
-			if v.table.Index(column.Name) < 0 {
+			if i := v.table.Index(column.Name); i < 0 || v.table[i].Type.Kind == schema.Void {
 				s.opts.Guessed[strings.ToLower(column.Name)] = true
 			}
 		}
 	}
 
-	chunk := &Chunk{End: s.position + int64(v.rows)}
+	chunk := &Chunk{}
+	v.endAfter(chunk, v.rows)
 	if len(v.columns) > 0 {
 		chunk.Rows = array.NewRecordBatch(v.columns.Arrow(), v.result[:len(v.columns)], int64(len(v.kept)))
 		if len(v.result) > len(v.columns) {
@@ -68,14 +74,21 @@ func (s *Stream) nextChunk() (_ *Chunk, err error) {
 	for _, i := range slices.Sorted(maps.Keys(v.faults)) {
 		reject := v.reject(int(i))
 		if !s.opts.KeepGoing {
-			if chunk.End = reject.Record - 1; i == 0 {
-				chunk = nil
+			if i == 0 {
+				return nil, reject.asError()
 			}
+			v.endAfter(chunk, int(i))
 			return chunk, reject.asError()
 		}
 		chunk.Rejects = append(chunk.Rejects, reject)
 	}
 	return chunk, nil
+}
+
+func (v *sieve) endAfter(chunk *Chunk, records int) {
+	if chunk.End = v.stream.position + int64(records); v.fingerprints != nil {
+		chunk.Fingerprint = v.fingerprints[records-1]
+	}
 }
 
 func (r Reject) asError() error {
@@ -91,7 +104,7 @@ func join(pieces []piece, rows int) (whole piece, err error) {
 	}
 	whole = piece{rows: rows, arrays: make([]arrow.Array, len(pieces[0].arrays))}
 	for _, p := range pieces {
-		whole.records = append(whole.records, p.records...)
+		whole.records, whole.fingerprints = append(whole.records, p.records...), append(whole.fingerprints, p.fingerprints...)
 	}
 	for i := 0; i < len(whole.arrays) && err == nil; i++ {
 		parts := make([]arrow.Array, len(pieces))
@@ -106,7 +119,7 @@ func join(pieces []piece, rows int) (whole piece, err error) {
 func (v *sieve) reject(i int) Reject {
 	r := Reject{File: v.stream.reader.source.name, Record: v.stream.position + int64(i) + 1, Reason: v.faults[int32(i)]}
 	if v.records != nil {
-		r.Line, r.Text = v.records[i].Line, v.records[i].Text
+		r.Line, r.Text = v.records[i].line, string(v.records[i].text[:v.records[i].length])
 		return r
 	}
 	row := make([]any, len(v.arrays))
@@ -117,26 +130,12 @@ func (v *sieve) reject(i int) Reject {
 	return r
 }
 
-// survey finds the habits of the chunk's text, with the help of all that has
-// arrived after it if they leave doubt or the table is new.
-func (v *sieve) survey() {
-	habits := v.stream.reader.source.habits
-	habits.startAgain()
-	habits.noteAll(v.records, v.table)
-	if habits.settle(); len(v.table) == 0 || habits.inDoubt() {
-		for _, later := range v.stream.pending {
-			habits.noteAll(later.records, v.table)
-		}
-		habits.settle()
-	}
-	habits.warnOfTypes()
-}
-
 // sift starts again whenever it finds bad rows, so that they add no column.
 func (v *sieve) sift() error {
-	v.kept = make([]int32, v.rows)
-	for i := range v.kept {
-		v.kept[i] = int32(i)
+	for i := range int32(v.rows) {
+		if v.records == nil || !v.records[i].repeats {
+			v.kept = append(v.kept, i)
+		}
 	}
 	build := v.buildTyped
 	if v.records != nil {

@@ -1,23 +1,16 @@
 package input
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"io"
-	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/zeebo/xxh3"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/input/split"
 	"github.com/delta/delta/internal/values"
 )
-
-// What a record of text, and each of its fields, costs besides the text.
-const recordOverhead, fieldOverhead = 64, 40
 
 // piece is records that arrived together: text, or else typed arrays.
 type piece struct {
@@ -25,16 +18,16 @@ type piece struct {
 	arrays   []arrow.Array
 	rows     int
 	rowBytes int // on average, and at least 1
-}
-
-type textRecord struct {
-	split.Record
-	err error // why it could not be split
+	// fingerprints holds that of the input up to each record, if they are wanted.
+	fingerprints []uint64
 }
 
 func (p piece) slice(from, to int) piece {
 	if p.records != nil {
 		p.records = p.records[from:to]
+	}
+	if p.fingerprints != nil {
+		p.fingerprints = p.fingerprints[from:to]
 	}
 	p.arrays, p.rows = sliceAll(p.arrays, from, to), to-from
 	return p
@@ -57,15 +50,15 @@ type streamReader struct {
 
 	// These are set before the first piece is sent.
 	source *source
-	header []string      // of CSV
 	typed  schema.Schema // of Arrow and Parquet
 	// These may be read once pieces is closed.
 	skip int64
 	err  error
 
-	text      io.Reader
-	held      []textRecord
-	heldBytes int
+	fingerprints bool
+	// fingerprint is that of the records so far, and expected what it must be after the skipped ones.
+	fingerprint uint64
+	expected    func(fingerprint uint64) bool
 }
 
 func (r *streamReader) run(path string, opts Options) {
@@ -94,20 +87,21 @@ func (r *streamReader) read() (err error) {
 	return r.readTyped()
 }
 
-func (r *streamReader) send(p piece) {
+// ErrOtherInput means that the records to skip are not those that were consumed.
+var ErrOtherInput = errors.New("its first records are not those that were consumed")
+
+func (r *streamReader) send(p piece) error {
 	skipped := int(min(r.skip, int64(p.rows)))
-	if skipped > 0 && p.records != nil {
-		// What is resumed must be read by the same habits as what came before.
-		r.source.habits.noteAll(p.records[:skipped], r.source.table)
-		r.source.habits.settle()
+	if r.skip -= int64(skipped); skipped > 0 && r.skip == 0 && r.expected != nil && !r.expected(p.fingerprints[skipped-1]) {
+		return ErrOtherInput
 	}
-	if r.skip -= int64(skipped); skipped == p.rows {
-		return
+	if skipped < p.rows {
+		select {
+		case r.pieces <- p.slice(skipped, p.rows):
+		case <-r.aborted:
+		}
 	}
-	select {
-	case r.pieces <- p.slice(skipped, p.rows):
-	case <-r.aborted:
-	}
+	return nil
 }
 
 func (r *streamReader) readTyped() error {
@@ -122,84 +116,19 @@ func (r *streamReader) readTyped() error {
 		if err != nil || rows == 0 {
 			return err
 		}
-		r.send(piece{arrays: arrays, rows: rows, rowBytes: int(values.BytesOfAll(arrays)/int64(rows)) + 1})
-	}
-	return nil
-}
-
-func (r *streamReader) readText() error {
-	records, err := r.splitter()
-	if err != nil {
-		return err
-	}
-	defer r.sendHeld()
-	for {
-		record, err := records.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
+		p := piece{arrays: arrays, rows: rows, rowBytes: int(values.BytesOfAll(arrays)/int64(rows)) + 1}
+		var key []byte
+		for row := 0; r.fingerprints && row < rows; row++ {
+			key = key[:0]
+			for _, column := range arrays {
+				key = values.AppendKey(key, column, row)
+			}
+			r.fingerprint = xxh3.HashSeed(key, r.fingerprint)
+			p.fingerprints = append(p.fingerprints, r.fingerprint)
 		}
-		if err != nil && record.Text == "" {
+		if err := r.send(p); err != nil {
 			return err
 		}
-		record.Fields = slices.Clone(record.Fields)
-		r.held = append(r.held, textRecord{record, errors.Unwrap(err)})
-		r.heldBytes += recordOverhead + len(record.Text) + fieldOverhead*len(record.Fields)
 	}
-}
-
-func (r *streamReader) sendHeld() {
-	if rows := len(r.held); rows > 0 {
-		r.send(piece{records: r.held, rows: rows, rowBytes: r.heldBytes / rows})
-		r.held, r.heldBytes = make([]textRecord, 0, rows), 0
-	}
-}
-
-// Read feeds the splitter. No whole record is held back while it waits.
-func (r *streamReader) Read(p []byte) (int, error) {
-	r.sendHeld()
-	if r.source.pipe == nil && r.ctx.Err() != nil {
-		return 0, r.ctx.Err()
-	}
-	n, err := r.text.Read(p)
-	if err != nil && n > 0 {
-		return n, nil // the next call meets the error again
-	}
-	if errors.Is(err, io.EOF) && r.interrupted() != nil {
-		err = r.interrupted() // so that half a line is not taken for a row
-	}
-	return n, err
-}
-
-func (r *streamReader) splitter() (split.Splitter, error) {
-	s := r.source
-	s.lastPass()
-	text, err := s.text()
-	if err != nil {
-		return nil, err
-	}
-	r.text = text
-	switch {
-	case s.format == JSON && isJSONDocument(text):
-		return split.NewJSON(r), nil
-	case s.format == JSON:
-		return split.NewLines(r), nil
-	}
-	csv, err := s.csv(r, s.pipe != nil)
-	if err == nil {
-		r.header = csv.Header()
-	}
-	return csv, err
-}
-
-// isJSONDocument tells an array, or indented objects, from JSON Lines.
-func isJSONDocument(r *bufio.Reader) bool {
-	for n := 1; ; n++ {
-		head, err := r.Peek(n)
-		switch start := strings.TrimLeft(string(head), " \t\r\n"); {
-		case err != nil:
-			return false
-		case start != "" && start != "{":
-			return start == "[" || start == "{\n" || start == "{\r"
-		}
-	}
+	return nil
 }

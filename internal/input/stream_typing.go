@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -14,10 +15,9 @@ import (
 )
 
 func (v *sieve) planner() *planner {
-	return &planner{
-		opts:  Options{Table: v.table, NewColumns: v.stream.opts.NewColumns},
-		names: newNameIndex(nil), text: newMemberShapes(), typed: map[int][]typedColumn{},
-	}
+	opts := v.stream.opts.Options
+	opts.Table = v.table
+	return newPlanner(opts)
 }
 
 func (v *sieve) buildTyped() error {
@@ -55,84 +55,64 @@ func (v *sieve) buildTyped() error {
 }
 
 func (v *sieve) buildText() error {
-	if err := v.planText(); err != nil {
+	records := make([]textRecord, len(v.kept))
+	for n, i := range v.kept {
+		if records[n] = v.records[i]; records[n].err != nil {
+			v.faults[i] = records[n].err
+		}
+	}
+	source := v.stream.reader.source
+	chunk, starts := source.survey.chunkOf(records)
+	p, err := v.planText(chunk)
+	if err != nil {
 		return err
 	}
-	result := v.columns.Arrow()
-	habits := v.stream.reader.source.habits
-	for name := range v.stream.opts.Guessed {
-		habits.named(name).guessed = true
+	done := p.parse(chunk, nil)
+	for _, fault := range slices.Backward(done.faults) {
+		n, _ := slices.BinarySearch(starts, fault.start+1)
+		v.faults[v.kept[n-1]] = fault.err
 	}
-	marksAbsent := slices.ContainsFunc(v.table, fillsItself)
-	b := newBatchBuilder(v.columns, result, habits, marksAbsent)
 	for _, i := range v.kept {
-		err := v.records[i].err
-		if err == nil {
-			if err = b.append(v.records[i].Fields); err != nil {
-				b = newBatchBuilder(v.columns, result, habits, marksAbsent)
-			}
-		}
-		if v.stream.opts.KeepGoing && errors.As(err, new(doubt)) {
-			return &split.Error{Line: v.records[i].Line, Err: err} // the row is not bad, and a flag settles it
-		}
-		if err != nil {
-			if v.faults[i] = err; !v.stream.opts.KeepGoing {
-				break
-			}
+		if v.stream.opts.KeepGoing && errors.As(v.faults[i], new(doubt)) {
+			return &split.Error{Line: v.records[i].line, Err: v.faults[i]} // the row is not bad, and a flag settles it
 		}
 	}
-	batch := b.finish()
-	if v.result = slices.Clip(batch.Columns()); absent.Of(batch) != nil {
-		v.result = append(v.result, absent.Of(batch))
+	if v.result = slices.Clip(done.batch.Columns()); absent.Of(done.batch) != nil {
+		v.result = append(v.result, absent.Of(done.batch))
 	}
-	return nil
+	if len(done.faults) > 0 {
+		return nil
+	}
+	return v.survey.checkNullWords(v.columns)
 }
 
-func (v *sieve) planText() error {
-	p := v.planner()
-	infers := len(v.table) == 0 || p.opts.NewColumns
-	var plain []split.Field
-	observe := func(record textRecord) (err error) {
-		if record.err == nil {
-			plain = append(plain[:0], record.Fields...)
-			if err = v.stream.reader.source.habits.respellNew(plain); err == nil {
-				_ = p.text.observe(plain) // typing the record meets the fault again
-			}
-		}
-		return err
-	}
-	if infers || slices.ContainsFunc(v.table, fillsItself) {
-		for _, i := range v.kept {
-			if err := observe(v.records[i]); err != nil {
-				return &split.Error{Line: v.records[i].Line, Err: err}
-			}
+// planText surveys a chunk, with the help of all that has arrived after it if it leaves doubt or the table is new.
+func (v *sieve) planText(chunk split.Chunk) (*parser, error) {
+	source, p := v.stream.reader.source, v.planner()
+	v.survey = source.survey.carriedOver(v.table, p.opts.NewColumns).observe(chunk)
+	for i := 0; i < len(v.stream.pending) && (len(v.table) == 0 || v.survey.assumes()); i++ {
+		later, _ := v.survey.chunkOf(v.stream.pending[i].records)
+		if ahead := newSurvey(v.survey.rules).observe(later); len(v.table) == 0 {
+			v.survey.merge(ahead)
+		} else {
+			v.survey.mergeConventions(ahead)
 		}
 	}
-	if len(v.table) == 0 { // a new table's types rest on all that has arrived
-		for _, later := range v.stream.pending {
-			for _, record := range later.records {
-				_ = observe(record) // its own chunk meets the fault again
-			}
+	if err := p.addHeader(v.survey.rules); err != nil {
+		return nil, err
+	}
+	if err := p.addSurvey(v.survey); err != nil {
+		return nil, err
+	}
+	if v.columns = nil; len(p.names.names) > 0 || len(v.table) > 0 {
+		v.columns = p.inferColumns()
+	}
+	p.sayWhyText(source, v.survey)
+	parser := p.newParser(v.survey, v.columns)
+	for i, column := range v.columns {
+		if v.stream.opts.Guessed[strings.ToLower(column.Name)] && column.Type.Kind != schema.String {
+			parser.distrust(i)
 		}
 	}
-	if _, err := p.addNames(v.stream.reader.header); err != nil {
-		return fmt.Errorf("in the header: %w", err)
-	}
-	if v.stream.reader.header == nil {
-		for _, column := range v.table {
-			if !fillsItself(column) || p.text.index.find(0, column.Name) >= 0 {
-				p.names.add(column.Name)
-			}
-		}
-		for _, name := range p.text.index.names {
-			if infers && p.names.find(0, name) < 0 {
-				p.names.add(name)
-			}
-		}
-	}
-	v.columns = make(schema.Schema, len(p.names.names))
-	for i := range v.columns {
-		v.columns[i] = p.column(i)
-	}
-	return nil
+	return parser, nil
 }

@@ -2,290 +2,254 @@ package input
 
 import (
 	"fmt"
-	"math"
-	"regexp"
+	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/input/split"
-	"github.com/delta/delta/internal/values"
 )
 
-// A new column with more odd cells than this is text, and is surveyed no further.
-const maxOddCells = 20
-
-var dateName = regexp.MustCompile(`(?i)date|day|time|datum|(^|[_ ])(ts|at|on)$`)
-
-// habits holds the habit of each column of one file.
-type habits struct {
-	dialect   *dialect
+// rules is all that is settled about a text before its rows are read. It never changes.
+type rules struct {
+	inference
+	dialect *dialect
+	syntax  split.Dialect
+	// csv is nil for JSON, whose delimiter counts as a comma.
+	csv       *split.CSV
 	delimiter byte
-	warn      warner
-	names     *nameIndex
-	columns   []*habit
-	// shown joins those of its columns of numbers and times, for the columns that show none.
-	shown       conventions
-	dottedDates bool
+	table     schema.Schema
+	tableAt   *nameIndex
+	// refusesNew says that a column which the table lacks is an error.
+	refusesNew bool
 }
 
-func newHabits(d *dialect, warn warner) *habits {
-	return &habits{dialect: d, warn: warn, names: newNameIndex(nil)}
+func (r rules) withTable(table schema.Schema, newColumns bool) *rules {
+	r.table, r.tableAt, r.refusesNew = table, newNameIndex(table.Names()), len(table) > 0 && !newColumns
+	return &r
 }
 
-// of returns the habit of the column at a position in its record.
-func (f *habits) of(position int, name string) *habit {
-	i := f.names.find(position, name)
-	if i < 0 {
-		i, f.columns = f.names.add(name), append(f.columns, &habit{file: f, name: strings.Clone(name)})
+// blocks calls visit for each block of a chunk, with the cells that stand for null made so.
+func (r *rules) blocks(chunk split.Chunk, visit func(*split.Block)) (firstBlank int) {
+	splitter := r.syntax.Split(chunk)
+	for block := splitter.Next(); block != nil; block = splitter.Next() {
+		for i := 0; i < len(block.Columns) && (len(r.dialect.Nulls) > 0 || r.csv.QuotesText); i++ {
+			for row, cell := range block.Columns[i] {
+				block.Columns[i][row] = r.nulled(&block.Tape, cell)
+			}
+		}
+		visit(block)
 	}
-	return f.columns[i]
+	return splitter.FirstBlank()
 }
 
-func (f *habits) named(name string) *habit { return f.of(math.MaxInt, name) }
+func (r *rules) nulled(t *split.Tape, cell split.Cell) split.Cell {
+	if cell.Kind >= split.Text && cell.Kind <= split.String {
+		text := t.Text(cell)
+		if slices.Contains(r.dialect.Nulls, text) || cell.Kind == split.Text && r.csv.QuotesText && split.NullWord(text) >= 0 {
+			cell.Kind = split.Null
+		}
+	}
+	return cell
+}
 
-// survey sums up a column's cells, before any is given a type.
+// survey holds the evidence of a file's columns, or of some of its cells.
 type survey struct {
-	// family is that of the table's column, or else the one that the cells all fit.
-	family   family
-	declared bool
-	whole    bool // whether the table has it as an integer
-	checked  bool // whether the table has been asked
-
-	seen conventions
-	// counts is by family. Odd cells count as texts, and null words not at all.
-	counts [others]int
-	// serials counts the numbers that a spreadsheet would show as days from 1970 to 2099.
-	serials int
-	words   uint32 // a bit for each of booleanWords
-	// odd is the first cell of no family, unclear the first with two meanings, and
-	// weak the first that is a number only if its marks are between thousands.
-	odd, unclear, weak cell
-	fractions, dotted  bool
+	*rules
+	names   *nameIndex
+	columns []*evidence
+	rows    int
+	// err is the first fault that it has met.
+	err error
 }
 
-type cell struct {
-	line int
-	text string
-}
+func newSurvey(r *rules) *survey { return &survey{rules: r, names: newNameIndex(nil)} }
 
-func (c *cell) keepFirst(line int, text string) {
-	if c.line == 0 {
-		*c = cell{line, strings.Clone(text)}
-	}
-}
-
-// startAgain forgets the cells, but not the conventions that they have shown.
-func (f *habits) startAgain() {
-	for _, h := range f.columns {
-		h.survey = survey{}
-	}
-}
-
-// note takes in one record. Settle must follow.
-func (f *habits) note(record split.Record, table schema.Schema) {
-	for position, field := range record.Fields {
-		h := f.of(position, field.Name)
-		if !h.checked {
-			if i := table.Index(field.Name); i >= 0 {
-				h.family, h.declared, h.whole = familyOf(table[i].Type), true, isInteger(table[i].Type)
-			}
-			h.checked = true
+// of returns the evidence of the column at a position in its record.
+func (v *survey) of(position int, name string) *evidence {
+	i := v.names.find(position, name)
+	if i < 0 {
+		i = v.names.add(name)
+		e := &evidence{name: v.names.names[i]}
+		if j := v.tableAt.lookUp(name); j >= 0 {
+			e.common.declared = v.table[j].Type
 		}
-		if h.declared && (h.family == texts || h.family >= booleans) || !h.declared && h.counts[texts] > maxOddCells {
-			continue
-		}
-		if field, _ = h.respell(field, texts); field.Kind == split.Text || field.Kind == split.String {
-			h.note(record.Line, strings.TrimSpace(field.Text), field.Kind == split.Text || h.declared)
-		}
+		v.columns = append(v.columns, e)
 	}
+	return v.columns[i]
 }
 
-func (f *habits) noteAll(records []textRecord, table schema.Schema) {
-	for _, record := range records {
-		if record.err == nil {
-			f.note(record.Record, table)
-		}
-	}
-}
-
-// note counts a cell. A string of JSON can be a time, but is not inferred to be anything else.
-func (h *habit) note(line int, text string, untyped bool) {
-	switch {
-	case text == "" && untyped, isNullWord(text) && untyped:
-	case untyped && (!h.declared || h.family == numbers) && h.noteNumber(line, text):
-		h.counts[numbers]++
-		if leadingDigits(text) == 5 && text >= "25569" && text < "73051" {
-			h.serials++
-		}
-	case h.noteTime(line, text):
-		h.counts[times]++
-	case untyped && booleanWord(text) >= 0:
-		h.counts[booleans]++
-		h.words |= 1 << booleanWord(text)
-	default:
-		h.counts[texts]++
-		h.odd.keepFirst(line, text)
-	}
-}
-
-// see reports whether a convention agrees with the one of its kind that came first.
-func (h *habit) see(c, kind conventions) bool {
-	if h.seen&kind == 0 {
-		h.seen |= c
-	}
-	return h.seen&c != 0
-}
-
-func (h *habit) noteNumber(line int, text string) bool {
-	if isWholeNumber(text) {
-		return true
-	}
-	withPoint := readNumber(text, point)
-	if withPoint.plain == text && h.seen&point != 0 {
-		return true
-	}
-	withComma := readNumber(text, comma)
-	only, mark := withPoint, point
-	switch {
-	case withPoint.plain == "" && withComma.plain == "":
-		return isNotFinite(text)
-	case withPoint.plain == withComma.plain:
-		if withPoint.grouped && strings.Contains(text, " ") {
-			h.weak.keepFirst(line, text)
-		}
-		return true
-	case withPoint.plain == "":
-		only, mark = withComma, comma
-	case withComma.plain != "":
-		h.unclear.keepFirst(line, text)
-		return true
-	}
-	// Without a fraction, 10.100.200.250 may be an address. Between quotes in a file of commas, 1,2 may be a list.
-	if !only.fraction || mark == comma && !only.grouped && h.file.delimiter == ',' {
-		h.weak.keepFirst(line, text)
-	} else {
-		h.fractions = true
-	}
-	return h.see(mark, marks)
-}
-
-func (h *habit) noteTime(line int, text string) bool {
-	if clock, _, ok := values.ParseTime(text); ok {
-		return clock.Nanosecond()%1000 == 0
-	}
-	written, ok := parseWrittenTime(text)
-	switch {
-	case !ok:
-		return false
-	case written.order != 0:
-		return written.iso(written.order) != ""
-	}
-	byDay, byMonth := written.iso(dayFirst), written.iso(monthFirst)
-	switch {
-	case written.hasShortYear():
-		// With points or dashes it is as likely a version or a part number.
-		if written.mark != "/" && h.file.dialect.given&orders == 0 || byDay+byMonth+written.iso(yearFirst) == "" {
-			return false
-		}
-	case byDay == "" && byMonth == "":
-		return false
-	case written.mark == "." && byDay != "" && h.seen&monthFirst == 0:
-		h.dotted = true
-		return byMonth != "" || h.see(dayFirst, orders)
-	case byDay == byMonth:
-		return true
-	case byDay == "":
-		return h.see(monthFirst, orders)
-	case byMonth == "":
-		return h.see(dayFirst, orders)
-	}
-	h.unclear.keepFirst(line, text)
-	return true
-}
-
-// apparent returns the family of a column that the table lacks.
-func (h *habit) apparent() family {
-	total := h.counts[texts] + h.counts[numbers] + h.counts[times] + h.counts[booleans]
-	switch total {
-	case h.counts[texts]:
-	case h.counts[numbers]:
-		if h.weak.line == 0 || h.fractions || h.file.dialect.given&marks != 0 {
-			return numbers
-		}
-	case h.counts[times]:
-		return times
-	case h.counts[booleans]:
-		// Alone, NO may be Norway, and F a grade.
-		for pair := uint32(3); pair < 1<<len(booleanWords); pair <<= 2 {
-			if h.words == pair || h.words <= 3 {
-				return booleans
+// observe takes in every cell of a chunk.
+func (v *survey) observe(chunk split.Chunk) *survey {
+	v.blocks(chunk, func(block *split.Block) {
+		for i, cells := range block.Columns {
+			e := v.of(i, v.csv.Header[i])
+			for _, cell := range cells {
+				e.observe(v.rules, &block.Tape, cell)
 			}
 		}
-	}
-	return texts
-}
-
-// settle draws the conclusions from what has been noted.
-func (f *habits) settle() {
-	for _, h := range f.columns {
-		if !h.declared {
-			h.family = h.apparent()
-		}
-		if h.family == texts {
-			continue
-		}
-		for _, kind := range []conventions{marks, orders} {
-			if h.shown&kind == 0 {
-				h.shown |= h.seen & kind
+		row := 0
+		for _, record := range block.Records {
+			if record.IsRow() && v.csv == nil && len(v.columns) <= split.MaxColumns {
+				record.Err, row = v.observeObject(&block.Tape, block.Objects[row]), row+1
+			}
+			if record.Err != nil && v.err == nil {
+				v.err = &split.Error{Line: chunk.LineAt(record.Start), Err: record.Err}
 			}
 		}
-		f.shown, f.dottedDates = f.shown|h.shown, f.dottedDates || h.dotted
+		v.rows += block.Rows
+	})
+	return v
+}
+
+func (v *survey) observeObject(t *split.Tape, object split.Cell) error {
+	for members, position := t.Members(object), 0; members.More(); position++ {
+		name, value := t.Text(members.Next()), members.Next()
+		if name == "" {
+			return errNoName
+		} else if v.refusesNew && v.names.find(position, name) < 0 && v.tableAt.lookUp(name) < 0 {
+			return unknownName("column", name, v.table.Names())
+		}
+		if v.of(position, name).observe(v.rules, t, v.nulled(t, value)); len(v.columns) > split.MaxColumns {
+			return split.ErrTooManyColumns
+		}
+	}
+	return nil
+}
+
+// merge takes in a survey of later cells.
+func (v *survey) merge(later *survey) {
+	for position, e := range later.columns {
+		v.of(position, e.name).merge(e)
+	}
+	if v.rows += later.rows; v.err == nil {
+		v.err = later.err
+	}
+	if v.err == nil && len(v.columns) > split.MaxColumns {
+		v.err = split.ErrTooManyColumns
 	}
 }
 
-// inDoubt reports whether later rows could still settle a value that has been noted.
-func (f *habits) inDoubt() bool {
-	for _, h := range f.columns {
-		kind := orders
-		if h.family == numbers {
-			kind = marks
+// carriedOver starts a survey of later rows, for a table that may have changed. It keeps how cells were written.
+func (v *survey) carriedOver(table schema.Schema, newColumns bool) *survey {
+	next := newSurvey(v.withTable(table, newColumns))
+	for position, e := range v.columns {
+		// A column of rows that were refused is forgotten.
+		if next.tableAt.lookUp(e.name) >= 0 {
+			next.of(position, e.name).mergeConventions(e)
 		}
-		if h.family != texts && h.unclear.line != 0 && (h.shown|f.dialect.given)&kind == 0 {
+	}
+	return next
+}
+
+// mergeConventions is merge for how the cells of the known columns were written.
+func (v *survey) mergeConventions(later *survey) {
+	for _, e := range later.columns {
+		if i := v.names.lookUp(e.name); i >= 0 {
+			v.columns[i].mergeConventions(e)
+		}
+	}
+}
+
+// conventions returns those by which each column is read.
+func (v *survey) conventions() []conventions {
+	var shown conventions
+	for _, e := range v.columns {
+		if !e.common.isText() && (!e.isWeak() || e.common.isDeclared()) {
+			shown |= e.shown
+		}
+		if e.dottedDates && !e.common.isText() {
+			shown |= comma // where dates have points, 1.234 is over a thousand
+		}
+	}
+	assumesPoint := shown&comma == 0 && (v.delimiter == ',' || shown&point != 0)
+	all := make([]conventions, len(v.columns))
+	for i, e := range v.columns {
+		all[i] = v.dialect.given
+		for _, kind := range [...]conventions{marks, orders} {
+			if all[i]&kind == 0 {
+				all[i] |= e.first & kind
+			}
+		}
+		if all[i]&marks == 0 && e.unclear&marks != 0 && assumesPoint && !e.hasUnclearComma && !isInteger(e.declared()) {
+			all[i] |= point
+		}
+		if all[i]&orders == 0 && e.dottedDates {
+			all[i] |= dayFirst // no country puts the month first with these
+		}
+	}
+	return all
+}
+
+// hold makes the conventions final, once rows have been read by them. Later cells must agree.
+func (v *survey) hold(keeps func(*evidence) bool) {
+	for i, settled := range v.conventions() {
+		if e := v.columns[i]; keeps(e) {
+			e.first = settled
+		}
+	}
+}
+
+// inDoubt reports whether a value cannot be read until later rows settle it.
+func (v *survey) inDoubt() bool {
+	for i, settled := range v.conventions() {
+		if v.columns[i].isUnclearWith(settled) {
 			return true
 		}
 	}
 	return false
 }
 
-// respellNew respells the fields of a record whose types are to be inferred.
-func (f *habits) respellNew(fields []split.Field) (err error) {
-	for position, field := range fields {
-		if h := f.of(position, field.Name); !h.declared {
-			if fields[position], err = h.respell(field, h.family); err != nil {
-				return fmt.Errorf("column %q: %w", field.Name, err)
+// assumes is inDoubt, and also true of a value that is read by a convention which no cell has shown.
+func (v *survey) assumes() bool {
+	return slices.ContainsFunc(v.columns, func(e *evidence) bool { return e.isUnclearWith(e.first | v.dialect.given) })
+}
+
+// checkNullWords refuses a word that would be null in one column and text in another.
+func (v *survey) checkNullWords(columns schema.Schema) error {
+	if len(v.dialect.Nulls) > 0 {
+		return nil
+	}
+	var asNull, asText [32]*evidence
+	for _, column := range columns {
+		i := v.names.lookUp(column.Name)
+		for words := wordSet(0); i >= 0 && words != v.columns[i].nullWords; {
+			word := bits.TrailingZeros32(uint32(v.columns[i].nullWords &^ words))
+			if words |= 1 << word; holdsText(column.Type) {
+				asText[word] = v.columns[i]
+			} else {
+				asNull[word] = v.columns[i]
+			}
+			if text := split.NullWords[word]; asNull[word] != nil && asText[word] != nil {
+				return doubt{fmt.Errorf("%s is null in the column %q, and may be null or text in %q: give --null %s if it is null everywhere, or --null '' if it is text there",
+					text, asNull[word].name, asText[word].name, shellWord(text))}
 			}
 		}
 	}
 	return nil
 }
 
-// warnOfTypes names the new columns that look like another type than the one they get.
-func (f *habits) warnOfTypes() {
-	for i, h := range f.columns {
-		name, typed := f.names.names[i], max(h.counts[numbers], h.counts[times], h.counts[booleans])
-		switch odd := h.counts[texts]; {
-		case h.declared:
-		case h.family == numbers && h.serials == h.counts[numbers] && dateName.MatchString(name):
-			f.warn("column %q holds numbers that may be a spreadsheet's dates; if so, format it as dates and save the file again", name)
-		case h.family == numbers && h.weak.line != 0 && !h.fractions && !strings.Contains(h.weak.text, ","):
-			f.warn("line %d: column %q is taken for numbers such as %q; --schema can keep it text", h.weak.line, name, h.weak.text)
-		case h.family != texts:
-		case odd == 0 && h.weak.line != 0:
-			f.warn("line %d: column %q stays text, as %q may be no number; --decimal-mark makes it one", h.weak.line, name, h.weak.text)
-		case odd > 0 && typed == 0 && timeTrouble(h.odd.text) != "":
-			f.warn("line %d: column %q stays text, as %q %s", h.odd.line, name, h.odd.text, timeTrouble(h.odd.text))
-		case odd > 0 && (odd <= maxOddCells && odd < typed || hasUnit(h.odd.text)):
-			f.warn("line %d: column %q stays text because of %.64q; --schema or --null can give it a type", h.odd.line, name, h.odd.text)
-		}
+func shellWord(text string) string {
+	if strings.ContainsAny(text, `#<\`) {
+		return "'" + text + "'"
 	}
+	return text
+}
+
+func holdsText(t schema.Type) bool {
+	return t.Kind == schema.String || t.Kind == schema.Binary || t.Kind == schema.Variant
+}
+
+// textNotice says why a new column that looks like another type is text, or returns "".
+func (e *evidence) textNotice(given conventions) string {
+	switch {
+	case e.odd == "" && e.isWeak() && given&marks == 0:
+		return "as its marks may not be those of numbers; --decimal-mark makes them so"
+	case e.odd == "":
+	case e.typedBefore || hasUnit(e.odd):
+		return fmt.Sprintf("because of %q; --schema or --null can give it a type", e.odd)
+	case timeTrouble(e.odd) != "":
+		return fmt.Sprintf("as %q %s", e.odd, timeTrouble(e.odd))
+	}
+	return ""
 }

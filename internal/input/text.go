@@ -1,111 +1,124 @@
 package input
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 
-	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/input/split"
 )
 
-// A batch ends at whichever of these it reaches first.
-const (
-	batchRows  = 16 << 10
-	batchBytes = 16 << 20
-)
-
-// batchBuilder types records and collects them.
-type batchBuilder struct {
-	builder *array.RecordBuilder
-	row     *rowAppender
-	rows    int
-	bytes   int
-	// lines has that of each row, and outlasts finish.
-	lines []int
+// decodeText returns UTF-8 without a byte order mark. A mark outranks the given encoding.
+func decodeText(r *bufio.Reader, given encoding.Encoding) io.Reader {
+	switch {
+	case startsWith(r, "\xef\xbb\xbf"):
+		_, _ = r.Discard(len("\ufeff"))
+		return r
+	case startsWith(r, "\xff\xfe\x00\x00"), startsWith(r, "\x00\x00\xfe\xff"):
+		given = utf32.UTF32(utf32.LittleEndian, utf32.ExpectBOM)
+	case startsWith(r, "\xff\xfe"), startsWith(r, "\xfe\xff"):
+		given = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM)
+	case given == nil, given == unicode.UTF8:
+		return r
+	}
+	return transform.NewReader(r, transform.Chain(given.NewDecoder(), unreplace{}))
 }
 
-func newBatchBuilder(columns schema.Schema, result *arrow.Schema, habits *habits, marksAbsent bool) *batchBuilder {
-	var marks *absent.Builder
-	if marksAbsent {
-		marks = absent.NewBuilder()
-	}
-	builder := array.NewRecordBuilder(memory.DefaultAllocator, result)
-	row := newRowAppender("column", columns, builder.Field, marking{marks: marks})
-	for i, column := range columns {
-		row.appenders[i] = respelling(habits.named(column.Name), column.Type, row.appenders[i])
-	}
-	return &batchBuilder{builder: builder, row: row}
-}
+// unreplace turns the character that a decoder gives for bad bytes into bytes that are
+// not UTF-8, so that their line is refused.
+type unreplace struct{ transform.NopResetter }
 
-// respelling makes an appender take the spellings of a habit. An error shows the value as it was written.
-func respelling(h *habit, t schema.Type, appendPlain appender) appender {
-	as := familyOf(t)
-	if as == texts && len(h.file.dialect.Nulls) == 0 {
-		return appendPlain
+func (unreplace) Transform(dst, src []byte, _ bool) (written, read int, err error) {
+	n := copy(dst, src)
+	for n < len(src) && n > 0 && !utf8.RuneStart(src[n]) {
+		n--
 	}
-	return func(field split.Field) error {
-		plain, err := h.respell(field, as)
-		if err != nil {
-			return err
+	for rest := dst[:n]; ; {
+		at := bytes.Index(rest, []byte("\ufffd"))
+		if at < 0 {
+			break
 		}
-		switch err = appendPlain(plain); {
-		case err != nil && plain.Text != strings.TrimSpace(field.Text):
-			return fmt.Errorf("it is written %.64q: %w", field.Text, err)
-		case err == nil && h.guessed && !keeps(t, plain):
-			return fmt.Errorf("%.64q would be changed by %s, the type inferred from earlier rows: make the table again with --schema", field.Text, t)
-		}
-		return err
+		rest[at], rest = 0xff, rest[at:]
 	}
+	if n < len(src) {
+		err = transform.ErrShortDst
+	}
+	return n, n, err
 }
 
-// add leaves the builder unusable if it fails.
-func (b *batchBuilder) add(record split.Record) error {
-	if err := b.append(record.Fields); err != nil {
-		return &split.Error{Line: record.Line, Err: err}
-	}
-	b.lines, b.rows = append(b.lines[:b.rows], record.Line), b.rows+1
-	for i := range record.Fields {
-		b.bytes += len(record.Fields[i].Text)
-	}
-	return nil
+// textMode is how a command reads text.
+type textMode struct {
+	// streams says that a bad line of JSON spoils no other, and that a pipe's rows do not wait.
+	streams bool
+	// wrap, if not nil, stands between the text and the cutter.
+	wrap func(io.Reader) io.Reader
 }
 
-func (b *batchBuilder) append(fields []split.Field) error {
-	defer b.row.marks.EndRow()
-	return b.row.append(fields)
-}
-
-func (b *batchBuilder) full() bool { return b.rows >= batchRows || b.bytes >= batchBytes }
-
-func (b *batchBuilder) finish() arrow.RecordBatch {
-	b.rows, b.bytes = 0, 0
-	return absent.With(b.builder.NewRecordBatch(), b.row.marks.Finish())
-}
-
-func textBatches(records split.Splitter, b *batchBuilder) nextBatch {
-	return func() (arrow.RecordBatch, error) {
-		for !b.full() {
-			record, err := records.Next()
-			if errors.Is(err, io.EOF) {
-				break
-			}
-			if err == nil {
-				err = b.add(record)
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
-		if b.rows == 0 {
-			return nil, nil
-		}
-		return b.finish(), nil
+// openText settles the dialect of a text, and returns a cutter that stands at its first row.
+func (s *source) openText(mode textMode) (*split.Cutter, *rules, error) {
+	raw, err := s.stream()
+	if err != nil {
+		return nil, nil, err
 	}
+	text, d := decodeText(raw, s.dialect.encoding), &s.dialect
+	if mode.wrap != nil {
+		text = mode.wrap(text)
+	}
+	cutter := split.NewCutter(text)
+	if d.SkipFooter != nil {
+		cutter.Footer = *d.SkipFooter
+	}
+	cutter.Live = mode.streams && s.pipe != nil && cutter.Footer == 0
+	r := rules{inference: s.opts.inference(), dialect: d, delimiter: ','}.withTable(s.opts.Table, s.opts.NewColumns)
+	if s.format.isJSON() {
+		cutter, r.syntax, err = s.openJSON(cutter, r, mode.streams)
+		return cutter, r, err
+	}
+	var notes []string
+	r.csv, notes, err = cutter.ReadHeader(s.layout())
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, note := range notes {
+		s.warn("%s", note)
+	}
+	if r.syntax = r.csv; len(r.csv.Header) > 1 {
+		r.delimiter = r.csv.Delimiter
+	}
+	return cutter, r, nil
+}
+
+func (s *source) layout() split.Layout {
+	d := &s.dialect
+	layout := split.Layout{
+		Delimiter: d.delimiter, SkipLines: d.SkipLines, Header: d.Header, NoQuotes: d.NoQuotes, Backslash: d.backslash, QuotedNewlines: d.QuotedNewlines,
+		KeepBlankRows: d.KeepBlankRows, KeepGuards: d.KeepGuards, DecimalComma: d.given&comma != 0, Columns: map[string]bool{},
+	}
+	if s.format == TSV {
+		layout.Likely = '\t'
+	}
+	if s.opts.Format == TSV && layout.Delimiter == 0 {
+		layout.Delimiter = '\t'
+	}
+	for _, column := range s.opts.Table {
+		layout.Columns[strings.ToLower(column.Name)] = true
+	}
+	return layout
+}
+
+// mayTryBackslash reports whether a fault suggests an escape that the sample did not show, and if so assumes it.
+func (s *source) mayTryBackslash(fault error) bool {
+	if !errors.Is(fault, split.ErrMayBeEscaped) || s.dialect.backslash != nil {
+		return false
+	}
+	s.dialect.backslash = new(true)
+	return true
 }

@@ -1,5 +1,11 @@
 package parquetio
 
+import (
+	"reflect"
+
+	"github.com/apache/arrow-go/v18/arrow"
+)
+
 // Lease lends memory to the arrays of a batch, so that a later batch can have it
 // while it is still in the processor's cache. The zero value is ready, and a nil
 // one lends nothing. It is for one goroutine at a time.
@@ -13,6 +19,12 @@ func (l *Lease) take(size int) []byte {
 	b := newBuffer(size)
 	l.buffers = append(l.buffers, b)
 	return b.bytes[:0]
+}
+
+// Lend returns an empty slice with room for so many values, which may hold anything.
+func Lend[T arrow.FixedWidthType](l *Lease, count int) []T {
+	size := count * int(reflect.TypeFor[T]().Size())
+	return arrow.GetData[T](l.take(size)[:size:size])[:0]
 }
 
 // Adopt takes over another lease's memory.

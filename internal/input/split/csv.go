@@ -1,165 +1,110 @@
 package split
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/delta/delta/internal/formula"
 )
 
-// CSV splits delimited text with a header line. An empty cell is Null, unless
-// it is in quotes where others are not. Blank rows are passed over.
+// CSV is the dialect of delimited text. An empty cell is Null, unless it is in
+// quotes where others are not.
 type CSV struct {
-	window
-	layout    Layout
-	delimiter byte
-	endsCell  [256]bool
-	// spaced says that a space follows each delimiter.
-	spaced, quotesAll bool
-	// mayHaveGuards says that the text is quoted as our own CSV is.
-	mayHaveGuards bool
+	syntax
+	// Header holds the names, and named their positions among a row's cells.
+	Header []string
+	named  []int
+	// QuotesText says that all text is in quotes, as R writes it, so that a bare NA is none.
+	QuotesText bool
+
+	layout Layout
+	// written is the header's line, to know it again. It is nil if there is none.
+	written *sampleLine
+	// quotesAll says that quotes tell nothing of a cell, and guards that they may tell a guard.
+	quotesAll, guards bool
 	// numbered says that the first cell of each row is its number.
 	numbered bool
-	// header holds the names, and named their positions among a row's cells.
-	header  []string
-	named   []int
-	fields  []Field
-	afterCR bool // the last line ended in a carriage return, whose line feed may follow
-
-	// nextRow is the line after the last row.
-	nextRow        int
-	passedBlankRow bool
-	warnedOfHeader bool
-	warnedOfJoin   bool
-	// total is the line of the last row, if that looks like a sum of the others.
-	total int
+	// typed says which cells the sample's rows have only numbers and dates in.
+	typed []bool
+	// startsName is true for the first byte of each name, in either case.
+	startsName [256]bool
 }
 
-// NewCSV reads the header. Empty text has no header and no records.
-func NewCSV(r io.Reader, layout Layout) (*CSV, error) {
-	if layout.Warn == nil {
-		layout.Warn = func(string, ...any) {}
+// ErrEncoding is the fault of bytes that are not UTF-8.
+var ErrEncoding = errors.New("the text is not UTF-8, or not what --encoding says: name its encoding, as in --encoding windows-1252")
+
+func (d *CSV) width() int {
+	if len(d.named) == 0 {
+		return 0
 	}
-	c := &CSV{window: newWindow(r), layout: layout}
-	if err := c.findLayout(); err != nil {
-		return nil, err
-	}
-	if layout.Header != nil {
-		for position, name := range layout.Header {
-			c.header, c.named = append(c.header, strings.TrimSpace(name)), append(c.named, position)
-		}
-		c.nextRow = c.line
-		return c, nil
-	}
-	record, err := c.nextLine()
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	c.nextRow = c.line + 1
-	c.unguardHeader(record.Fields)
-	for position, field := range record.Fields {
-		name := field.Text
-		if !c.isColumn(name) {
-			name = strings.TrimSpace(name)
-		}
-		if name != "" {
-			c.header, c.named = append(c.header, strings.Clone(name)), append(c.named, position)
-		}
-	}
-	return c, nil
+	return d.named[len(d.named)-1] + 1
 }
 
-func (c *CSV) isColumn(name string) bool {
-	return slices.ContainsFunc(c.layout.Columns, func(column string) bool { return strings.EqualFold(column, name) })
+// Split implements Dialect.
+func (d *CSV) Split(chunk Chunk) Splitter {
+	s := &csvSplitter{dialect: d, chunk: chunk, valid: utf8.Valid(chunk.Text)}
+	s.scanner = newScanner(d.syntax, &s.block.Tape, chunk.Text, max(d.width(), 1))
+	const blockCells = 16 << 10
+	s.room = min(blockRows, blockCells/max(len(d.Header), 1)+1, chunk.Lines+1)
+	s.cellsByColumn, s.block.Columns = make([]Cell, s.room*len(d.Header)), make([][]Cell, len(d.Header))
+	return s
 }
 
-func (c *CSV) setDelimiter(delimiter byte) {
-	c.delimiter = delimiter
-	c.endsCell[delimiter], c.endsCell['\n'], c.endsCell['\r'] = true, true, true
+type csvSplitter struct {
+	*scanner
+	dialect    *CSV
+	chunk      Chunk
+	valid      bool
+	firstBlank int
+
+	block         Block
+	room          int
+	cellsByColumn []Cell
 }
 
-// Header returns the names of the columns.
-func (c *CSV) Header() []string { return c.header }
-
-// Delimiter returns what divides the cells.
-func (c *CSV) Delimiter() byte { return c.delimiter }
-
-// Next returns a record with one field for each name of the header.
-func (c *CSV) Next() (Record, error) {
-	for {
-		if len(c.header) == 1 {
-			if blank, err := c.blankLine(); blank.Line > 0 || err != nil {
-				return blank, err
-			}
-		}
-		record, err := c.nextLine()
-		if c.nextRow = c.line + 1; errors.Is(err, io.EOF) && c.total > 0 {
-			c.layout.Warn("line %d looks like a total, and is read as a row like the others", c.total)
-		}
-		if err != nil {
-			return record, err
-		}
-		if c.isBlank(record) {
+func (s *csvSplitter) Next() *Block {
+	b := &s.block
+	for b.reset(s.chunk); len(b.Records) < s.room && s.at < len(s.text); {
+		record := s.line()
+		if record.Err == nil && s.isLeftOut(record) {
 			continue
 		}
-		if c.line > record.Line {
-			c.warnOfJoinedRows(record)
+		if record.Err == nil {
+			record.Repeats, record.Err = s.check(record)
 		}
-		c.unguardRow(record.Fields)
-		if c.total = 0; isTotal(record.Fields[0].Text) {
-			c.total = record.Line
+		if record.Err != nil && !s.backslash && !s.noQuotes && bytes.Contains(s.text[record.Start:record.End], []byte(`\"`)) {
+			record.Err = fmt.Errorf("%w; %w", record.Err, ErrMayBeEscaped)
 		}
-		if record.Fields, err = c.name(record.Fields); err != nil {
-			return record, &Error{record.Line, err}
+		if b.Records = append(b.Records, record); record.IsRow() {
+			s.addRow(record)
 		}
-		if !c.warnedOfHeader && repeatsHeader(record.Fields) {
-			c.warnedOfHeader = true
-			c.layout.Warn("line %d repeats the header, and is read as a row like the others; name files one by one instead of joining them", c.line)
-		}
-		if c.layout.MayGrow && c.text == "" && c.ended {
-			c.layout.Warn("line %d has no line end, and is taken as it is: what is added to it later will not be read", c.line)
-		}
-		return record, nil
 	}
+	if len(b.Records) == 0 {
+		return nil
+	}
+	for i := range b.Columns {
+		b.Columns[i] = s.cellsByColumn[i*s.room:][:b.Rows]
+	}
+	return b
 }
 
-// repeatsHeader finds the headers of files that have been joined. In a single column, one is more likely a value.
-func repeatsHeader(cells []Field) bool {
-	return len(cells) > 1 && !slices.ContainsFunc(cells, func(cell Field) bool {
-		return !strings.EqualFold(strings.Trim(strings.TrimPrefix(cell.Text, "\ufeff"), ` "`), cell.Name)
-	})
-}
+func (s *csvSplitter) FirstBlank() int { return s.firstBlank }
 
-// warnOfJoinedRows looks at a record of several lines. Where a writer never quotes,
-// two stray quotes make one cell of all between them.
-func (c *CSV) warnOfJoinedRows(record Record) {
-	if c.warnedOfJoin || len(record.Fields) == 1 {
-		return
+func (s *csvSplitter) addRow(record Record) {
+	if s.quoted > 0 {
+		s.readQuotes(record)
 	}
-	for line := range strings.Lines(record.Text) {
-		if strings.Count(line, string(c.delimiter)) != len(record.Fields)-1 {
-			return
-		}
+	at := s.block.Rows
+	for _, position := range s.dialect.named {
+		s.cellsByColumn[at] = s.cells[position]
+		at += s.room
 	}
-	c.warnedOfJoin = true
-	c.layout.Warn("quotes make one row of lines %d to %d, each of which could be a row; give --no-quotes if they are", record.Line, c.line)
-}
-
-// blankLine returns a null for a blank line before the next row of a single
-// column, if such rows are kept. Otherwise its record has no line.
-func (c *CSV) blankLine() (Record, error) {
-	for c.skipLineEnds(); c.text == "" && !c.ended; c.skipLineEnds() {
-		if err := c.extend(); err != nil {
-			return Record{}, err
-		}
-	}
-	if c.text == "" || c.line <= c.nextRow || c.passOver(c.nextRow) {
-		return Record{}, nil
-	}
-	c.fields, c.nextRow = append(c.fields[:0], Field{Name: c.header[0]}), c.nextRow+1
-	return Record{Line: c.nextRow - 1, Fields: c.fields}, nil
+	s.block.Rows++
 }
 
 // rowCount is the last line that database clients print.
@@ -167,158 +112,145 @@ var rowCount = regexp.MustCompile(`^\(\d+ rows?( affected)?\)$`)
 
 const endOfFile = "\x1a" // as DOS marks it
 
-func isEmpty(cell Field) bool { return strings.TrimSpace(cell.Text) == "" }
-
-func (c *CSV) isBlank(record Record) bool {
-	if len(record.Fields) == 1 && (record.Text == endOfFile || len(c.header) > 1 && rowCount.MatchString(record.Text)) {
+// isLeftOut is true of trailers, and of lines without a value.
+func (s *csvSplitter) isLeftOut(record Record) bool {
+	d, text := s.dialect, s.text[record.Start:record.End]
+	if s.count == 1 && (string(text) == endOfFile || len(d.Header) > 1 && rowCount.Match(text)) {
 		return true
 	}
-	for _, cell := range record.Fields {
-		if !isEmpty(cell) || cell.quoted && (!c.quotesAll || len(record.Fields) == 1) {
+	if len(text) > 0 && text[0] > '"' && text[0] < utf8.RuneSelf && text[0] != s.Delimiter {
+		return false
+	}
+	for _, cell := range s.cells {
+		if !s.isBlank(cell) || cell.Kind == Quoted && (!d.quotesAll || s.count == 1) {
 			return false
 		}
 	}
-	if len(record.Fields) == 1 {
-		return len(c.header) != 1
+	switch {
+	case s.overflows, s.count == 1 && len(d.Header) == 1 && len(text) > 0:
+		return false
+	case s.count == 1 && (len(d.Header) != 1 || s.chunk.Last && len(bytes.TrimLeft(s.text[record.Next:], "\r\n")) == 0):
+		return true
+	case d.layout.KeepBlankRows, s.count > 1 && s.isSignalled(record):
+		return false
 	}
-	return c.passOver(record.Line)
+	if s.firstBlank == 0 {
+		s.firstBlank = s.chunk.LineAt(record.Start)
+	}
+	return true
 }
 
-// passOver reports whether a row without a value is left out.
-func (c *CSV) passOver(line int) bool {
-	if !c.layout.KeepBlankRows && !c.passedBlankRow {
-		c.passedBlankRow = true
-		c.layout.Warn("line %d has no value, and such rows are passed over; --keep-blank-rows makes them nulls", line)
-	}
-	return !c.layout.KeepBlankRows
+// isSignalled reports whether a line ends as our own CSV ends those that would be misread.
+func (s *csvSplitter) isSignalled(record Record) bool {
+	return s.endsInCR(record) && s.dialect.written != nil && !s.dialect.written.endsInCR
 }
 
-func isTotal(text string) bool {
-	text = strings.TrimSuffix(text, ":")
-	return len(text) >= len("sum") && text[0] > '9' && slices.ContainsFunc(totalWords, func(word string) bool {
-		return len(text) == len(word) && strings.EqualFold(text, word)
-	})
+func (s *csvSplitter) check(record Record) (repeats bool, err error) {
+	d, text := s.dialect, s.text[record.Start:record.End]
+	switch width := d.width(); {
+	case !s.valid && !utf8.Valid(text):
+		return false, ErrEncoding
+	case s.count < width || s.overflows:
+		return false, fmt.Errorf("the header names %d fields and this row has %d, split at %q; see --delimiter, --skip-lines and --skip-footer", width, s.count, s.Delimiter)
+	case s.joins && !d.layout.QuotedNewlines && s.mayBeRows(text):
+		return false, fmt.Errorf("quotes make one row of %d lines, each of which could be a row: give --no-quotes if they are, or else --quoted-newlines", CountLines(text)+1)
+	}
+	if repeats, err = s.repeatsHeader(); repeats || err != nil || len(d.named) == len(s.cells) {
+		return repeats, err
+	}
+	for position, cell := range s.cells {
+		if _, isNamed := slices.BinarySearch(d.named, position); !isNamed && !s.isBlank(cell) && (position > 0 || !d.numbered || !isRowNumber(s.tape.Text(cell))) {
+			return false, fmt.Errorf("field %d is %.64q, and the header has no name for it; --skip-lines and --header can give one", position+1, s.tape.Text(cell))
+		}
+	}
+	return false, nil
 }
 
-var totalWords = []string{"total", "totals", "grand total", "sum"}
-
-// name keeps the cells that the header names. The others must be empty.
-func (c *CSV) name(cells []Field) ([]Field, error) {
-	width := 0
-	if len(c.named) > 0 {
-		width = c.named[len(c.named)-1] + 1
+// mayBeRows looks at a record of several lines. Where a writer never quotes, two
+// stray quotes make one cell of all between them.
+func (s *csvSplitter) mayBeRows(text []byte) bool {
+	if s.count == 1 || s.quoted > 1 || s.escapes || s.dialect.QuotesText {
+		return false
 	}
-	if len(cells) < width || slices.ContainsFunc(cells[width:], func(cell Field) bool { return !isEmpty(cell) }) {
-		return cells, fmt.Errorf("the header names %d fields and this row has %d, split at %q; see --delimiter and --skip-lines", width, len(cells), c.delimiter)
-	}
-	kept := 0
-	for position := range width {
-		switch cell := cells[position]; {
-		case c.named[kept] == position:
-			cell.Name = c.header[kept]
-			cells[kept], kept = cell, kept+1
-		case position == 0 && c.numbered && isRowNumber(cell):
-		case !isEmpty(cell):
-			return cells, fmt.Errorf("field %d is %.64q, and the header has no name for it; --skip-lines and --header can give one", position+1, cell.Text)
+	for line := range bytes.Lines(text) {
+		if bytes.Count(line, []byte{s.Delimiter}) != s.count-1 {
+			return false
 		}
-	}
-	return cells[:kept], nil
-}
-
-func (c *CSV) nextLine() (Record, error) {
-	for {
-		c.skipLineEnds()
-		if c.text == "" && c.ended {
-			return Record{}, io.EOF
-		}
-		end, err := c.scanLine()
-		switch {
-		case err == nil:
-			record := Record{Line: c.line, Fields: c.fields, Text: c.text[:end]}
-			c.consume(end)
-			return record, nil
-		case !errors.Is(err, errShort):
-			return c.spoilLine(err)
-		case c.ended:
-			return c.spoilLine(fmt.Errorf("the quote that opens field %d is never closed", len(c.fields)+1))
-		}
-		if err := c.extend(); err != nil {
-			return Record{}, err
-		}
-	}
-}
-
-// spoilLine gives up one line only, as a stray quote says nothing of the next.
-func (c *CSV) spoilLine(cause error) (Record, error) {
-	record, err := c.takeUntil("\r\n")
-	if err != nil {
-		return record, err
-	}
-	return record, &Error{record.Line, cause}
-}
-
-func (c *CSV) skipLineEnds() {
-	for ; c.text != ""; c.text = c.text[1:] {
-		char := c.text[0]
-		if char == '\r' || char == '\n' && !c.afterCR {
-			c.line++
-		}
-		if c.afterCR = char == '\r'; char != '\r' && char != '\n' {
-			return
-		}
-	}
-}
-
-// scanLine fills c.fields, and returns where the last of them ends.
-func (c *CSV) scanLine() (int, error) {
-	text := c.text
-	c.fields = c.fields[:0]
-	for i := 0; ; i++ {
-		field := Field{Kind: Text}
-		if c.spaced && i > 0 && i < len(text) && text[i] == ' ' {
-			i++
-		}
-		if start := i; i < len(text) && text[i] == '"' && !c.layout.NoQuotes {
-			var closed bool
-			if field.Text, i, closed = scanQuoted(text, i); !closed {
-				return 0, errShort
+		for i, cell := range strings.Split(strings.TrimSpace(string(line)), string(s.Delimiter)) {
+			if cell = strings.Trim(cell, `"`); i < len(s.dialect.typed) && s.dialect.typed[i] && cell != "" && !looksTyped(cell) {
+				return false
 			}
-			if field.quoted = true; field.Text == "" && c.quotesAll {
-				field.Kind = Null
+		}
+	}
+	return true
+}
+
+// repeatsHeader finds the headers of files that have been joined. Quotes that the header lacks make a row of it.
+func (s *csvSplitter) repeatsHeader() (bool, error) {
+	d := s.dialect
+	if d.written == nil || len(d.named) == 0 {
+		return false, nil
+	}
+	if first := s.tape.Text(s.cells[d.named[0]]); first == "" || !d.startsName[first[0]] {
+		return false, nil
+	}
+	inOrder := true
+	for i, position := range d.named {
+		cell := s.cells[position]
+		name := strings.TrimSpace(s.tape.Text(cell))
+		if unmarked, marked := strings.CutPrefix(name, "\ufeff"); marked {
+			name = strings.Trim(unmarked, `"`)
+		} else if cell.Kind == Quoted && !d.written.cells[position].quoted {
+			return false, nil
+		}
+		if !strings.EqualFold(name, strings.TrimSpace(d.Header[i])) {
+			if inOrder = false; !slices.ContainsFunc(d.Header, func(other string) bool { return strings.EqualFold(name, other) }) {
+				return false, nil
 			}
+		}
+	}
+	switch {
+	case !inOrder && s.hasDistinctCells():
+		return false, errors.New("this line is the header in another order: name the files one by one instead of joining them")
+	case inOrder && d.width() == 1 && !d.typed[d.named[0]]:
+		return false, errors.New("this line may be the header again, or a value: name the files one by one, or for a value give --skip-lines 1 and --header")
+	}
+	return inOrder, nil
+}
+
+func (s *csvSplitter) hasDistinctCells() bool {
+	seen := map[string]bool{}
+	for _, position := range s.dialect.named {
+		seen[strings.ToLower(s.tape.Text(s.cells[position]))] = true
+	}
+	return len(seen) == len(s.dialect.named)
+}
+
+// readQuotes takes off our own guards, by the rules of package formula, and forgets quotes that tell nothing.
+func (s *csvSplitter) readQuotes(record Record) {
+	d := s.dialect
+	if s.count == 1 && s.cells[0].start == s.cells[0].end && s.isSignalled(record) {
+		s.cells[0].Kind = Null
+	}
+	for i := 0; d.quotesAll && i < len(s.cells); i++ {
+		if cell := &s.cells[i]; cell.start == cell.end {
+			cell.Kind = Null
 		} else {
-			for i < len(text) && !c.endsCell[text[i]] {
-				i++
-			}
-			if field.Text = text[start:i]; i == start {
-				field.Kind = Null
-			}
+			cell.Kind = Text
 		}
-		c.fields = append(c.fields, field)
-		switch {
-		case i == len(text) && !c.ended:
-			return 0, errShort
-		case i < len(text) && !c.endsCell[text[i]]:
-			return 0, fmt.Errorf(`field %d goes on after its closing quote: a quote inside quotes is written "", or give --no-quotes`, len(c.fields))
-		case i == len(text) || text[i] != c.delimiter:
-			return i, nil
+	}
+	if !d.guards || slices.ContainsFunc(s.cells, func(cell Cell) bool { return cell.Kind == Text }) {
+		return
+	}
+	if s.endsInCR(record) || slices.ContainsFunc(s.cells, func(cell Cell) bool { return cell.Kind == Quoted && !needsQuotes(s.tape.Text(cell)) }) {
+		for i, cell := range s.cells {
+			if formula.LooksGuarded(s.tape.Text(cell)) {
+				s.cells[i].start++
+			}
 		}
 	}
 }
 
-func scanQuoted(text string, open int) (content string, end int, closed bool) {
-	doubled := false
-	for end = open + 1; ; end, doubled = end+1, true {
-		quote := strings.IndexByte(text[end:], '"')
-		if quote < 0 {
-			return "", 0, false
-		}
-		if end += quote + 1; end == len(text) || text[end] != '"' {
-			break
-		}
-	}
-	if content = text[open+1 : end-1]; doubled {
-		content = strings.ReplaceAll(content, `""`, `"`)
-	}
-	return content, end, true
+func needsQuotes(text string) bool {
+	return text == "" || strings.ContainsAny(text, delimiters+"\"\r\n")
 }

@@ -1,12 +1,14 @@
 package split_test
 
 import (
+	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -15,52 +17,76 @@ import (
 	"github.com/delta/delta/internal/input/split"
 )
 
-func newCSV(r io.Reader) (split.Splitter, error) {
-	return split.NewCSV(r, split.Layout{Delimiter: ',', SkipLines: new(0), KeepBlankRows: true})
+// An opener settles the dialect of a text.
+type opener func(*split.Cutter) (split.Dialect, error)
+
+func asCSV(layout split.Layout) opener {
+	layout.Delimiter, layout.SkipLines, layout.KeepBlankRows, layout.QuotedNewlines = ',', new(0), true, true
+	return func(c *split.Cutter) (split.Dialect, error) {
+		d, _, err := c.ReadHeader(layout)
+		return d, err
+	}
 }
-func newJSON(r io.Reader) (split.Splitter, error) { return split.NewJSON(r), nil }
 
-type opener func(io.Reader) (split.Splitter, error)
+func asJSON(lines bool) opener {
+	return func(*split.Cutter) (split.Dialect, error) { return split.JSON{Lines: lines}, nil }
+}
 
-func records(open opener, r io.Reader) (all []split.Record, err error) {
-	s, err := open(r)
-	for err == nil {
-		var record split.Record
-		if record, err = s.Next(); err == nil {
-			record.Fields = slices.Clone(record.Fields)
-			all = append(all, record)
+// records shows each record with its line. In a JSON document, it stops at the first fault.
+func records(open opener, r io.Reader, size int, live bool) (shown []string) {
+	cutter := split.NewCutter(r)
+	cutter.Live = live
+	d, err := open(cutter)
+	for chunk := (split.Chunk{}); err == nil && !chunk.Last; {
+		if chunk, err = cutter.Next(d, size); err != nil {
+			break
 		}
-	}
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return all, err
-}
-
-func show(all []split.Record, err error) string {
-	var parts []string
-	for _, record := range all {
-		line := fmt.Sprint(record.Line, ":")
-		for _, field := range record.Fields {
-			if field.Kind == split.Null {
-				field.Text = "∅"
+		splitter := d.Split(chunk)
+		for block := splitter.Next(); block != nil; block = splitter.Next() {
+			row := 0
+			for _, record := range block.Records {
+				line := fmt.Sprint(chunk.LineAt(record.Start), ":")
+				if record.IsRow() {
+					line, row = line+showRow(block, row), row+1
+				} else if record.Err != nil {
+					line += " " + record.Err.Error()
+				}
+				if shown = append(shown, line); record.Err != nil && d == (split.JSON{}) {
+					return shown
+				}
 			}
-			line += " " + field.Name + "=" + field.Text
 		}
-		parts = append(parts, line)
 	}
 	if err != nil {
-		parts = append(parts, err.Error())
+		shown = append(shown, err.Error())
 	}
-	return strings.Join(parts, " | ")
+	return shown
+}
+
+func showRow(block *split.Block, row int) (shown string) {
+	show := func(cell split.Cell) {
+		if shown += " "; cell.Kind == split.Null {
+			shown += "∅"
+		} else {
+			shown += block.Text(cell)
+		}
+	}
+	for _, column := range block.Columns {
+		show(column[row])
+	}
+	if block.Objects != nil {
+		for members := block.Members(block.Objects[row]); members.More(); {
+			show(members.Next())
+		}
+	}
+	return shown
 }
 
 func check(t *testing.T, open opener, tests map[string]string) {
 	t.Helper()
 	for text, want := range tests {
 		for _, r := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
-			// An error quotes as much of the text as has arrived.
-			if got := show(records(open, r)); got != want && (!strings.Contains(want, "line ") || !strings.HasPrefix(got, want)) {
+			if got := strings.Join(records(open, r, 100, true), " | "); got != want && !(strings.HasSuffix(want, "…") && strings.HasPrefix(got, strings.TrimSuffix(want, "…"))) {
 				t.Errorf("%q:\n got %s\nwant %s", text, got, want)
 			}
 		}
@@ -68,41 +94,41 @@ func check(t *testing.T, open opener, tests map[string]string) {
 }
 
 func TestCSV(t *testing.T) {
-	check(t, newCSV, map[string]string{
+	check(t, asCSV(split.Layout{}), map[string]string{
 		"":                           "",
 		"a,b":                        "",
-		"a,b\n1,\n,\"\"":             "2: a=1 b=∅ | 3: a=∅ b=",
-		"a\r\n\r\n1\r\n2\r\n":        "2: a=∅ | 3: a=1 | 4: a=2",
-		"a\r1\r2":                    "2: a=1 | 3: a=2",
-		"a\n\"x\r\n\"\"y\"\"\"\n5\"": "2: a=x\r\n\"y\" | 4: a=5\"",
-		"a,b\n1,2\n3\n":              "2: a=1 b=2 | line 3: the header names 2 fields and this row has 1",
-		"a,b\n1,\"open\n2,3\n":       "line 2: the quote that opens field 2 is never closed",
-		"a\n\"x\"y\n":                "line 2: field 1 goes on after its closing quote",
+		"a,b\n1,\n,\"\"":             "2: 1 ∅ | 3: ∅ ",
+		"a\r\n\r\n1\r\n2\r\n":        "2: ∅ | 3: 1 | 4: 2",
+		"a\r1\r2":                    "2: 1 | 3: 2",
+		"a\n\"x\r\n\"\"y\"\"\"\n5\"": "2: x\r\n\"y\" | 4: 5\"",
+		"a,b\n1,2\n3\n":              "2: 1 2 | 3: the header names 2 fields and this row has 1…",
+		"a,b\n1,\"open\n2,3\n":       "2: the quote that opens field 2 is never closed | 3: 2 3",
+		"a\n\"x\"y\n":                "2: field 1 goes on after its closing quote…",
 	})
 }
 
 func TestJSON(t *testing.T) {
-	check(t, newJSON, map[string]string{
+	check(t, asJSON(false), map[string]string{
 		" \n": "",
 		"[]":  "",
-		`{"a":12345678901234567890,"b":null}` + "\n\n" + `{"c":{"d":[1, "]"]}}`: `1: a=12345678901234567890 b=∅ | 3: c={"d":[1, "]"]}`,
-		"[\n{\"a\":\n-1.5e+3},\n{\"a\":NaN}\n]":                                 "2: a=-1.5e+3 | 4: a=NaN",
-		`{"\u0061":"\ud83d\ude00\/\\"}`:                                         `1: a=😀/\`,
-		`{"a":"\ud83d"}`:                                                        "line 1: invalid JSON: the escape at",
-		`{"a":01}`:                                                              "line 1: invalid JSON: expected a value",
-		`{"a":1,}`:                                                              "line 1: invalid JSON: expected a name",
-		"{}\n{\"a\":1\n{}":                                                      "1: | line 2: invalid JSON: expected , or }",
-		`{"a":1`:                                                                "line 1: invalid JSON: the text ends too early",
-		`[{},`:                                                                  "1: | line 1: invalid JSON: the array is never closed",
-		`[{}{}]`:                                                                "1: | line 1: invalid JSON: expected , or ]",
-		`[1]`:                                                                   "line 1: expected a JSON object",
-		`{"a":` + strings.Repeat("[", 100):                                      "line 1: invalid JSON: values are nested",
+		`{"a":12345678901234567890,"b":null}` + "\n\n" + `{"c":{"d":[1, "]"]}}`: `1: a 12345678901234567890 b ∅ | 3: c {"d":[1, "]"]}`,
+		"[\n{\"a\":\n-1.5e+3},\n{\"a\":NaN}\n]":                                 "2: a -1.5e+3 | 4: a NaN",
+		`{"\u0061":"\ud83d\ude00\/\\"}`:                                         `1: a 😀/\`,
+		`{"a":"\ud83d"}`:                                                        "1: invalid JSON: the escape at…",
+		`{"a":01}`:                                                              "1: invalid JSON: expected a value…",
+		`{"a":1,}`:                                                              "1: invalid JSON: expected a name…",
+		"{}\n{\"a\":1\n{}":                                                      "1: | 2: invalid JSON: expected , or }…",
+		`{"a":1`:                                                                "1: invalid JSON: the text ends too early",
+		`[{},`:                                                                  "1: | 1: invalid JSON: the array is never closed",
+		`[{}{}]`:                                                                "1: | 1: invalid JSON: expected , or ]…",
+		`[1]`:                                                                   "1: expected a JSON object…",
+		`{"a":` + strings.Repeat("[", 100):                                      "1: invalid JSON: values are nested…",
 	})
 }
 
-func randomText(rng *rand.Rand, pieces ...string) string {
+func randomText(rng *rand.Rand, most int, pieces ...string) string {
 	var text strings.Builder
-	for range rng.IntN(8) {
+	for range rng.IntN(most) {
 		text.WriteString(pieces[rng.IntN(len(pieces))])
 	}
 	return text.String()
@@ -110,40 +136,92 @@ func randomText(rng *rand.Rand, pieces ...string) string {
 
 func TestCSVReadsWhatTheStandardLibraryWrites(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 1))
-	cell := func() string { return randomText(rng, "a", ",", `"`, "\n", " ", "é") }
-	want := [][]string{{"a", "b"}}
-	for range 2000 {
-		want = append(want, []string{cell(), cell()})
+	var text bytes.Buffer
+	var want []string
+	w := csv.NewWriter(&text)
+	for line := 1; len(want) < 20_000; {
+		cells := []string{"x" + randomText(rng, 8, "a", ",", `"`, "\n", " ", "é"), "y" + randomText(rng, 8, "a", ",", `"`, "\n")}
+		if len(want) == 1000 {
+			cells[0] = strings.Repeat("longer than a chunk\n", 100_000)
+		}
+		want, line = append(want, fmt.Sprintf("%d: %s %s", line, cells[0], cells[1])), line+1+strings.Count(cells[0]+cells[1], "\n")
+		if err := w.Write(cells); err != nil {
+			t.Fatal(err)
+		}
 	}
-	want[1000][0] = strings.Repeat("longer than a block\n", 100_000)
-	var text strings.Builder
-	if err := csv.NewWriter(&text).WriteAll(want); err != nil {
-		t.Fatal(err)
-	}
-	got, err := records(newCSV, strings.NewReader(text.String()))
-	if err != nil || !slices.EqualFunc(got, want[1:], func(r split.Record, cells []string) bool {
-		return r.Fields[0].Text == cells[0] && r.Fields[1].Text == cells[1]
-	}) {
-		t.Errorf("the rows differ: %v", err)
+	w.Flush()
+	for _, size := range []int{1, 100, 5000} {
+		if got := records(asCSV(split.Layout{Header: []string{"a", "b"}}), bytes.NewReader(text.Bytes()), size, false); !slices.Equal(got, want) {
+			t.Errorf("chunks of %d: %d records, %.200q", size, len(got), got)
+		}
 	}
 }
 
 func TestJSONValidityIsTheStandardLibrarys(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
-	for range 100_000 {
-		text := "[" + randomText(rng, "{", "}", "[", "]", `"`, `"k":`, `\`, `\u0041`, ",", "0", "1", "-", ".", "e", "+", " ", "\n", "true") + "]"
-		if _, err := split.Members(nil, text); (err == nil) != json.Valid([]byte(text)) {
-			t.Fatalf("%q: %v", text, err)
+	for range 50_000 {
+		text := `{"k":[` + randomText(rng, 8, "{", "}", "[", "]", `"`, `"k":`, `\`, `\u0041`, ",", "0", "1", "-", ".", "e", "+", " ", "\n", "true") + "]}"
+		splitter := split.JSON{}.Split(split.Chunk{Text: []byte(text)})
+		if block := splitter.Next(); (len(block.Records) == 1 && block.Rows == 1) != json.Valid([]byte(text)) {
+			t.Fatalf("%q: %v", text, block.Records)
 		}
 	}
 }
 
-func TestARecordIsReturnedBeforeMoreIsRead(t *testing.T) {
+func TestRecordsComeBeforeAFailure(t *testing.T) {
 	stalled := errors.New("stalled")
-	for text, open := range map[string]opener{"a\n1\n": newCSV, `{"a":1}`: newJSON} {
-		got, err := records(open, io.MultiReader(strings.NewReader(text), iotest.ErrReader(stalled)))
-		if len(got) != 1 || !errors.Is(err, stalled) {
-			t.Errorf("%q: %s", text, show(got, err))
+	for text, open := range map[string]opener{"a\n1\n": asCSV(split.Layout{}), `{"a":1}`: asJSON(false)} {
+		if got := records(open, io.MultiReader(strings.NewReader(text), iotest.ErrReader(stalled)), 100, true); len(got) != 2 || got[1] != "stalled" {
+			t.Errorf("%q: %q", text, got)
 		}
 	}
+}
+
+func TestARecordPastTheLimitIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it holds a record of the largest size")
+	}
+	block := strings.Repeat("x", 1<<20)
+	parts := []io.Reader{strings.NewReader("a\n1\n")}
+	for range split.MaxRecord>>20 + 1 {
+		parts = append(parts, strings.NewReader(block))
+	}
+	if got := records(asCSV(split.Layout{}), io.MultiReader(parts...), 1<<20, false); len(got) != 2 || !strings.HasPrefix(got[1], "line 3: the record is longer") {
+		t.Errorf("%.200q", got)
+	}
+}
+
+// checkCutsChangeNothing compares a text that is split whole with one that arrives byte by byte. The words of a fault may differ.
+func checkCutsChangeNothing(t *testing.T, open opener, text string) {
+	t.Helper()
+	whole, cut := records(open, strings.NewReader(text), len(text)+1, false), records(open, iotest.OneByteReader(strings.NewReader(text)), 1, true)
+	isFault := regexp.MustCompile(`^(\d+): (?:the quote|field \d|invalid JSON|expected a JSON)(?s:.*)`)
+	if !slices.EqualFunc(whole, cut, func(a, b string) bool { return isFault.ReplaceAllString(a, "$1") == isFault.ReplaceAllString(b, "$1") }) {
+		t.Fatalf("%q:\nwhole %q\n  cut %q", text, whole, cut)
+	}
+}
+
+func fixedCSV(backslash bool) opener {
+	return func(*split.Cutter) (split.Dialect, error) {
+		d, _, _, err := split.Settle(split.Chunk{}, split.Layout{Delimiter: ',', Header: []string{"a", "b"}, Backslash: &backslash})
+		return d, err
+	}
+}
+
+func TestCutsChangeNothing(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 3))
+	for i := range 3000 {
+		checkCutsChangeNothing(t, fixedCSV(i%2 == 0), randomText(rng, 30, "a", ",", ",", `"`, `""`, "\n", "\r\n", "\r", `\`))
+		checkCutsChangeNothing(t, asJSON(i%2 == 0), randomText(rng, 12, `{"a":"}\""}`, `{"a":[{}]}`, "{", "[", "]", ",", "\n", "\n"))
+	}
+}
+
+func FuzzCSV(f *testing.F) {
+	f.Add("1,\"a\"\"\nb\"\r\n2,c\n", false)
+	f.Fuzz(func(t *testing.T, text string, backslash bool) { checkCutsChangeNothing(t, fixedCSV(backslash), text) })
+}
+
+func FuzzJSON(f *testing.F) {
+	f.Add(`[{"a":"\u00e9"},{"b":[1,{}]}]`, false)
+	f.Fuzz(func(t *testing.T, text string, lines bool) { checkCutsChangeNothing(t, asJSON(lines), text) })
 }
