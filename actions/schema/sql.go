@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -77,7 +78,7 @@ func endsWord(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode
 //
 //	id BIGINT NOT NULL, tags ARRAY<STRING> COMMENT 'free text', `a b` STRUCT<x: DECIMAL(9,2)>
 //
-// A column may be CHAR(n) or VARCHAR(n), and may have one of
+// The whole may stand in STRUCT<>. A string may be CHAR(n) or VARCHAR(n), and a column may have one of
 //
 //	DEFAULT expression
 //	GENERATED ALWAYS AS (expression)
@@ -86,7 +87,14 @@ func endsWord(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode
 // These become the field's metadata. Expressions are kept as text.
 func Parse(text string) (Schema, error) {
 	p := &sqlParser{rest: text}
+	wrapped := p.keywords("STRUCT") && p.accept("<")
+	if !wrapped {
+		p.rest = text
+	}
 	fields := p.fields(0)
+	if wrapped {
+		p.require(">")
+	}
 	if err := p.finish(); err != nil {
 		return nil, fmt.Errorf("invalid schema: %w", err)
 	}
@@ -99,7 +107,10 @@ func Parse(text string) (Schema, error) {
 // ParseType reads one type in Spark SQL's syntax, such as MAP<STRING, INT>.
 func ParseType(text string) (Type, error) {
 	p := &sqlParser{rest: text}
-	t := p.dataType(0)
+	t, bounded := p.dataType(0)
+	if bounded != "" {
+		p.fail(errors.New("CHAR and VARCHAR are declared with their column: use STRING"))
+	}
 	if err := p.finish(); err != nil {
 		return Type{}, err
 	}

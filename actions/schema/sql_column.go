@@ -1,28 +1,9 @@
 package schema
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 )
-
-// boundedString reads CHAR(n) or VARCHAR(n), which Spark stores as a STRING with a note.
-func (p *sqlParser) boundedString(f *Field) bool {
-	for _, name := range []string{"char", "varchar"} {
-		if !p.keywords(name) {
-			continue
-		}
-		p.require("(")
-		length := p.integer(32)
-		if p.require(")"); length < 0 {
-			p.fail(errors.New("a string's length cannot be negative"))
-		}
-		*f = f.With("__CHAR_VARCHAR_TYPE_STRING", fmt.Sprintf("%s(%d)", name, length))
-		f.Type = Type{Kind: String}
-		return true
-	}
-	return false
-}
 
 // valueSource reads a clause that says where a column's values come from, if one is next.
 func (p *sqlParser) valueSource(f *Field) bool {

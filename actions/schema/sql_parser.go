@@ -124,8 +124,9 @@ func (p *sqlParser) fields(depth int) Schema {
 func (p *sqlParser) field(depth int) Field {
 	f := Field{Name: p.name(), Nullable: true}
 	p.accept(":")
-	if !p.boundedString(&f) {
-		f.Type = p.dataType(depth)
+	var bounded string
+	if f.Type, bounded = p.dataType(depth); bounded != "" {
+		f = f.With("__CHAR_VARCHAR_TYPE_STRING", bounded)
 	}
 	for hasSource := false; ; {
 		switch {
@@ -143,46 +144,4 @@ func (p *sqlParser) field(depth int) Field {
 			return f
 		}
 	}
-}
-
-func (p *sqlParser) dataType(depth int) Type {
-	if depth > maxDepth {
-		p.fail(errTooDeep)
-		return Type{}
-	}
-	word := p.word()
-	kind, known := kindsByName[strings.ToUpper(word)]
-	switch {
-	case word == "":
-		p.expected("a type")
-	case !known:
-		p.fail(fmt.Errorf("unknown type %q; the types are %s", word, strings.Join(sqlNames[Boolean:], ", ")))
-	}
-	t := Type{Kind: kind}
-	switch kind {
-	case Decimal:
-		t.Precision = 10
-		if p.accept("(") {
-			t.Precision = int32(p.integer(32))
-			if p.accept(",") {
-				t.Scale = int32(p.integer(32))
-			}
-			p.require(")")
-		}
-	case Array, Map:
-		p.require("<")
-		if kind == Map {
-			t.Key = new(p.dataType(depth + 1))
-			p.require(",")
-		}
-		t.Elem, t.ContainsNull = new(p.dataType(depth+1)), true
-		p.require(">")
-	case Struct:
-		p.require("<")
-		if !p.accept(">") {
-			t.Fields = p.fields(depth + 1)
-			p.require(">")
-		}
-	}
-	return t
 }
