@@ -10,6 +10,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/features"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/prune"
 	"github.com/delta/delta/internal/rewrite"
@@ -70,6 +71,9 @@ type OverwriteOptions struct {
 	OverwriteSchema bool
 	// Schema gives OverwriteSchema other columns than the input's, which must fit them.
 	Schema schema.Schema
+	// PartitionBy gives OverwriteSchema other partition columns. Nil keeps the table's,
+	// and an empty list leaves it without any.
+	PartitionBy []string
 }
 
 // Commit describes a write that succeeded.
@@ -93,6 +97,9 @@ type Commit struct {
 // the schema, properties or protocol, and retries until its context ends. On an
 // object store, such a change also conflicts if it came up to five seconds before
 // the call, as a warm append reads nothing.
+//
+// A new column of only nulls is a STRING until a later write gives it a type, which
+// is a change of schema that needs no MergeSchema.
 //
 // An append of no rows commits only a batch id or a change of schema.
 func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *WriteOptions) (Commit, error) {
@@ -126,18 +133,21 @@ func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, opts *Ov
 	if err != nil {
 		return Commit{}, err
 	}
-	columns := meta.WithoutNestedNotNull(input)
+	if (len(options.Schema) > 0 || options.PartitionBy != nil) && !options.OverwriteSchema {
+		return Commit{}, errors.New("OverwriteOptions.Schema needs OverwriteSchema, and so does PartitionBy")
+	}
+	columns := input
 	if len(options.Schema) > 0 {
-		if columns = options.Schema; !options.OverwriteSchema {
-			return Commit{}, errors.New("OverwriteOptions.Schema needs OverwriteSchema")
-		}
+		columns = options.Schema
+	} else if options.OverwriteSchema {
+		columns = meta.FromInput(input)
 	}
 	if _, err := t.log.Refresh(ctx); err != nil {
 		return Commit{}, err
 	}
 	tx, err := t.beginWrite(ctx, columns, options.MergeSchema && !options.OverwriteSchema)
-	if err == nil && options.OverwriteSchema && tx.Read.Exists() {
-		err = replaceSchema(tx, columns)
+	if err == nil && options.OverwriteSchema && (tx.Read.Exists() || options.PartitionBy != nil) {
+		err = replaceSchema(tx, columns, options.PartitionBy)
 	}
 	if err == nil {
 		err = tx.CheckMayRemove()
@@ -176,18 +186,16 @@ func (t *Table) beginWrite(ctx context.Context, input schema.Schema, mergeSchema
 		}
 		definition := *t.definition
 		if len(definition.Schema) == 0 {
-			definition.Schema = meta.WithoutNestedNotNull(input)
+			definition.Schema = meta.FromInput(input)
 		} else if mergeSchema {
-			definition.Schema = meta.Merge(definition.Schema, input)
+			definition.Schema = meta.Merge(definition.Schema, meta.WithStandIns(input))
 		}
 		tx.Adopts = true
 		if err = definition.applyTo(tx); err == nil {
 			err = tx.RequireVacant(ctx)
 		}
-	} else if mergeSchema && !fits(tx.Table, input, true) {
-		draft := tx.Table.Draft()
-		draft.MergeSchema(input)
-		tx.Table, err = draft.Finish(t.log.Env)
+	} else {
+		tx.Table, err = tx.Table.Evolved(input, mergeSchema, t.log.Env)
 	}
 	if err != nil {
 		return nil, err
@@ -196,22 +204,26 @@ func (t *Table) beginWrite(ctx context.Context, input schema.Schema, mergeSchema
 	return tx, tx.Table.CheckWritable()
 }
 
-// fits reports whether a table has every column of the input, at every depth,
-// and if schemas are to be merged, has none to widen.
+// fits reports whether a table has every column of the input, at every depth, and
+// needs no other change for it.
 func fits(table *meta.Table, input schema.Schema, mergeSchema bool) bool {
-	merged := meta.Merge(table.Schema, input)
-	if mergeSchema {
-		merged = table.Merged(input)
-	}
-	return schema.Type{Kind: schema.Struct, Fields: merged}.Equal(schema.Type{Kind: schema.Struct, Fields: table.Schema})
+	return meta.SameTypes(meta.Merge(table.Schema, input), table.Schema) && !table.Evolves(input, mergeSchema)
 }
 
-func replaceSchema(tx *commit.Txn, input schema.Schema) (err error) {
+func replaceSchema(tx *commit.Txn, input schema.Schema, partitionBy []string) (err error) {
 	clustering := tx.Clustering()
 	draft := tx.Table.Draft()
 	draft.ReplaceSchema(input)
-	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil || len(clustering) == 0 {
+	if partitionBy != nil {
+		if draft.PartitionBy = partitionBy; len(partitionBy) > 0 && tx.Table.Has(features.Clustering) {
+			return errors.New("a clustered table cannot be partitioned")
+		}
+	}
+	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
 		return err
+	}
+	if tx.Parameters["partitionBy"] = jsonList(tx.Table.Metadata.PartitionColumns); len(clustering) == 0 {
+		return nil
 	}
 	names := make([]string, len(clustering))
 	for i, path := range clustering {
@@ -249,7 +261,7 @@ func writeFiles(ctx context.Context, tx *commit.Txn, rows array.RecordReader, in
 	if err != nil {
 		return err
 	}
-	writer := tx.NewWriter(ctx, write.Options{})
+	writer := tx.NewWriter(ctx, write.Options{Omitted: conformer.StillOpen()})
 	defer writer.Abort()
 	for rows.Next() {
 		batch := rows.RecordBatch()
@@ -282,6 +294,11 @@ func finish(ctx context.Context, tx *commit.Txn) (Commit, error) {
 		done.Bytes += add.Size
 	}
 	tx.Metrics["numFiles"], tx.Metrics["numOutputRows"], tx.Metrics["numOutputBytes"] = done.Files, done.Rows, done.Bytes
+	if !tx.ReadsRows { // an overwrite leaves no file to bring along
+		if err := rewrite.Settle(ctx, tx); err != nil {
+			return Commit{}, err
+		}
+	}
 	result, err := tx.Commit(ctx)
 	if err != nil {
 		return Commit{}, err

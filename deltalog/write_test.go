@@ -70,7 +70,8 @@ func TestBadInputNamesItsCauseAndLeavesNothing(t *testing.T) {
 		{"id INT, qty INT", "1,-3", "positive (qty > 0) does not hold for a row with qty = -3"},
 		{"id INT, qty INT", "1,null", "qty = null"},
 		{"id INT, qtty INT", "1,1", "did you mean qty?"},
-		{"id STRING, qty INT", `"1",1`, "id is STRING there, and INT in the table"},
+		{"id DATE, qty INT", `"2024-01-01",1`, "id is DATE there, and INT in the table"},
+		{"id STRING, qty INT", `"one",1`, `"one" is not a valid INT`},
 		{"id BIGINT, qty INT", "3000000000,1", "3000000000"},
 		{"id DOUBLE, qty INT", "1.9,1", "1.9"},
 	} {

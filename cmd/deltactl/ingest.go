@@ -191,7 +191,7 @@ func inferAhead(ctx context.Context, paths []string, opts input.Options) schema.
 		return nil
 	}
 	defer rows.Close()
-	return meta.WithoutNestedNotNull(rows.Columns())
+	return meta.FromInput(rows.Columns())
 }
 
 type ingestResult struct {

@@ -97,13 +97,14 @@ func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *merg
 		if err != nil {
 			return dml.Result{}, err
 		}
-		inputOpts.Table, inputOpts.NewColumns, inputOpts.MarkAbsent = flags.sourceColumns(snapshot.Schema()), true, true
+		inputOpts.Table, inputOpts.Widens = flags.target(snapshot)
+		inputOpts.Table, inputOpts.NewColumns, inputOpts.MarkAbsent = flags.sourceColumns(inputOpts.Table), true, true
+		inputOpts.SurveysAll = hasOpenType(inputOpts.Table)
 		inputOpts.TextTypes = pairedColumns(snapshot.Schema(), append([]string{on}, flags.when...)...)
 		if slices.ContainsFunc(flags.when, reachesUnmatchedRows) {
 			// The join itself needs the keys in the header.
 			inputOpts.Replaces = &input.Replacement{AllowEmpty: flags.allowEmpty}
 		}
-		inputOpts.Widens = flags.widens(snapshot)
 		options := dml.MergeOptions{
 			Options: opts, MergeSchema: flags.mergeSchema, IgnoreColumns: flags.ignored, UniqueKeys: len(flags.when) == 0, MemoryBytes: memory,
 		}

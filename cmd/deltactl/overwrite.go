@@ -39,7 +39,7 @@ all of the table's columns, or else needs --allow-empty.
 	}
 	flags.register(cmd)
 	flags.registerAllowEmpty(cmd)
-	cmd.Flags().BoolVar(&flags.overwriteSchema, "overwrite-schema", false, "replace the table's columns with the input's")
+	cmd.Flags().BoolVar(&flags.overwriteSchema, "overwrite-schema", false, "replace the table's columns with the input's, and its partitioning with any --partition-by")
 	cmd.Flags().StringVar(&flags.where, "where", "", "replace only the rows that match the SQL `PREDICATE`, as all of the input must")
 	cmd.Flags().BoolVar(&flags.dynamic, "dynamic", false, "replace only the partitions that the input has rows for")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
@@ -52,7 +52,7 @@ all of the table's columns, or else needs --allow-empty.
 		case partial && flags.overwriteSchema:
 			return usagef("--overwrite-schema replaces every row, so it cannot go with --where or --dynamic")
 		}
-		flags.replaces, flags.removes, flags.createsFirst = true, !flags.dynamic, partial
+		flags.replaces, flags.removes, flags.definesFirst = true, !flags.dynamic, partial
 		return app.write(cmd, args, &flags.writeFlags, func(table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) error {
 			if partial {
 				return flags.replace(cmd.Context(), out, table, rows, opts)
@@ -60,7 +60,9 @@ all of the table's columns, or else needs --allow-empty.
 			options := deltalog.OverwriteOptions{WriteOptions: opts, OverwriteSchema: flags.overwriteSchema}
 			if flags.overwriteSchema {
 				declared, _ := flags.definition() // faults have been reported
-				options.Schema = declared.Schema
+				if options.Schema = declared.Schema; cmd.Flags().Changed("partition-by") {
+					options.PartitionBy = append([]string{}, declared.PartitionBy...)
+				}
 			}
 			done, err := table.Overwrite(cmd.Context(), rows, &options)
 			if err != nil {

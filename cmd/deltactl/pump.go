@@ -14,6 +14,7 @@ import (
 	"github.com/delta/delta/deltalog/ingest"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/input"
+	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/output"
 )
 
@@ -39,9 +40,9 @@ type submitted struct {
 func (p *pump) Schema() (schema.Schema, error) {
 	head, err := bridge.Committer(p.table).Log.Recent(p.ctx)
 	if err != nil || !head.Exists() {
-		return p.declared, err
+		return meta.WithVoids(p.declared), err
 	}
-	return head.Schema, nil
+	return head.OpenSchema(), nil
 }
 
 // Checker finds bad rows before the appender does, which would fail their whole chunk.
@@ -65,7 +66,7 @@ func (p *pump) load(interrupt context.Context, path, appID string, options input
 	case err != nil:
 		return err
 	default:
-		if options.Table, options.Widens = snapshot.Schema(), p.flags.widens(snapshot); appID != "" {
+		if options.Table, options.Widens = p.flags.target(snapshot); appID != "" {
 			last, _ := snapshot.LastBatch(appID)
 			options.Skip = max(last, 0)
 			options.IsSkipped = fingerprintTest(snapshot, appID, options.Skip)

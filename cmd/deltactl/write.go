@@ -10,8 +10,8 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/input"
+	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/output"
-	"github.com/delta/delta/internal/property"
 )
 
 // writeFlags are those of the commands that write files into a table.
@@ -26,8 +26,8 @@ type writeFlags struct {
 	// replaces says that the input takes the place of rows, and removes that it does so even if it has none.
 	replaces, removes bool
 	allowEmpty        bool
-	// createsFirst says that a new table is committed before its rows are read.
-	createsFirst bool
+	// definesFirst says that a new table, or the type of an open column, is committed before its rows are read.
+	definesFirst bool
 }
 
 func (f *writeFlags) register(cmd *cobra.Command) {
@@ -42,7 +42,7 @@ func (f *writeFlags) registerInput(cmd *cobra.Command) {
 
 func (f *writeFlags) registerSource(cmd *cobra.Command) {
 	f.input.register(cmd)
-	cmd.Flags().BoolVar(&f.mergeSchema, "merge-schema", false, "add the input's new columns to the table")
+	cmd.Flags().BoolVar(&f.mergeSchema, "merge-schema", false, "add the input's new columns to the table, and widen its types if it allows that")
 }
 
 func (f *writeFlags) options(cmd *cobra.Command) (deltalog.WriteOptions, error) {
@@ -68,8 +68,10 @@ func (f *writeFlags) replacement(columns schema.Schema) *input.Replacement {
 	return replacement
 }
 
-func (f *writeFlags) widens(snapshot *deltalog.Snapshot) bool {
-	return f.mergeSchema && bridge.Snapshot(snapshot).Properties.Bool(property.TypeWidening)
+// target returns the columns that input is read for, and whether it may widen them.
+func (f *writeFlags) target(snapshot *deltalog.Snapshot) (_ schema.Schema, widens bool) {
+	table := bridge.Snapshot(snapshot)
+	return table.OpenSchema(), f.mergeSchema && table.WidensTypes()
 }
 
 type commitFunc func(*deltalog.Table, *input.Reader, deltalog.WriteOptions) error
@@ -105,24 +107,20 @@ func (a *app) write(cmd *cobra.Command, args []string, flags *writeFlags, commit
 	default:
 		inputOpts.Replaces = flags.replacement(snapshot.Schema())
 		if flags.overwriteSchema {
-			definition.Schema = nil // it is the input's, and may differ from the table's
+			definition.Schema, definition.PartitionBy = nil, nil // they may differ from the table's
 		} else {
-			inputOpts.Table, inputOpts.Widens = snapshot.Schema(), flags.widens(snapshot)
+			inputOpts.Table, inputOpts.Widens = flags.target(snapshot)
 		}
 		if err := compareDefinition(definition, snapshot); err != nil {
 			return err
 		}
 	}
-	consume := func(rows *input.Reader) error { return commit(table, rows, writeOpts) }
-	if !flags.createsFirst || inputOpts.Replaces != nil {
-		return input.Load(cmd.Context(), paths, inputOpts, consume)
-	}
-	rows, err := input.Open(cmd.Context(), paths, inputOpts)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	return rows.Blame(consume(rows))
+	inputOpts.SurveysAll = flags.definesFirst && (inputOpts.Replaces == nil || hasOpenType(inputOpts.Table))
+	return input.Load(cmd.Context(), paths, inputOpts, func(rows *input.Reader) error { return commit(table, rows, writeOpts) })
+}
+
+func hasOpenType(columns schema.Schema) bool {
+	return meta.AnyType(columns, func(t schema.Type) bool { return t.Kind == schema.Void })
 }
 
 func (f *writeFlags) print(out *printer, table *deltalog.Table, done deltalog.Commit, verb string) error {

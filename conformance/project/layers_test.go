@@ -15,7 +15,7 @@ const module = "github.com/delta/delta/"
 // layers places a directory and all beneath it; the longest match counts.
 var layers = map[string]int{
 	"actions": 0, "logstore": 0,
-	"internal/absent": 0, "internal/datafile": 0, "internal/fileperm": 0, "internal/formula": 0, "internal/pin": 1, "internal/poison": 0,
+	"internal/absent": 0, "internal/casts": 0, "internal/meaning": 0, "internal/datafile": 0, "internal/fileperm": 0, "internal/formula": 0, "internal/pin": 1, "internal/poison": 0,
 	"internal/env": 0, "internal/expr": 0, "internal/fault": 0, "internal/flow": 0, "internal/logfile": 0,
 	"internal/keeper": 0, "internal/sheetform": 0,
 	"internal/parquetio": 0, "internal/redact": 0, "internal/spill": 0, "internal/storeio": 0, "internal/suggest": 0, "internal/telemetry": 0, "internal/values": 0,

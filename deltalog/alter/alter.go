@@ -43,9 +43,8 @@ type alteration struct {
 	// newConstraints and newNotNull name what the existing rows must be checked
 	// for. The second holds physical names of top-level columns, which outlast renames.
 	newConstraints, newNotNull []string
-	// rewrites is Options.Rewrite, and rewritten holds the paths of the files that it has replaced.
-	rewrites  bool
-	rewritten map[string]bool
+	// rewrites is Options.Rewrite.
+	rewrites bool
 }
 
 // Options adjusts Apply. Nil means the defaults.
@@ -112,12 +111,12 @@ func commitChanges(ctx context.Context, tx *commit.Txn, changes []Change, rewrit
 	if err := tx.CheckClustering(); err != nil {
 		return Result{}, err
 	}
-	for _, step := range []func(context.Context) error{a.checkRows, a.fitFilesToIceberg, a.backfillRowIDs} {
+	for _, step := range []func(context.Context) error{a.checkRows, a.settleFiles, a.fitFilesToIceberg, a.backfillRowIDs} {
 		if err := step(ctx); err != nil {
 			return Result{}, err
 		}
 	}
-	if unchanged && len(a.rewritten) == 0 {
+	if unchanged && len(tx.Removes) == 0 {
 		return Result{Version: tx.Read.Version}, nil
 	}
 	describe(tx, changes)

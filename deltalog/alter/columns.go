@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/casts"
 	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/features"
 	"github.com/delta/delta/internal/meta"
@@ -225,6 +226,9 @@ func SetType(column string, to schema.Type) Change {
 		return Change{edit: func(*alteration, *meta.Draft) error { return err }}
 	}
 	return changeColumn(column, "type", to.String(), locate, func(a *alteration, d *meta.Draft, p place) error {
+		if p.nullable != nil && d.SettleAt(p.names[0], p.field(), p.typ, to) {
+			return nil
+		}
 		var reason string
 		switch rule := d.RuleUsing(p.names); {
 		case p.typ.Equal(to):
@@ -237,7 +241,7 @@ func SetType(column string, to schema.Type) Change {
 			return nil
 		case p.typ.Kind > schema.Variant:
 			reason = "name the part that changes, as in a.b, a.element, a.key or a.value"
-		case !meta.Widens(*p.typ, to) && p.typ.Kind != schema.Void:
+		case !casts.Widen.Allows(*p.typ, to) && p.typ.Kind != schema.Void:
 			reason = "that is no widening that the protocol allows"
 		case rule != "":
 			reason = rule + " uses it"

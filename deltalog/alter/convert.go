@@ -26,12 +26,15 @@ const rowReaders = 8
 // ConvertOptions adjusts Convert. Nil means the defaults.
 type ConvertOptions struct {
 	// PartitionBy gives the types of columns that the directories name. One that it
-	// leaves out is a BIGINT, DATE or BOOLEAN if that keeps the spelling of every
-	// value, and otherwise a STRING.
+	// leaves out has the type that the first file's footer gives it. Failing that, it is a
+	// BIGINT, DATE or BOOLEAN if that keeps the spelling of every value, or else a STRING.
 	PartitionBy schema.Schema
 	// FootersOnly leaves the files' rows unread. It is quicker, and adopts a file
 	// whose rows are damaged, or stored in a way that cannot be read.
 	FootersOnly bool
+	// TruncateTimes takes files with timestamps in nanoseconds. A second commit replaces
+	// them with files in microseconds, so that a vacuum will delete them.
+	TruncateTimes bool
 	// Table says how to open the location.
 	Table *deltalog.Options
 	// Progress is told how many files have been read. Calls do not overlap.
@@ -57,6 +60,7 @@ func Convert(ctx context.Context, location string, opts *ConvertOptions) (_ Conv
 		opts = &ConvertOptions{}
 	}
 	var result ConvertResult
+	withNanos := map[string]bool{}
 	err = createAt(ctx, location, opts.Table, func(tx *commit.Txn) error {
 		store := tx.Read.Log.Store
 		plan, err := planConversion(ctx, store, opts.PartitionBy)
@@ -69,7 +73,7 @@ func Convert(ctx context.Context, location string, opts *ConvertOptions) (_ Conv
 			workers = min(workers, max(runtime.GOMAXPROCS(0), rowReaders))
 		}
 		err = flow.Each(ctx, workers, len(plan.Tasks), func(ctx context.Context, i int) (err error) {
-			if done[i], err = plan.Tasks[i].run(ctx, store, opts.FootersOnly); err == nil {
+			if done[i], err = plan.Tasks[i].run(ctx, store, opts); err == nil {
 				advance(len(done[i].Adds))
 			}
 			return err
@@ -77,10 +81,20 @@ func Convert(ctx context.Context, location string, opts *ConvertOptions) (_ Conv
 		if err == nil {
 			result, err = plan.fill(tx, done)
 		}
+		for _, task := range done {
+			for _, path := range task.WithNanos {
+				withNanos[path] = true
+			}
+		}
 		return err
 	})
 	if err != nil {
 		return ConvertResult{}, err
+	}
+	if len(withNanos) > 0 {
+		if err := truncateTimes(ctx, location, opts.Table, withNanos); err != nil {
+			return result, fmt.Errorf("the table was made, but its files still hold nanoseconds, which some engines refuse: %w", err)
+		}
 	}
 	return result, nil
 }
@@ -140,4 +154,6 @@ type convertedTask struct {
 	Columns schema.Schema
 	Rows    int64
 	Adds    []*actions.Add
+	// WithNanos has the paths of those that hold nanoseconds.
+	WithNanos []string
 }

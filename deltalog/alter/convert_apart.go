@@ -39,6 +39,9 @@ func PlanConvert(ctx context.Context, location string, opts *ConvertOptions) (_ 
 	if opts == nil {
 		opts = &ConvertOptions{}
 	}
+	if opts.TruncateTimes {
+		return nil, errors.New("tasks write no files, so they cannot truncate times: convert without a plan")
+	}
 	committer, head, err := openDirectory(ctx, location, opts.table())
 	if err != nil {
 		return nil, err
@@ -82,7 +85,7 @@ func RunConvertTask(ctx context.Context, location string, t ConvertTask, opts *C
 			Name: storeio.DecodePath(file.Path), Size: file.Size, Modified: file.ModificationTime, Partitions: file.PartitionValues,
 		})
 	}
-	done, err := work.run(ctx, committer.Log.Store, t.FootersOnly)
+	done, err := work.run(ctx, committer.Log.Store, &ConvertOptions{FootersOnly: t.FootersOnly})
 	if err != nil {
 		return ConvertTaskResult{}, err
 	}

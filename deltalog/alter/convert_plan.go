@@ -3,15 +3,18 @@ package alter
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/datafile"
 	"github.com/delta/delta/internal/keeper"
+	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/logstore"
@@ -22,7 +25,7 @@ const (
 	hiveNull     = "__HIVE_DEFAULT_PARTITION__"
 )
 
-// planConversion lists the files and settles their partition values. It opens none.
+// planConversion lists the files and settles their partition values. It opens only the first.
 func planConversion(ctx context.Context, store logstore.Store, given schema.Schema) (*conversionPlan, error) {
 	files, err := listParquet(ctx, store)
 	if err != nil {
@@ -32,13 +35,18 @@ func planConversion(ctx context.Context, store logstore.Store, given schema.Sche
 	if err != nil {
 		return nil, err
 	}
+	first := sync.OnceValues(func() (*parquetio.File, error) {
+		return storeio.OpenParquet(ctx, store, files[0].Name, files[0].Size, parquetio.NoMapping, nil)
+	})
 	plan := &conversionPlan{Files: len(files)}
 	for _, name := range names {
 		column := schema.Field{Name: name, Nullable: true}
 		if i := given.Index(name); i >= 0 {
 			column.Type, column.Nullable = given[i].Type, given[i].Nullable
+		} else if file, err := first(); err != nil {
+			return nil, unreadable(ctx, files[0].Name, err)
 		} else {
-			column.Type = inferPartitionType(name, files)
+			column.Type = inferPartitionType(name, files, file.DeclaredType(name))
 		}
 		if err := respellPartition(column, files); err != nil {
 			return nil, err
@@ -167,13 +175,21 @@ func unescapeHive(text string) string {
 	return hiveEscape.ReplaceAllStringFunc(text, storeio.DecodePath)
 }
 
-// inferPartitionType returns a type that spells every value as its directory does, so 007 stays text.
-func inferPartitionType(column string, files []plannedFile) schema.Type {
+// inferPartitionType returns the type that the writer declared, if that holds the values. Otherwise
+// it is one that spells every value as its directory does, so 007 stays text.
+func inferPartitionType(column string, files []plannedFile, declared schema.Type) schema.Type {
 	texts := map[string]bool{}
 	for _, file := range files {
 		texts[file.Partitions[column]] = true
 	}
 	delete(texts, "")
+	isUnfit := func(text string) bool {
+		_, err := spellPartition(declared, text)
+		return err != nil
+	}
+	if declared.Kind != schema.Void && declared.Kind < schema.Variant && !slices.ContainsFunc(slices.Collect(maps.Keys(texts)), isUnfit) {
+		return declared
+	}
 	for _, kind := range []schema.Kind{schema.Long, schema.Date, schema.Boolean} {
 		fits := len(texts) > 0
 		for text := range texts {

@@ -17,7 +17,7 @@ import (
 )
 
 // run reads the task's files, or only their footers.
-func (t conversionTask) run(ctx context.Context, store logstore.Store, footersOnly bool) (done convertedTask, err error) {
+func (t conversionTask) run(ctx context.Context, store logstore.Store, opts *ConvertOptions) (done convertedTask, err error) {
 	for _, planned := range t.Files {
 		file, err := storeio.OpenParquet(ctx, store, planned.Name, planned.Size, parquetio.NoMapping, nil)
 		if err != nil {
@@ -36,16 +36,18 @@ func (t conversionTask) run(ctx context.Context, store logstore.Store, footersOn
 				columns = slices.Delete(columns, i, i+1)
 			}
 		}
-		for _, path := range file.NanosecondColumns() {
-			if columns.Index(path[0]) >= 0 {
-				return done, fmt.Errorf("%s: column %s holds timestamps in nanoseconds, and a table keeps microseconds: rewrite the file first",
-					planned.Name, meta.PathName(path))
-			}
+		if len(columns) > 1 {
+			columns = slices.DeleteFunc(columns, file.Pandas().IsRowNumber)
+		}
+		if hasNanos, err := checkTimes(file, columns, opts.TruncateTimes); err != nil {
+			return done, fmt.Errorf("%s: %w", planned.Name, err)
+		} else if hasNanos {
+			done.WithNanos = append(done.WithNanos, storeio.EncodePath(planned.Name))
 		}
 		if done.Columns, err = mergeFileColumns(done.Columns, columns); err != nil {
 			return done, fmt.Errorf("%s does not fit the files before it: %w", planned.Name, err)
 		}
-		if !footersOnly {
+		if !opts.FootersOnly {
 			if err := file.Verify(ctx, columns); err != nil {
 				return done, unreadable(ctx, planned.Name, err)
 			}

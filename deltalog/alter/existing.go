@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/prune"
 	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/internal/rewrite"
 	"github.com/delta/delta/internal/scan"
 	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
@@ -78,6 +79,8 @@ func (a *alteration) newRules() (*meta.Table, error) {
 	return rules, nil
 }
 
+func (a *alteration) settleFiles(ctx context.Context) error { return rewrite.Settle(ctx, a.tx) }
+
 // backfillRowIDs adds the files that lack row ids again when row tracking is
 // switched on. The commit gives them their ids, for which it needs their row counts.
 func (a *alteration) backfillRowIDs(ctx context.Context) (err error) {
@@ -86,7 +89,7 @@ func (a *alteration) backfillRowIDs(ctx context.Context) (err error) {
 		return nil
 	}
 	lacking, err := a.files(ctx, func(add *actions.Add) bool {
-		return (add.BaseRowID == nil || add.DefaultRowCommitVersion == nil) && !a.rewritten[add.Path]
+		return add.BaseRowID == nil || add.DefaultRowCommitVersion == nil
 	})
 	if err != nil {
 		return err
@@ -98,14 +101,18 @@ func (a *alteration) backfillRowIDs(ctx context.Context) (err error) {
 	return countRows(ctx, a.tx.Read.Log, lacking)
 }
 
-// files returns some of the live files, and makes the commit depend on all of them.
+// files returns some of the live files that no step has rewritten, and makes the commit depend on all of them.
 func (a *alteration) files(ctx context.Context, wanted func(*actions.Add) bool) (files []*actions.Add, _ error) {
 	a.tx.ReadsRows = false
+	rewritten := map[string]bool{}
+	for _, remove := range a.tx.Removes {
+		rewritten[remove.Path] = true
+	}
 	for add, err := range a.tx.Files(ctx, &prune.Filter{}) {
 		if err != nil {
 			return nil, err
 		}
-		if wanted(add) {
+		if !rewritten[add.Path] && wanted(add) {
 			files = append(files, add)
 		}
 	}

@@ -126,7 +126,11 @@ func TestFilesThatIcebergWouldMisreadAreRefusedOrRewritten(t *testing.T) {
 	} {
 		store := logstore.Memory()
 		tt.Put(t, store, c.name, c.content)
-		tt.OK(t, convert(t, store, alter.ConvertOptions{}))
+		var options alter.ConvertOptions
+		if c.name != "f" {
+			options.PartitionBy = tt.Schema(t, "p BIGINT")
+		}
+		tt.OK(t, convert(t, store, options))
 		if c.respelt != "" {
 			tt.Respell(t, store, 0, `\"a\"`, `\"`+c.respelt+`\"`)
 		}

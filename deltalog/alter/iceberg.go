@@ -3,7 +3,6 @@ package alter
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"slices"
 
 	"github.com/delta/delta/actions"
@@ -14,10 +13,8 @@ import (
 	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/redact"
 	"github.com/delta/delta/internal/rewrite"
-	"github.com/delta/delta/internal/scan"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/values"
-	"github.com/delta/delta/internal/write"
 )
 
 // fitFilesToIceberg finds the files that Iceberg readers would get wrong, when the
@@ -53,7 +50,7 @@ func (a *alteration) fitFilesToIceberg(ctx context.Context) error {
 		}
 	}
 	if len(unfit) == 0 || a.rewrites {
-		return a.rewrite(ctx, unfit)
+		return rewrite.Anew(ctx, a.tx, unfit)
 	}
 	return fmt.Errorf("%d of the table's %d files are not fit for Iceberg readers: %w; to rewrite those in the same commit, give --rewrite (Options.Rewrite)",
 		len(unfit), len(files), obstacles[slices.Index(files, unfit[0])])
@@ -102,27 +99,6 @@ func holdsOnly(ctx context.Context, file *parquetio.File, field schema.Field, va
 		}
 	}
 	return true, nil
-}
-
-// rewrite replaces each file by a copy that follows the new definition.
-func (a *alteration) rewrite(ctx context.Context, files []*actions.Add) error {
-	copies := make([][]*actions.Add, len(files))
-	err := flow.Each(ctx, min(runtime.GOMAXPROCS(0), 4), len(files), func(ctx context.Context, i int) (err error) {
-		copies[i], _, err = rewrite.Copy(ctx, a.tx, []scan.File{{Add: files[i]}}, write.Options{})
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	a.rewritten = map[string]bool{}
-	for i, file := range files {
-		a.tx.Remove(file, false)
-		for _, add := range copies[i] {
-			add.DataChange = false
-		}
-		a.tx.Adds, a.rewritten[file.Path] = append(a.tx.Adds, copies[i]...), true
-	}
-	return nil
 }
 
 // keepIcebergView keeps a restore from leaving Iceberg readers with the rows from before it.

@@ -11,6 +11,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/casts"
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/flow"
@@ -151,7 +152,7 @@ func (f *feed) keepsLayout(table *meta.Table) bool {
 		}
 		return names
 	}
-	before, after := schema.Type{Kind: schema.Struct, Fields: table.Schema}, schema.Type{Kind: schema.Struct, Fields: f.end.Schema}
+	before, after := schema.Type{Kind: schema.Struct, Fields: table.OpenSchema()}, schema.Type{Kind: schema.Struct, Fields: f.end.Schema}
 	return slices.Equal(partitions(table), partitions(f.end.Table)) && f.keeps(table, before, after)
 }
 
@@ -159,7 +160,7 @@ func (f *feed) keepsLayout(table *meta.Table) bool {
 func (f *feed) keeps(earlier *meta.Table, before, after schema.Type) bool {
 	switch {
 	case before.Kind != after.Kind || before.Kind < schema.Array:
-		return before.Kind == schema.Void || before.Equal(after) || meta.Widens(before, after)
+		return before.Kind == schema.Void || before.Equal(after) || casts.Widen.Allows(before, after)
 	case before.Kind != schema.Struct:
 		return f.keeps(earlier, *before.Elem, *after.Elem) && (before.Key == nil || f.keeps(earlier, *before.Key, *after.Key))
 	}

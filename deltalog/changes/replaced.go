@@ -9,6 +9,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/casts"
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/meta"
@@ -67,7 +68,7 @@ func (f *feed) findReplacement(ctx context.Context) (*replacement, error) {
 }
 
 func holds(newer, older schema.Type) bool {
-	return newer.Equal(older) || meta.Widens(older, newer) && expr.Convertible(older, newer)
+	return newer.Equal(older) || casts.Widen.Allows(older, newer)
 }
 
 func (r *replacement) deleted(file scan.File) bool {

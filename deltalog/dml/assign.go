@@ -10,6 +10,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/commit"
 	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/meta"
 )
@@ -51,7 +52,7 @@ type assignment struct {
 	value value
 }
 
-func (r *rule) assign(set Assignments) (err error) {
+func (r *rule) assign(tx *commit.Txn, set Assignments) (err error) {
 	if len(set) == 0 {
 		return fmt.Errorf("an %s needs at least one column to set", r.action)
 	}
@@ -64,6 +65,9 @@ func (r *rule) assign(set Assignments) (err error) {
 		parsed, err := bridge.Expr(set[name], r.now)
 		if err == nil {
 			a.value, err = r.bindValue(parsed, a.path[len(a.path)-1].Type)
+		}
+		if err == nil {
+			err = closeOpenTypes(tx, a.path)
 		}
 		if err != nil {
 			return fmt.Errorf("cannot set %s: %w", name, err)
@@ -88,7 +92,7 @@ func (r *rule) bindValue(parsed *expr.Expr, to schema.Type) (value, error) {
 	r.uses = append(r.uses, bound.Columns()...)
 	readsSource := len(r.sourceColumns(bound.Columns())) > 0
 	isCopy, isInteger := readsSource && parsed.IsColumn(), to.Kind >= schema.Byte && to.Kind <= schema.Long
-	exact := (isCopy && to.Kind != schema.Float && to.Kind != schema.Double || readsSource && isInteger) && expr.Convertible(bound.Type(), to)
+	exact := (isCopy && to.Kind != schema.Float && to.Kind != schema.Double || readsSource && isInteger) && expr.Alike(bound.Type(), to)
 	if !exact {
 		if bound, err = bound.CastTo(to); err != nil {
 			return nil, err

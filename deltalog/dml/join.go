@@ -102,7 +102,7 @@ func newJoinKey(a, b, onSource *expr.Expr, target, source expr.Relation) (key jo
 	if key.target == nil || key.source == nil {
 		return key, false
 	}
-	if !a.IsColumn() || !expr.Convertible(key.source.Type(), key.target.Type()) {
+	if !a.IsColumn() || !expr.Alike(key.source.Type(), key.target.Type()) {
 		common := bind(fmt.Sprintf("coalesce(%s, %s)", a, b), target, source)
 		if common == nil {
 			return key, false

@@ -31,7 +31,8 @@ var ErrAmbiguous = errors.New("more than one source row would change the same ro
 // MergeOptions adjusts a merge. Nil means the defaults.
 type MergeOptions struct {
 	Options
-	// MergeSchema adds to the table those of the source's columns that a clause sets.
+	// MergeSchema adds to the table those of the source's columns that a clause sets, and
+	// widens types as an append does, even if no row changes.
 	MergeSchema bool
 	// IgnoreColumns names columns of the source that * leaves out. Beside a *, any
 	// other column that the table lacks and the merge does not use is an error.
@@ -98,12 +99,8 @@ type merge struct {
 }
 
 func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err error) {
-	if r.options.MergeSchema {
-		draft := tx.Table.Draft()
-		draft.MergeSchema(r.assignedColumns())
-		if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
-			return nil, err
-		}
+	if err := evolve(ctx, tx, r.assignedColumns(), r.options.MergeSchema, func() error { return r.load(ctx) }); err != nil {
+		return nil, err
 	}
 	m := &merge{mergeRequest: r, rules: map[when][]*rule{}}
 	if err := m.bind(tx); err != nil {
@@ -117,10 +114,8 @@ func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err 
 			return nil, err
 		}
 	}
-	if !r.source.loaded {
-		if err := r.source.load(ctx, r.input, cmp.Or(max(r.options.MemoryBytes, 0), 256<<20), r.options.TempDir); err != nil {
-			return nil, err
-		}
+	if err := r.load(ctx); err != nil {
+		return nil, err
 	}
 	for i := 0; r.source.hasGaps && i < len(m.rules[matched]); i++ {
 		m.rules[matched][i].expectGaps()
@@ -134,6 +129,13 @@ func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err 
 		}
 	}
 	return m, m.findReach(tx)
+}
+
+func (r *mergeRequest) load(ctx context.Context) error {
+	if r.source.loaded {
+		return nil
+	}
+	return r.source.load(ctx, r.input, cmp.Or(max(r.options.MemoryBytes, 0), 256<<20), r.options.TempDir)
 }
 
 func (m *merge) bind(tx *commit.Txn) (err error) {

@@ -65,13 +65,10 @@ func replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader
 		if consumed {
 			return nil, fmt.Errorf("%w, as its input has been read: %w", errNotReplayable, &conflict.Error{Kind: conflict.MetadataChanged, Winner: tx.Read.Version})
 		}
-		if consumed = true; options.MergeSchema {
-			draft := tx.Table.Draft()
-			draft.MergeSchema(input)
-			if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
-				return nil, err
-			}
+		if err := evolve(ctx, tx, input, options.MergeSchema, tx.CheckMayRemove); err != nil {
+			return nil, err
 		}
+		consumed = true
 		r := &replacement{predicate: predicate}
 		if r.filtered, err = newFiltered(tx, "WRITE", predicate, Clause{action: deletes}); err != nil {
 			return nil, err

@@ -81,7 +81,7 @@ func newRule(tx *commit.Txn, clause Clause, sees scope) (*rule, error) {
 	case clause.all:
 		err = r.takeAll()
 	default:
-		err = r.assign(clause.set)
+		err = r.assign(tx, clause.set)
 	}
 	if err != nil {
 		return nil, err

@@ -81,6 +81,9 @@ func run(ctx context.Context, table *deltalog.Table, options Options, now time.T
 	}()
 	for attempts, redos, appended := 0, 0, false; redos < maxRedos && attempts < maxAttempts; attempts++ {
 		result, err = j.attempt(ctx, appended)
+		if errors.Is(err, errSettled) {
+			continue
+		}
 		lost, isConflict := errors.AsType[*conflict.Error](err)
 		if !isConflict || lost.Kind == conflict.ConcurrentTransaction || errors.Is(err, errNotReplayable) {
 			break
@@ -144,6 +147,7 @@ func (j *job) start(ctx context.Context, tx *commit.Txn) error {
 	j.discard(ctx)
 	op, err := j.plan(tx)
 	if err != nil {
+		j.wasted = true
 		return err
 	}
 	j.op, j.read, j.table, j.domains, j.vectors = op, tx.Read, tx.Table, tx.Domains, tx.Fork()
@@ -283,7 +287,7 @@ func (j *job) commit(ctx context.Context, tx *commit.Txn, inserted *output) (Res
 		include(r.output)
 	}
 	include(inserted)
-	if len(tx.Adds)+len(tx.Removes) == 0 {
+	if len(tx.Adds)+len(tx.Removes) == 0 && meta.SameTypes(tx.Table.Schema, tx.Read.Schema) {
 		if tx.Table, tx.Domains = tx.Read.Table, nil; tx.Once == nil {
 			return result, nil
 		}

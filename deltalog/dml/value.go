@@ -77,7 +77,7 @@ func keepRows(given, old arrow.Array, rows []int32) arrow.Array {
 
 // keepMembers takes from old the members that a struct of the source lacks, in its type or in a row.
 func keepMembers(given, old arrow.Array, from, to schema.Type, marks arrow.Array, bit int) arrow.Array {
-	if from.Kind != schema.Struct {
+	if from.Kind != schema.Struct || to.Kind != schema.Struct {
 		return given
 	}
 	members, bits := make([]arrow.Array, len(to.Fields)), absent.Bits(from.Fields, bit+1)

@@ -75,7 +75,7 @@ func (a *Appender) commit(groups []*group, broken breaks) breaks {
 	var done deltalog.Commit
 	var err error
 	findings := &findings{ruledOut: map[*batch]error{}}
-	for range maxReplans {
+	for attempts := 0; attempts < maxReplans+len(findings.ruledOut); attempts++ {
 		p = &plan{findings: findings, broken: maps.Clone(broken), progress: map[string]*batch{}, failures: map[*batch]error{}, skipped: map[*batch]bool{}}
 		done, err = a.attempt(p, groups)
 		if _, lost := errors.AsType[*conflict.Error](err); !lost && !errors.Is(err, errReplan) {
@@ -133,7 +133,7 @@ func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err err
 		p.confirmed, p.failures, p.skipped = true, nil, nil
 		return deltalog.Commit{}, cmp.Or(err, errReplan)
 	}
-	if len(used) > 0 && p.Table != p.Read.Table && p.ruleOutUnused(groups, used) {
+	if p.Table != p.Read.Table && p.ruleOutUnused(groups, used) {
 		return deltalog.Commit{}, errReplan
 	}
 	err = flow.Each(a.ctx, len(groups), len(groups), func(_ context.Context, n int) error { return groups[n].write(a.ctx, p.draft, wanted[n]) })
@@ -149,20 +149,29 @@ func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err err
 			p.Txns = append(p.Txns, &actions.Txn{AppID: app + FingerprintSuffix, Version: fingerprint})
 		}
 	}
+	if p.Read.Exists() {
+		defer p.Discard(a.ctx) // what it rewrites for a new type
+	}
 	done, err := bridge.Finish(a.ctx, p.Txn)
 	return done.(deltalog.Commit), err
 }
 
 // ruleOutUnused reports whether an input that shaped the table has no batch in the commit.
-func (p *plan) ruleOutUnused(groups []*group, used map[*input]bool) (found bool) {
+// It rules out only the first, as its types may be why later ones failed.
+func (p *plan) ruleOutUnused(groups []*group, used map[*input]bool) bool {
+	shaping := slices.DeleteFunc(slices.Clone(p.inputs), func(in *input) bool { return !in.shapes })
+	first := slices.IndexFunc(shaping, func(in *input) bool { return !used[in] })
+	if first < 0 || len(used) == 0 && len(shaping) == 1 {
+		return false
+	}
 	for _, g := range groups {
 		for _, b := range g.batches {
-			if _, out := p.ruledOut[b]; b.rows != nil && !out && p.inputOf(b).shapes && !used[p.inputOf(b)] {
-				p.ruledOut[b], found = p.failures[b], true
+			if _, out := p.ruledOut[b]; b.rows != nil && !out && p.inputOf(b) == shaping[first] {
+				p.ruledOut[b] = p.failures[b]
 			}
 		}
 	}
-	return found
+	return true
 }
 
 // takes reports whether a batch goes into the commit, and notes why if it does not.

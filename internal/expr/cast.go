@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/casts"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -19,24 +20,12 @@ const (
 	tryCast                      // TRY_CAST: a value that fails is null
 	storeCast                    // ANSI store assignment
 	exactCast                    // Convert: no value may change
+	alikeCast                    // nor may its meaning
 )
 
-// Convertible reports whether Convert accepts the types. It may still refuse a value.
-func Convertible(from, to schema.Type) bool {
-	_, err := planCast(from, to, exactCast, nil)
-	return err == nil
-}
+var uses = [...]casts.Use{explicitCast: casts.Cast, tryCast: casts.Cast, storeCast: casts.Assign, exactCast: casts.Load, alikeCast: casts.Alike}
 
-// Convert returns a canonical array of type from as one of type to. It fails
-// rather than change a value, except that a DOUBLE is rounded to a FLOAT. Struct
-// fields match by name, and a missing one is null. It does not enforce NOT NULL.
-func Convert(a arrow.Array, from, to schema.Type) (arrow.Array, error) {
-	convert, err := planCast(from, to, exactCast, nil)
-	if err != nil {
-		return nil, err
-	}
-	return runBatch(nil, a.Len(), func(b batch) arrow.Array { return convert(b, a) })
-}
+func (m castMode) isExact() bool { return m == exactCast || m == alikeCast }
 
 func cast(n *node, to schema.Type, mode castMode) (*node, error) {
 	if mode == tryCast {
@@ -107,29 +96,11 @@ func planCast(from, to schema.Type, mode castMode, path []string) (caster, error
 	return nil, atPath(path, fmt.Errorf("cannot convert %s to %s", from, to))
 }
 
-func castsScalar(from, to schema.Type, mode castMode) bool {
-	switch {
-	case from.Kind == schema.Void, from.Equal(to), isNumeric(from) && isNumeric(to):
-		return true
-	case mode == exactCast:
-		return isDatetime(from) && isTimestamp(to) || isText(from) && isText(to)
-	case isDatetime(from) && isDatetime(to), isScalar(from) && to.Kind == schema.String:
-		return true
-	case mode == storeCast, to.Kind == schema.Void:
-		return false
-	case to.Kind == schema.String:
-		return true
-	case from.Kind == schema.String:
-		return isScalar(to)
-	case isNumeric(from):
-		return to.Kind == schema.Boolean || to.Kind == schema.Timestamp
-	}
-	return isNumeric(to) && (from.Kind == schema.Boolean || from.Kind == schema.Timestamp)
-}
+func castsScalar(from, to schema.Type, mode castMode) bool { return uses[mode].Allows(from, to) }
 
 func scalarCaster(from, to schema.Type, mode castMode, path []string) caster {
 	convert := castValue
-	if mode == exactCast {
+	if mode.isExact() {
 		convert = convertValue
 	}
 	return func(b batch, a arrow.Array) arrow.Array {
@@ -155,11 +126,11 @@ func scalarCaster(from, to schema.Type, mode castMode, path []string) caster {
 // matchFields returns, for each field of to, its position in from or -1.
 // CAST goes by position, Convert by name, and storing by name if it can.
 func matchFields(from, to schema.Schema, mode castMode) ([]int, error) {
-	if mode != exactCast && len(from) != len(to) {
+	if !mode.isExact() && len(from) != len(to) {
 		return nil, fmt.Errorf("cannot convert a struct of %d fields to one of %d", len(from), len(to))
 	}
 	sources := slices.Repeat([]int{-1}, len(to))
-	byName := mode == exactCast || mode == storeCast
+	byName := mode.isExact() || mode == storeCast
 	for i := 0; byName && i < len(from); i++ {
 		switch j := to.Index(from[i].Name); {
 		case j >= 0 && sources[j] < 0:

@@ -48,21 +48,6 @@ func castExactly(v any, from, to schema.Type) (any, bool) {
 	return result, err == nil && values.Compare(v, back) == 0
 }
 
-// convertValue is Convert for a value that is not null.
-func convertValue(v any, from, to schema.Type) (any, error) {
-	if !isNumeric(from) {
-		return castValue(v, from, to)
-	}
-	result, ok := castExactly(v, from, to)
-	if isFloat(from) && isFloat(to) {
-		ok = !overflowsFloat(v.(float64))
-	}
-	if !ok {
-		return nil, fmt.Errorf("the value %s does not fit %s exactly", shown(from, v), to)
-	}
-	return result, nil
-}
-
 func castScalar(v any, from, to schema.Type) (any, error) {
 	switch {
 	case from.Equal(to), isTimestamp(from) && isTimestamp(to), to.Kind == schema.Binary:

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/meaning"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -28,11 +29,15 @@ func openArrow(s *source) (*typedFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not valid Arrow IPC: %w", err)
 	}
-	columns, err := schema.FromArrow(reader.Schema())
+	stored := arrow.NewSchema(storedFields(reader.Schema().Fields()), nil)
+	columns, err := schema.FromArrow(stored)
 	if err != nil {
 		return nil, err
 	}
-	return &typedFile{columns: columns, next: func() ([]arrow.Array, int, error) {
+	meanings := meaning.Leaves{}
+	meanings.AddArrow(nil, reader.Schema().Fields()...)
+	pandas, _ := reader.Schema().Metadata().GetValue(meaning.PandasKey)
+	return &typedFile{columns: columns, meanings: meanings, pandas: meaning.ParsePandas(pandas), next: func() ([]arrow.Array, int, error) {
 		for {
 			batch, err := reader.Read()
 			if err == io.EOF { //nolint:errorlint // A wrapped EOF is a file that is cut short.
@@ -42,7 +47,7 @@ func openArrow(s *source) (*typedFile, error) {
 				return nil, 0, err
 			}
 			if batch.NumRows() > 0 {
-				arrays, err := canonicalColumns(batch, columns)
+				arrays, err := canonicalColumns(batch, stored, columns)
 				return arrays, int(batch.NumRows()), err
 			}
 		}
@@ -85,15 +90,16 @@ func (w *wholeStream) Read() (arrow.RecordBatch, error) {
 	return nil, err
 }
 
-func canonicalColumns(batch arrow.RecordBatch, columns schema.Schema) ([]arrow.Array, error) {
+func canonicalColumns(batch arrow.RecordBatch, stored *arrow.Schema, columns schema.Schema) ([]arrow.Array, error) {
 	batch.Retain() // the reader would release it at its next call
 	arrays := make([]arrow.Array, len(columns))
 	for i, column := range columns {
-		err := validate(batch.Column(i), column.Type)
+		a := array.MakeFromData(asStored(batch.Column(i).Data(), stored.Field(i).Type))
+		err := validate(a, column.Type)
 		if err != nil {
 			return nil, fmt.Errorf("column %q is damaged: %w", column.Name, err)
 		}
-		if arrays[i], err = values.Canonical(batch.Column(i), column.Type); err != nil {
+		if arrays[i], err = values.Canonical(a, column.Type); err != nil {
 			return nil, fmt.Errorf("column %q: %w", column.Name, err)
 		}
 	}

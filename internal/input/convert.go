@@ -1,13 +1,15 @@
 package input
 
 import (
-	"fmt"
+	"slices"
+	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/casts"
+	"github.com/delta/delta/internal/expr"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -20,107 +22,109 @@ func isTimestamp(t schema.Type) bool {
 	return t.Kind == schema.Timestamp || t.Kind == schema.TimestampNTZ
 }
 
-// convertible reports whether values of one type may fit another. Whether they
-// do is checked one by one.
-func convertible(from, to schema.Type) bool {
+// convertible reports whether values of one type may fit a column of the table.
+// Whether they do is checked one by one.
+func convertible(from, to schema.Type) bool { return expr.Convertible(from, to) }
+
+// agrees reports whether a file's column may go into the one that was planned for it.
+// Where the table gives no type, nothing says whether 007 is a number or 7 a text,
+// so the files must have types that are alike.
+func agrees(found, planned, declared schema.Type) bool {
 	switch {
-	case from.Kind == schema.Void, isNumber(from) && isNumber(to):
-		return true
-	case isTimestamp(to):
-		return isTimestamp(from) || from.Kind == schema.Date
-	case from.Kind != to.Kind:
+	case declared.Kind == schema.Void:
+		return expr.Alike(found, planned)
+	case found.Kind != planned.Kind || declared.Kind != planned.Kind:
+	case found.Elem != nil && !agrees(*found.Elem, *planned.Elem, *declared.Elem):
 		return false
-	case from.Kind == schema.Map && !convertible(*from.Key, *to.Key):
+	case slices.ContainsFunc(found.Fields, func(f schema.Field) bool {
+		return !agrees(f.Type, memberType(planned, f.Name), memberType(declared, f.Name))
+	}):
 		return false
-	case from.Kind == schema.Array, from.Kind == schema.Map:
-		return convertible(*from.Elem, *to.Elem)
 	}
-	for _, field := range from.Fields {
-		if i := to.Fields.Index(field.Name); i < 0 || !convertible(field.Type, to.Fields[i].Type) {
-			return false
-		}
+	return convertible(found, planned)
+}
+
+// memberType is VOID for a field that the type lacks.
+func memberType(t schema.Type, name string) schema.Type {
+	if i := t.Fields.Index(name); i >= 0 {
+		return t.Fields[i].Type
 	}
-	return true
+	return schema.Type{}
+}
+
+// combine returns t with each part replaced by what pick makes of it and of its match in other.
+func combine(t, other schema.Type, pick func(part, match schema.Type) schema.Type) schema.Type {
+	if t.Kind != other.Kind || !isNested(t) {
+		return pick(t, other)
+	}
+	if t.Key != nil {
+		t.Key = new(combine(*t.Key, *other.Key, pick))
+	}
+	if t.Elem != nil {
+		t.Elem = new(combine(*t.Elem, *other.Elem, pick))
+	}
+	t.Fields = slices.Clone(t.Fields)
+	for i, field := range t.Fields {
+		t.Fields[i].Type = combine(field.Type, memberType(other, field.Name), pick)
+	}
+	return t
+}
+
+// typeOfAll returns the type for a new column that some typed files have, or VOID for none.
+func typeOfAll(typed []typedColumn) (t schema.Type) {
+	for _, other := range typed {
+		t = wider(withFieldsOf(t, other.typ), other.typ)
+	}
+	return t
 }
 
 // wider returns the type for a new column that two files give different types.
-func wider(a, b schema.Type) schema.Type {
+func wider(a, b schema.Type) schema.Type { return combine(a, b, widerScalar) }
+
+func widerScalar(a, b schema.Type) schema.Type {
+	if a.Kind > b.Kind && isNumber(a) && isNumber(b) {
+		a, b = b, a
+	}
 	switch {
-	case !convertible(a, b):
+	case a.Equal(b), !casts.Alike.Allows(a, b):
 		return a
-	case !convertible(b, a):
-		return b
-	case a.Kind == schema.Decimal && b.Kind == schema.Decimal && !a.Equal(b):
+	case isNumber(a) && b.Kind == schema.Decimal:
 		return schema.Type{Kind: schema.Decimal, Precision: values.MaxPrecision, Scale: max(a.Scale, b.Scale)}
-	case isNumber(a) && b.Kind > a.Kind, b.Kind == schema.Timestamp:
+	case isInteger(a) && isFloat(b):
+		return schema.Type{Kind: schema.Double}
+	case isNumber(a), !casts.Alike.Allows(b, a), b.Kind == schema.Timestamp:
 		return b
 	}
 	return a
 }
 
+// taking returns the type of a table's column once it has taken in what the input
+// has for it: a type where it is VOID, and a wider one if the table may widen.
+func (o Options) taking(column, found schema.Type) schema.Type {
+	return combine(column, found, func(part, match schema.Type) schema.Type {
+		switch {
+		case part.Kind == schema.Void:
+			return allowNulls(match)
+		case o.Widens:
+			return casts.Evolved(part, match)
+		}
+		return part
+	})
+}
+
 // convert returns a canonical array in another type, or the index of the first
 // value that the type would change.
 func convert(a arrow.Array, from, to schema.Type) (arrow.Array, int, error) {
-	if isTimestamp(from) && isTimestamp(to) { // a time without a zone is in UTC
-		data := a.Data()
-		return array.MakeFromData(array.NewData(to.Arrow(), a.Len(), data.Buffers(), nil, a.NullN(), data.Offset())), 0, nil
+	converted, err := expr.Convert(a, from, to)
+	if err == nil {
+		return converted, 0, nil
 	}
-	b := array.NewBuilder(memory.DefaultAllocator, to.Arrow())
-	b.Reserve(a.Len())
-	for i := range a.Len() {
-		v, err := convertValue(values.At(a, i), from, to)
-		if err != nil {
-			return nil, i, err
+	row := sort.Search(a.Len(), func(last int) bool {
+		_, failure := expr.Convert(array.NewSlice(a, 0, int64(last+1)), from, to)
+		if failure != nil {
+			err = failure
 		}
-		values.Append(b, v)
-	}
-	return b.NewArray(), 0, nil
-}
-
-func convertValue(v any, from, to schema.Type) (any, error) {
-	switch {
-	case v == nil:
-		return nil, nil
-	case isNested(to):
-		return convertNested(v, from, to)
-	case from.Equal(to), from.Kind == schema.Float && to.Kind == schema.Double:
-		return v, nil
-	case isInteger(from) && isInteger(to):
-		if least, greatest := values.IntegerRange(to.Kind); v.(int64) >= least && v.(int64) <= greatest {
-			return v, nil
-		}
-	}
-	text := string(values.AppendText(nil, from, v))
-	converted, err := values.Parse(to, text)
-	if err == nil && isFloat(to) && converted != v && !sameNumber(text, string(values.AppendText(nil, to, converted))) {
-		err = fmt.Errorf("%q is not a valid %s: it would have to be rounded", text, to)
-	}
-	return converted, err
-}
-
-func convertNested(v any, from, to schema.Type) (_ any, err error) {
-	switch to.Kind {
-	case schema.Array:
-		elements := v.([]any)
-		for i := 0; i < len(elements) && err == nil; i++ {
-			elements[i], err = convertValue(elements[i], *from.Elem, *to.Elem)
-		}
-		return elements, err
-	case schema.Map:
-		entries := v.([]values.Entry)
-		for i := 0; i < len(entries) && err == nil; i++ {
-			if entries[i].Key, err = convertValue(entries[i].Key, *from.Key, *to.Key); err == nil {
-				entries[i].Value, err = convertValue(entries[i].Value, *from.Elem, *to.Elem)
-			}
-		}
-		return entries, err
-	}
-	fields := make([]any, len(to.Fields))
-	for i, field := range from.Fields {
-		j := to.Fields.Index(field.Name)
-		if fields[j], err = convertValue(v.([]any)[i], field.Type, to.Fields[j].Type); err != nil {
-			return nil, fmt.Errorf("field %q: %w", field.Name, err)
-		}
-	}
-	return fields, nil
+		return failure != nil
+	})
+	return nil, row, err
 }

@@ -32,9 +32,7 @@ type Dialect struct {
 	// RowsAt is the path of the rows within one JSON object, such as data.items.
 	RowsAt string `json:"rowsAt,omitempty"`
 	// CenturyFrom is the earliest year that two digits stand for.
-	CenturyFrom   int `json:"centuryFrom,omitempty"`
-	TruncateTimes bool
-	Epoch         string
+	CenturyFrom int `json:"centuryFrom,omitempty"`
 	// DecimalMark is "point" or "comma".
 	DecimalMark string `json:"decimalMark,omitempty"`
 	// DateOrder is "dmy", "mdy" or "ymd".
@@ -48,6 +46,13 @@ type Dialect struct {
 	Sheet string `json:"sheet,omitempty"`
 	// IgnorePartitionDirs reads files without the values in directories named column=value.
 	IgnorePartitionDirs bool `json:"ignorePartitionDirs,omitempty"`
+	// TruncateTimes cuts timestamps to microseconds, and counts of a unit to whole ones.
+	TruncateTimes bool `json:"truncateTimes,omitempty"`
+	// Epoch is the unit of numbers in a column of times: "s", "ms", "us" or "ns".
+	Epoch string `json:"epoch,omitempty"`
+	// TimeAs and DurationAs are such a unit, or "text".
+	TimeAs     string `json:"timeAs,omitempty"`
+	DurationAs string `json:"durationAs,omitempty"`
 }
 
 // dialect is a Dialect that has been checked.
@@ -100,5 +105,5 @@ func (d Dialect) parse() (parsed dialect, err error) {
 	case d.SkipLines != nil && *d.SkipLines < 0:
 		return parsed, fmt.Errorf("--skip-lines %d is negative", *d.SkipLines)
 	}
-	return parsed, nil
+	return parsed, d.checkTimeFlags()
 }

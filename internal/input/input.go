@@ -28,11 +28,11 @@ import (
 type Options struct {
 	// Format is that of every file. If empty, it is detected for each.
 	Format Format
-	// Table is the schema that the rows are for. If empty, all types are inferred.
+	// Table is the schema that the rows are for. If empty, all types are inferred, as are those that are VOID.
 	Table schema.Schema
 	// NewColumns allows columns and struct fields that Table lacks.
 	NewColumns bool
-	// Widens lets a new value make an integer column of Table a BIGINT.
+	// Widens lets the types of Table widen to those of the input.
 	Widens bool
 	// TextTypes gives types to some of those columns, where only text has them.
 	TextTypes schema.Schema
@@ -49,6 +49,8 @@ type Options struct {
 	Places *Places
 	// MayBeNone makes a directory or pattern without files no error for Expand.
 	MayBeNone bool
+	// SurveysAll makes Load settle the columns on all of the text, so that it never starts again.
+	SurveysAll bool
 	// ChunkBytes, if not 0, is about how much text is parsed at a time.
 	ChunkBytes int
 	// Stdin is what the path "-" reads.
@@ -107,7 +109,7 @@ func Load(ctx context.Context, paths []string, opts Options, consume func(*Reade
 		return err
 	}
 	defer r.Close()
-	if err = r.start(opts, false); err != nil {
+	if err = r.start(opts, opts.SurveysAll); err != nil {
 		return err
 	}
 	err = r.Blame(consume(r))
@@ -125,8 +127,7 @@ func Load(ctx context.Context, paths []string, opts Options, consume func(*Reade
 	return r.Blame(consume(r))
 }
 
-// Open is Load for a caller that cannot start again, at the cost of a pass over the
-// text. The caller closes the Reader.
+// Open is Load with SurveysAll, for a caller that closes the Reader itself.
 func Open(ctx context.Context, paths []string, opts Options) (*Reader, error) {
 	r, err := newReader(ctx, paths, opts)
 	if err == nil {

@@ -223,10 +223,10 @@ func TestErrorsGiveThePlaceAndTheValue(t *testing.T) {
 		{`{"id":1,"s":{"a":[1,true]}}`, `f0, line 1: column "s": field "a": element 2: "true" is not a valid INT`},
 		{"\x00\x01\x02", "f0: it is not CSV"},
 		{stream + stream, "f0: more data follows"},
-		{encode(t, output.Parquet, "id STRING", `{"id":"1"}`), `f0: column "id" is STRING here, but INT in the table`},
-		{encode(t, output.Parquet, "id DOUBLE", `{"id":1}{"id":1.9}`), `f0: row 2: column "id": "1.9" is not a valid INT`},
+		{encode(t, output.Parquet, "id DATE", `{"id":"2024-01-01"}`), `f0: column "id" is DATE here, but INT in the table`},
+		{encode(t, output.Parquet, "id DOUBLE", `{"id":1}{"id":1.9}`), `f0: row 2: column "id": the value 1.9 does not fit INT`},
 		{encode(t, output.Parquet, "id INT", `{"id":1}{}`), `f0: row 2: column "id": the value is null`},
-		{encode(t, output.Arrow, "f INT", `{"f":16777217}`), `f0: row 1: column "f": "16777217" is not a valid FLOAT`},
+		{encode(t, output.Arrow, "f INT", `{"f":16777217}`), `f0: row 1: column "f": the value 16777217 does not fit FLOAT`},
 	} {
 		if _, _, err := read(t, input.Options{Table: table}, test.content); err == nil || !strings.HasPrefix(err.Error(), test.want) {
 			t.Errorf("%.40q:\n got %v\nwant %s", test.content, err, test.want)

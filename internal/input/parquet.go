@@ -34,7 +34,7 @@ func openParquet(ctx context.Context, s *source) (*typedFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	file.ExactTimes = true
+	file.ExactTimes = !s.dialect.TruncateTimes
 	columns, err := file.Schema()
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func openParquet(ctx context.Context, s *source) (*typedFile, error) {
 	var group int
 	var rowsLeft int64
 	fitting := int64(firstBatchRows)
-	return &typedFile{columns: columns, next: readAhead(s.reuseMemory, func(lease *parquetio.Lease) (arrays []arrow.Array, rows int, err error) {
+	return &typedFile{columns: columns, meanings: file.Meanings(), pandas: file.Pandas(), next: readAhead(s.reuseMemory, func(lease *parquetio.Lease) (arrays []arrow.Array, rows int, err error) {
 		for ; rowsLeft == 0; group++ {
 			if reader != nil {
 				reader.Close()

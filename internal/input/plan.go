@@ -63,7 +63,7 @@ func (p *planner) plan(ctx context.Context, sources []*source) error {
 	}
 	for i, column := range p.columns {
 		for _, typed := range p.typed[i] {
-			if !convertible(typed.typ, column.Type) {
+			if !agrees(typed.typ, column.Type, p.shapes[i].declared) {
 				return typed.source.blame(p.mismatch(column, typed.typ))
 			}
 		}
@@ -273,7 +273,7 @@ func (p *planner) column(i int) schema.Field {
 	if j := p.tableAt.lookUp(name); j >= 0 && (len(typed) == 0 || p.opts.TextTypes.Index(name) < 0) {
 		column := p.opts.Table[j]
 		column.Nullable, column.Metadata = column.Nullable || fillsItself(column), nil
-		if column.Type = text.infer(in); !p.opts.NewColumns {
+		if column.Type = p.opts.taking(text.infer(in), typeOfAll(typed)); !p.opts.NewColumns {
 			return column
 		}
 		for _, other := range typed {
@@ -281,10 +281,7 @@ func (p *planner) column(i int) schema.Field {
 		}
 		return column
 	}
-	t := schema.Type{Kind: schema.Void}
-	for _, other := range typed {
-		t = wider(withFieldsOf(t, other.typ), other.typ)
-	}
+	t := typeOfAll(typed)
 	switch {
 	case t.Kind == schema.Void && slices.ContainsFunc(p.sources, func(s *source) bool { return s.holdsOnlyText(name) }):
 		t = schema.Type{Kind: schema.String}

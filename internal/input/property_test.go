@@ -115,7 +115,7 @@ func TestWhatWeExportLoadsBack(t *testing.T) {
 			for _, column := range table {
 				value := pick(r, words...)
 				if column.Type.String() == "INT" {
-					value = pick(r, "null", "1", "2")
+					value = pick(r, "null", "3", "5")
 				}
 				members = append(members, fmt.Sprintf("%q:%s", column.Name, value))
 			}

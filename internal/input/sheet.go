@@ -55,6 +55,7 @@ func (s *source) readSheet(archive *zip.Reader, content io.Reader) error {
 	}
 	d := s.dialect.Dialect
 	d.Encoding, d.Delimiter, d.NoQuotes, d.KeepGuards = "utf-8", ",", false, true
+	d.Escape, d.QuotedNewlines = "double", true
 	if d.DecimalMark == "" && (speller.isOurs || !s.sheet.hasGroupedText) {
 		d.DecimalMark = "point"
 	}

@@ -43,7 +43,7 @@ func (s *Stream) nextChunk() (_ *Chunk, err error) {
 	if v.table, err = s.opts.Target.Schema(); err != nil {
 		return nil, err
 	}
-	infers := s.opts.NewColumns || len(v.table) == 0
+	infers := s.opts.NewColumns || len(v.table) == 0 || slices.ContainsFunc(v.table, func(f schema.Field) bool { return hasVoid(f.Type) })
 	if infers {
 		v.table = meta.Merge(v.table, s.inferred)
 	}

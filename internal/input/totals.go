@@ -51,16 +51,19 @@ func sum[T int8 | int16 | int32 | int64 | float32 | float64](numbers []T) (total
 // totals follows the rows of delimited text, to know a last row that adds up the others.
 type totals struct {
 	sums []float64
-	rows int
-	last *parsed
+	// values counts those of each column that are not null.
+	values []int
+	rows   int
+	last   *parsed
 }
 
 func (t *totals) add(p *parsed) {
 	if t.sums == nil {
-		t.sums = make([]float64, len(p.sums))
+		t.sums, t.values = make([]float64, len(p.sums)), make([]int, len(p.sums))
 	}
 	for i, sum := range p.sums {
 		t.sums[i] += sum
+		t.values[i] += len(p.starts) - p.batch.Column(i).NullN()
 	}
 	if t.rows += len(p.starts); len(p.starts) > 0 {
 		t.last = p
@@ -70,14 +73,14 @@ func (t *totals) add(p *parsed) {
 // check takes a labelled row for a total unless its numbers speak against that, and a bare one only if they all speak for it.
 func (t *totals) check() error {
 	p := t.last
-	if p == nil || t.rows < 2 || !p.footer.Labelled && (!p.footer.Bare || t.rows < 3) {
+	if p == nil || t.rows < 2 || !p.footer.Labelled && !p.footer.Bare {
 		return nil
 	}
 	last := len(p.starts) - 1
 	own, numbers, matches := sumsOf(p.parser.columns, sliceAll(p.batch.Columns(), last, last+1)), 0, 0
 	for i, v := range own {
 		// The rows may have been rounded to cents after they were added up.
-		if v != 0 && math.Abs(t.sums[i]-2*v) <= 1e-6*math.Abs(v)+min(0.005*float64(t.rows), math.Abs(v)/100) {
+		if v != 0 && (p.footer.Labelled || t.values[i] > 2) && math.Abs(t.sums[i]-2*v) <= 1e-6*math.Abs(v)+min(0.005*float64(t.rows), math.Abs(v)/100) {
 			matches++
 		}
 		if v != 0 {

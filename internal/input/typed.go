@@ -9,24 +9,33 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/absent"
+	"github.com/delta/delta/internal/meaning"
 	"github.com/delta/delta/internal/values"
 )
 
 // typedFile is a file that has a schema of its own.
 type typedFile struct {
 	columns schema.Schema
+	// meanings and pandas are what the writer has said besides, until interpret applies it.
+	meanings meaning.Leaves
+	pandas   meaning.Pandas
 	// next returns a canonical array for each column, or no rows at the end.
 	next func() (arrays []arrow.Array, rows int, err error)
 }
 
-func openTyped(ctx context.Context, s *source) (*typedFile, error) {
-	if s.format == deltaTable {
-		return openTable(ctx, s)
+func openTyped(ctx context.Context, s *source) (stored *typedFile, err error) {
+	switch s.format {
+	case deltaTable:
+		stored, err = openTable(ctx, s)
+	case Parquet:
+		stored, err = openParquet(ctx, s)
+	default:
+		stored, err = openArrow(s)
 	}
-	if s.format == Parquet {
-		return openParquet(ctx, s)
+	if err != nil {
+		return nil, err
 	}
-	return openArrow(s)
+	return interpret(stored, s.opts.Table, &s.dialect.Dialect)
 }
 
 // typedBatches gives the rows of file the columns and types of the whole input.

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/casts"
+	"github.com/delta/delta/internal/env"
 	"github.com/delta/delta/internal/features"
 	"github.com/delta/delta/internal/property"
 )
@@ -126,11 +128,14 @@ func Widen(field *schema.Field, within []string, place *schema.Type, to schema.T
 	field.Metadata, *place = field.With(TypeChangesKey, changes).Metadata, to
 }
 
-// MergeSchema adds the columns that only the input has. If the table enables type
-// widening, it also widens those for which the input has a wider type of the same family.
-func (d *Draft) MergeSchema(input schema.Schema) {
-	d.Schema = Merge(d.Schema, input)
-	if d.base != nil && d.base.WidensTypes() {
+// evolve takes in some input. It always settles open types. To merge schemas it also adds
+// the columns that only the input has, and widens types if the table enables that.
+func (d *Draft) evolve(input schema.Schema, mergeSchema bool) {
+	if d.settle(input); !mergeSchema {
+		return
+	}
+	d.Schema = mergeWith(d.Schema, input, WithStandIns)
+	if d.base.WidensTypes() {
 		d.Schema = d.Schema.Clone()
 		d.widenFields(nil, d.Schema, input)
 	}
@@ -141,11 +146,26 @@ func (t *Table) WidensTypes() bool {
 	return t.Properties.Bool(property.TypeWidening) && t.Has(features.TypeWidening)
 }
 
-// Merged returns the columns that MergeSchema would leave.
-func (t *Table) Merged(input schema.Schema) schema.Schema {
-	d := Draft{Schema: t.Schema, Properties: t.Properties, base: t}
-	d.MergeSchema(input)
-	return d.Schema
+// Evolves reports whether a write of some input changes the definition.
+func (t *Table) Evolves(input schema.Schema, mergeSchema bool) bool {
+	d := Draft{Schema: t.Schema, Properties: t.Properties, PartitionBy: t.Metadata.PartitionColumns, base: t}
+	d.evolve(input, mergeSchema)
+	return !SameTypes(d.Schema, t.Schema) || countOpen(d.Schema) != countOpen(t.Schema)
+}
+
+// Evolved returns the definition that a write of some input leaves.
+func (t *Table) Evolved(input schema.Schema, mergeSchema bool, surroundings *env.Env) (*Table, error) {
+	if !t.Evolves(input, mergeSchema) {
+		return t, nil
+	}
+	d := t.Draft()
+	d.evolve(input, mergeSchema)
+	return d.Finish(surroundings)
+}
+
+// SameTypes reports whether two lists of columns have the same names and types.
+func SameTypes(a, b schema.Schema) bool {
+	return schema.Type{Kind: schema.Struct, Fields: a}.Equal(schema.Type{Kind: schema.Struct, Fields: b})
 }
 
 func (d *Draft) widenFields(parent []string, fields, input schema.Schema) {
@@ -169,13 +189,9 @@ func (d *Draft) widenType(path []string, field *schema.Field, within []string, p
 	case place.Kind == schema.Map && given.Kind == schema.Map:
 		into("key", place.Key, *given.Key)
 		into("value", place.Elem, *given.Elem)
-	case d.widensOnWrite(*place, given) && !IsComputed(*field) && d.RuleUsing(slices.Concat(path, within)) == "":
-		Widen(field, within, place, given)
+	case !IsComputed(*field) && d.RuleUsing(slices.Concat(path, within)) == "":
+		if to := casts.Evolved(*place, given); !to.Equal(*place) && (d.base.IcebergCompat() == 0 || icebergWidens(*place, to)) {
+			Widen(field, within, place, to)
+		}
 	}
-}
-
-// widensOnWrite keeps a stray fraction in the input from making an integer column inexact.
-func (d *Draft) widensOnWrite(from, to schema.Type) bool {
-	sameFamily := from.Kind > schema.Long || to.Kind <= schema.Long
-	return Widens(from, to) && !from.Equal(to) && sameFamily && (d.base.IcebergCompat() == 0 || icebergWidens(from, to))
 }

@@ -135,12 +135,17 @@ func MapFields(columns schema.Schema, change func(schema.Field) schema.Field) sc
 // Merge returns a table's columns plus those that only the input has, at every
 // depth. What is added is nullable, as the existing rows lack it.
 func Merge(table, input schema.Schema) schema.Schema {
+	return mergeWith(table, input, func(added schema.Schema) schema.Schema { return added })
+}
+
+// mergeWith is Merge with a change to the fields that it adds.
+func mergeWith(table, input schema.Schema, adapt func(schema.Schema) schema.Schema) schema.Schema {
 	merged := slices.Clone(table)
 	for _, field := range input {
 		if position := table.Index(field.Name); position >= 0 {
-			merged[position].Type = mergeType(merged[position].Type, field.Type)
+			merged[position].Type = mergeType(merged[position].Type, field.Type, adapt)
 		} else {
-			merged = append(merged, newcomer(field))
+			merged = append(merged, adapt(schema.Schema{newcomer(field)})...)
 		}
 	}
 	return merged
@@ -163,15 +168,15 @@ func Unmapped(columns schema.Schema) schema.Schema {
 	})
 }
 
-func mergeType(table, input schema.Type) schema.Type {
+func mergeType(table, input schema.Type, adapt func(schema.Schema) schema.Schema) schema.Type {
 	switch {
 	case table.Kind == schema.Void:
 		return newcomer(schema.Field{Type: input}).Type
 	case table.Kind != input.Kind:
 	case table.Kind == schema.Struct:
-		table.Fields = Merge(table.Fields, input.Fields)
+		table.Fields = mergeWith(table.Fields, input.Fields, adapt)
 	case table.Elem != nil:
-		table.Elem = new(mergeType(*table.Elem, *input.Elem))
+		table.Elem = new(mergeType(*table.Elem, *input.Elem, adapt))
 	}
 	return table
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/casts"
 	"github.com/delta/delta/internal/env"
 	"github.com/delta/delta/internal/property"
 )
@@ -123,7 +124,7 @@ func TestWidens(t *testing.T) {
 		{"INT", "BIGINT"}: true, {"BIGINT", "INT"}: false, {"INT", "DOUBLE"}: true, {"BIGINT", "DOUBLE"}: false,
 		{"DATE", "TIMESTAMP"}: false, {"INT", "DECIMAL(12,2)"}: true, {"DECIMAL(5,2)", "DECIMAL(5,3)"}: false,
 	} {
-		if Widens(must(schema.ParseType(pair[0])), must(schema.ParseType(pair[1]))) != want {
+		if casts.Widen.Allows(must(schema.ParseType(pair[0])), must(schema.ParseType(pair[1]))) != want {
 			t.Errorf("%v should be %t", pair, want)
 		}
 	}

@@ -47,7 +47,7 @@ func (s Sink) Rows(columns schema.Schema) (Rows, error) {
 	case XLSX:
 		return newXLSXRows(s, columns)
 	case Parquet:
-		return parquetio.NewWriter(w, columns, parquetio.WriterOptions{MarkVariants: true, Parallel: runtime.GOMAXPROCS(0)})
+		return parquetio.NewWriter(w, columns, parquetio.WriterOptions{MarkVariants: true, KeepVoids: true, Parallel: runtime.GOMAXPROCS(0)})
 	case Arrow:
 		fields := columns.Arrow()
 		return &arrowRows{schema: fields, stream: ipc.NewWriter(w, ipc.WithSchema(fields))}, nil

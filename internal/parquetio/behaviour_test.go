@@ -119,13 +119,17 @@ func TestWidening(t *testing.T) {
 
 func TestMismatchedTypesNameTheColumn(t *testing.T) {
 	for _, c := range [][2]string{
-		{"BIGINT", "INT"}, {"DOUBLE", "FLOAT"}, {"STRING", "INT"}, {"DECIMAL(9,2)", "DECIMAL(9,3)"}, {"INT", "ARRAY<INT>"},
+		{"BIGINT", "INT"}, {"DOUBLE", "FLOAT"}, {"DECIMAL(9,2)", "DECIMAL(9,3)"}, {"INT", "ARRAY<INT>"},
 		{"ARRAY<INT>", "STRUCT<list: INT>"}, {"MAP<INT, INT>", "INT"}, {"STRUCT<x: INT>", "VARIANT"},
 	} {
 		_, err := fileOf(t, "s STRUCT<a: "+c[0]+">", []any{nil}).Reader(0, columnsOf("s STRUCT<a: "+c[1]+">"))
 		wantError(t, err, `column "s.a"`)
 	}
-	_, err := readAll(fileOf(t, "a INT", []any{int64(300)}), columnsOf("a TINYINT"), 1)
+	_, err := fileOf(t, "s STRUCT<a: STRING>", []any{nil, []any{"1"}}).Reader(0, columnsOf("s STRUCT<a: INT>"))
+	wantError(t, err, `column "s.a"`)
+	// Text without a value has stood in for a type that was open.
+	wantRead(t, fileOf(t, "a ARRAY<STRING>", []any{nil, []any{nil}}), columnsOf("a ARRAY<INT>"), table{{nil, []any{nil}}})
+	_, err = readAll(fileOf(t, "a INT", []any{int64(300)}), columnsOf("a TINYINT"), 1)
 	wantError(t, err, "out of range")
 }
 

@@ -1,7 +1,6 @@
 package parquetio
 
 import (
-	"errors"
 	"fmt"
 	"math"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/casts"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -28,8 +28,6 @@ func isTimestampKind(k schema.Kind) bool { return k == schema.Timestamp || k == 
 
 func isBytesKind(k schema.Kind) bool { return k == schema.String || k == schema.Binary }
 
-var integerDigits = map[schema.Kind]int32{schema.Byte: 3, schema.Short: 5, schema.Integer: 10, schema.Long: 19}
-
 func conversionFor(leaf *node, want schema.Type) (conversion, error) {
 	stored, err := leaf.leafType()
 	if err != nil {
@@ -45,8 +43,7 @@ func conversionFor(leaf *node, want schema.Type) (conversion, error) {
 		}
 		return fromInt32[int32](want), nil
 	case to == schema.Decimal && (from == schema.Decimal || isIntegerKind(from)):
-		digits := stored.Precision - stored.Scale + integerDigits[from]
-		if want.Scale >= stored.Scale && want.Precision-want.Scale >= digits {
+		if want.Scale >= stored.Scale && casts.WholeDigits(want) >= casts.WholeDigits(stored) {
 			return toDecimal(leaf, want.Scale-stored.Scale), nil
 		}
 	case isTimestampKind(from) && isTimestampKind(to):
@@ -138,7 +135,7 @@ func wholeMicros(convert conversion) conversion {
 	return func(from *vector, room int) ([]byte, error) {
 		for i := range from.count {
 			if int64(le.Uint64(from.value(i)))%1000 != 0 {
-				return nil, errors.New("a timestamp has nanoseconds, and a table keeps only microseconds: round it first")
+				return nil, values.ErrNanoseconds
 			}
 		}
 		return convert(from, room)

@@ -116,7 +116,7 @@ func (f *File) NumRowGroups() int { return len(f.groups) }
 // GroupRows returns the number of rows in a row group.
 func (f *File) GroupRows(g int) int64 { return f.groups[g].rows }
 
-// Schema returns the file's own columns, in the types that hold their values.
+// Schema returns the file's own columns, in the types that hold their values. See also Meanings.
 func (f *File) Schema() (schema.Schema, error) { return fieldsOf(f.root, nil) }
 
 func (f *File) checkGroup(group int) error {

@@ -12,7 +12,7 @@ type element struct {
 }
 
 func decodeFooter(data []byte) (*footer, error) {
-	f := &footer{}
+	f := &footer{metadata: map[string][]byte{}}
 	var elements []element
 	r := &thriftReader{rest: data, wire: wireStruct}
 	r.fields(func(id int) {
@@ -24,7 +24,11 @@ func decodeFooter(data []byte) (*footer, error) {
 		case 4:
 			r.list(func() { f.groups = append(f.groups, decodeRowGroup(r, len(elements))) })
 		case 5:
-			r.list(func() { f.julian.note(decodeKeyValue(r)) })
+			r.list(func() {
+				key, value := decodeKeyValue(r)
+				f.metadata[string(key)] = value
+				f.julian.note(key, value)
+			})
 		case 6:
 			f.createdBy = string(r.binary())
 		case 7:

@@ -164,6 +164,7 @@ type footer struct {
 	groups    []rowGroup
 	createdBy string
 	julian    julianColumns
+	metadata  map[string][]byte
 	// ordered says which columns have bounds in the order of their type.
 	ordered []bool
 }

@@ -1,7 +1,6 @@
 package parquetio
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/delta/delta/actions/schema"
@@ -89,9 +88,6 @@ func (s shape) deltaType(path []string) (schema.Type, error) {
 		return schema.Type{Kind: schema.Struct, Fields: fields}, err
 	}
 	t, err := s.leafType()
-	if s.annotation == asTime {
-		err = errors.New("a table has no type for a time of day")
-	}
 	if err != nil {
 		return t, inColumn(path, err)
 	}
@@ -108,7 +104,7 @@ func (n *node) leafType() (schema.Type, error) {
 			return t, fmt.Errorf("the file's %s is not a decimal that a table can hold", t)
 		}
 		return t, nil
-	case n.annotation == asTimestamp && (n.unit < millis || n.unit > nanos):
+	case (n.annotation == asTimestamp || n.annotation == asTime) && (n.unit < millis || n.unit > nanos):
 		return schema.Type{}, fmt.Errorf("time unit number %d is not supported", n.unit)
 	case n.physical == typeInt64 && n.unsigned:
 		return schema.Type{Kind: schema.Decimal, Precision: 20}, nil

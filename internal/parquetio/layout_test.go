@@ -9,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
+	"github.com/delta/delta/internal/meaning"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -150,6 +151,9 @@ func TestVariants(t *testing.T) {
 
 func TestATimeOfDayIsNoInteger(t *testing.T) {
 	leaf := &node{name: "a", physical: typeInt64, logicalType: logicalType{annotation: asTime, unit: micros}}
-	_, err := handMade(t, leaf, nil, []uint8{0}, make([]byte, 8)).Schema()
-	wantError(t, err, "time of day")
+	f := handMade(t, leaf, nil, []uint8{0}, make([]byte, 8))
+	f.root.children[0].unit = micros // the writer has no use for it
+	if got := f.Meanings().At([]string{"a"}); got.Kind != meaning.TimeOfDay || got.Unit != time.Microsecond {
+		t.Errorf("got %+v", got)
+	}
 }

@@ -51,7 +51,7 @@ func (at position) child(n *node, name string) position {
 
 func (p *planner) plan(at position, t schema.Type) (*field, error) {
 	f := &field{typ: t, arrow: t.Arrow(), path: at.path, slotDef: at.slotDef}
-	if at.node == nil || t.Kind == schema.Void || at.annotation == asNull && !at.isBareList() {
+	if at.node == nil || t.Kind == schema.Void || !at.isBareList() && (at.annotation == asNull || p.standsIn(at.node, t)) {
 		return f, nil
 	}
 	if f.def, f.rep = at.def, at.rep; at.isBareList() {
@@ -70,6 +70,11 @@ func (p *planner) plan(at position, t schema.Type) (*field, error) {
 		f.column = p.columns[first]
 	}
 	return f, nil
+}
+
+// standsIn reports whether a leaf is text without any value, where the table has since taken another type.
+func (p *planner) standsIn(n *node, t schema.Type) bool {
+	return n.isLeaf() && n.annotation == asString && !isBytesKind(t.Kind) && p.chunks[n.column].nulls == p.chunks[n.column].values
 }
 
 func (p *planner) planParts(f *field, at position) (err error) {

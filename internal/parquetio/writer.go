@@ -38,6 +38,8 @@ type WriterOptions struct {
 	// MarkVariants annotates VARIANT columns, for a file that has no table to say what
 	// they are. Spark 4.0 cannot open such a file.
 	MarkVariants bool
+	// KeepVoids stores VOID columns, for such a file too.
+	KeepVoids bool
 	// Parallel is how many goroutines encode columns.
 	Parallel int
 }
@@ -89,7 +91,7 @@ func NewWriter(w io.Writer, columns schema.Schema, opts WriterOptions) (*Writer,
 		return nil, err
 	}
 	root := &node{name: "schema", physical: typeGroup}
-	builder := schemaBuilder{mapping: opts.Mapping, markVariants: opts.MarkVariants}
+	builder := schemaBuilder{mapping: opts.Mapping, markVariants: opts.MarkVariants, keepVoids: opts.KeepVoids}
 	if err := builder.addFields(place{parent: root}, columns); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ type step struct {
 type schemaBuilder struct {
 	mapping      Mapping
 	markVariants bool
+	keepVoids    bool
 	columns      []*columnWriter
 }
 
@@ -45,7 +46,7 @@ func isVoid(f schema.Field) bool { return f.Type.Kind == schema.Void }
 
 func (b *schemaBuilder) addFields(at place, fields schema.Schema) error {
 	// Parquet has no empty group, so voids stay where nothing else would.
-	dropVoids := slices.ContainsFunc(fields, func(f schema.Field) bool { return !isVoid(f) })
+	dropVoids := !b.keepVoids && slices.ContainsFunc(fields, func(f schema.Field) bool { return !isVoid(f) })
 	for i, f := range fields {
 		if dropVoids && isVoid(f) {
 			continue

@@ -68,12 +68,18 @@ func filled(stored arrow.Array, base *int64, offset func(row int) int64) arrow.A
 
 // Copy writes the rows of some files, in order, to new files that tx stages.
 func Copy(ctx context.Context, tx *commit.Txn, files []scan.File, options write.Options) (adds []*actions.Add, rows int64, err error) {
+	return copyAs(ctx, tx, files, options, tx.Table.Schema, nil)
+}
+
+// copyAs is Copy for files that are read as other columns, which convert turns into the table's. It may be nil.
+func copyAs(ctx context.Context, tx *commit.Txn, files []scan.File, options write.Options, stored schema.Schema, convert func([]arrow.Array) error,
+) (adds []*actions.Add, rows int64, err error) {
 	for _, file := range files {
 		if err := tx.CopyFrom(ctx, file.Add); err != nil {
 			return nil, 0, err
 		}
 	}
-	source, err := NewScan(tx, scan.Options{Columns: tx.Table.Schema})
+	source, err := NewScan(tx, scan.Options{Columns: stored})
 	if err != nil {
 		return nil, 0, err
 	}
@@ -81,6 +87,9 @@ func Copy(ctx context.Context, tx *commit.Txn, files []scan.File, options write.
 	writer := tx.NewWriter(ctx, options)
 	defer writer.Abort()
 	for batch, err := range source.Read(ctx, flow.Slice(files)) {
+		if err == nil && convert != nil {
+			err = convert(batch.Columns)
+		}
 		if err == nil {
 			err = writer.From(batch.File.Add)
 		}

@@ -1,6 +1,7 @@
 package values
 
 import (
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -9,6 +10,9 @@ import (
 
 // MicrosPerDay relates dates to timestamps.
 const MicrosPerDay = secondsPerDay * 1_000_000
+
+// ErrNanoseconds refuses a timestamp that is finer than a table's.
+var ErrNanoseconds = errors.New("a timestamp has nanoseconds, and a table keeps only microseconds")
 
 const secondsPerDay = 24 * 60 * 60
 

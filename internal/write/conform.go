@@ -2,6 +2,7 @@ package write
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -82,6 +83,18 @@ func (c *Conformer) checkColumn(column int) error {
 		return fault.New(fault.ErrConstraint, "column %s is NOT NULL, and the input lacks it", schema.QuoteName(field.Name))
 	}
 	return err
+}
+
+// StillOpen returns the positions of the columns that have a stand-in for their type,
+// and get only nulls. Files that leave them out stay valid whatever type they take.
+func (c *Conformer) StillOpen() (positions []int) {
+	for i, field := range c.table.Schema {
+		source := c.sources[i]
+		if meta.IsOpen(field) && field.Nullable && !slices.Contains(c.filled, i) && (source < 0 || c.input[source].Type.Kind == schema.Void) {
+			positions = append(positions, i)
+		}
+	}
+	return positions
 }
 
 // Fill returns the generation expression or default of a column, over the

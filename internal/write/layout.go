@@ -60,7 +60,30 @@ func newLayout(table *meta.Table, options Options) *layout {
 		l.parquet.RowGroupBytes = partitionBytes
 	}
 	l.statsPaths = table.StatsPaths(options.Clustering)
+	if len(options.Omitted) > 0 {
+		l.omit(options.Omitted)
+	}
 	return l
+}
+
+// omit leaves columns out of the files and their statistics, unless that would leave them none of their own.
+func (l *layout) omit(positions []int) {
+	isOwn := func(position int) bool {
+		return position < len(l.table.Schema) && l.table.Schema[position].Type.Kind != schema.Void && !slices.Contains(l.table.Partitions, position)
+	}
+	omitted := map[string]bool{}
+	for _, position := range positions {
+		if isOwn(position) {
+			omitted[l.table.Schema[position].Name] = true
+		}
+	}
+	isOmitted := func(position int) bool { return isOwn(position) && omitted[l.table.Schema[position].Name] }
+	if !slices.ContainsFunc(l.stored, func(position int) bool { return isOwn(position) && !isOmitted(position) }) {
+		return
+	}
+	l.stored = slices.DeleteFunc(l.stored, isOmitted)
+	l.columns = slices.DeleteFunc(l.columns, func(column schema.Field) bool { return omitted[column.Name] })
+	l.statsPaths = slices.DeleteFunc(slices.Clone(l.statsPaths), func(path []schema.Field) bool { return omitted[path[0].Name] })
 }
 
 func (l *layout) statistics(written *parquetio.Writer, rows int64) string {

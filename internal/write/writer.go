@@ -41,6 +41,8 @@ type Options struct {
 	Codec string
 	// Hidden are columns that follow the table's in each Write, and in the files.
 	Hidden schema.Schema
+	// Omitted lists columns that are null in every row, which the files may leave out.
+	Omitted []int
 	// Dir is a directory for the files, with a final slash.
 	Dir string
 	// Clustering columns get statistics whatever the table's settings say.

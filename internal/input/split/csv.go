@@ -152,10 +152,10 @@ func (s *csvSplitter) check(record Record) (repeats bool, err error) {
 		return false, ErrEncoding
 	case s.count < width || s.overflows:
 		return false, fmt.Errorf("the header names %d fields and this row has %d, split at %q; see --delimiter, --skip-lines and --skip-footer", width, s.count, s.Delimiter)
-	case s.joins && !d.layout.QuotedNewlines && s.mayBeRows(text):
+	case s.joins && !d.layout.QuotedNewlines && !s.isSignalled(record) && s.mayBeRows(text):
 		return false, fmt.Errorf("quotes make one row of %d lines, each of which could be a row: give --no-quotes if they are, or else --quoted-newlines", CountLines(text)+1)
 	}
-	if repeats, err = s.repeatsHeader(); repeats || err != nil || len(d.named) == len(s.cells) {
+	if repeats, err = s.repeatsHeader(record); repeats || err != nil || len(d.named) == len(s.cells) {
 		return repeats, err
 	}
 	for position, cell := range s.cells {
@@ -186,12 +186,12 @@ func (s *csvSplitter) mayBeRows(text []byte) bool {
 }
 
 // repeatsHeader finds the headers of files that have been joined. Quotes that the header lacks make a row of it.
-func (s *csvSplitter) repeatsHeader() (bool, error) {
+func (s *csvSplitter) repeatsHeader(record Record) (bool, error) {
 	d := s.dialect
 	if d.written == nil || len(d.named) == 0 {
 		return false, nil
 	}
-	if first := s.tape.Text(s.cells[d.named[0]]); first == "" || !d.startsName[first[0]] {
+	if first := s.tape.Text(s.cells[d.named[0]]); first == "" || !d.startsName[first[0]] || s.quoted > 0 && s.isSignalled(record) {
 		return false, nil
 	}
 	inOrder := true
@@ -200,7 +200,7 @@ func (s *csvSplitter) repeatsHeader() (bool, error) {
 		name := strings.TrimSpace(s.tape.Text(cell))
 		if unmarked, marked := strings.CutPrefix(name, "\ufeff"); marked {
 			name = strings.Trim(unmarked, `"`)
-		} else if cell.Kind == Quoted && !d.written.cells[position].quoted {
+		} else if quoted := d.written.cells[position].quoted; quoted != (cell.Kind == Quoted) && (!quoted || LooksLikeValue(name)) {
 			return false, nil
 		}
 		if !strings.EqualFold(name, strings.TrimSpace(d.Header[i])) {

@@ -54,7 +54,7 @@ func read(sample Chunk, x syntax, layout Layout) reading {
 			if l.cells = append(l.cells, w); !w.isBlank() {
 				l.filled++
 			}
-			if layout.isColumn(strings.TrimSpace(w.text)) || layout.isColumn(w.text) {
+			if layout.isColumn(strings.TrimSpace(w.text)) || layout.isColumn(w.text) || w.looksGuarded() && layout.isColumn(w.text[1:]) {
 				l.known++
 			}
 		}

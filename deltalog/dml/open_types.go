@@ -1,0 +1,47 @@
+package dml
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/rewrite"
+)
+
+// errSettled is not a failure: the operation starts again, on the new definition.
+var errSettled = errors.New("the table's open types have been settled")
+
+// evolve gives the transaction the definition that some input leads to. If that has
+// a type for a stand-in, it first commits just that, as the operation reads the table's
+// files by it. Ready is called before such a commit, and may refuse it.
+func evolve(ctx context.Context, tx *commit.Txn, input schema.Schema, mergeSchema bool, ready func() error) (err error) {
+	if tx.Table, err = tx.Table.Evolved(input, false, tx.Read.Log.Env); err != nil {
+		return err
+	}
+	if !meta.SameTypes(tx.Table.Schema, tx.Read.Schema) {
+		defer tx.Discard(ctx)
+		tx.Once, tx.Operation = nil, "CHANGE COLUMN"
+		if err = ready(); err == nil {
+			err = rewrite.Settle(ctx, tx)
+		}
+		if err == nil {
+			_, err = tx.Commit(ctx)
+		}
+		return cmp.Or(err, errSettled)
+	}
+	tx.Table, err = tx.Table.Evolved(input, mergeSchema, tx.Read.Log.Env)
+	return err
+}
+
+// closeOpenTypes makes a stand-in the real type at a path that SQL is about to store text in.
+func closeOpenTypes(tx *commit.Txn, path []schema.Field) (err error) {
+	if meta.AnyField(path[len(path)-1:], meta.IsOpen) {
+		draft := tx.Table.Draft()
+		draft.Close(schema.Schema(path).Names())
+		tx.Table, err = draft.Finish(tx.Read.Log.Env)
+	}
+	return err
+}
