@@ -17,7 +17,8 @@ type word struct {
 	quoted bool
 }
 
-func (w word) isBlank() bool { return strings.TrimSpace(w.text) == "" }
+func (w word) folded() string { return strings.ToLower(strings.TrimSpace(w.text)) }
+func (w word) isBlank() bool  { return strings.TrimSpace(w.text) == "" }
 
 // sampleLine is a line that is not blank.
 type sampleLine struct {

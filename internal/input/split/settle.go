@@ -252,8 +252,12 @@ func (r reading) mayHaveGuards() bool {
 	if r.Delimiter != ',' || header.endsInCR || slices.ContainsFunc(header.cells, word.isQuotedForNothing) {
 		return false
 	}
+	names := map[string]bool{"": true}
+	for _, name := range header.cells {
+		names[name.folded()] = true
+	}
 	return !slices.ContainsFunc(r.rows(), func(line sampleLine) bool {
-		hasReason := r.isHeaderAgain(line) || slices.ContainsFunc(line.cells, func(w word) bool {
+		hasReason := !slices.ContainsFunc(line.cells, func(w word) bool { return !names[w.folded()] }) || slices.ContainsFunc(line.cells, func(w word) bool {
 			return w.looksGuarded() || IsTotal(w.text) || strings.Contains(w.text, "\n")
 		})
 		return !hasReason && slices.ContainsFunc(line.cells, func(w word) bool { return w.quoted && !needsQuotes(w.text) })
