@@ -69,7 +69,7 @@ func newGatherer(noun string, fields schema.Schema) *gatherer {
 }
 
 // step returns how many objects may be gathered at a time.
-func (g *gatherer) step() int { return 1<<16/(len(g.index.names)+1) + 1 }
+func (g *gatherer) step() int { return max(1<<16/(len(g.index.names)+1), 32) }
 
 func (g *gatherer) start(rows int) {
 	g.cells, g.rows = slices.Grow(g.cells[:0], rows*len(g.index.names))[:rows*len(g.index.names)], rows

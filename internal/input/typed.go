@@ -10,6 +10,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/meaning"
+	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -40,7 +41,7 @@ func openTyped(ctx context.Context, s *source) (stored *typedFile, err error) {
 
 // typedBatches gives the rows of file the columns and types of the whole input.
 func typedBatches(file *typedFile, columns schema.Schema, result *arrow.Schema, marksAbsent bool) nextBatch {
-	firstRow := 1
+	firstRow, positions := 1, meta.Positions(columns, file.columns)
 	return func() (arrow.RecordBatch, error) {
 		arrays, rows, err := file.next()
 		if err != nil || rows == 0 {
@@ -48,7 +49,7 @@ func typedBatches(file *typedFile, columns schema.Schema, result *arrow.Schema, 
 		}
 		fitted := make([]arrow.Array, len(columns))
 		for i, column := range columns {
-			if j := file.columns.Index(column.Name); j >= 0 {
+			if j := positions[i]; j >= 0 {
 				var row int
 				if fitted[i], row, err = fit(arrays[j], file.columns[j].Type, column); err != nil {
 					return nil, fmt.Errorf("row %d: column %q: %w", firstRow+row, column.Name, err)

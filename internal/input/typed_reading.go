@@ -12,6 +12,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/meaning"
+	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -41,11 +42,15 @@ func interpret(stored *typedFile, table schema.Schema, d *Dialect) (*typedFile, 
 	var columns schema.Schema
 	var positions []int
 	var readings []reading
+	inTable := meta.Positions(stored.columns, table)
 	for i, column := range stored.columns {
-		if stored.pandas.IsRowNumber(column) && table.Index(column.Name) < 0 && len(stored.columns) > 1 {
+		if stored.pandas.IsRowNumber(column) && inTable[i] < 0 && len(stored.columns) > 1 {
 			continue
 		}
-		target := memberType(schema.Type{Fields: table}, column.Name)
+		var target schema.Type
+		if inTable[i] >= 0 {
+			target = table[inTable[i]].Type
+		}
 		r, err := interpreter{d, stored.meanings}.reading([]string{column.Name}, column.Type, target)
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", column.Name, err)

@@ -141,8 +141,8 @@ func Merge(table, input schema.Schema) schema.Schema {
 // mergeWith is Merge with a change to the fields that it adds.
 func mergeWith(table, input schema.Schema, adapt func(schema.Schema) schema.Schema) schema.Schema {
 	merged := slices.Clone(table)
-	for _, field := range input {
-		if position := table.Index(field.Name); position >= 0 {
+	for i, position := range Positions(input, table) {
+		if field := input[i]; position >= 0 {
 			merged[position].Type = mergeType(merged[position].Type, field.Type, adapt)
 		} else {
 			merged = append(merged, adapt(schema.Schema{newcomer(field)})...)
@@ -187,4 +187,22 @@ func Nullable(columns schema.Schema) schema.Schema {
 		field.Nullable = true
 		return field
 	})
+}
+
+// Positions returns, for each of some fields, its position among others or -1. Its cost is linear.
+func Positions(fields, among schema.Schema) []int {
+	const few = 32
+	positions, byName := make([]int, len(fields)), map[string]int{}
+	for i := 0; i < len(among) && len(among) > few; i++ {
+		byName[strings.ToLower(among[i].Name)] = i
+	}
+	for i, field := range fields {
+		var found bool
+		if len(among) <= few {
+			positions[i] = among.Index(field.Name)
+		} else if positions[i], found = byName[strings.ToLower(field.Name)]; !found {
+			positions[i] = -1
+		}
+	}
+	return positions
 }

@@ -152,7 +152,7 @@ func (t *Table) PhysicalPath(path []schema.Field) []string {
 
 // IsPartition reports whether a top-level column is a partition column.
 func (t *Table) IsPartition(name string) bool {
-	return slices.Contains(t.Partitions, t.Schema.Index(name))
+	return slices.ContainsFunc(t.Partitions, func(i int) bool { return strings.EqualFold(t.Schema[i].Name, name) })
 }
 
 // PartitionValue returns the value of a partition column in a file's action.

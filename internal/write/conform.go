@@ -40,19 +40,16 @@ func NewConformer(table *meta.Table, input schema.Schema, identities *Identities
 	if err := input.Validate(); err != nil {
 		return nil, fmt.Errorf("the input's schema: %w", err)
 	}
-	for _, field := range input {
-		if table.Schema.Index(field.Name) < 0 {
-			return nil, fmt.Errorf("the input does not fit: %w (merge the schemas to add it)", meta.NoColumn([]string{field.Name}, table.Schema))
-		}
+	if i := slices.Index(meta.Positions(input, table.Schema), -1); i >= 0 {
+		return nil, fmt.Errorf("the input does not fit: %w (merge the schemas to add it)", meta.NoColumn([]string{input[i].Name}, table.Schema))
 	}
 	checker, err := NewChecker(table)
 	if err != nil {
 		return nil, err
 	}
-	c := &Conformer{table: table, input: input, bits: absent.Bits(input, 0), checker: checker, identities: identities}
+	c := &Conformer{table: table, input: input, sources: meta.Positions(table.Schema, input), bits: absent.Bits(input, 0), checker: checker, identities: identities}
 	var generated []int
 	for i, field := range table.Schema {
-		c.sources = append(c.sources, input.Index(field.Name))
 		c.fills = append(c.fills, sync.OnceValues(func() (*expr.Bound, error) { return Fill(table, field, now) }))
 		if err := c.checkColumn(i); err != nil {
 			return nil, err
