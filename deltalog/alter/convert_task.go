@@ -39,6 +39,9 @@ func (t conversionTask) run(ctx context.Context, store logstore.Store, opts *Con
 		if len(columns) > 1 {
 			columns = slices.DeleteFunc(columns, file.Pandas().IsRowNumber)
 		}
+		if index, found := file.Pandas().NamedRange(); found && columns.Index(index.Name) < 0 {
+			return done, fmt.Errorf("%s: pandas has not stored its index %q in the file: append the files, which adds it", planned.Name, index.Name)
+		}
 		if hasNanos, err := checkTimes(file, columns, opts.TruncateTimes); err != nil {
 			return done, fmt.Errorf("%s: %w", planned.Name, err)
 		} else if hasNanos {

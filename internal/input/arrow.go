@@ -66,7 +66,7 @@ func newIPCReader(s *source) (ipcReader, error) {
 			return &wholeStream{reader, stream}, err
 		}
 	}
-	file, err := s.seekable()
+	file, err := s.seekableFile("ARROW1")
 	if err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ type columnPlan struct {
 }
 
 func planColumn(t schema.Type, nullable bool, s *shape, d *dialect, bit int) columnPlan {
-	p := columnPlan{typ: t, nullable: nullable, inferred: !s.isDeclared(), words: allWords, spelling: spelling{d, point}, bit: bit}
+	p := columnPlan{typ: t, nullable: nullable, inferred: !s.isDeclared(), words: allWords, spelling: spelling{dialect: d, settled: point}, bit: bit}
 	if p.settled = !p.inferred || s.isText(); p.inferred {
 		p.words = s.words
 	}

@@ -94,18 +94,18 @@ func (e *evidence) note(m meanings) (shown conventions, unclear bool) {
 	if shown, unclear = m.shows(); unclear {
 		e.unclear |= shown
 	} else {
-		e.show(shown)
+		e.keepFirst(shown)
+		e.shown |= shown
 	}
 	return shown, unclear
 }
 
-func (e *evidence) show(shown conventions) {
+func (e *evidence) keepFirst(shown conventions) {
 	for _, kind := range [...]conventions{marks, orders} {
 		if e.first&kind == 0 {
 			e.first |= shown & kind
 		}
 	}
-	e.shown |= shown
 }
 
 func (e *evidence) observeNumber(r *rules, text string) bool {
@@ -168,7 +168,7 @@ func (e *evidence) merge(later *evidence) {
 }
 
 func (e *evidence) mergeConventions(later *evidence) {
-	e.show(later.first)
+	e.keepFirst(later.first)
 	e.shown, e.unclear, e.nullWords = e.shown|later.shown, e.unclear|later.unclear, e.nullWords|later.nullWords
 	e.hasUnclearComma = e.hasUnclearComma || later.hasUnclearComma
 	e.weak, e.fractions, e.dottedDates = e.weak || later.weak, e.fractions || later.fractions, e.dottedDates || later.dottedDates

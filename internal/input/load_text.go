@@ -92,7 +92,7 @@ func (l *textLoad) cut(cutter *split.Cutter, r *rules) iter.Seq2[chunkJob, error
 
 func (l *textLoad) parse(job chunkJob) *parsed {
 	p := l.parser.Load().parse(job.chunk, job.own)
-	if p.parser.csv != nil && p.parser.dialect.SkipFooter == nil {
+	if p.parser.csv != nil && p.parser.dialect.looksForTotals() {
 		p.sums = sumsOf(p.parser.columns, p.batch.Columns())
 	}
 	return p

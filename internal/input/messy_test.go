@@ -177,7 +177,7 @@ func TestDoubtIsAnErrorThatNamesItsFlag(t *testing.T) {
 		{"a STRING, b STRING, n INT", "Ann,Rome,30\nBo,Oslo,7\n", "--header", input.Dialect{Header: []string{"a", "b", "n"}}, `{"a":"Ann","b":"Rome","n":30}{"a":"Bo","b":"Oslo","n":7}`},
 		{"a STRING, b STRING", "Report,2025\na,b\nAl,Rome\n", "--skip-lines", input.Dialect{SkipLines: new(1)}, `{"a":"Al","b":"Rome"}`},
 		{"id INT, v STRING", "7,x\n8,y\nid,v\n9,z\n", "--skip-lines", input.Dialect{SkipLines: new(2)}, `{"id":9,"v":"z"}`},
-		{"s STRING, n INT", "s,n\na,10\nb,20\nTotal,30\n\n", "line 4: the last line looks like a total", input.Dialect{SkipFooter: new(1)}, `{"s":"a","n":10}{"s":"b","n":20}`},
+		{"s STRING, n INT", "s,n\na,10\nb,20\nTotal,30\n\n", "line 4: this line looks like a total", input.Dialect{SkipFooter: new(1)}, `{"s":"a","n":10}{"s":"b","n":20}`},
 		{"id INT, n INT", "id,n\n1,10\nGrand total:,10\n", "--skip-footer", input.Dialect{SkipFooter: new(1)}, `{"id":1,"n":10}`},
 		{"s STRING, n INT", "s,n\na,10\nSum,10\n", "--skip-footer 0", input.Dialect{SkipFooter: new(0)}, `{"s":"a","n":10}{"s":"Sum","n":10}`},
 		{"i INT, s STRING, n INT", "i,s,n\n1,\"big,5\n2,small,6\n3,12\",7\n", "line 2: quotes make one row of 3 lines", input.Dialect{NoQuotes: true},

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"os"
 
@@ -105,6 +106,23 @@ func (s *source) seekable() (*io.SectionReader, error) {
 	s.copy = &spool{}
 	_, err = io.Copy(s.copy, plain)
 	return s.copy.reader(), err
+}
+
+// seekableFile is seekable for a format that starts and ends with some magic. Files of one
+// size that have been joined would pass for the first, as the last one's footer fits that too.
+func (s *source) seekableFile(magic string) (*io.SectionReader, error) {
+	const mostJoined = 1000
+	data, err := s.seekable()
+	seam := make([]byte, 2*len(magic))
+	for files := int64(2); err == nil && files <= mostJoined && !s.isReadInRanges(); files++ {
+		if data.Size()%files != 0 {
+			continue
+		}
+		if n, _ := data.ReadAt(seam, data.Size()/files-int64(len(magic))); string(seam[:n]) == magic+magic {
+			err = errors.New("it is several files that have been joined: name them one by one")
+		}
+	}
+	return data, err
 }
 
 // isReadInRanges reports whether each read of what seekable has returned is a request.

@@ -14,7 +14,7 @@ import (
 )
 
 func openParquet(ctx context.Context, s *source) (*typedFile, error) {
-	data, err := s.seekable()
+	data, err := s.seekableFile("PAR1")
 	if err != nil {
 		return nil, err
 	}

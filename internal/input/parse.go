@@ -42,6 +42,7 @@ func (p *planner) newParser(v *survey, columns schema.Schema) *parser {
 		plan.outermost, plan.spelling.settled = true, v.dialect.given
 		if j := v.names.lookUp(column.Name); j >= 0 {
 			plan.spelling.settled, plan.nullWords = settled[j], v.columns[j].nullWords
+			plan.spelling.assumed = settled[j] &^ (v.columns[j].shown | v.dialect.given)
 		}
 		r.plans, r.positions = append(r.plans, plan), append(r.positions, header.lookUp(column.Name))
 	}
@@ -78,9 +79,9 @@ type parsed struct {
 	// news is a survey of the cells that were not clean.
 	news       *survey
 	firstBlank int
-	// footer is about the last row, and sums holds those of the columns of numbers.
-	footer split.Footer
-	sums   []float64
+	// footers are about the last rows, and sums holds those of the columns of numbers.
+	footers []split.Footer
+	sums    []float64
 }
 
 type recordFault struct {
@@ -151,8 +152,8 @@ func (b *batchBuilder) add(block *split.Block) {
 			b.addCells(&block.Tape, i, block.Columns[position], b.starts[first:])
 		}
 	}
-	if block.Rows > 0 {
-		b.footer = b.parser.csv.Footer(block, block.Rows-1)
+	for row := max(block.Rows-footerRows, 0); row < block.Rows && b.chunk.Last; row++ {
+		b.footers = append(b.footers[max(len(b.footers)-footerRows+1, 0):], b.parser.csv.Footer(block, row))
 	}
 }
 

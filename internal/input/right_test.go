@@ -2,6 +2,7 @@ package input_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,6 +11,10 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/input"
@@ -49,18 +54,21 @@ func TestOrdinaryTextLoads(t *testing.T) {
 
 func TestWhatMayBeMisreadIsRefused(t *testing.T) {
 	for text, word := range map[string]string{
-		"Report,Q1\nname,amount\nAnn,5\nBo,6\n":    "--skip-lines 1",
-		"ann@example.com,Rome\nbo@example.com,Ulm": "--header",
-		"a,b\n1,x\nb,a\ny,2\n":                     "another order",
-		"s\nx\ns\ny\n":                             "the header again",
-		"s,n\na,1\nb,2.5\n,3.5\n":                  "--skip-footer",
-		"s,n\na,$1\nb,$2\nTOTAL,$3\n":              "--skip-footer",
-		"a,b\n03/14/2025,03/04/2025\n":             "--date-order",
-		`{"a":{"0":1,"1":2}}`:                      `orient="records"`,
-		`{"a":{"x":1,"y":2},"b":{"x":3,"y":4}}`:    `orient="records"`,
-		`{"columns":["a"],"data":[[1],[2]]}`:       `orient="records"`,
-		`{"a":[1,2],"b":[3,4]}`:                    "--input-format jsonl",
-		`{"n":2,"data":[{"a":1},{"a":2}]}`:         "--rows-at data",
+		"Report,Q1\nname,amount\nAnn,5\nBo,6\n":       "--skip-lines 1",
+		"ann@example.com,Rome\nbo@example.com,Ulm":    "--header",
+		"a,b\n1,x\nb,a\ny,2\n":                        "another order",
+		"s\nx\ns\ny\n":                                "the header again",
+		"s,n\na,1\nb,2.5\n,3.5\n":                     "--skip-footer",
+		"s,n\na,$1\nb,$2\nTOTAL,$3\n":                 "--skip-footer",
+		"s,n\na,1\nb,2\nTotal,3\nSource: ERP,\n":      "--skip-footer 2",
+		"s,n\na,1\nb,2\nAll,3\n":                      "--skip-footer 1",
+		`{"schema":{"fields":[{}]},"data":[{"a":1}]}`: "--rows-at data",
+		"a,b\n03/14/2025,03/04/2025\n":                "--date-order",
+		`{"a":{"0":1,"1":2}}`:                         `orient="records"`,
+		`{"a":{"x":1,"y":2},"b":{"x":3,"y":4}}`:       `orient="records"`,
+		`{"columns":["a"],"data":[[1],[2]]}`:          `orient="records"`,
+		`{"a":[1,2],"b":[3,4]}`:                       "--input-format jsonl",
+		`{"n":2,"data":[{"a":1},{"a":2}]}`:            "--rows-at data",
 	} {
 		refuses(t, input.Options{}, text, word)
 	}
@@ -172,5 +180,37 @@ func TestAStreamCommitsNoUnfinishedLine(t *testing.T) {
 		if rows != "{\"a\":1,\"b\":1}\n" || strings.Contains(fmt.Sprint(err), "--finished") != unfinished {
 			t.Errorf("%q: %s, %v", text, rows, err)
 		}
+	}
+}
+
+func TestJoinedTypedFilesAreRefused(t *testing.T) {
+	first, second := encode(t, output.Parquet, "id INT", `{"id":1}`), encode(t, output.Parquet, "id INT", `{"id":2}`)
+	refuses(t, input.Options{}, first+second, "several files")
+	file := arrowFile(t, encode(t, output.Arrow, "id INT", `{"id":1}`))
+	refuses(t, input.Options{}, file+file+file, "several files")
+}
+
+func TestANamedRangeIndexOfPandasIsAColumn(t *testing.T) {
+	withIndex := func(stop int) string {
+		described := fmt.Sprintf(`{"index_columns":[{"kind":"range","name":"id","start":9007199254740993,"stop":%d,"step":-2}]}`, stop)
+		fields := arrow.NewSchema([]arrow.Field{{Name: "v", Type: arrow.PrimitiveTypes.Int64}}, new(arrow.NewMetadata([]string{"pandas"}, []string{described})))
+		var stream bytes.Buffer
+		w := ipc.NewWriter(&stream, ipc.WithSchema(fields))
+		must(t, errors.Join(w.Write(array.NewRecordBatch(fields, []arrow.Array{values.Repeat(schema.Type{Kind: schema.Long}, int64(7), 2)}, 2)), w.Close()))
+		return stream.String()
+	}
+	want(t, input.Options{}, "id BIGINT, v BIGINT", `{"id":9007199254740993,"v":7}{"id":9007199254740991,"v":7}`, withIndex(9007199254740990))
+	refuses(t, input.Options{}, withIndex(0), "reset_index()")
+}
+
+func TestALateConventionOverturnsAnAssumedOne(t *testing.T) {
+	text := "n,s\n" + strings.Repeat("1.234,x\n", 2000) + "\"1.234,5\",x\n"
+	opts := input.Options{Table: parseSchema(t, "n DOUBLE, s STRING"), ChunkBytes: 100}
+	if _, rows, err := read(t, opts, text); !strings.HasPrefix(rows, `{"n":1234.0,`) {
+		t.Errorf("%.40s, %v", rows, err)
+	}
+	opts.Stdin = strings.NewReader(text)
+	if _, _, err := stream(t, "-", input.StreamOptions{Options: opts, MaxRows: 10, KeepGoing: true}); !strings.Contains(fmt.Sprint(err), "--decimal-mark") {
+		t.Error(err)
 	}
 }

@@ -83,6 +83,8 @@ type spelling struct {
 	dialect *dialect
 	// settled has at most one convention of each kind.
 	settled conventions
+	// assumed holds those of them that no cell or flag has shown.
+	assumed conventions
 }
 
 // mark returns the decimal mark, or 0 while that is open.
@@ -132,6 +134,8 @@ func (s spelling) choose(text string, m meanings, flags string) (string, error) 
 		return "", doubt{fmt.Errorf("%q may be %s or %s: say which with %s", text, m.plain[0], m.plain[1], flags)}
 	case unclear:
 		shown = settled
+	case shown != 0 && settled != shown && s.assumed&kind != 0:
+		return "", doubt{fmt.Errorf("%.64q has %s, and earlier values were taken to have %s: say which with %s", text, conventionNames[shown], conventionNames[settled], flags)}
 	case shown != 0 && settled != 0 && settled != shown:
 		reason, advice := "an earlier value has", "; see "+strings.Fields(flags)[0]
 		if s.dialect.given&kind != 0 {

@@ -69,7 +69,7 @@ func (r *streamReader) readText() error {
 		}
 	}
 	if len(held) > 0 && r.skip == 0 {
-		return &split.Error{Line: held[0].line, Err: errTotal}
+		return &split.Error{Line: held[0].line, Err: totalError(1)}
 	}
 	return r.sendText(held)
 }

@@ -1,7 +1,7 @@
 package input
 
 import (
-	"errors"
+	"fmt"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -11,8 +11,6 @@ import (
 	"github.com/delta/delta/internal/input/split"
 	"github.com/delta/delta/internal/values"
 )
-
-var errTotal = errors.New("the last line looks like a total of the others: give --skip-footer 1 to leave it out, or --skip-footer 0 if it is a row")
 
 // sumsOf adds up each column of numbers. Nulls hold zero.
 func sumsOf(columns schema.Schema, arrays []arrow.Array) []float64 {
@@ -70,25 +68,49 @@ func (t *totals) add(p *parsed) {
 	}
 }
 
-// check takes a labelled row for a total unless its numbers speak against that, and a bare one only if they all speak for it.
+// footerRows is how far above the end a total is looked for, as notes or averages may follow it.
+const footerRows = 4
+
+// check takes a labelled last row for a total unless its numbers speak against that,
+// and any other only if they speak for it.
 func (t *totals) check() error {
 	p := t.last
-	if p == nil || t.rows < 2 || !p.footer.Labelled && !p.footer.Bare {
-		return nil
-	}
-	last := len(p.starts) - 1
-	own, numbers, matches := sumsOf(p.parser.columns, sliceAll(p.batch.Columns(), last, last+1)), 0, 0
-	for i, v := range own {
-		// The rows may have been rounded to cents after they were added up.
-		if v != 0 && (p.footer.Labelled || t.values[i] > 2) && math.Abs(t.sums[i]-2*v) <= 1e-6*math.Abs(v)+min(0.005*float64(t.rows), math.Abs(v)/100) {
-			matches++
+	for below := 0; p != nil && below < len(p.footers) && t.rows-below > 1; below++ {
+		footer, row := p.footers[len(p.footers)-1-below], len(p.starts)-1-below
+		numbers, matches := 0, 0
+		for i, v := range sumsOf(p.parser.columns, sliceAll(p.batch.Columns(), row, row+1)) {
+			if t.sums[i] -= v; v == 0 {
+				continue
+			}
+			// The rows may have been rounded to cents after they were added up.
+			slack := 1e-6*math.Abs(v) + min(0.005*float64(t.rows), math.Abs(v)/100)
+			if numbers++; (footer.Labelled || t.values[i] > 2) && math.Abs(t.sums[i]-v) <= slack {
+				matches++
+			}
 		}
-		if v != 0 {
-			numbers++
+		line := p.chunk.LineAt(int(p.starts[row]))
+		switch {
+		case below == 0 && footer.Labelled && numbers == 0, matches > 0 && footer.Labelled:
+		case below == 0 && matches > 0 && matches == numbers && (footer.Bare || footer.Margin):
+		default:
+			continue
 		}
-	}
-	if p.footer.Labelled && (matches > 0 || numbers == 0) || numbers > 0 && matches == numbers {
-		return &split.Error{Line: p.chunk.LineAt(int(p.starts[last])), Err: errTotal}
+		return &split.Error{Line: line, Err: totalError(below + 1 + p.parser.dialect.footerLines())}
 	}
 	return nil
 }
+
+// totalError is the fault of a total that is so many lines from the end.
+func totalError(lines int) error {
+	return fmt.Errorf("this line looks like a total of the others: give --skip-footer %d to leave it out, or --skip-footer 0 if it is a row", lines)
+}
+
+func (d *dialect) footerLines() int {
+	if d.SkipFooter == nil {
+		return 0
+	}
+	return *d.SkipFooter
+}
+
+// looksForTotals is false once --skip-footer 0 has said that every line is a row.
+func (d *dialect) looksForTotals() bool { return d.SkipFooter == nil || *d.SkipFooter > 0 }

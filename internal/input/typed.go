@@ -36,7 +36,7 @@ func openTyped(ctx context.Context, s *source) (stored *typedFile, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return interpret(stored, s.opts.Table, &s.dialect.Dialect)
+	return interpret(withRangeIndex(stored), s.opts.Table, &s.dialect.Dialect)
 }
 
 // typedBatches gives the rows of file the columns and types of the whole input.

@@ -57,7 +57,11 @@ func (r *rules) checkIsRow(t *split.Tape, object split.Cell) error {
 	if fits {
 		return nil
 	}
-	if path := findRows(t, object, 0); path != "" {
+	path := findRows(t, object, 0)
+	if path != "" && memberNamed(t, object, "data").Kind == split.Array {
+		path = "data" // and not a description of its columns
+	}
+	if path != "" {
 		return doubt{fmt.Errorf("the text is one object, with a list of objects at %q: if those are the rows, give --rows-at %[1]s; %s", path, asOneRow)}
 	}
 	if isFrame(t, object, values) {

@@ -1,6 +1,7 @@
 package meaning
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -29,7 +30,8 @@ type pandasColumn struct {
 
 // ParsePandas reads what is under PandasKey, which may be nothing.
 func ParsePandas(text string) (p Pandas) {
-	if json.Unmarshal([]byte(text), &p) != nil {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	if decoder.UseNumber(); decoder.Decode(&p) != nil {
 		return Pandas{}
 	}
 	return p
@@ -40,6 +42,27 @@ func ParsePandas(text string) (p Pandas) {
 func (p Pandas) IsRowNumber(column schema.Field) bool {
 	isInteger := column.Type.Kind >= schema.Byte && column.Type.Kind <= schema.Long
 	return isInteger && strings.HasPrefix(column.Name, "__index_level_") && slices.Contains(p.Index, any(column.Name))
+}
+
+// Range is an index whose values count evenly.
+type Range struct {
+	Name              string
+	Start, Stop, Step int64
+}
+
+// Len returns the number of its values.
+func (r Range) Len() int64 {
+	return max(0, (r.Stop-r.Start+r.Step-int64(cmp.Compare(r.Step, 0)))/r.Step)
+}
+
+// NamedRange returns the index, if it has a name and the file does not store it.
+func (p Pandas) NamedRange() (r Range, found bool) {
+	if len(p.Index) != 1 {
+		return r, false
+	}
+	described, _ := json.Marshal(p.Index[0]) // it has been JSON
+	err := json.Unmarshal(described, &r)
+	return r, err == nil && r.Name != "" && r.Step != 0
 }
 
 var pandasKinds = map[string]schema.Kind{

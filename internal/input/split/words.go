@@ -31,12 +31,14 @@ func IsTotal(text string) bool {
 	return slices.ContainsFunc(totalWords, func(word string) bool { return len(first) == len(word) && strings.EqualFold(first, word) })
 }
 
-// Footer says what the last row of a block looks like.
+// Footer says what one of the last rows looks like.
 type Footer struct {
 	// Labelled says that its first value calls it a total, and another has a digit.
 	Labelled bool
 	// Bare says that its first cell is empty, and that all its values start like numbers.
 	Bare bool
+	// Margin says that its first value is All, as in a pivot table.
+	Margin bool
 }
 
 // Footer looks at one row of a block. Quotes that the header lacks make a label a value.
@@ -49,7 +51,8 @@ func (d *CSV) Footer(b *Block, row int) (f Footer) {
 			continue
 		}
 		if values++; values == 1 {
-			labelled = IsTotal(text) && (column[row].Kind != Quoted || d.written == nil || d.written.cells[d.named[i]].quoted)
+			mayLabel := column[row].Kind != Quoted || d.written == nil || d.written.cells[d.named[i]].quoted
+			labelled, f.Margin = mayLabel && IsTotal(text), mayLabel && text == "All"
 		}
 		f.Labelled, f.Bare = f.Labelled || labelled && values > 1 && strings.ContainsAny(text, "0123456789"), f.Bare && looksTyped(text)
 	}
