@@ -82,11 +82,20 @@ func TestTextThatAnotherWriterStoredIsNeverDropped(t *testing.T) {
 	table := tt.Open(t, store)
 	_, err := table.Append(t.Context(), tt.Rows(t, "id INT, n INT", `2,5`), nil)
 	tt.Fails(t, err, "text has been stored", "set-type")
+	_, err = table.Overwrite(t.Context(), tt.Rows(t, "id INT, n INT", `2,5`), nil)
+	tt.Fails(t, err, "text has been stored")
 	_, err = alter.Apply(t.Context(), table, []alter.Change{alter.SetType("n", tt.Schema(t, "n INT")[0].Type)}, nil)
 	tt.Fails(t, err, "text has been stored")
 	tt.Must(alter.Apply(t.Context(), table, []alter.Change{alter.SetType("n", tt.Schema(t, "n STRING")[0].Type)}, nil))(t)
 	tt.Must(table.Append(t.Context(), tt.Rows(t, "id INT, n INT", `2,5`), nil))(t)
 	tt.Holds(t, table, `1,"x"`, `2,"5"`)
+}
+
+func TestAnOverwriteSettlesTypes(t *testing.T) {
+	table := tableOfNulls(t, logstore.Memory())
+	tt.Must(table.Overwrite(t.Context(), tt.Rows(t, "id INT, tags ARRAY<INT>", `3,[7]`), nil))(t)
+	hasColumns(t, table, "id INT, n STRING, tags ARRAY<INT>, s STRUCT<a: STRING>")
+	tt.Holds(t, table, `3,null,[7],null`)
 }
 
 func TestMergeReplaceAndAlterSettleTypes(t *testing.T) {

@@ -152,6 +152,9 @@ func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, opts *Ov
 	if err == nil {
 		err = tx.CheckMayRemove()
 	}
+	if err == nil && !options.OverwriteSchema {
+		err = rewrite.CheckSettles(ctx, tx)
+	}
 	if err != nil {
 		return Commit{}, err
 	}

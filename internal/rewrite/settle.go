@@ -33,8 +33,51 @@ type settling struct {
 // gives, as other engines refuse a file of the wrong type even if it holds only nulls.
 // The transaction must not remove files itself.
 func Settle(ctx context.Context, tx *commit.Txn) error {
-	if !tx.Read.Exists() || tx.Table == tx.Read.Table {
+	s := newSettling(tx)
+	if len(s.nulls) == 0 {
 		return nil
+	}
+	tx.ReadsRows = false // it depends on the files
+	files, err := s.affected(ctx)
+	if err != nil {
+		return err
+	}
+	return replace(ctx, tx, files, s.stored, s.convert)
+}
+
+// CheckSettles is Settle for a transaction that removes every file. It only refuses
+// another type for a stand-in that has come to hold text.
+func CheckSettles(ctx context.Context, tx *commit.Txn) error {
+	s := newSettling(tx)
+	if len(s.nulls) == 0 {
+		return nil
+	}
+	files, err := s.affected(ctx)
+	if err != nil {
+		return err
+	}
+	source, err := NewScan(tx, scan.Options{Columns: s.stored})
+	if err != nil {
+		return err
+	}
+	scanned := make([]scan.File, len(files))
+	for i, add := range files {
+		scanned[i].Add = add
+	}
+	for batch, err := range source.Read(ctx, flow.Slice(scanned)) {
+		if err == nil {
+			err = s.convert(batch.Columns)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func newSettling(tx *commit.Txn) settling {
+	if !tx.Read.Exists() || tx.Table == tx.Read.Table {
+		return settling{}
 	}
 	s := settling{tx: tx, stored: slices.Clone(tx.Table.Schema), nulls: map[int]schema.Type{}}
 	for i, column := range tx.Table.Schema {
@@ -42,20 +85,12 @@ func Settle(ctx context.Context, tx *commit.Txn) error {
 			s.stored[i].Type, s.nulls[i] = stored, nulls
 		}
 	}
-	if len(s.nulls) == 0 {
-		return nil
-	}
-	tx.ReadsRows = false // it depends on the files
-	var files []*actions.Add
-	for add, err := range flow.Map(ctx, storeio.Workers(tx.Read.Log.Store), tx.Files(ctx, &prune.Filter{}), s.ifAffected) {
-		if err != nil {
-			return err
-		}
-		if add != nil {
-			files = append(files, add)
-		}
-	}
-	return replace(ctx, tx, files, s.stored, s.convert)
+	return s
+}
+
+func (s settling) affected(ctx context.Context) ([]*actions.Add, error) {
+	files := flow.Map(ctx, storeio.Workers(s.tx.Read.Log.Store), s.tx.Files(ctx, &prune.Filter{}), s.ifAffected)
+	return flow.Collect(flow.Filter(files, func(add *actions.Add) bool { return add != nil }))
 }
 
 // ifAffected returns nil for a file that lacks the columns.
