@@ -55,7 +55,7 @@ func (r *streamReader) readText() error {
 		if err != nil {
 			return err
 		}
-		records, endsInTotal, err := r.recordsOf(rules, chunk)
+		records, endsInTotal, err := r.recordsOf(rules, chunk, r.skip-int64(len(held)))
 		if len(records) > 0 {
 			if records, held = append(held, records...), nil; endsInTotal {
 				records, held = records[:len(records)-1], slices.Clone(records[len(records)-1:])
@@ -74,8 +74,8 @@ func (r *streamReader) readText() error {
 	return r.sendText(held)
 }
 
-// recordsOf returns those before any fault that spoils the rest.
-func (r *streamReader) recordsOf(rules *rules, chunk split.Chunk) (records []textRecord, endsInTotal bool, err error) {
+// recordsOf returns those before any fault that spoils the rest. The first skip of them have been consumed.
+func (r *streamReader) recordsOf(rules *rules, chunk split.Chunk, skip int64) (records []textRecord, endsInTotal bool, err error) {
 	line, counted := chunk.Line, 0
 	firstBlank := rules.blocks(chunk, func(block *split.Block) {
 		for _, record := range block.Records {
@@ -85,7 +85,7 @@ func (r *streamReader) recordsOf(rules *rules, chunk split.Chunk) (records []tex
 			line, counted = line+split.CountLines(chunk.Text[counted:record.Start]), record.Start
 			if record.Err != nil && rules.syntax == (split.JSON{}) {
 				err = &split.Error{Line: line, Err: record.Err}
-			} else if rules.isUnfinished(chunk, record) && r.source.opts.MayGrow && int64(len(records)) >= r.skip {
+			} else if rules.isUnfinished(chunk, record) && r.source.opts.MayGrow && int64(len(records)) >= skip {
 				err = &split.Error{Line: line, Err: errUnfinished}
 			} else {
 				records = append(records, textRecord{chunk.Text[record.Start:record.Next], record.End - record.Start, line, record.Err, record.Repeats})

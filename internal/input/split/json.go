@@ -13,6 +13,8 @@ import (
 type JSON struct {
 	// Lines says that no object spans lines, so that a broken line spoils no other.
 	Lines bool
+	// OnePerLine makes a line one record whatever it holds, which the stored positions of streams count on.
+	OnePerLine bool
 }
 
 // SettleJSON tells JSON Lines from a document. If lenient, only the first line
@@ -21,7 +23,8 @@ func (c *Cutter) SettleJSON(lenient bool) JSON {
 	const spaces = " \t\r\n"
 	text := bytes.TrimLeft(c.Peek(sampleBytes, func(text []byte) bool { return len(bytes.TrimLeft(text, spaces)) > 1 }).Text, spaces)
 	if lenient {
-		return JSON{Lines: !bytes.HasPrefix(text, []byte("[")) && !bytes.HasPrefix(text, []byte("{\n")) && !bytes.HasPrefix(text, []byte("{\r"))}
+		lines := !bytes.HasPrefix(text, []byte("[")) && !bytes.HasPrefix(text, []byte("{\n")) && !bytes.HasPrefix(text, []byte("{\r"))
+		return JSON{Lines: lines, OnePerLine: lines}
 	}
 	text = wholeLines(text)
 	for line := range bytes.Lines(text) {
@@ -134,7 +137,7 @@ func (s *jsonSplitter) record() (r Record, found bool) {
 			r.Err = fmt.Errorf("invalid JSON: %w", p.err)
 		case !s.valid && !utf8.Valid(text[s.at:end]):
 			r.Err = ErrEncoding
-		case s.Lines && p.skipSpaces(end) < r.End && text[p.skipSpaces(end)] != '{':
+		case s.Lines && p.skipSpaces(end) < r.End && (s.OnePerLine || text[p.skipSpaces(end)] != '{'):
 			r.Err = fmt.Errorf("invalid JSON: expected nothing more at %.20q", text[p.skipSpaces(end):r.End])
 		default:
 			r.End, s.block.Objects = end, append(s.block.Objects, p.tape.nodes[first].Cell)
