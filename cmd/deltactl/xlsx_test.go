@@ -45,6 +45,25 @@ func TestAWorkbookLoadsBackTheSame(t *testing.T) {
 	}
 }
 
+func TestExportedRowsAreNotTakenForHeadersOrTrailers(t *testing.T) {
+	for columns, rows := range map[string]string{
+		"k STRING, v STRING": `{"k":"a","v":"x"} {"k":"k","v":"v"} {"k":"v","v":"k"}`,
+		"k STRING, v INT":    `{"k":"a","v":10} {"k":"b","v":20} {"k":"Total","v":30}`,
+		"k STRING":           `{"k":"a"} {"k":"k"} {"k":"\u001a"} {"k":"b"}`,
+	} {
+		rows = strings.ReplaceAll(rows, " ", "\n") + "\n"
+		source := newTableOf(t, columns)
+		mustRun(t, rows, "append", source, "-")
+		for _, format := range []string{"csv", "xlsx"} {
+			target := newTableOf(t, columns)
+			mustRun(t, mustRun(t, "", "scan", source, "--format", format), "append", target, "-")
+			if got := mustRun(t, "", "scan", target, "--format", "jsonl"); got != rows {
+				t.Errorf("%s gave\n%s", format, got)
+			}
+		}
+	}
+}
+
 // loadWorkbook returns the rows that a new table gets, or else the error.
 func loadWorkbook(t *testing.T, book *excelize.File, flags ...string) string {
 	file, table := filepath.Join(t.TempDir(), "in.xlsx"), filepath.Join(t.TempDir(), "table")

@@ -27,6 +27,8 @@ type sheet struct {
 	columns []sheetColumn
 	// hasGroupedText says that a text cell such as 1,234 leaves the decimal mark in doubt.
 	hasGroupedText bool
+	// isOurs says that it holds a header and a table's rows, and nothing else.
+	isOurs bool
 }
 
 type sheetColumn struct {
@@ -49,7 +51,7 @@ func (s *source) readSheet(archive *zip.Reader, content io.Reader) error {
 		return err
 	}
 	speller := newCellSpeller(book, s.dialect.given&comma != 0)
-	s.sheet = &sheet{}
+	s.sheet = &sheet{isOurs: speller.isOurs}
 	if err := s.sheet.fill(s.ctx, name, speller); err != nil {
 		return err
 	}
@@ -59,8 +61,8 @@ func (s *source) readSheet(archive *zip.Reader, content io.Reader) error {
 	if d.DecimalMark == "" && (speller.isOurs || !s.sheet.hasGroupedText) {
 		d.DecimalMark = "point"
 	}
-	if d.KeepBlankRows = d.KeepBlankRows || speller.isOurs; speller.isOurs && d.SkipLines == nil {
-		d.SkipLines = new(0)
+	if speller.isOurs {
+		d.KeepBlankRows, d.SkipLines, d.SkipFooter = true, cmp.Or(d.SkipLines, new(0)), cmp.Or(d.SkipFooter, new(0))
 	}
 	s.format = CSV
 	s.dialect, err = d.parse()

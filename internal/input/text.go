@@ -102,6 +102,7 @@ func (s *source) layout() split.Layout {
 		Delimiter: d.delimiter, SkipLines: d.SkipLines, Header: d.Header, NoQuotes: d.NoQuotes, Backslash: d.backslash, QuotedNewlines: d.QuotedNewlines,
 		KeepBlankRows: d.KeepBlankRows, KeepGuards: d.KeepGuards, DecimalComma: d.given&comma != 0, Columns: map[string]bool{},
 	}
+	layout.OnlyRows = s.sheet != nil && s.sheet.isOurs
 	if s.format == TSV {
 		layout.Likely = '\t'
 	}

@@ -111,13 +111,13 @@ func (c *csvRows) appendPlainRow(columns []csvColumn, row int) bool {
 	return true
 }
 
-// mayMislead reports whether a row whose first value is some text looks like a total, the header or a blank line.
+// mayMislead reports whether a row whose first value is some text looks like a trailer, the header or a blank line.
 func (c *csvRows) mayMislead(first []byte, columns []csvColumn, row int) bool {
 	const longestName = 128
 	if len(first) == 0 || len(first) > longestName || first[0] >= '0' && first[0] <= '9' {
 		return false
 	}
-	if text := string(first); split.IsTotal(text) {
+	if text := string(first); split.IsTotal(text) || text == split.EndOfFile {
 		return true
 	} else if name := strings.TrimSpace(text); name != "" && !c.names[strings.ToLower(name)] {
 		return false

@@ -110,12 +110,13 @@ func (s *csvSplitter) addRow(record Record) {
 // rowCount is the last line that database clients print.
 var rowCount = regexp.MustCompile(`^\(\d+ rows?( affected)?\)$`)
 
-const endOfFile = "\x1a" // as DOS marks it
+// EndOfFile is the last line as DOS marks it.
+const EndOfFile = "\x1a"
 
 // isLeftOut is true of trailers, and of lines without a value.
 func (s *csvSplitter) isLeftOut(record Record) bool {
 	d, text := s.dialect, s.text[record.Start:record.End]
-	if s.count == 1 && (string(text) == endOfFile || len(d.Header) > 1 && rowCount.Match(text)) {
+	if s.count == 1 && !d.layout.OnlyRows && (string(text) == EndOfFile || len(d.Header) > 1 && rowCount.Match(text)) {
 		return true
 	}
 	if len(text) > 0 && text[0] > '"' && text[0] < utf8.RuneSelf && text[0] != s.Delimiter {
@@ -188,7 +189,7 @@ func (s *csvSplitter) mayBeRows(text []byte) bool {
 // repeatsHeader finds the headers of files that have been joined. Quotes that the header lacks make a row of it.
 func (s *csvSplitter) repeatsHeader(record Record) (bool, error) {
 	d := s.dialect
-	if d.written == nil || len(d.named) == 0 {
+	if d.written == nil || len(d.named) == 0 || d.layout.OnlyRows {
 		return false, nil
 	}
 	if first := s.tape.Text(s.cells[d.named[0]]); first == "" || !d.startsName[first[0]] || s.quoted > 0 && s.isSignalled(record) {

@@ -34,6 +34,8 @@ type Layout struct {
 	QuotedNewlines bool
 	// KeepBlankRows makes a row of bare delimiters one of nulls.
 	KeepBlankRows bool
+	// OnlyRows says that no line below the header repeats it, or is a trailer.
+	OnlyRows bool
 	// KeepGuards reads an apostrophe before a formula as data.
 	KeepGuards bool
 	// DecimalComma says that a comma in a single column divides nothing.
