@@ -11,6 +11,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/input"
 	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/output"
@@ -168,6 +169,9 @@ func (a *app) openPump(interrupt context.Context, cmd *cobra.Command, location s
 	snapshot, err := p.table.Latest(p.ctx)
 	if err == nil {
 		p.result.Version, err = snapshot.Version(), compareDefinition(definition, snapshot)
+		if inputOpts.Table = bridge.Snapshot(snapshot).OpenSchema(); hasOpenType(inputOpts.Table) {
+			p.ahead = meta.WithVoids(inferAhead(interrupt, paths, inputOpts))
+		}
 	} else if errors.Is(err, deltalog.ErrNoTable) {
 		err = a.keepNewTablePrivate(p.ctx, p.table, paths)
 	}

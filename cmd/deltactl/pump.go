@@ -26,9 +26,11 @@ type pump struct {
 	ctx      context.Context
 	table    *deltalog.Table
 	declared schema.Schema // of a table that is to be made
-	flags    *ingestFlags
-	rejects  *rejectsFile
-	result   ingestResult
+	// ahead holds the types that all of the files give to the open columns of a table that exists.
+	ahead   schema.Schema
+	flags   *ingestFlags
+	rejects *rejectsFile
+	result  ingestResult
 }
 
 // submitted is a chunk on its way into the table.
@@ -42,7 +44,13 @@ func (p *pump) Schema() (schema.Schema, error) {
 	if err != nil || !head.Exists() {
 		return meta.WithVoids(p.declared), err
 	}
-	return head.OpenSchema(), nil
+	columns := head.OpenSchema()
+	for _, column := range p.ahead {
+		if i := columns.Index(column.Name); i >= 0 && hasOpenType(columns[i:i+1]) {
+			columns[i].Type = column.Type
+		}
+	}
+	return columns, nil
 }
 
 // Checker finds bad rows before the appender does, which would fail their whole chunk.
