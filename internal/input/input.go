@@ -22,6 +22,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/input/split"
+	"github.com/delta/delta/internal/meta"
 )
 
 // Options says how to read.
@@ -121,7 +122,7 @@ func Load(ctx context.Context, paths []string, opts Options, consume func(*Reade
 	sampled := r.Columns()
 	if surveyErr := r.start(opts, true); surveyErr != nil && misjudged {
 		return surveyErr
-	} else if surveyErr != nil || !misjudged && sameTypes(sampled, r.Columns()) {
+	} else if surveyErr != nil || !misjudged && meta.SameTypes(sampled, r.Columns()) {
 		return err
 	}
 	return r.Blame(consume(r))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/delta/delta/internal/flow"
 	"github.com/delta/delta/internal/input/split"
+	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/parquetio"
 )
 
@@ -165,7 +166,7 @@ func (l *textLoad) takeNews(news *survey) error {
 	if err := l.addSurvey(v); err != nil {
 		return err
 	}
-	if !sameTypes(l.columns, l.inferColumns()) {
+	if !meta.SameTypes(l.columns, l.inferColumns()) {
 		return errMisjudged
 	}
 	l.replan()

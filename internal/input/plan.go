@@ -82,10 +82,6 @@ func (p *planner) inferColumns() schema.Schema {
 	return columns
 }
 
-func sameTypes(a, b schema.Schema) bool {
-	return schema.Type{Kind: schema.Struct, Fields: a}.Equal(schema.Type{Kind: schema.Struct, Fields: b})
-}
-
 func (p *planner) mismatch(column schema.Field, found schema.Type) error {
 	other := "the table"
 	if p.opts.Table.Index(column.Name) < 0 || p.opts.TextTypes.Index(column.Name) >= 0 {
