@@ -77,7 +77,9 @@ func TestTextClosesAnOpenType(t *testing.T) {
 
 func TestTextThatAnotherWriterStoredIsNeverDropped(t *testing.T) {
 	store := logstore.Memory()
-	tt.Append(t, tt.Create(t, store, "id INT, n STRING COMMENT 'c'"), `1,"x"`)
+	writer := tt.Create(t, store, "id INT, n STRING COMMENT 'c'")
+	tt.Append(t, writer, `1,"x"`)
+	tt.OK(t, writer.Close()) // a late checksum would bring the old schema back
 	tt.Respell(t, store, 0, `\"comment\":\"c\"`, `\"delta-go.openType\":true`)
 	table := tt.Open(t, store)
 	_, err := table.Append(t.Context(), tt.Rows(t, "id INT, n INT", `2,5`), nil)
