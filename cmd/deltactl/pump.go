@@ -83,13 +83,13 @@ func (p *pump) load(interrupt context.Context, path, appID string, options input
 	stream := input.OpenStream(interrupt, path, options)
 	defer stream.Close()
 	if err := p.run(stream, appID, options.Skip); errors.Is(err, input.ErrOtherInput) {
-		return fmt.Errorf("%w by %q, so none of it is loaded: new input needs a new --app-id", err, appID)
+		return fmt.Errorf("%w by %q, so none of it is loaded: new input needs a new --app-id, or in a directory a new name", err, appID)
 	} else if err != nil {
 		return err
 	}
 	missing := stream.Missing()
 	if p.result.Skipped += options.Skip - missing; missing > 0 && interrupt.Err() == nil {
-		return fmt.Errorf("%q has consumed %s, and this input has only %d, so none of it is loaded: new input needs a new --app-id",
+		return fmt.Errorf("%q has consumed %s, and this input has only %d, so none of it is loaded: new input needs a new --app-id, or in a directory a new name",
 			appID, output.Count(options.Skip, "record"), options.Skip-missing)
 	}
 	return nil

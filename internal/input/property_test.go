@@ -105,7 +105,7 @@ func TestRandomTablesLoadBackInAnyDialectAndChunkSize(t *testing.T) {
 }
 
 func TestWhatWeExportLoadsBack(t *testing.T) {
-	words := []string{"null", `""`, `"NA"`, `"a"`, `"b"`, `"Total"`, `"=1+1"`, `"'=1"`, `"x\ny,z"`, `" "`, `"\\\""`, `"(2 rows)"`, `"sep=;"`, `"5"`}
+	words := []string{"null", `""`, `"NA"`, `"a"`, `"b"`, `"Total"`, `"--"`, `"=1+1"`, `"'=1"`, `"x\ny,z"`, `" "`, `"\\\""`, `"(2 rows)"`, `"sep=;"`, `"5"`}
 	for seed := range uint64(1500) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		columns, rows := pick(r, "a STRING", "a INT", "a STRING, b STRING", "a STRING, b INT", "a INT, b STRING", "`2020` INT, b STRING"), ""

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -44,11 +45,13 @@ var errUnfinished = errors.New("this line has no end, and may still be being wri
 
 func (r *streamReader) readText() error {
 	r.source.lastPass()
-	cutter, rules, err := r.source.openText(textMode{streams: true, wrap: func(text io.Reader) io.Reader { return interruptible{r, text} }})
+	cutter, rules, err := r.source.openText(textMode{streams: true, counts: r.fingerprints, wrap: func(text io.Reader) io.Reader { return interruptible{r, text} }})
 	if err != nil {
 		return err
 	}
-	r.source.survey = newSurvey(rules)
+	if r.source.survey = newSurvey(rules); rules.csv != nil {
+		r.fingerprint = xxh3.HashString(strings.Join(rules.csv.Header, "\n"))
+	}
 	// What may be a total waits for the next row, which shows that it is none.
 	var held []textRecord
 	for chunk, err := range chunksOf(cutter, rules, r.source.opts.chunkBytes()/4+1) {

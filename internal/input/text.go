@@ -58,6 +58,8 @@ func (unreplace) Transform(dst, src []byte, _ bool) (written, read int, err erro
 type textMode struct {
 	// streams says that a bad line of JSON spoils no other, and that a pipe's rows do not wait.
 	streams bool
+	// counts says that a position among the records is stored.
+	counts bool
 	// wrap, if not nil, stands between the text and the cutter.
 	wrap func(io.Reader) io.Reader
 }
@@ -83,7 +85,9 @@ func (s *source) openText(mode textMode) (*split.Cutter, *rules, error) {
 		return cutter, r, err
 	}
 	var notes []string
-	r.csv, notes, err = cutter.ReadHeader(s.layout())
+	layout := s.layout()
+	layout.CountsRecords = mode.counts
+	r.csv, notes, err = cutter.ReadHeader(layout)
 	if err != nil {
 		return nil, nil, err
 	}

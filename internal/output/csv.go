@@ -35,7 +35,7 @@ func newCSVRows(sink Sink, columns schema.Schema) *csvRows {
 	c := &csvRows{lineBuffer: lineBuffer{w: sink.W}, columns: columns, guarded: sink.Guarded, names: map[string]bool{}, nullRow: nullRowOf(columns)}
 	header := make([]csvCell, len(columns))
 	for i, column := range columns {
-		header[i], c.names[strings.ToLower(strings.TrimSpace(column.Name))] = csvCell{text: column.Name, isText: true}, true
+		header[i], c.names[split.Folded(column.Name)] = csvCell{text: column.Name, isText: true}, true
 	}
 	c.appendLine(header, true)
 	return c
@@ -119,11 +119,11 @@ func (c *csvRows) mayMislead(first []byte, columns []csvColumn, row int) bool {
 	}
 	if text := string(first); split.IsTotal(text) || text == split.EndOfFile {
 		return true
-	} else if name := strings.TrimSpace(text); name != "" && !c.names[strings.ToLower(name)] {
+	} else if name := split.Folded(text); name != "" && !c.names[name] {
 		return false
 	}
 	return !slices.ContainsFunc(c.cellsOf(columns, row), func(cell csvCell) bool {
-		name := strings.ToLower(strings.TrimSpace(cell.text))
+		name := split.Folded(cell.text)
 		return name != "" && !c.names[name]
 	})
 }

@@ -25,6 +25,8 @@ type CSV struct {
 	layout Layout
 	// written is the header's line, to know it again. It is nil if there is none.
 	written *sampleLine
+	// rule is the line of dashes that database clients print below it, or "".
+	rule string
 	// quotesAll says that quotes tell nothing of a cell, and guards that they may tell a guard.
 	quotesAll, guards bool
 	// numbered says that the first cell of each row is its number.
@@ -132,7 +134,7 @@ func (s *csvSplitter) isLeftOut(record Record) bool {
 		return false
 	case s.count == 1 && (len(d.Header) != 1 || s.chunk.Last && len(bytes.TrimLeft(s.text[record.Next:], "\r\n")) == 0):
 		return true
-	case d.layout.KeepBlankRows, s.count > 1 && s.isSignalled(record):
+	case d.layout.KeepBlankRows, s.count > 1 && s.isSignalled(record) && !d.layout.CountsRecords:
 		return false
 	}
 	if s.firstBlank == 0 {
@@ -192,17 +194,20 @@ func (s *csvSplitter) repeatsHeader(record Record) (bool, error) {
 	if d.written == nil || len(d.named) == 0 || d.layout.OnlyRows {
 		return false, nil
 	}
+	if d.rule != "" && string(s.text[record.Start:record.End]) == d.rule {
+		return true, nil
+	}
 	if first := s.tape.Text(s.cells[d.named[0]]); first == "" || !d.startsName[first[0]] || s.quoted > 0 && s.isSignalled(record) {
 		return false, nil
 	}
-	inOrder := true
+	inOrder, isQuoted := true, false
 	for i, position := range d.named {
 		cell := s.cells[position]
 		name := strings.TrimSpace(s.tape.Text(cell))
 		if unmarked, marked := strings.CutPrefix(name, "\ufeff"); marked {
 			name = strings.Trim(unmarked, `"`)
 		} else if quoted := d.written.cells[position].quoted; quoted != (cell.Kind == Quoted) && (!quoted || LooksLikeValue(name)) {
-			return false, nil
+			isQuoted = true
 		}
 		if !strings.EqualFold(name, strings.TrimSpace(d.Header[i])) {
 			if inOrder = false; !slices.ContainsFunc(d.Header, func(other string) bool { return strings.EqualFold(name, other) }) {
@@ -211,6 +216,10 @@ func (s *csvSplitter) repeatsHeader(record Record) (bool, error) {
 		}
 	}
 	switch {
+	case isQuoted && (len(d.layout.Columns) > 0 || !slices.Contains(d.typed, true)):
+		return false, nil
+	case isQuoted && inOrder:
+		return false, errors.New("this line may be the header again, or a row: name the files one by one, or for a row give --skip-lines 1 and --header")
 	case !inOrder && s.hasDistinctCells():
 		return false, errors.New("this line is the header in another order: name the files one by one instead of joining them")
 	case inOrder && d.width() == 1 && !d.typed[d.named[0]]:

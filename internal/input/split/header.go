@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // findHeader passes over first lines only if something shows that they are no header.
@@ -153,5 +154,12 @@ func (r reading) hasYearsAt(position int) bool {
 		}
 		year, err := strconv.Atoi(row.cells[position].text)
 		return err != nil || year < 1800 || year > 2200
+	})
+}
+
+// isRuleBelow reports whether each cell is dashes that underline its name.
+func (l sampleLine) isRuleBelow(header sampleLine) bool {
+	return len(l.cells) > 1 && slices.EqualFunc(l.cells, header.cells, func(w, name word) bool {
+		return !w.quoted && len(w.text) >= max(len(strings.TrimSpace(name.text)), 2) && strings.Trim(w.text, "-") == ""
 	})
 }

@@ -17,8 +17,12 @@ type word struct {
 	quoted bool
 }
 
-func (w word) folded() string { return strings.ToLower(strings.TrimSpace(w.text)) }
-func (w word) isBlank() bool  { return strings.TrimSpace(w.text) == "" }
+// Folded returns a cell as it is compared with the header's names. Dashes count for nothing.
+func Folded(cell string) string {
+	return strings.ToLower(strings.Trim(strings.TrimSpace(cell), "-\ufeff"))
+}
+
+func (w word) isBlank() bool { return strings.TrimSpace(w.text) == "" }
 
 // sampleLine is a line that is not blank.
 type sampleLine struct {

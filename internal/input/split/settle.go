@@ -36,6 +36,8 @@ type Layout struct {
 	KeepBlankRows bool
 	// OnlyRows says that no line below the header repeats it, or is a trailer.
 	OnlyRows bool
+	// CountsRecords keeps what is a record as it was when a position was stored: a row without a value is none.
+	CountsRecords bool
 	// KeepGuards reads an apostrophe before a formula as data.
 	KeepGuards bool
 	// DecimalComma says that a comma in a single column divides nothing.
@@ -137,6 +139,9 @@ func Settle(sample Chunk, layout Layout) (d *CSV, length int, notes []string, er
 	header := r.lines[r.header]
 	if err := cmp.Or(header.Err, checkEncoding(sample.Text[header.Start:header.End])); err != nil {
 		return d, 0, nil, &Error{header.line, err}
+	}
+	if rows := r.rows(); len(rows) > 0 && rows[0].isRuleBelow(header) {
+		d.rule, r.lines = string(sample.Text[rows[0].Start:rows[0].End]), slices.Delete(r.lines, r.header+1, r.header+2)
 	}
 	if layout.SkipLines == nil {
 		if err := r.checkHeader(); err != nil {
@@ -256,10 +261,10 @@ func (r reading) mayHaveGuards() bool {
 	}
 	names := map[string]bool{"": true}
 	for _, name := range header.cells {
-		names[name.folded()] = true
+		names[Folded(name.text)] = true
 	}
 	return !slices.ContainsFunc(r.rows(), func(line sampleLine) bool {
-		hasReason := !slices.ContainsFunc(line.cells, func(w word) bool { return !names[w.folded()] }) || slices.ContainsFunc(line.cells, func(w word) bool {
+		hasReason := !slices.ContainsFunc(line.cells, func(w word) bool { return !names[Folded(w.text)] }) || slices.ContainsFunc(line.cells, func(w word) bool {
 			return w.looksGuarded() || IsTotal(w.text) || strings.Contains(w.text, "\n")
 		})
 		return !hasReason && slices.ContainsFunc(line.cells, func(w word) bool { return w.quoted && !needsQuotes(w.text) })

@@ -85,8 +85,9 @@ func showRow(block *split.Block, row int) (shown string) {
 func check(t *testing.T, open opener, tests map[string]string) {
 	t.Helper()
 	for text, want := range tests {
+		start, isStart := strings.CutSuffix(want, "…")
 		for _, r := range []io.Reader{strings.NewReader(text), iotest.OneByteReader(strings.NewReader(text))} {
-			if got := strings.Join(records(open, r, 100, true), " | "); got != want && !(strings.HasSuffix(want, "…") && strings.HasPrefix(got, strings.TrimSuffix(want, "…"))) {
+			if got := strings.Join(records(open, r, 100, true), " | "); got != want && (!isStart || !strings.HasPrefix(got, start)) {
 				t.Errorf("%q:\n got %s\nwant %s", text, got, want)
 			}
 		}
