@@ -18,6 +18,8 @@ type numberRange struct {
 	beyondLong   bool
 	beyondDouble bool
 	notFinite    bool
+	// unlikeDays is set by a number that a spreadsheet would not show as a day from 1970 to 2099.
+	unlikeDays bool
 	// least and greatest are of the integers that fit a BIGINT.
 	least, greatest int64
 }
@@ -46,6 +48,7 @@ func (r *numberRange) observe(text string) class {
 		return r.observeExponent(text, rest)
 	}
 	r.wholeDigits, r.scale = max(r.wholeDigits, whole), max(r.scale, scale)
+	r.unlikeDays = r.unlikeDays || whole != len("25569") || text < "25569" || text >= "73051"
 	if whole+scale > doubleDigits {
 		r.beyondDouble = r.beyondDouble || !fitsDouble(text)
 	}
@@ -59,6 +62,7 @@ func (r *numberRange) observe(text string) class {
 
 func (r *numberRange) merge(other numberRange) {
 	r.wholeDigits, r.scale = max(r.wholeDigits, other.wholeDigits), max(r.scale, other.scale)
+	r.unlikeDays = r.unlikeDays || other.unlikeDays
 	r.least, r.greatest = min(r.least, other.least), max(r.greatest, other.greatest)
 	r.beyondLong, r.beyondDouble, r.notFinite = r.beyondLong || other.beyondLong, r.beyondDouble || other.beyondDouble, r.notFinite || other.notFinite
 }

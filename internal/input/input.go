@@ -193,7 +193,7 @@ func (r *Reader) Next() bool {
 			return true
 		}
 		if r.text != nil {
-			r.plan.sayWhyText(s, s.survey)
+			r.plan.explainTypes(s, s.survey)
 		}
 		r.endSource()
 		s.rest()

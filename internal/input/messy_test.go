@@ -250,6 +250,7 @@ func TestNoticesAreGivenOnce(t *testing.T) {
 		"a,b\n03/14/2025,03.04.2025\n": "",
 		"a,b\n14.03.25,1\n":            "--date-order makes it one",
 		"a\n1\n\n3\n":                  "line 3 has no value",
+		"day,b\n45730,45730\n":         "a spreadsheet's dates",
 		"a,b\n$5,1\n":                  `column "a" stays text because of "$5"`,
 		"a,b\n\"1,5\",1\n":             "--decimal-mark",
 	} {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -209,12 +210,16 @@ func (p *planner) shapeOf(name string) *shape {
 	return p.shapes[i]
 }
 
-// sayWhyText names the new columns that look like another type than the one they get.
-func (p *planner) sayWhyText(s *source, v *survey) {
+var dateName = regexp.MustCompile(`(?i)date|day|datum|(^|[_ ])(ts|at|on)$`)
+
+// explainTypes names the new columns that look like another type than the one they get.
+func (p *planner) explainTypes(s *source, v *survey) {
 	for _, e := range v.columns {
 		notice, shape := e.textNotice(s.dialect.given), p.shapeOf(e.name)
 		if notice != "" && !shape.isDeclared() && shape.infer(v.inference).Kind == schema.String {
 			s.warn("column %q stays text %s", e.name, notice)
+		} else if !shape.isDeclared() && shape.numbers.wholeDigits > 0 && !shape.numbers.unlikeDays && dateName.MatchString(e.name) {
+			s.warn("column %q stays numbers; if they are a spreadsheet's dates, load the workbook, or format them as dates first", e.name)
 		}
 	}
 }

@@ -59,6 +59,7 @@ func TestWhatMayBeMisreadIsRefused(t *testing.T) {
 		"ann@example.com,Rome\nbo@example.com,Ulm":    "--header",
 		"a,b\n1,x\nb,a\ny,2\n":                        "another order",
 		"k,n\na,1\n\"k\",\"n\"\n\"b\",2\n":            "the header again",
+		"s,n\n,kg\na,1\nb,2\n":                        "units",
 		"s\nx\ns\ny\n":                                "the header again",
 		"s,n\na,1\nb,2.5\n,3.5\n":                     "--skip-footer",
 		"s,n\na,$1\nb,$2\nTOTAL,$3\n":                 "--skip-footer",

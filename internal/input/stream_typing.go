@@ -107,7 +107,7 @@ func (v *sieve) planText(chunk split.Chunk) (*parser, error) {
 	if v.columns = nil; len(p.names.names) > 0 || len(v.table) > 0 {
 		v.columns = p.inferColumns()
 	}
-	p.sayWhyText(source, v.survey)
+	p.explainTypes(source, v.survey)
 	parser := p.newParser(v.survey, v.columns)
 	for i, column := range v.columns {
 		if v.stream.opts.Guessed[strings.ToLower(column.Name)] && column.Type.Kind != schema.String {

@@ -112,10 +112,24 @@ func (r reading) checkHeader() error {
 		return &Error{header.line, fmt.Errorf("this line could be a title above the header in line %d: if so, give --skip-lines %d, and %s",
 			r.lines[rival].line, r.lines[rival].line-1, advice)}
 	}
+	if rows := r.rows(); len(rows) > 2 && rows[0].givesUnits(r.typedColumns(rows[1:])) {
+		return &Error{rows[0].line, fmt.Errorf("this line may give the columns' units: to leave it out, give --skip-lines %d and name the columns with --header; if it is a row, give --skip-lines %d",
+			rows[0].line, header.line-1)}
+	}
 	if r.headerLooksLikeRow() {
 		return &Error{header.line, errors.New("this line looks like a row: if the file has no header, name the columns with --header; for a title, give --skip-lines; " + advice)}
 	}
 	return nil
+}
+
+// givesUnits reports whether a line has words only, and only above numbers and dates.
+func (l sampleLine) givesUnits(typed []bool) bool {
+	for i, w := range l.cells {
+		if _, isWord := tally([]sampleLine{l}, i); !w.isBlank() && (isWord == 0 || i >= len(typed) || !typed[i]) {
+			return false
+		}
+	}
+	return len(l.cells) > 1 && l.filled < len(l.cells)
 }
 
 func (l sampleLine) couldBeRow(typed []bool) bool {
