@@ -106,7 +106,8 @@ func (r *restoration) run(ctx context.Context, committer *commit.Committer, prog
 		return RestoreResult{}, err
 	}
 	advance := fileProgress(progress, len(r.needed))
-	if err := r.read.CheckNotVacuumed(ctx, state.Needed{Paths: r.needed, After: -1, Origin: state.Logged, Found: func() { advance(1) }}); err != nil {
+	needed := state.Needed{Paths: r.needed, After: -1, Origin: state.Logged, LiveAt: r.target.Version, Found: func() { advance(1) }}
+	if err := r.read.CheckNotVacuumed(ctx, needed); err != nil {
 		return RestoreResult{}, err
 	}
 	r.tx.Origin, r.tx.Validate = state.Logged, refuseNewFiles

@@ -147,6 +147,17 @@ func TestRestoreRefusesWhatAnUnfinishedVacuumMayTake(t *testing.T) {
 	}
 }
 
+func TestRestoreTakesFilesThatAreNewerThanARunningVacuum(t *testing.T) {
+	store := logstore.Memory()
+	tt.OK(t, emptiedTable(t, store).Close())
+	tt.Put(t, store, logfile.CommitName(3), vacuumCommit("START", "cutoffTimestamp", 5))
+	table := tt.Open(t, store)
+	tt.Append(t, table, "2")
+	deleteRowsWhere(t, table, "true")
+	tt.OK(t, restoreTo(t, table, 4))
+	tt.Holds(t, table, "2")
+}
+
 func TestRestoreChecksWhatLandsJustBeforeItsCommit(t *testing.T) {
 	race := func(rival string) (*deltalog.Table, error) {
 		store := logstore.Memory()

@@ -86,7 +86,11 @@ func (l *Log) pinOwn(ctx context.Context, record pin.Pin, paths []string) error 
 		return err
 	}
 	exposed := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return live[l.Paths.Identity(path)] })
-	return latest.CheckNotVacuumed(ctx, Needed{Paths: exposed, After: -1, Origin: Logged})
+	needed := Needed{Paths: exposed, After: -1, Origin: Logged}
+	if record.Version != nil {
+		needed.LiveAt = *record.Version
+	}
+	return latest.CheckNotVacuumed(ctx, needed)
 }
 
 // Release takes the pins back, even if the context has ended. One that stays only costs storage.

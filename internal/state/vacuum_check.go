@@ -27,6 +27,8 @@ type Needed struct {
 	// does files that did not exist yet. It is -1 if none is known.
 	After  int64
 	Origin Origin
+	// LiveAt is the version that Logged files are taken from.
+	LiveAt int64
 	// Found, if not nil, is told of each file that is there. Calls may overlap.
 	Found func()
 }
@@ -89,13 +91,15 @@ func (s *Snapshot) CheckNotVacuumed(ctx context.Context, needed Needed) error {
 			return err
 		}
 		cutoff := vacuum.unloggedCutoff
-		if needed.Origin == Adopted {
+		if needed.Origin != Written {
 			cutoff = vacuum.cutoff
 		}
+		// A file that was in the log before the vacuum, and has no tombstone any more,
+		// has expired, whatever its time. One of a later version may simply be new.
+		goesByTime := needed.Origin != Logged || needed.LiveAt > vacuum.version
 		for i, path := range needed.Paths {
 			safe, logged := spared[s.Log.Paths.Identity(path)]
-			// A logged file that has no tombstone any more has expired, whatever its time.
-			if !logged && needed.Origin != Logged {
+			if !logged && goesByTime {
 				safe = !written[i].Before(cutoff)
 			}
 			if _, inside := s.Log.Paths.Name(path); inside && !safe {
