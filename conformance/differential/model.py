@@ -37,7 +37,7 @@ from .steps import (
     Vacuum,
     Widen,
 )
-from .values import KEY, Row, Value, canonical, changed_at, conform, is_float_zero
+from .values import KEY, Row, Value, as_printed, canonical, changed_at, conform, is_float_zero
 
 COLUMN_MAPPING = "delta.columnMapping.mode"
 TYPE_WIDENING = "delta.enableTypeWidening"
@@ -180,7 +180,11 @@ def changed(state: State, operation: Operation) -> State:
             return renamed(state, path, name)
         case Widen(path, kind):
             require(state.has(TYPE_WIDENING) and kind in wider_types(type_at(state.schema, path)), "a wider type")
-            return replace(state, schema=with_type(state.schema, path, kind)).holding(state.rows)
+            rows = state.rows
+            if path[0] in state.partition_by and state.schema.fields[path[0]] == "FLOAT":
+                # The log keeps a partition value as text, which every engine now reads as a DOUBLE.
+                rows = [row | {path[0]: as_printed(row[path[0]])} for row in rows]
+            return replace(state, schema=with_type(state.schema, path, kind)).holding(rows)
         case SetProperty(key, value):
             require(key != COLUMN_MAPPING or not state.has(key), "no column mapping yet")
             return replace(state, properties=state.properties | {key: value})

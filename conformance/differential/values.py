@@ -1,5 +1,6 @@
 """Values as plain Python: a struct is a dict, a map a list of pairs, and a timestamp a datetime without a zone."""
 
+import math
 import struct
 from collections.abc import Callable, Hashable, Iterable
 from datetime import date, datetime, time
@@ -28,8 +29,19 @@ KEY = "id"
 """Every table has this BIGINT column. No two rows share a value of it, and no step changes one."""
 
 
+FLOAT_OVERFLOW = 2.0**128 - 2.0**103
+
+
 def single_precision(number: float) -> float:
     return float(struct.unpack("f", struct.pack("f", number))[0])
+
+
+def as_printed(value: Value) -> Value:
+    """Returns the double that the shortest text of a FLOAT stands for."""
+    if not isinstance(value, float) or not math.isfinite(value):
+        return value
+    printed = (float(f"{value:.{digits}g}") for digits in range(1, 10))
+    return next(number for number in printed if abs(number) < FLOAT_OVERFLOW and single_precision(number) == value)
 
 
 def is_float_zero(value: Value) -> bool:
