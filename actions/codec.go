@@ -8,7 +8,7 @@ import (
 
 	json "github.com/goccy/go-json"
 
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/log/logfile"
 )
 
 // Encode returns the content of a commit file that holds the actions.

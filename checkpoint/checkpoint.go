@@ -9,8 +9,8 @@ import (
 	"iter"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/checkpointio"
-	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/checkpointio"
 	"github.com/delta/delta/logstore"
 )
 
@@ -25,7 +25,7 @@ func LastVersion(ctx context.Context, store logstore.Store) (int64, error) {
 // all that are not about files, then the adds, then the removes. Parts names each
 // of its files, from the table's root. An error ends the sequence.
 func Read(ctx context.Context, store logstore.Store, parts ...string) iter.Seq2[actions.Action, error] {
-	return flow.Generate(func(emit func(actions.Action) bool) error {
+	return parallel.Generate(func(emit func(actions.Action) bool) error {
 		reader, err := open(ctx, store, parts)
 		if err != nil {
 			return err

@@ -3,7 +3,7 @@ package conflict
 import (
 	"fmt"
 
-	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/internal/base/redact"
 )
 
 // Kind is a class of conflict, under the name that Delta on Spark gives it.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/changes"
-	"github.com/delta/delta/internal/cases"
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/testkit/cases"
 )
 
 // Result is the outcome of one case.
@@ -45,7 +45,7 @@ func Run(ctx context.Context, dir string) ([]Result, error) {
 }
 
 func judge(ctx context.Context, c cases.Case) (err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	err = ask(ctx, c)
 	switch want := c.Expect.Error; {
 	case want == "":

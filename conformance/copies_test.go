@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/cases"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/testkit/cases"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 // eachReadableCopy runs a test on a copy of every public table whose newest

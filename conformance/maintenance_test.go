@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/deltalog"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/optimize"
 	"github.com/delta/delta/vacuum"
 )

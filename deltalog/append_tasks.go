@@ -11,12 +11,12 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/conflict"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/redact"
-	"github.com/delta/delta/internal/state"
-	"github.com/delta/delta/internal/task"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/task"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/property"
 )
 
 const appendOperation = "append"
@@ -39,7 +39,7 @@ type AppendTaskResult struct {
 // PlanAppend returns a task for each input. The table must exist, and have no identity
 // column. An input must not be a URL with credentials or a signature.
 func (t *Table) PlanAppend(ctx context.Context, inputs []string, _ *TaskOptions) (_ []AppendTask, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	latest, err := t.log.Latest(ctx)
 	if err == nil {
 		err = checkAppendInTasks(latest)
@@ -68,7 +68,7 @@ func checkAppendInTasks(snapshot *state.Snapshot) error {
 // RunAppendTask writes rows into files, matching and checking them as Append
 // does, against the planned version. It commits nothing.
 func (t *Table) RunAppendTask(ctx context.Context, work AppendTask, rows array.RecordReader, _ *TaskOptions) (_ AppendTaskResult, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	input, err := write.InputSchema(rows)
 	if err != nil {
 		return AppendTaskResult{}, err
@@ -97,7 +97,7 @@ func (t *Table) RunAppendTask(ctx context.Context, work AppendTask, rows array.R
 // if the schema, properties or protocol have changed since the plan. It deletes
 // no file: those of results that are not committed are left to vacuum.
 func (t *Table) CommitAppendTasks(ctx context.Context, results []AppendTaskResult, opts *TaskOptions) (_ Commit, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if err := checkSameInputs(results); err != nil {
 		return Commit{}, err
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/flow"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -29,7 +29,7 @@ func BenchmarkColdPlanOf50000Files(b *testing.B) {
 	tt.Must(tx.Commit(b.Context(), nil))(b)
 	plan := func(b *testing.B) {
 		for b.Loop() {
-			tt.Must(flow.Collect(tt.Latest(b, tt.Open(b, store)).Files(b.Context(), deltalog.SQL("id = 7"))))(b)
+			tt.Must(parallel.Collect(tt.Latest(b, tt.Open(b, store)).Files(b.Context(), deltalog.SQL("id = 7"))))(b)
 		}
 	}
 	b.Run("commit", plan)

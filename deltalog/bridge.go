@@ -8,11 +8,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/env"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/sql/expr"
 )
 
 func init() {

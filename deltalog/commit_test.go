@@ -14,8 +14,8 @@ import (
 
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/logfile"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/log/logfile"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/dv"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

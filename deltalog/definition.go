@@ -2,10 +2,10 @@ package deltalog
 
 import (
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/features"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/table/features"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // Definition describes a new table. It gets the lowest protocol that its

@@ -2,27 +2,27 @@ package deltalog
 
 import (
 	"github.com/delta/delta/conflict"
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 )
 
 // Errors to test for with errors.Is. A write that loses to another gives a
 // *conflict.Error.
 var (
 	// ErrNoTable means that the location holds no Delta log.
-	ErrNoTable = fault.ErrNoTable
+	ErrNoTable = errs.ErrNoTable
 	// ErrTableExists means that Create found a table in its way.
-	ErrTableExists = fault.ErrTableExists
+	ErrTableExists = errs.ErrTableExists
 	// ErrNoVersion means that a version or time is outside what the log holds.
-	ErrNoVersion = fault.ErrNoVersion
+	ErrNoVersion = errs.ErrNoVersion
 	// ErrCorrupt means that the log has a gap or a file that cannot be read.
-	ErrCorrupt = fault.ErrCorrupt
+	ErrCorrupt = errs.ErrCorrupt
 	// ErrUnsupported means that the table needs a feature that this engine lacks.
-	ErrUnsupported = fault.ErrUnsupported
+	ErrUnsupported = errs.ErrUnsupported
 	// ErrConstraint means that a write breaks NOT NULL, a CHECK constraint, an
 	// invariant, a generated column or delta.appendOnly.
-	ErrConstraint = fault.ErrConstraint
+	ErrConstraint = errs.ErrConstraint
 	// ErrClosed means that a commit came after Close.
-	ErrClosed = fault.ErrClosed
+	ErrClosed = errs.ErrClosed
 )
 
 // UnknownOutcomeError is the one error after which a write may have landed.

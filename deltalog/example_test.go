@@ -10,7 +10,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/rows"
-	"github.com/delta/delta/internal/sample"
+	"github.com/delta/delta/internal/testkit/sample"
 	"github.com/delta/delta/logstore"
 )
 

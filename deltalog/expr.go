@@ -3,8 +3,8 @@ package deltalog
 import (
 	"strings"
 
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/sql/expr"
 )
 
 // Expr is an expression in Spark SQL. As a filter, the zero Expr matches every row.
@@ -17,7 +17,7 @@ type Expr struct {
 // args. If it is malformed, the call that it is passed to says so. Blank text
 // gives the zero Expr.
 func SQL(text string, args ...any) (e Expr) {
-	defer fault.Recover(&e.err)
+	defer errs.Recover(&e.err)
 	if strings.TrimSpace(text) != "" || len(args) > 0 {
 		e.parsed, e.err = expr.ParseStrictly(text, args...)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
-	"github.com/delta/delta/internal/flow"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -92,7 +92,7 @@ func TestFiltersOnCharColumnsSkipFiles(t *testing.T) {
 		tt.Append(t, table, row)
 	}
 	for _, where := range []string{"c = 'cd  '", "c IN ('ab', 'ac')", "c > 'd'"} {
-		if files := tt.Must(flow.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.SQL(where))))(t); len(files) != 1 {
+		if files := tt.Must(parallel.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.SQL(where))))(t); len(files) != 1 {
 			t.Errorf("%s keeps %d files", where, len(files))
 		}
 	}

@@ -7,9 +7,9 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
-	"github.com/delta/delta/internal/logfile"
-	"github.com/delta/delta/internal/s3test"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/testkit/s3test"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/s3"
 )

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/base/parallel"
 )
 
 // HistoryEntry describes one commit.
@@ -25,7 +25,7 @@ type HistoryEntry struct {
 // History yields the commits that are still in the log, newest first. An error
 // ends the sequence.
 func (t *Table) History(ctx context.Context) iter.Seq2[HistoryEntry, error] {
-	return flow.Generate(func(emit func(HistoryEntry) bool) error {
+	return parallel.Generate(func(emit func(HistoryEntry) bool) error {
 		latest, err := t.Latest(ctx)
 		if err != nil {
 			return err

@@ -14,15 +14,15 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/optimize"
 )
 
 func liveFiles(t *testing.T, table *deltalog.Table) []*actions.Add {
-	return tt.Must(flow.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.Expr{})))(t)
+	return tt.Must(parallel.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.Expr{})))(t)
 }
 
 // fileOf puts a data file with some ids into a store.

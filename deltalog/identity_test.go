@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/conflict"
-	"github.com/delta/delta/internal/absent"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
+	"github.com/delta/delta/internal/values/absent"
 	"github.com/delta/delta/logstore"
 )
 

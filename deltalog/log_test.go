@@ -17,13 +17,13 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/checkpointio"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/checkpointio"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/parquetio"
-	"github.com/delta/delta/internal/s3test"
 	"github.com/delta/delta/internal/storeio"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/testkit/s3test"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/logstore"
 )
@@ -152,7 +152,7 @@ func TestACheckpointKeepsWhatTheProtocolAsks(t *testing.T) {
 		if len(summary) != 4 || summary[2].Txn.AppID != "a" || summary[3].DomainMetadata.Domain != "kept" {
 			t.Fatalf("summary: %s", tt.Must(actions.Encode(summary))(t))
 		}
-		tombstones := tt.Must(flow.Collect(reader.Tombstones(t.Context())))(t)
+		tombstones := tt.Must(parallel.Collect(reader.Tombstones(t.Context())))(t)
 		if len(tombstones) != 1 || tombstones[0].Path != tt.Actions(t, store, 3)[1].Remove.Path {
 			t.Fatalf("tombstones: %+v", tombstones)
 		}
@@ -177,7 +177,7 @@ func TestUnknownActionsAreIgnoredAndUnknownFeaturesRefused(t *testing.T) {
 		`{"protocol":{"minReaderVersion":1,"minWriterVersion":7,"writerFeatures":["levitation"],"more":1}}`)
 	table := tt.Open(t, store)
 	tt.Holds(t, table, "1")
-	if history := tt.Must(flow.Collect(table.History(t.Context())))(t); len(history) != 3 || history[1].Operation != "WRITE" {
+	if history := tt.Must(parallel.Collect(table.History(t.Context())))(t); len(history) != 3 || history[1].Operation != "WRITE" {
 		t.Fatalf("history: %+v", history)
 	}
 	_, err := appendIDs(t, table, nil, "2")
@@ -199,7 +199,7 @@ func TestTravelByTimestamp(t *testing.T) {
 		eachStore(t, func(t *testing.T, store logstore.Store) {
 			table := tt.Open(t, counting(t, store, 6, "delta.enableInCommitTimestamps="+inCommit))
 			at := func(when time.Time) int64 { return tt.Must(table.AtTime(t.Context(), when))(t).Version() }
-			history := tt.Must(flow.Collect(table.History(t.Context())))(t)
+			history := tt.Must(parallel.Collect(table.History(t.Context())))(t)
 			for _, entry := range history[:6] {
 				if at(entry.Timestamp) != entry.Version || at(entry.Timestamp.Add(-time.Microsecond)) != entry.Version-1 {
 					t.Fatalf("version %d is not at %s", entry.Version, entry.Timestamp)
@@ -220,7 +220,7 @@ func TestFileTimesAreMadeToRiseUnlessCommitsCarryTheirOwn(t *testing.T) {
 			store := counting(t, logstore.Memory(), 3, "delta.enableInCommitTimestamps="+inCommit)
 			time.Sleep(time.Hour)
 			tt.Put(t, store, logfile.CommitName(0), string(tt.Must(logstore.ReadAll(t.Context(), store, logfile.CommitName(0)))(t)))
-			if history := tt.Must(flow.Collect(tt.Open(t, store).History(t.Context())))(t); history[0].Timestamp.Sub(start) != want {
+			if history := tt.Must(parallel.Collect(tt.Open(t, store).History(t.Context())))(t); history[0].Timestamp.Sub(start) != want {
 				t.Fatalf("version 3 is %s after the start", history[0].Timestamp.Sub(start))
 			}
 		})
@@ -233,7 +233,7 @@ func TestTheHeldFileListFollowsTheLog(t *testing.T) {
 	random, store := rand.New(rand.NewPCG(1, 2)), logstore.Memory()
 	table, follower := tt.Create(t, store, ids, "delta.checkpointInterval=7"), tt.Open(t, store)
 	paths := func(table *deltalog.Table) (paths []string) {
-		for _, file := range tt.Must(flow.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.SQL("id >= 0"))))(t) {
+		for _, file := range tt.Must(parallel.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.SQL("id >= 0"))))(t) {
 			paths = append(paths, file.Path+file.Stats)
 		}
 		return paths
@@ -293,7 +293,7 @@ func TestStatisticsSurviveACheckpointThatStoresThemParsed(t *testing.T) {
 		t.Fatalf("the add column has %v", add.Names())
 	}
 	for _, where := range []string{"id = 1", "s.ts = '2021-01-01 00:00:00.0005'"} {
-		files := tt.Must(flow.Collect(tt.Latest(t, tt.Open(t, store)).Files(t.Context(), deltalog.SQL(where))))(t)
+		files := tt.Must(parallel.Collect(tt.Latest(t, tt.Open(t, store)).Files(t.Context(), deltalog.SQL(where))))(t)
 		if len(files) != 1 || files[0].Path != tt.Actions(t, store, 2)[1].Add.Path {
 			t.Fatalf("%s: %+v", where, files)
 		}
@@ -323,7 +323,7 @@ func TestADataFileThatWasSwappedIsAnError(t *testing.T) {
 func TestHistoryEndsAtAGap(t *testing.T) {
 	store := counting(t, logstore.Memory(), 4, "delta.checkpointInterval=3")
 	tt.OK(t, store.Delete(t.Context(), logfile.CommitName(2)))
-	if history := tt.Must(flow.Collect(tt.Open(t, store).History(t.Context())))(t); len(history) != 2 {
+	if history := tt.Must(parallel.Collect(tt.Open(t, store).History(t.Context())))(t); len(history) != 2 {
 		t.Fatalf("%+v", history)
 	}
 }

@@ -17,9 +17,9 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -109,7 +109,7 @@ func TestAColdOpenTakesAtMostFourRoundTripsBeforeTheCheckpointsData(t *testing.T
 				time.Sleep(time.Second)
 				return inner.Get(ctx, read, offset, length)
 			}
-			tt.Must(flow.Collect(tt.Latest(t, tt.Open(t, store)).Files(t.Context(), deltalog.Expr{})))(t)
+			tt.Must(parallel.Collect(tt.Latest(t, tt.Open(t, store)).Files(t.Context(), deltalog.Expr{})))(t)
 			if before == 0 || before > 4*time.Second {
 				t.Errorf("%s checksums: the data was first asked for after %v", checksums, before)
 			}
@@ -129,7 +129,7 @@ func TestALookupFetchesOtherColumnsOnlyWhereARowMatches(t *testing.T) {
 		}
 		tt.Append(t, table, rows...)
 	}
-	files := tt.Must(flow.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.Expr{})))(t)
+	files := tt.Must(parallel.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.Expr{})))(t)
 	var mu sync.Mutex
 	fetched := map[string]int64{}
 	store := &tt.Hooked{Store: inner, OnGet: func(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {

@@ -12,11 +12,11 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/env"
-	"github.com/delta/delta/internal/logfile"
-	"github.com/delta/delta/internal/s3test"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/testkit/s3test"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/deltalog/rows"
-	"github.com/delta/delta/internal/flow"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -57,7 +57,7 @@ func TestStructsOutliveAScanThatReusesMemory(t *testing.T) {
 	}
 	scanner := reusingScan(t, "s STRING, b BINARY, m MAP<STRING, STRING>", []string{`"a","Yg==",{"c":"d"}`, `"e","Zg==",{"g":"h"}`, `"i","ag==",{"k":"l"}`})
 	var got []string
-	for _, item := range tt.Must(flow.Collect(rows.Decode[item](scanner)))(t) {
+	for _, item := range tt.Must(parallel.Collect(rows.Decode[item](scanner)))(t) {
 		got = append(got, fmt.Sprintf("%s", item))
 	}
 	tt.Same(t, got, "{a b map[c:d]}", "{e f map[g:h]}", "{i j map[k:l]}")

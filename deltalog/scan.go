@@ -11,13 +11,13 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/rewrite"
-	"github.com/delta/delta/internal/scan"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/engine/rewrite"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // ScanOptions says what to read. Nil reads everything.
@@ -58,7 +58,7 @@ type ScanReport struct {
 // Scan returns the matching rows as a stream of Arrow batches, in the order of
 // the files. The context governs the whole stream.
 func (s *Snapshot) Scan(ctx context.Context, opts *ScanOptions) (_ *Scanner, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	return s.scanFiles(ctx, orDefault(opts), func(ctx context.Context, filter *prune.Filter, counts *prune.Counts) iter.Seq2[*actions.Add, error] {
 		return s.state.Files(ctx, filter.Query(counts))
 	})
@@ -171,7 +171,7 @@ func limited(batches iter.Seq2[scan.Batch, error], limit int64) iter.Seq2[bridge
 // Count returns the number of matching rows. It opens only the files for which
 // the log does not settle that.
 func (s *Snapshot) Count(ctx context.Context, where Expr) (_ int64, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	filter, err := s.filter(where)
 	if err != nil {
 		return 0, err

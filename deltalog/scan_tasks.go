@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/task"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/engine/task"
+	"github.com/delta/delta/internal/sql/expr"
 )
 
 const scanOperation = "scan"
@@ -33,7 +33,7 @@ type ScanTask struct {
 // except that a limit applies to each task. Whether to reuse memory is left to
 // whoever runs a task.
 func (s *Snapshot) PlanScan(ctx context.Context, opts *ScanOptions) (_ []ScanTask, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	options := orDefault(opts)
 	if options.TaskBytes < 0 {
 		return nil, errors.New("a task's size cannot be negative")
@@ -76,7 +76,7 @@ func (s *Snapshot) PlanScan(ctx context.Context, opts *ScanOptions) (_ []ScanTas
 // RunScanTask returns the rows of a task, as of the planned version. It reads
 // that version's definition from the log, but not its list of files.
 func (t *Table) RunScanTask(ctx context.Context, work ScanTask, opts *TaskOptions) (_ *Scanner, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	planned, err := wrap(task.ID(work.TaskID).Snapshot(ctx, scanOperation, t.log))
 	if err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (t *Table) RunScanTask(ctx context.Context, work ScanTask, opts *TaskOption
 		counts.Files.Store(int64(len(files)))
 		counts.AfterPartitions.Store(int64(len(files)))
 		counts.AfterStats.Store(int64(len(files)))
-		return flow.Slice(files)
+		return parallel.Slice(files)
 	})
 }
 

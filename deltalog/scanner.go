@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/fault"
 	"github.com/delta/delta/internal/parquetio"
 )
 
@@ -57,7 +57,7 @@ func newScanner(ctx context.Context, columns schema.Schema, read func(context.Co
 		}
 	}
 	produce := func() (err error) {
-		defer fault.Recover(&err)
+		defer errs.Recover(&err)
 		ctx, stop := context.WithCancel(ctx)
 		defer stop()
 		context.AfterFunc(abandoned, stop)

@@ -9,8 +9,8 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/s3test"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/testkit/s3test"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

@@ -9,10 +9,10 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/checkpointio"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/checkpointio"
+	"github.com/delta/delta/internal/log/logfile"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -35,7 +35,7 @@ func TestAV2CheckpointCostsWhatChanged(t *testing.T) {
 	tt.Must(checkpointio.Write(t.Context(), store, checkpointio.Content{
 		Version: 1, Summary: []actions.Action{{Protocol: new(start.Protocol())}, {Metadata: new(start.Metadata())}},
 		V2: &checkpointio.V2{NewID: func() string { return fmt.Sprint(random.Uint64()) }},
-		Files: flow.Generate(func(emit func(*checkpointio.Batch) bool) error {
+		Files: parallel.Generate(func(emit func(*checkpointio.Batch) bool) error {
 			adds := make([]*actions.Add, 10_000)
 			for range files / len(adds) {
 				for i := range adds {
@@ -90,12 +90,12 @@ func TestEveryV2CheckpointEqualsAReplayOfTheCommits(t *testing.T) {
 
 		reader := tt.Must(checkpointio.Open(t.Context(), store, []logstore.Object{{Name: logfile.CheckpointName(version)}}))(t)
 		var got, want []string
-		for _, batch := range tt.Must(flow.Collect(reader.Files(t.Context(), checkpointio.Query{Want: checkpointio.Identity | checkpointio.Size})))(t) {
+		for _, batch := range tt.Must(parallel.Collect(reader.Files(t.Context(), checkpointio.Query{Want: checkpointio.Identity | checkpointio.Size})))(t) {
 			for i := range batch.Len() {
 				got = append(got, fmt.Sprint(batch.Path(i), " ", batch.Size(i)))
 			}
 		}
-		for _, remove := range tt.Must(flow.Collect(reader.Tombstones(t.Context())))(t) {
+		for _, remove := range tt.Must(parallel.Collect(reader.Tombstones(t.Context())))(t) {
 			got = append(got, remove.Path+" removed")
 		}
 		for path, fate := range replayed {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/log/state"
 )
 
 // Snapshot is a table at one version. It never changes, and is safe for
@@ -31,7 +31,7 @@ func (s *Snapshot) Version() int64 { return s.state.Version }
 // Time returns when the version was committed, as History shows it. It fails with
 // ErrNoVersion if the commit has left the log.
 func (s *Snapshot) Time(ctx context.Context) (_ time.Time, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	timeline, err := s.state.Timeline(ctx)
 	if err != nil {
 		return time.Time{}, err
@@ -75,7 +75,7 @@ type Totals struct {
 
 // Totals counts the live data files.
 func (s *Snapshot) Totals(ctx context.Context) (_ Totals, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	totals, err := s.state.Totals(ctx)
 	return Totals(totals), err
 }
@@ -91,7 +91,7 @@ func (s *Snapshot) Files(ctx context.Context, where Expr) iter.Seq2[*actions.Add
 }
 
 func (s *Snapshot) filter(where Expr) (_ *prune.Filter, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if where.err != nil {
 		return nil, where.err
 	}

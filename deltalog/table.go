@@ -18,14 +18,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/compact"
-	"github.com/delta/delta/internal/env"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/redact"
-	"github.com/delta/delta/internal/state"
-	"github.com/delta/delta/internal/symlink"
-	"github.com/delta/delta/internal/telemetry"
+	"github.com/delta/delta/internal/base/env"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/base/telemetry"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/compact"
+	"github.com/delta/delta/internal/engine/symlink"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/logstore"
 )
 
@@ -62,7 +62,7 @@ type Table struct {
 
 // Open returns the table at a path or URL. It fails with ErrNoTable if there is none.
 func Open(ctx context.Context, location string, opts *Options) (_ *Table, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	t, err := newTable(ctx, location, opts)
 	if err == nil && t.definition == nil {
 		err = t.log.Find(ctx)
@@ -76,7 +76,7 @@ func Open(ctx context.Context, location string, opts *Options) (_ *Table, err er
 // Create makes an empty table. It fails with ErrTableExists if there is one, and
 // refuses a place that holds other files.
 func Create(ctx context.Context, location string, definition Definition, opts *Options) (_ *Table, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	t, err := newTable(ctx, location, opts)
 	if err != nil {
 		return nil, err
@@ -152,21 +152,21 @@ func (t *Table) Close() error {
 // Latest returns the newest version. It includes every commit that was
 // acknowledged, to any writer, before the call.
 func (t *Table) Latest(ctx context.Context) (_ *Snapshot, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	return wrap(t.log.Latest(ctx))
 }
 
 // AtVersion returns one version. It fails with ErrNoVersion if that does not
 // exist yet, or has left the log.
 func (t *Table) AtVersion(ctx context.Context, version int64) (_ *Snapshot, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	return wrap(t.log.AtVersion(ctx, version))
 }
 
 // AtTime returns the last version that History shows at or before a time. It
 // fails with ErrNoVersion if the time is before the earliest commit in the log.
 func (t *Table) AtTime(ctx context.Context, at time.Time) (_ *Snapshot, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	return wrap(t.log.AtTime(ctx, at))
 }
 
@@ -174,7 +174,7 @@ func (t *Table) AtTime(ctx context.Context, at time.Time) (_ *Snapshot, err erro
 // It then deletes what has outlived delta.logRetentionDuration. Writers do both by
 // themselves, every delta.checkpointInterval versions.
 func (t *Table) Checkpoint(ctx context.Context) (version int64, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	latest, err := t.log.Latest(ctx)
 	if err != nil {
 		return 0, err

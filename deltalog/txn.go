@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/features"
-	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/table/features"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // Txn is a commit of files that the caller wrote. The caller answers for what
@@ -26,7 +26,7 @@ type Txn struct {
 
 // Begin starts a transaction on the latest version.
 func (t *Table) Begin(ctx context.Context) (_ *Txn, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	latest, err := t.log.Latest(ctx)
 	if err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ type CommitOptions struct {
 
 // Commit makes the transaction the table's next version. It can be called once.
 func (t *Txn) Commit(ctx context.Context, opts *CommitOptions) (_ Commit, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if t.err != nil {
 		return Commit{}, t.err
 	}

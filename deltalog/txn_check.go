@@ -10,12 +10,12 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/features"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/redact"
-	"github.com/delta/delta/internal/scan"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/features"
+	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/stats"
 )
@@ -132,7 +132,7 @@ func (t *Txn) sumRows(ctx context.Context, files []*actions.Add, byContent bool)
 		return sum, err
 	}
 	var text []byte
-	for batch, err := range source.Read(ctx, scan.Files(flow.Slice(unread))) {
+	for batch, err := range source.Read(ctx, scan.Files(parallel.Slice(unread))) {
 		if err != nil {
 			return sum, err
 		}

@@ -8,13 +8,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/features"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/rewrite"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/rewrite"
+	"github.com/delta/delta/internal/table/features"
+	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/stats"
 )
 
@@ -107,7 +107,7 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *Write
 }
 
 func (t *Table) append(ctx context.Context, rows array.RecordReader, opts *WriteOptions, prepare func(*commit.Txn) error) (_ Commit, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	options := orDefault(opts)
 	input, err := write.InputSchema(rows)
 	if err != nil {
@@ -127,7 +127,7 @@ func (t *Table) append(ctx context.Context, rows array.RecordReader, opts *Write
 // Overwrite replaces all rows in one commit. It fails with a *conflict.Error if
 // another writer changes them meanwhile. Optimize does not change them.
 func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, opts *OverwriteOptions) (_ Commit, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	options := orDefault(opts)
 	input, err := write.InputSchema(rows)
 	if err != nil {

@@ -16,8 +16,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/flow"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -135,7 +135,7 @@ func TestFilesRollAtTheTargetSize(t *testing.T) {
 		rows[i] = fmt.Sprint(random.Int64())
 	}
 	tt.Append(t, table, rows...)
-	files := tt.Must(flow.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.Expr{})))(t)
+	files := tt.Must(parallel.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.Expr{})))(t)
 	for _, file := range files[:len(files)-1] {
 		if file.Size < target/2 || file.Size > target*3/2 {
 			t.Fatalf("one of %d files has %d bytes", len(files), file.Size)

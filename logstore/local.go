@@ -13,7 +13,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/delta/delta/internal/fileperm"
+	"github.com/delta/delta/internal/base/fileperm"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 

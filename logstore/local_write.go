@@ -11,23 +11,23 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/fileperm"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/fileperm"
 )
 
 func (l *local) Create(ctx context.Context, name string, data []byte) error {
 	path, err := l.path(ctx, name)
 	if err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	}
 	temp, err := l.writeTemp(filepath.Dir(path), bytes.NewReader(data))
 	if err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	}
 	if err := renameExclusive(temp, path); err != nil {
 		_ = os.Remove(temp)
 		if errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
-			err = fault.Rejected(err)
+			err = errs.Rejected(err)
 		}
 		return &fs.PathError{Op: "create", Path: path, Err: err}
 	}
@@ -45,7 +45,7 @@ func removeHadoopChecksum(path string) {
 func (l *local) Put(ctx context.Context, name string, r io.Reader) error {
 	path, err := l.path(ctx, name)
 	if err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	}
 	temp, err := l.writeTemp(filepath.Dir(path), r)
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
@@ -98,7 +98,7 @@ func (m *memory) Stat(ctx context.Context, name string) (Object, error) {
 func (m *memory) Create(ctx context.Context, name string, data []byte) error {
 	key, err := m.key(ctx, name)
 	if err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	}
 	m.bucket.mu.Lock()
 	defer m.bucket.mu.Unlock()
@@ -112,7 +112,7 @@ func (m *memory) Create(ctx context.Context, name string, data []byte) error {
 func (m *memory) Put(ctx context.Context, name string, r io.Reader) error {
 	key, err := m.key(ctx, name)
 	if err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	}
 	var data bytes.Buffer
 	if _, err := io.Copy(&data, r); err != nil {

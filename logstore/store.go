@@ -11,7 +11,7 @@ import (
 	"iter"
 	"time"
 
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 )
 
 // Store holds the files under one root. Names are relative to that root,
@@ -70,4 +70,4 @@ type ListOptions struct {
 
 // ErrRejected marks a write that certainly did not happen and never will, such
 // as one without permission, or one that was never sent.
-var ErrRejected = fault.ErrRejected
+var ErrRejected = errs.ErrRejected

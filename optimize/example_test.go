@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/delta/delta/internal/sample"
+	"github.com/delta/delta/internal/testkit/sample"
 	"github.com/delta/delta/optimize"
 )
 

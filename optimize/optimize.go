@@ -15,11 +15,11 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/compact"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/state"
-	"github.com/delta/delta/internal/task"
+	"github.com/delta/delta/internal/engine/compact"
+	"github.com/delta/delta/internal/engine/task"
+	"github.com/delta/delta/internal/log/state"
 )
 
 // Options adjusts a plan and its run. Nil means the defaults.
@@ -108,7 +108,7 @@ func ZOrder(ctx context.Context, table *deltalog.Table, columns []string, opts *
 }
 
 func newPlan(ctx context.Context, table *deltalog.Table, zOrderBy []string, opts *Options) (_ *Plan, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	p := &Plan{Tasks: []Task{}, table: table}
 	if opts != nil {
 		p.options = *opts
@@ -139,7 +139,7 @@ func newPlan(ctx context.Context, table *deltalog.Table, zOrderBy []string, opts
 // Run does the tasks, and commits about once a minute. A task that loses a file
 // to a delete or an update is done again on its own.
 func (p *Plan) Run(ctx context.Context) (_ Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if p.table == nil {
 		return Result{}, errors.New("only a plan from Compact or ZOrder can be run")
 	}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/optimize"
 )
@@ -27,7 +27,7 @@ func compact(t *testing.T, table *deltalog.Table, opts *optimize.Options) optimi
 }
 
 func countFiles(t *testing.T, table *deltalog.Table, where string) int {
-	return len(tt.Must(flow.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.SQL(where))))(t))
+	return len(tt.Must(parallel.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.SQL(where))))(t))
 }
 
 func inOrder(t *testing.T, table *deltalog.Table, want []string) {
@@ -185,7 +185,7 @@ func TestCompactionUsesZstdUnlessTheTableNamesACodec(t *testing.T) {
 		tt.Append(t, table, "1")
 		tt.Append(t, table, "2")
 		compact(t, table, nil)
-		files := tt.Must(flow.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.Expr{})))(t)
+		files := tt.Must(parallel.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.Expr{})))(t)
 		reader := tt.Must(file.NewParquetReader(bytes.NewReader(tt.Must(logstore.ReadAll(t.Context(), store, files[0].Path))(t))))(t)
 		if got := tt.Must(reader.MetaData().RowGroup(0).ColumnChunk(0))(t).Compression(); got != want {
 			t.Errorf("%s: got %v", setting, got)

@@ -7,11 +7,11 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/compact"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/state"
-	"github.com/delta/delta/internal/task"
+	"github.com/delta/delta/internal/engine/compact"
+	"github.com/delta/delta/internal/engine/task"
+	"github.com/delta/delta/internal/log/state"
 )
 
 const operation = "optimize"
@@ -35,7 +35,7 @@ func (t Task) checked() (work compact.Task, err error) {
 // RunTask writes the new files of one task of a plan. It commits nothing. Of the
 // options, it uses MemoryBytes, TempDir and Progress.
 func RunTask(ctx context.Context, table *deltalog.Table, t Task, opts *Options) (_ TaskResult, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if opts == nil {
 		opts = &Options{}
 	}
@@ -67,7 +67,7 @@ func RunTask(ctx context.Context, table *deltalog.Table, t Task, opts *Options) 
 // It deletes no file: those that are not committed are left to vacuum. Of the
 // options, it uses UserMetadata.
 func CommitTasks(ctx context.Context, table *deltalog.Table, results []TaskResult, opts *Options) (_ Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if opts == nil {
 		opts = &Options{}
 	}

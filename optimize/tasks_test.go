@@ -6,8 +6,8 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/flow"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/optimize"
 )
@@ -105,5 +105,5 @@ func TestFileThatTwoTasksNameIsRefused(t *testing.T) {
 }
 
 func userMetadata(t *testing.T, table *deltalog.Table) string {
-	return string(tt.Must(flow.Collect(table.History(t.Context())))(t)[0].Info["userMetadata"])
+	return string(tt.Must(parallel.Collect(table.History(t.Context())))(t)[0].Info["userMetadata"])
 }

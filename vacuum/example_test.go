@@ -6,7 +6,7 @@ import (
 	"log"
 	"time"
 
-	"github.com/delta/delta/internal/sample"
+	"github.com/delta/delta/internal/testkit/sample"
 	"github.com/delta/delta/vacuum"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 )
 
@@ -89,7 +89,7 @@ func (k *knownFiles) readCommits(ctx context.Context, all bool) error {
 			return failure
 		}
 		oldest = timeline.Versions()[0]
-		if failure = k.readTimeline(ctx, timeline, all); !errors.Is(failure, fault.ErrCorrupt) && !errors.Is(failure, fs.ErrNotExist) {
+		if failure = k.readTimeline(ctx, timeline, all); !errors.Is(failure, errs.ErrCorrupt) && !errors.Is(failure, fs.ErrNotExist) {
 			return failure
 		}
 	}
@@ -98,7 +98,7 @@ func (k *knownFiles) readCommits(ctx context.Context, all bool) error {
 func (k *knownFiles) readTimeline(ctx context.Context, timeline *state.Timeline, all bool) error {
 	from := timeline.Versions()[0]
 	lastExpired, err := timeline.VersionAt(ctx, k.cutoff)
-	if errors.Is(err, fault.ErrNoVersion) {
+	if errors.Is(err, errs.ErrNoVersion) {
 		lastExpired = -1
 	} else if err != nil {
 		return err

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/datafile"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/parquetio"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/storeio/datafile"
+	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/logstore"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/delta/delta/internal/pin"
+	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
 )

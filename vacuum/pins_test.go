@@ -8,7 +8,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/vacuum"
 )

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/delta/delta/internal/datafile"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/storeio/datafile"
 	"github.com/delta/delta/logstore"
 )
 
@@ -36,7 +36,7 @@ func (s search) byLog(ctx context.Context) (files []File, _ error) {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.expired)), func(name string) bool {
 		return s.needs(name) || s.isHidden(name) || log.Paths.BehindLink(path.Dir(name))
 	})
-	for object, err := range flow.Map(ctx, storeio.Workers(log.Store), flow.Slice(names), func(ctx context.Context, name string) (logstore.Object, error) {
+	for object, err := range parallel.Map(ctx, storeio.Workers(log.Store), parallel.Slice(names), func(ctx context.Context, name string) (logstore.Object, error) {
 		object, err := log.Store.Stat(ctx, name)
 		if errors.Is(err, fs.ErrNotExist) {
 			return logstore.Object{}, nil
@@ -71,7 +71,7 @@ func (s search) byListing(ctx context.Context) (own, foreign []File, _ error) {
 	}
 	unneeded = slices.DeleteFunc(unneeded, func(object logstore.Object) bool { return s.needs(object.Name) || !s.isDue(object) })
 	isOwn := make([]bool, len(unneeded))
-	err = flow.Each(ctx, storeio.Workers(s.snapshot.Log.Store), len(unneeded), func(ctx context.Context, i int) (err error) {
+	err = parallel.Each(ctx, storeio.Workers(s.snapshot.Log.Store), len(unneeded), func(ctx context.Context, i int) (err error) {
 		if isOwn[i] = s.expired[unneeded[i].Name]; !isOwn[i] {
 			isOwn[i], err = judge.isOrphan(ctx, unneeded[i])
 		}
@@ -144,7 +144,7 @@ func (s search) list(ctx context.Context) (all listed, _ error) {
 		}
 	}
 	slices.Sort(dirs)
-	for found, err := range flow.Map(ctx, storeio.Workers(log.Store), flow.Slice(dirs), s.listDir) {
+	for found, err := range parallel.Map(ctx, storeio.Workers(log.Store), parallel.Slice(dirs), s.listDir) {
 		if err != nil {
 			return listed{}, err
 		}

@@ -19,13 +19,13 @@ import (
 
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/pin"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // ErrRetention means that less than the table's retention was asked for without Force.
@@ -89,7 +89,7 @@ const writeAllowance = 24 * time.Hour
 
 // NewPlan finds the files to delete.
 func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	p := &Plan{committer: bridge.Committer(table)}
 	if opts != nil {
 		p.options = *opts
@@ -158,7 +158,7 @@ func (p *Plan) findFiles(ctx context.Context) (err error) {
 // It records its start in the history first, which keeps later ones from naming
 // them. With nothing to delete, it commits nothing.
 func (p *Plan) Run(ctx context.Context) (result Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if p.committer == nil {
 		return result, errors.New("only a plan from NewPlan can be run")
 	}
@@ -253,7 +253,7 @@ func (p *Plan) deleteUnnamed(ctx context.Context, started *state.Snapshot) (resu
 	files := slices.DeleteFunc(slices.Clone(p.Files), func(file File) bool { return !p.found[file.Path] || since.needs(file.Path) })
 	batches := slices.Collect(slices.Chunk(files, batchFiles))
 	var mu sync.Mutex
-	err = flow.Each(ctx, workers, len(batches), func(ctx context.Context, i int) error {
+	err = parallel.Each(ctx, workers, len(batches), func(ctx context.Context, i int) error {
 		var names []string
 		var bytes int64
 		for _, file := range batches[i] {

@@ -12,9 +12,9 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/vacuum"
 )
@@ -60,7 +60,7 @@ func TestOldLiveFilesAndTheirVectorsStay(t *testing.T) {
 				t.Fatalf("%+v left %v", result, tt.Names(t, store, ""))
 			}
 			tt.Holds(t, table, `3,"a/b"`)
-			history := tt.Must(flow.Collect(table.History(t.Context())))(t)
+			history := tt.Must(parallel.Collect(table.History(t.Context())))(t)
 			if history[1].Operation != "VACUUM START" || history[0].Operation != "VACUUM END" {
 				t.Fatalf("%+v", history)
 			}

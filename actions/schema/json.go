@@ -8,7 +8,7 @@ import (
 
 	json "github.com/goccy/go-json"
 
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 )
 
 var jsonNames = [...]string{
@@ -196,7 +196,7 @@ func decodeType(data []byte, depth int) (Type, error) {
 	}
 	t, err := ParseType(wire.Type)
 	if err != nil && sparkOnlyType.MatchString(wire.Type) {
-		return t, fmt.Errorf("%w type %s", fault.ErrUnsupported, wire.Type)
+		return t, fmt.Errorf("%w type %s", errs.ErrUnsupported, wire.Type)
 	}
 	return t, err
 }

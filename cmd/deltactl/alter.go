@@ -8,8 +8,8 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog/alter"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/suggest"
+	"github.com/delta/delta/internal/base/suggest"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // alteration is one of the things that alter can do.

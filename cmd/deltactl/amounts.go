@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/delta/delta/internal/output"
-	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // parseSize reads the value of a flag. Empty is 0, which the library takes for its default.

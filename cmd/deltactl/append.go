@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/cmd/deltactl/internal/input"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/input"
 )
 
 func newAppendCommand(app *app) *cobra.Command {

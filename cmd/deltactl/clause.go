@@ -7,7 +7,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // parseClause reads one WHEN of SQL's MERGE, with or without that word.

@@ -10,8 +10,8 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // compareDefinition lets a script give create's flags on every run, and refuses

@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/output"
 )
 
 func newCreateCommand(app *app) *cobra.Command {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/output"
-	"github.com/delta/delta/internal/readers"
+	"github.com/delta/delta/internal/table/readers"
 )
 
 type description struct {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delta/delta/internal/doctor"
-	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
+	"github.com/delta/delta/deltalog/doctor"
 )
 
 func newDoctorCommand(app *app) *cobra.Command {
@@ -41,7 +41,7 @@ The exit status is 1 if there is damage.`,
 			return err
 		}
 		defer app.closeTable(table)
-		report, err := doctor.Check(cmd.Context(), table, options)
+		report, err := doctor.Check(cmd.Context(), table, &options)
 		if err != nil {
 			return err
 		}

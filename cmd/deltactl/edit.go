@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/output"
 )
 
 // checkWhere keeps an unset shell variable from meaning every row.

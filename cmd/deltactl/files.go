@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/output"
-	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/internal/base/redact"
 )
 
 var fileColumns = schema.Schema{

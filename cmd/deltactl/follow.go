@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/changes"
-	"github.com/delta/delta/internal/output"
 )
 
 // followFlags are those of changes --follow.

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog/iceberg"
-	"github.com/delta/delta/internal/output"
 )
 
 func newIcebergCommand(app *app) *cobra.Command {

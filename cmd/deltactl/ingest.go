@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/cmd/deltactl/internal/input"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 const ingestHelp = `Commit a stream of rows in small batches, until it ends or is interrupted.
@@ -109,7 +109,7 @@ func (a *app) ingest(interrupt context.Context, cmd *cobra.Command, location, pa
 	if f.appID != "" && slices.ContainsFunc(paths, a.places.IsTable) {
 		return usagef("a table's rows have no order to resume in: use append with --app-id and --batch-id")
 	}
-	p, err := a.openPump(interrupt, cmd, location, definition, paths, inputOpts)
+	p, err := a.openFeeder(interrupt, cmd, location, definition, paths, inputOpts)
 	if err != nil {
 		return err
 	}
@@ -153,12 +153,12 @@ func (f *ingestFlags) appIDOf(file, given string) (string, error) {
 	return f.appID + ":" + file, err
 }
 
-func (a *app) openPump(interrupt context.Context, cmd *cobra.Command, location string, definition deltalog.Definition, paths []string, inputOpts input.Options) (*pump, error) {
+func (a *app) openFeeder(interrupt context.Context, cmd *cobra.Command, location string, definition deltalog.Definition, paths []string, inputOpts input.Options) (*feeder, error) {
 	tableOpts, err := a.tableOptions(cmd, location)
 	if err != nil {
 		return nil, err
 	}
-	p := &pump{ctx: cmd.Context(), result: ingestResult{Version: -1}}
+	p := &feeder{ctx: cmd.Context(), result: ingestResult{Version: -1}}
 	if _, err := deltalog.Open(p.ctx, location, tableOpts); errors.Is(err, deltalog.ErrNoTable) && len(definition.Schema) == 0 {
 		definition.Schema = inferAhead(interrupt, paths, inputOpts)
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delta/delta/internal/input"
+	"github.com/delta/delta/cmd/deltactl/internal/input"
 )
 
 const inputHelp = `FILE is CSV or TSV with a header, JSON, JSON Lines, Parquet, Arrow IPC or .xlsx,

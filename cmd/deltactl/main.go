@@ -12,7 +12,7 @@ import (
 
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 	_ "github.com/delta/delta/logstore/azure"
 	_ "github.com/delta/delta/logstore/gcs"
 )
@@ -50,7 +50,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	takeSingleValues(root)
 	command := root
 	err := func() (err error) {
-		defer fault.Recover(&err)
+		defer errs.Recover(&err)
 		command, err = root.ExecuteContextC(ctx)
 		return err
 	}()

@@ -15,7 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/delta/delta/internal/s3test"
+	"github.com/delta/delta/internal/testkit/s3test"
 )
 
 func TestMain(m *testing.M) {

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/cmd/deltactl/internal/input"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 const mergeHelp = `Join the rows of files with the table and change it, in one commit. Without

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delta/delta/internal/input"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/cmd/deltactl/internal/input"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 func TestAnEmptyMergeSourceHasTheColumnsThatAJoinMayName(t *testing.T) {

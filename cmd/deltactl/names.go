@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // nameList is a flag that takes column names: a,b or a,`b,c`. It may be repeated.

@@ -9,13 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/actions"
+	"github.com/delta/delta/cmd/deltactl/internal/input"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/internal/engine/commit"
 )
 
 const newFilesHelp = `With --new-files-only, the commit also notes each file's absolute path or URL and a
@@ -144,7 +144,7 @@ func (a *app) readNotes(cmd *cobra.Command, location string, files []landedFile)
 }
 
 func (a *app) markAll(ctx context.Context, files []landedFile) error {
-	return flow.Each(ctx, markWorkers, len(files), func(_ context.Context, i int) (err error) {
+	return parallel.Each(ctx, markWorkers, len(files), func(_ context.Context, i int) (err error) {
 		file := &files[i]
 		if file.mark, err = a.places.Mark(file.name, cmp.Or(file.mark, file.noted)); err != nil {
 			return fmt.Errorf("%s: %w", file.name, err)
@@ -159,7 +159,7 @@ func (a *app) markAll(ctx context.Context, files []landedFile) error {
 
 // checkUnchanged makes sure that the marks are those of the bytes that were read.
 func (a *app) checkUnchanged(ctx context.Context, files []landedFile) error {
-	return flow.Each(ctx, markWorkers, len(files), func(_ context.Context, i int) error {
+	return parallel.Each(ctx, markWorkers, len(files), func(_ context.Context, i int) error {
 		file := files[i]
 		if file.isLoaded {
 			return nil

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/delta/delta/internal/datafile"
-	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/internal/logfile"
-	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/cmd/deltactl/internal/input"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
+	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/storeio/datafile"
 )
 
 // destination is a file that appears whole, or not at all.

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/cmd/deltactl/internal/input"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
 )

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // pairing is a column that only the source has, with the type of a column of the

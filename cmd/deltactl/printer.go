@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 )
 
 // effect says what a command does, which decides its formats and what a

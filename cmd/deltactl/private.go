@@ -7,9 +7,9 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/fileperm"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/fileperm"
-	"github.com/delta/delta/internal/prune"
+	"github.com/delta/delta/internal/data/prune"
 )
 
 // limitOfInput returns how open a copy of some input may be. A pipe does not say.

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"unicode/utf8"
 
-	"github.com/delta/delta/internal/fileperm"
-	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/cmd/deltactl/internal/input"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
+	"github.com/delta/delta/internal/base/fileperm"
 )
 
 // rejectsFile keeps bad rows as JSON Lines. It is only ever added to.

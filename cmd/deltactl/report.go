@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/delta/delta/internal/output"
-	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
+	"github.com/delta/delta/internal/base/redact"
 )
 
 // say prints a line on standard error, from any goroutine.

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
-	"github.com/delta/delta/internal/output"
-	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/table/property"
 )
 
 func newRestoreCommand(app *app) *cobra.Command {

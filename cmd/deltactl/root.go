@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/delta/delta/cmd/deltactl/internal/input"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/internal/output"
-	"github.com/delta/delta/internal/suggest"
+	"github.com/delta/delta/internal/base/suggest"
 )
 
 // app is what the commands share.

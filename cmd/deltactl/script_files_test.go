@@ -11,7 +11,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/log/logfile"
 )
 
 // age sets the times of all files in a directory back by a month: age t.

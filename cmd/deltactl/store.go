@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/delta/delta/internal/input"
+	"github.com/delta/delta/cmd/deltactl/internal/input"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/azure"
 	"github.com/delta/delta/logstore/dynamo"

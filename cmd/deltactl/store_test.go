@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/delta/delta/internal/s3test"
+	"github.com/delta/delta/internal/testkit/s3test"
 )
 
 func TestWaitingForAStoreIsShownOnceAndEndsAtTheLimit(t *testing.T) {

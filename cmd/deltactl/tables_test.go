@@ -11,8 +11,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
-	"github.com/delta/delta/internal/cases"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/testkit/cases"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 func TestPublicTables(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/cmd/deltactl/internal/input"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/input"
 )
 
 // appendTask is a task whose input is the absolute path, or the URL, of a file.

@@ -7,11 +7,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/cmd/deltactl/internal/input"
+	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/input"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/output"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // writeFlags are those of the commands that write files into a table.

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"testing"
 
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 const root = "../.."
@@ -48,7 +48,7 @@ var positions = token.NewFileSet()
 
 // printingPackages have private structs that deltactl prints. Their JSON names are
 // listed by file, so that one command's field cannot stand in for another's.
-var printingPackages = []string{"cmd/deltactl", "internal/doctor", "internal/input"}
+var printingPackages = []string{"cmd/deltactl", "deltalog/doctor", "cmd/deltactl/internal/input"}
 
 func TestTheAPIIsAsListed(t *testing.T) {
 	var lines []string

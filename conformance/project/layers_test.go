@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 const module = "github.com/delta/delta/"
@@ -15,16 +15,16 @@ const module = "github.com/delta/delta/"
 // layers places a directory and all beneath it; the longest match counts.
 var layers = map[string]int{
 	"actions": 0, "logstore": 0,
-	"internal/absent": 0, "internal/casts": 0, "internal/meaning": 0, "internal/datafile": 0, "internal/fileperm": 0, "internal/formula": 0, "internal/pin": 1, "internal/poison": 0,
-	"internal/env": 0, "internal/expr": 0, "internal/fault": 0, "internal/flow": 0, "internal/logfile": 0,
-	"internal/keeper": 0, "internal/sheetform": 0,
-	"internal/parquetio": 0, "internal/redact": 0, "internal/spill": 0, "internal/storeio": 0, "internal/suggest": 0, "internal/telemetry": 0, "internal/values": 0,
-	"checkpoint": 1, "internal/checkpointio": 1, "conflict": 1, "dv": 1, "stats": 1,
+	"internal/values/absent": 0, "internal/values/casts": 0, "internal/values/logical": 0, "internal/storeio/datafile": 0, "internal/base/fileperm": 0, "cmd/deltactl/internal/formula": 0, "internal/log/pin": 1, "internal/base/poison": 0,
+	"internal/base/env": 0, "internal/sql/expr": 0, "internal/base/errs": 0, "internal/base/parallel": 0, "internal/log/logfile": 0,
+	"internal/storeio/owner": 0, "cmd/deltactl/internal/sheetform": 0,
+	"internal/parquetio": 0, "internal/base/redact": 0, "internal/base/spill": 0, "internal/storeio": 0, "internal/base/suggest": 0, "internal/base/telemetry": 0, "internal/values": 0,
+	"checkpoint": 1, "internal/log/checkpointio": 1, "conflict": 1, "dv": 1, "stats": 1,
 	"internal":  2,
 	"deltalog":  3,
-	"deltalog/": 4, "optimize": 4, "vacuum": 4, "internal/doctor": 4,
-	"cmd": 5, "conformance": 5, "docs": 5, "internal/input": 5, "internal/output": 5, "internal/tabletest": 5,
-	"internal/cases": 5, "internal/dynamotest": 5, "internal/s3test": 5, "internal/sample": 5,
+	"deltalog/": 4, "optimize": 4, "vacuum": 4, "deltalog/doctor": 4,
+	"cmd": 5, "conformance": 5, "docs": 5, "cmd/deltactl/internal/input": 5, "cmd/deltactl/internal/output": 5, "internal/testkit/tabletest": 5,
+	"internal/testkit/cases": 5, "internal/testkit/dynamotest": 5, "internal/testkit/s3test": 5, "internal/testkit/sample": 5,
 }
 
 func layerOf(t *testing.T, dir string) int {

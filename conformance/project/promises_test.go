@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 const (

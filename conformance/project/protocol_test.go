@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/features"
-	"github.com/delta/delta/internal/logfile"
-	"github.com/delta/delta/internal/property"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/table/features"
+	"github.com/delta/delta/internal/table/property"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 const protocolPage = root + "/docs/protocol.md"

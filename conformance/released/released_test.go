@@ -14,13 +14,12 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/changes"
 	"github.com/delta/delta/deltalog/dml"
+	"github.com/delta/delta/deltalog/doctor"
 	"github.com/delta/delta/deltalog/iceberg"
+	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/doctor"
-	"github.com/delta/delta/internal/env"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/output"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/sql/expr"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -28,14 +27,15 @@ import (
 func wantRows(t *testing.T, scanner *deltalog.Scanner, file string) {
 	t.Helper()
 	defer scanner.Release()
-	var got strings.Builder
-	rows := tt.Must(output.Sink{W: &got, Format: output.JSONL}.Rows(scanner.Columns()))(t)
+	var got []byte
 	for scanner.Next() {
-		tt.OK(t, rows.Write(scanner.RecordBatch().Columns(), int(scanner.RecordBatch().NumRows())))
+		spell := values.ObjectSpeller(scanner.Columns(), scanner.RecordBatch().Columns())
+		for row := range int(scanner.RecordBatch().NumRows()) {
+			got = append(spell(got, row), '\n')
+		}
 	}
 	tt.OK(t, scanner.Err())
-	tt.OK(t, rows.Close())
-	tt.Same(t, strings.Split(got.String(), "\n"), strings.Split(string(tt.Must(os.ReadFile(file))(t)), "\n")...)
+	tt.Same(t, strings.Split(string(got), "\n"), strings.Split(string(tt.Must(os.ReadFile(file))(t)), "\n")...)
 }
 
 // wantEveryValueFound holds skipping to the release's partition values, statistics and Bloom filters.
@@ -118,7 +118,7 @@ func TestEveryReleasedTableOpensWhole(t *testing.T) {
 			if batch, _ := latest.LastBatch("loader"); batch != 7 {
 				t.Errorf("the loader is at batch %d", batch)
 			}
-			if report := tt.Must(doctor.Check(ctx, table, doctor.Options{Deep: true}))(t); report.Damaged() {
+			if report := tt.Must(doctor.Check(ctx, table, &doctor.Options{Deep: true}))(t); report.Damaged() {
 				t.Errorf("damage: %+v", report.Findings)
 			}
 			if !isOn("delta.appendOnly") {

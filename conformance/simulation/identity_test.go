@@ -7,8 +7,8 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/flow"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/stats"
 )
 
@@ -22,7 +22,7 @@ func numbered(definition *deltalog.Definition, _ *rand.Rand) {
 // checkNumbering wants identity values and row ids unique, and commit times rising.
 func checkNumbering(w *world) {
 	ctx, table := context.Background(), w.openDirectly(w.bucket.archive)
-	history := tt.Must(flow.Collect(table.History(ctx)))(w.t)
+	history := tt.Must(parallel.Collect(table.History(ctx)))(w.t)
 	for i := 1; i < len(history); i++ {
 		if !history[i].Timestamp.Before(history[i-1].Timestamp) {
 			w.violate("version %d is no later than the one before", history[i-1].Version)
@@ -34,7 +34,7 @@ func checkNumbering(w *world) {
 	}))(w.t)))(w.t) {
 		serials[serial] = true
 	}
-	for _, file := range tt.Must(flow.Collect(latest.Files(ctx, deltalog.Expr{})))(w.t) {
+	for _, file := range tt.Must(parallel.Collect(latest.Files(ctx, deltalog.Expr{})))(w.t) {
 		for row := range stats.NumRecords(file.Stats) {
 			rowIDs[*file.BaseRowID+row] = true
 		}

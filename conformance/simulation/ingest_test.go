@@ -9,7 +9,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/ingest"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 // ingester is a copy of the producer that sends all its batches without waiting,

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/logfile"
-	"github.com/delta/delta/internal/property"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/table/property"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/optimize"
 	"github.com/delta/delta/vacuum"
 )

@@ -8,10 +8,10 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/deltalog/doctor"
 	"github.com/delta/delta/dv"
-	"github.com/delta/delta/internal/doctor"
-	"github.com/delta/delta/internal/logfile"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/log/logfile"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 // Both are far longer than any write takes.
@@ -85,7 +85,7 @@ func (w *world) checkDeletions(fileRetention time.Duration) {
 }
 
 func (w *world) checkNoDamage() {
-	report, err := doctor.Check(w.t.Context(), w.openDirectly(w.bucket.live), doctor.Options{Deep: true})
+	report, err := doctor.Check(w.t.Context(), w.openDirectly(w.bucket.live), &doctor.Options{Deep: true})
 	if err != nil || report.Damaged() {
 		w.violate("doctor reports %+v (error: %v)", report, err)
 	}

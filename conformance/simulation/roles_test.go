@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/deltalog"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 // newRows returns rows whose ids no other batch has.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/logstore"
 )
 
@@ -116,11 +116,11 @@ func (c connection) Put(ctx context.Context, name string, r io.Reader) error {
 // List takes two requests, as a listing in pages is no snapshot, and yields
 // backwards, as no order is promised.
 func (c connection) List(ctx context.Context, opts logstore.ListOptions) iter.Seq2[logstore.Object, error] {
-	return flow.Generate(func(emit func(logstore.Object) bool) error {
+	return parallel.Generate(func(emit func(logstore.Object) bool) error {
 		var objects []logstore.Object
 		for _, firstPage := range []bool{true, false} {
 			err := c.call(ctx, "LIST", opts.Dir+" after "+opts.After, false, func() error {
-				page, err := flow.Collect(c.bucket.live.List(context.Background(), opts))
+				page, err := parallel.Collect(c.bucket.live.List(context.Background(), opts))
 				slices.SortFunc(page, func(a, b logstore.Object) int { return strings.Compare(a.Name, b.Name) })
 				if firstPage && len(page) > 0 {
 					page = page[:len(page)/2+1]

@@ -11,9 +11,9 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
+	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/env"
-	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/vacuum"
 )

@@ -18,10 +18,10 @@ import (
 	"time"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/dynamotest"
-	"github.com/delta/delta/internal/env"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/testkit/dynamotest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/dynamo"
 )

@@ -14,11 +14,11 @@ import (
 
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // Change is one change to a table's definition.
@@ -67,7 +67,7 @@ const (
 // definition meanwhile, or changes the rows while they are being checked. If only
 // an identity column's counter moved, it starts again, a limited number of times.
 func Apply(ctx context.Context, table *deltalog.Table, changes []Change, opts *Options) (_ Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if opts == nil {
 		opts = &Options{}
 	}

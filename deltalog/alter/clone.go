@@ -8,15 +8,15 @@ import (
 	"strconv"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/pin"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // CloneOptions adjusts Clone. Nil means a shallow clone.
@@ -49,7 +49,7 @@ type CloneResult struct {
 // deltalog.ErrTableExists if there is a table at the location, and refuses one that
 // holds other files.
 func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts *CloneOptions) (_ CloneResult, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if opts == nil {
 		opts = &CloneOptions{}
 	}
@@ -112,7 +112,7 @@ func createAt(ctx context.Context, location string, opts *deltalog.Options, fill
 	}
 	defer committer.Close()
 	if head.Exists() {
-		return fmt.Errorf("%w at %s", fault.ErrTableExists, committer.Log.Store.URL())
+		return fmt.Errorf("%w at %s", errs.ErrTableExists, committer.Log.Store.URL())
 	}
 	tx, err := committer.Begin(head)
 	if err != nil {
@@ -152,7 +152,7 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn) (err e
 	if err := tx.Table.CheckWritable(); err != nil {
 		return err
 	}
-	if tx.Adds, err = flow.Collect(from.Files(ctx, state.Query{Passing: true})); err != nil {
+	if tx.Adds, err = parallel.Collect(from.Files(ctx, state.Query{Passing: true})); err != nil {
 		return err
 	}
 	for i, add := range tx.Adds {

@@ -11,13 +11,13 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/dv"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/datafile"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/pin"
-	"github.com/delta/delta/internal/redact"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/storeio/datafile"
 )
 
 // copyWorkers is small because each upload to a cloud buffers some parts.
@@ -83,7 +83,7 @@ func copyFiles(ctx context.Context, source *state.Log, tx *commit.Txn, progress 
 		return err
 	}
 	advance := fileProgress(progress, len(copies))
-	return flow.Each(ctx, copyWorkers, len(copies), func(ctx context.Context, i int) error {
+	return parallel.Each(ctx, copyWorkers, len(copies), func(ctx context.Context, i int) error {
 		if err := copies[i].run(ctx, source, tx); err != nil {
 			return fmt.Errorf("copy %s: %w", redact.URL(copies[i].from), err)
 		}

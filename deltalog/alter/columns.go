@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/casts"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/features"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/parquetio"
-	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/table/features"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
+	"github.com/delta/delta/internal/values/casts"
 )
 
 // AddColumns adds nullable columns at the end of the struct named parent, or of

@@ -12,12 +12,12 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/fileperm"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/fileperm"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // rowReaders bounds the remote files that are read at once, as each holds pages in memory.
@@ -55,7 +55,7 @@ type ConvertResult struct {
 // COLUMN=VALUE, and names that start with _ or . are skipped. It fails with
 // deltalog.ErrTableExists if the directory is a table.
 func Convert(ctx context.Context, location string, opts *ConvertOptions) (_ ConvertResult, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if opts == nil {
 		opts = &ConvertOptions{}
 	}
@@ -72,7 +72,7 @@ func Convert(ctx context.Context, location string, opts *ConvertOptions) (_ Conv
 		if !opts.FootersOnly {
 			workers = min(workers, max(runtime.GOMAXPROCS(0), rowReaders))
 		}
-		err = flow.Each(ctx, workers, len(plan.Tasks), func(ctx context.Context, i int) (err error) {
+		err = parallel.Each(ctx, workers, len(plan.Tasks), func(ctx context.Context, i int) (err error) {
 			if done[i], err = plan.Tasks[i].run(ctx, store, opts); err == nil {
 				advance(len(done[i].Adds))
 			}

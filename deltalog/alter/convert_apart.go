@@ -9,9 +9,9 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/engine/task"
 	"github.com/delta/delta/internal/storeio"
-	"github.com/delta/delta/internal/task"
 )
 
 const convertOperation = "convert"
@@ -35,7 +35,7 @@ type ConvertTaskResult struct {
 
 // PlanConvert lists a directory, and returns the tasks of converting it.
 func PlanConvert(ctx context.Context, location string, opts *ConvertOptions) (_ []ConvertTask, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if opts == nil {
 		opts = &ConvertOptions{}
 	}
@@ -47,7 +47,7 @@ func PlanConvert(ctx context.Context, location string, opts *ConvertOptions) (_ 
 		return nil, err
 	}
 	if head.Exists() {
-		return nil, fmt.Errorf("%w at %s", fault.ErrTableExists, committer.Log.Store.URL())
+		return nil, fmt.Errorf("%w at %s", errs.ErrTableExists, committer.Log.Store.URL())
 	}
 	plan, err := planConversion(ctx, committer.Log.Store, opts.PartitionBy)
 	if err != nil {
@@ -67,7 +67,7 @@ func PlanConvert(ctx context.Context, location string, opts *ConvertOptions) (_ 
 
 // RunConvertTask reads one task's files. It writes nothing. Of the options, it uses Table.
 func RunConvertTask(ctx context.Context, location string, t ConvertTask, opts *ConvertOptions) (_ ConvertTaskResult, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	committer, _, err := openDirectory(ctx, location, opts.table())
 	if err == nil {
 		err = task.ID(t.TaskID).Check(convertOperation, committer.Log)
@@ -97,7 +97,7 @@ func RunConvertTask(ctx context.Context, location string, t ConvertTask, opts *C
 // made the table already, it is skipped. Of the options,
 // it uses Table.
 func CommitConvertTasks(ctx context.Context, location string, results []ConvertTaskResult, opts *ConvertOptions) (_ ConvertResult, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	results, err = task.Collect(results, func(r ConvertTaskResult) task.ID { return task.ID(r.TaskID) })
 	if err != nil {
 		return ConvertResult{}, err
@@ -114,7 +114,7 @@ func CommitConvertTasks(ctx context.Context, location string, results []ConvertT
 	if head.Exists() && id.Batch().LandedIn(head) {
 		return ConvertResult{Skipped: true}, nil
 	} else if head.Exists() {
-		return ConvertResult{}, fmt.Errorf("%w at %s", fault.ErrTableExists, id.Location)
+		return ConvertResult{}, fmt.Errorf("%w at %s", errs.ErrTableExists, id.Location)
 	}
 	plan, err := planConversion(ctx, committer.Log.Store, results[0].PartitionBy)
 	if err != nil {

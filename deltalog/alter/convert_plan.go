@@ -12,10 +12,10 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/datafile"
-	"github.com/delta/delta/internal/keeper"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/storeio/datafile"
+	"github.com/delta/delta/internal/storeio/owner"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/logstore"
 )
@@ -98,7 +98,7 @@ func listParquet(ctx context.Context, store logstore.Store) (files []plannedFile
 
 // checkNotKept refuses a directory that is all or a part of a table. Whether it is a Delta table itself is known already.
 func checkNotKept(ctx context.Context, store logstore.Store, file string) error {
-	keepers := keeper.New(store)
+	keepers := owner.New(store)
 	table, err := keepers.Of(ctx, file)
 	if table == nil || table.IsDelta() && keepers.IsRoot(table) {
 		return err

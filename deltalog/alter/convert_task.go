@@ -7,10 +7,10 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/meta"
 	"github.com/delta/delta/internal/parquetio"
-	"github.com/delta/delta/internal/property"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/stats"

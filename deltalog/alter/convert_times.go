@@ -10,11 +10,11 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/meaning"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/parquetio"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/rewrite"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/values/logical"
 )
 
 // checkTimes refuses columns whose unit a table would lose, as convert cannot give all files
@@ -27,15 +27,15 @@ func checkTimes(file *parquetio.File, columns schema.Schema, truncate bool) (has
 		const noType = ", for which a table has no type: append the files to a new table"
 		switch {
 		case columns.Index(leaf.Path[0]) < 0:
-		case leaf.Kind == meaning.TimeOfDay:
+		case leaf.Kind == logical.TimeOfDay:
 			return false, refuse("times of day" + noType + ", with --time-as")
 		case leaf.Kind.IsDuration():
 			return false, refuse("durations" + noType + ", with --duration-as")
-		case leaf.Kind == meaning.Period:
+		case leaf.Kind == logical.Period:
 			return false, refuse("periods of pandas, for which a table has no type")
-		case leaf.Kind == meaning.Ticks:
+		case leaf.Kind == logical.Ticks:
 			return false, refuse("timestamps as bare integers: append the files to a new table")
-		case leaf.Kind == meaning.Timestamp && leaf.Unit == time.Nanosecond:
+		case leaf.Kind == logical.Timestamp && leaf.Unit == time.Nanosecond:
 			if hasNanos = true; !truncate {
 				return false, refuse("timestamps in nanoseconds, and a table keeps microseconds: " +
 					"give --truncate-times (ConvertOptions.TruncateTimes) to write such files anew")

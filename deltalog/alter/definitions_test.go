@@ -10,8 +10,8 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/deltalog/rows"
-	"github.com/delta/delta/internal/meta"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/table/meta"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

@@ -6,7 +6,7 @@ import (
 	"log"
 
 	"github.com/delta/delta/deltalog/alter"
-	"github.com/delta/delta/internal/sample"
+	"github.com/delta/delta/internal/testkit/sample"
 )
 
 func ExampleApply() {

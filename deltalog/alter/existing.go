@@ -7,17 +7,17 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/rewrite"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/parquetio"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/redact"
-	"github.com/delta/delta/internal/rewrite"
-	"github.com/delta/delta/internal/scan"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/storeio"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // checkRows holds the existing rows to the new rules. The files are read under

@@ -7,13 +7,13 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/parquetio"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/redact"
-	"github.com/delta/delta/internal/rewrite"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -36,7 +36,7 @@ func (a *alteration) fitFilesToIceberg(ctx context.Context) error {
 		return err
 	}
 	obstacles := make([]error, len(files))
-	err = flow.Each(ctx, storeio.Workers(a.tx.Read.Log.Store), len(files), func(ctx context.Context, i int) (err error) {
+	err = parallel.Each(ctx, storeio.Workers(a.tx.Read.Log.Store), len(files), func(ctx context.Context, i int) (err error) {
 		obstacles[i], err = a.icebergObstacle(ctx, files[i])
 		return err
 	})

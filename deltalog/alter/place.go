@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // place points at a field, element, key or value within a draft's columns.

@@ -10,12 +10,12 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/state"
 )
 
 // RestoreOptions adjusts Restore. Nil means the defaults.
@@ -54,7 +54,7 @@ type PropertyChange struct {
 // unfinished vacuum may delete, and a version that needs a table feature that
 // has been dropped.
 func Restore(ctx context.Context, table *deltalog.Table, to *deltalog.Snapshot, opts *RestoreOptions) (_ RestoreResult, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if opts == nil {
 		opts = &RestoreOptions{}
 	}
@@ -143,11 +143,11 @@ func (r *restoration) plan(ctx context.Context) (err error) {
 		return err
 	}
 	r.tx.Domains = restoredClustering(r.read, r.target)
-	current, err := flow.Collect(r.read.Files(ctx, state.Query{}))
+	current, err := parallel.Collect(r.read.Files(ctx, state.Query{}))
 	if err != nil {
 		return err
 	}
-	wanted, err := flow.Collect(r.target.Files(ctx, state.Query{Passing: true}))
+	wanted, err := parallel.Collect(r.target.Files(ctx, state.Query{Passing: true}))
 	if err != nil {
 		return err
 	}

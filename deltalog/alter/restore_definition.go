@@ -9,10 +9,10 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/features"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/features"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // logBookkeeping lists the properties that describe the log itself, which a

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/delta/delta/deltalog/alter"
-	"github.com/delta/delta/internal/logfile"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/log/logfile"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

@@ -17,9 +17,9 @@ import (
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/deltalog/changes"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -33,7 +33,7 @@ func deleteRowsWhere(t *testing.T, table *deltalog.Table, where string) {
 }
 
 func filesAtHead(t *testing.T, table *deltalog.Table) []*actions.Add {
-	return tt.Must(flow.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.Expr{})))(t)
+	return tt.Must(parallel.Collect(tt.Latest(t, table).Files(t.Context(), deltalog.Expr{})))(t)
 }
 
 // emptiedTable has the row 1 at version 1, and none at version 2.

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/parquetio"
-	"github.com/delta/delta/internal/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/stats"
 )
@@ -39,7 +39,7 @@ func assignMissingRowIDs(ctx context.Context, from *state.Snapshot, tx *commit.T
 
 // countRows puts the footer's row count into the statistics that lack one.
 func countRows(ctx context.Context, log *state.Log, files []*actions.Add) error {
-	return flow.Each(ctx, storeio.Workers(log.Store), len(files), func(ctx context.Context, i int) error {
+	return parallel.Each(ctx, storeio.Workers(log.Store), len(files), func(ctx context.Context, i int) error {
 		add := files[i]
 		if stats.NumRecords(add.Stats) != stats.Unknown {
 			return nil

@@ -5,8 +5,8 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
-	"github.com/delta/delta/internal/doctor"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/deltalog/doctor"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -47,11 +47,11 @@ func TestEveryWriteOfMetadataMendsItsSpelling(t *testing.T) {
 			return tt.Open(t, store)
 		},
 		"doctor": func(t *testing.T, table *deltalog.Table) *deltalog.Table {
-			report := tt.Must(doctor.Check(t.Context(), table, doctor.Options{}))(t)
+			report := tt.Must(doctor.Check(t.Context(), table, &doctor.Options{}))(t)
 			if len(report.Findings) != 1 || report.Findings[0].Repaired || tt.Latest(t, table).Version() != 0 {
 				t.Fatalf("%+v", report)
 			}
-			tt.Must(doctor.Check(t.Context(), table, doctor.Options{Repair: true}))(t)
+			tt.Must(doctor.Check(t.Context(), table, &doctor.Options{Repair: true}))(t)
 			return table
 		},
 	} {

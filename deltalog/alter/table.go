@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/features"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/property"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/features"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // SetComment sets the table's description.

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/log/state"
 )
 
 // Bound is one end of a Range. The zero Bound is version 0 as a start, in
@@ -51,7 +51,7 @@ var ErrNoFeed = errors.New("the change data feed is off")
 // last of them. If the feed was off for one, or its files have been vacuumed, the
 // stream ends in an error: it is never merely shorter.
 func Read(ctx context.Context, table *deltalog.Table, commits Range, opts *Options) (_ *deltalog.Scanner, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	log := bridge.Committer(table).Log
 	latest, err := log.Latest(ctx)
 	if err != nil {
@@ -99,7 +99,7 @@ func (r Range) resolve(ctx context.Context, timeline *state.Timeline, latest int
 	}
 	switch {
 	case from < 0 || from > latest:
-		err = fault.New(fault.ErrNoVersion, "changes from version %d were asked for, and the latest is %d", from, latest)
+		err = errs.New(errs.ErrNoVersion, "changes from version %d were asked for, and the latest is %d", from, latest)
 	case from > to:
 		err = fmt.Errorf("the range of changes starts at version %d, after its end at %d", from, to)
 	}
@@ -108,7 +108,7 @@ func (r Range) resolve(ctx context.Context, timeline *state.Timeline, latest int
 
 func firstSince(ctx context.Context, timeline *state.Timeline, at time.Time) (int64, error) {
 	before, err := timeline.VersionAt(ctx, at.Add(-time.Nanosecond))
-	if versions := timeline.Versions(); errors.Is(err, fault.ErrNoVersion) && len(versions) > 0 {
+	if versions := timeline.Versions(); errors.Is(err, errs.ErrNoVersion) && len(versions) > 0 {
 		// Commits that have left the log may lie in the range, unless it starts at the first one left.
 		earliest, timeErr := timeline.TimeOf(ctx, versions[0], nil)
 		if versions[0] == 0 || timeErr == nil && earliest.Equal(at) {

@@ -14,9 +14,9 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/changes"
 	"github.com/delta/delta/dv"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -96,7 +96,7 @@ func TestRangesByTime(t *testing.T) {
 	for _, row := range tt.Numbers(1, 4) {
 		tt.Append(t, table, row)
 	}
-	second := tt.Must(flow.Collect(table.History(t.Context())))(t)[1].Timestamp
+	second := tt.Must(parallel.Collect(table.History(t.Context())))(t)[1].Timestamp
 	at := changes.Time
 	tt.Same(t, tt.Must(read(t, table, at(second), at(second)))(t), `2,"insert",2`)
 	tt.Same(t, tt.Must(read(t, table, at(second.Add(time.Microsecond)), changes.Version(99)))(t), `3,"insert",3`)
@@ -159,7 +159,7 @@ func TestFollowRefusesABadPredicateBeforeItWaits(t *testing.T) {
 	table := tt.Create(t, logstore.Memory(), "id INT")
 	for where, cause := range map[string]string{"((": "invalid expression", "nope = 1": "unknown column"} {
 		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
-		_, err := flow.Collect(changes.Follow(ctx, table, changes.Version(1), &changes.FollowOptions{Options: changes.Options{Where: deltalog.SQL(where)}}))
+		_, err := parallel.Collect(changes.Follow(ctx, table, changes.Version(1), &changes.FollowOptions{Options: changes.Options{Where: deltalog.SQL(where)}}))
 		stop()
 		tt.Fails(t, err, cause)
 	}

@@ -10,16 +10,16 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/casts"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/scan"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/values/casts"
 )
 
 var (
@@ -69,7 +69,7 @@ func (f *feed) open(ctx context.Context) (*deltalog.Scanner, error) {
 	if f.skipped, err = f.passesOver(ctx); err != nil {
 		return nil, err
 	} else if f.skipped {
-		files = func(context.Context) iter.Seq2[scan.File, error] { return flow.Slice[scan.File](nil) }
+		files = func(context.Context) iter.Seq2[scan.File, error] { return parallel.Slice[scan.File](nil) }
 	}
 	if f.replaced, err = f.findReplacement(ctx); err != nil {
 		return nil, err
@@ -101,7 +101,7 @@ func (f *feed) passesOver(ctx context.Context) (bool, error) {
 	if f.tailing == nil || f.end.Properties.Bool(property.ChangeDataFeed) {
 		return false, nil
 	}
-	commits, err := flow.Collect(f.end.Commits(ctx, f.from))
+	commits, err := parallel.Collect(f.end.Commits(ctx, f.from))
 	if err != nil || !slices.ContainsFunc(commits[0].Actions, removesData) {
 		return false, err
 	}
@@ -113,7 +113,7 @@ func (f *feed) passesOver(ctx context.Context) (bool, error) {
 }
 
 func labelled(batches iter.Seq2[scan.Batch, error]) iter.Seq2[bridge.Rows, error] {
-	return flow.Generate(func(emit func(bridge.Rows) bool) error {
+	return parallel.Generate(func(emit func(bridge.Rows) bool) error {
 		for batch, err := range batches {
 			if err != nil {
 				return err
@@ -122,7 +122,7 @@ func labelled(batches iter.Seq2[scan.Batch, error]) iter.Seq2[bridge.Rows, error
 			if from.changeType != "" {
 				columns[len(columns)-1] = values.Repeat(typeColumn.Type, from.changeType, batch.Rows)
 			} else if columns[len(columns)-1].NullN() > 0 {
-				return fault.New(fault.ErrCorrupt, "the change file %s of version %d has a row without %s", batch.File.Path, from.version, typeColumn.Name)
+				return errs.New(errs.ErrCorrupt, "the change file %s of version %d has a row without %s", batch.File.Path, from.version, typeColumn.Name)
 			}
 			columns = append(columns, values.Repeat(versionColumn.Type, from.version, batch.Rows), values.Repeat(timeColumn.Type, from.micros, batch.Rows))
 			if !emit(bridge.Rows{Columns: columns, Len: batch.Rows}) {
@@ -176,7 +176,7 @@ func (f *feed) keeps(earlier *meta.Table, before, after schema.Type) bool {
 }
 
 func (f *feed) files(ctx context.Context, table *meta.Table) iter.Seq2[scan.File, error] {
-	return flow.Generate(func(emit func(scan.File) bool) error {
+	return parallel.Generate(func(emit func(scan.File) bool) error {
 		for commit, err := range f.end.Commits(ctx, f.from) {
 			if err == nil {
 				table, err = f.follow(table, commit)

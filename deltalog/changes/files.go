@@ -7,8 +7,8 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/scan"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/log/state"
 )
 
 // filesOf returns what to read for the changes of one commit: its cdc files if

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/env"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/env"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/log/state"
 )
 
 // ErrRemoval means that a commit removed or changed rows without a change data
@@ -53,7 +53,7 @@ func Follow(ctx context.Context, table *deltalog.Table, from Bound, opts *Follow
 	if opts != nil {
 		options = *opts
 	}
-	return flow.Generate(func(emit func(Commit) bool) error {
+	return parallel.Generate(func(emit func(Commit) bool) error {
 		f := &follower{log: bridge.Committer(table).Log, options: options}
 		for err := f.start(ctx, from); ; {
 			var commit Commit
@@ -83,7 +83,7 @@ type follower struct {
 }
 
 func (f *follower) start(ctx context.Context, from Bound) (err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	where, err := bridge.Expr(f.options.Where, time.Now())
 	if err != nil {
 		return err
@@ -114,7 +114,7 @@ func (f *follower) start(ctx context.Context, from Bound) (err error) {
 }
 
 func (f *follower) next(ctx context.Context) (_ Commit, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	for idle := false; f.position > f.latest.Version; idle = true {
 		if idle {
 			if err := env.Sleep(ctx, cmp.Or(max(f.options.Interval, 0), time.Second)); err != nil {

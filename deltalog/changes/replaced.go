@@ -9,14 +9,14 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/casts"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/scan"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/values/casts"
 )
 
 // oldPrefix starts the name of an old column whose name a new one of another type has taken.
@@ -78,7 +78,7 @@ func (r *replacement) deleted(file scan.File) bool {
 
 // read yields the deleted rows and then the later changes, all with the replacement's columns and _change_type.
 func (r *replacement) read(ctx context.Context, f *feed, later iter.Seq2[scan.Batch, error]) iter.Seq2[scan.Batch, error] {
-	return flow.Generate(func(emit func(scan.Batch) bool) error {
+	return parallel.Generate(func(emit func(scan.Batch) bool) error {
 		files, err := f.filesOf(ctx, r.commit)
 		if err != nil {
 			return err
@@ -87,7 +87,7 @@ func (r *replacement) read(ctx context.Context, f *feed, later iter.Seq2[scan.Ba
 		if err != nil {
 			return err
 		}
-		for batch, err := range old.Read(ctx, flow.Slice(slices.DeleteFunc(files, func(file scan.File) bool { return !r.deleted(file) }))) {
+		for batch, err := range old.Read(ctx, parallel.Slice(slices.DeleteFunc(files, func(file scan.File) bool { return !r.deleted(file) }))) {
 			if err == nil {
 				batch, err = r.fromOld(batch, f.where)
 			}

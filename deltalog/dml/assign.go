@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/absent"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/values/absent"
 )
 
 // takeAll copies the source's columns by name.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/deltalog/ingest"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/engine/commit"
 )
 
 type when uint8

@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/sql/expr"
 )
 
 // Options adjusts an operation. Nil means the defaults.
@@ -55,7 +55,7 @@ type Assignments map[string]deltalog.Expr
 // Delete removes the rows for which a predicate is true. To remove all, say
 // SQL("true"): the zero Expr is refused.
 func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opts *Options) (_ Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	now := time.Now()
 	predicate, err := bridge.Expr(where, now)
 	if err != nil {
@@ -73,7 +73,7 @@ func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opt
 // SQL("true"): the zero Expr is refused. Each expression sees the row as it was.
 // Generated columns follow.
 func Update(ctx context.Context, table *deltalog.Table, set Assignments, where deltalog.Expr, opts *Options) (_ Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	now := time.Now()
 	predicate, err := bridge.Expr(where, now)
 	if err != nil {

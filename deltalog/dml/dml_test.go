@@ -9,7 +9,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/changes"
 	"github.com/delta/delta/deltalog/dml"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/stats"
 )

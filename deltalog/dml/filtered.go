@@ -3,10 +3,10 @@ package dml
 import (
 	"context"
 
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/scan"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/sql/expr"
 )
 
 // filtered deletes or updates the rows that match a predicate.

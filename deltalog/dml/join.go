@@ -8,8 +8,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/values"
 )
 

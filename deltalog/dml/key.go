@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/values"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/scan"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/values"
 )
 

@@ -14,13 +14,13 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 var targetAliases, sourceAliases = []string{"t", "target"}, []string{"s", "source"}
@@ -52,7 +52,7 @@ type MergeOptions struct {
 // applies the clauses. It is quick if the condition holds an equality between the
 // two; without one, every pair of rows is tried.
 func Merge(ctx context.Context, table *deltalog.Table, source array.RecordReader, on deltalog.Expr, clauses []Clause, opts *MergeOptions) (_ Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	request := &mergeRequest{options: orDefault(opts), clauses: clauses, now: time.Now()}
 	if request.on, err = bridge.Expr(on, request.now); err != nil {
 		return Result{}, err

@@ -6,9 +6,9 @@ import (
 	"errors"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/rewrite"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/rewrite"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // errSettled is not a failure: the operation starts again, on the new definition.

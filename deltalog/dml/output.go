@@ -8,12 +8,12 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/datafile"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/rewrite"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/rewrite"
+	"github.com/delta/delta/internal/storeio/datafile"
+	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/internal/values"
-	"github.com/delta/delta/internal/write"
 )
 
 var changeTypeColumn = schema.Field{Name: "_change_type", Type: schema.Type{Kind: schema.String}, Nullable: true}

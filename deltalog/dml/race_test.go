@@ -15,8 +15,8 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/meta"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/table/meta"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

@@ -17,19 +17,19 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/values"
-	"github.com/delta/delta/internal/write"
 )
 
 // Replace deletes the rows for which a predicate is true and adds new ones, for
 // all of which it must be true. To replace every row, see Table.Overwrite.
 func Replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader, where deltalog.Expr, opts *deltalog.WriteOptions) (_ Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	now := time.Now()
 	predicate, err := bridge.Expr(where, now)
 	if err != nil {
@@ -44,7 +44,7 @@ func Replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader
 // ReplacePartitions replaces the partitions that the input has rows for, and
 // leaves the others. A table without partition columns is one partition.
 func ReplacePartitions(ctx context.Context, table *deltalog.Table, rows array.RecordReader, opts *deltalog.WriteOptions) (_ Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	return replace(ctx, table, rows, nil, time.Now(), orDefault(opts))
 }
 
@@ -131,7 +131,7 @@ func (r *replacement) checkWithin(table *meta.Table, within *expr.Bound, columns
 		field := table.Schema[column]
 		shown = append(shown, fmt.Sprintf("%s = %.200s", schema.QuoteName(field.Name), values.AppendJSON(nil, field.Type, values.At(columns[column], row))))
 	}
-	return fault.Violation(row, "the input has a row outside what it replaces (%s): %s", r.predicate, strings.Join(shown, ", "))
+	return errs.Violation(row, "the input has a row outside what it replaces (%s): %s", r.predicate, strings.Join(shown, ", "))
 }
 
 func (r *replacement) reachPartitions(tx *commit.Txn) error {

@@ -10,14 +10,14 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/absent"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/values"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/values/absent"
 )
 
 // scope is the columns that a clause sees: the table's, the source's, or the one
@@ -102,7 +102,7 @@ func (r *rule) prepareInsert(tx *commit.Txn) (err error) {
 	if len(given) == 0 {
 		return errors.New("the source has none of the table's columns")
 	}
-	if r.conformer, err = tx.NewConformer(given); errors.Is(err, fault.ErrConstraint) {
+	if r.conformer, err = tx.NewConformer(given); errors.Is(err, errs.ErrConstraint) {
 		r.refusal, err = err, nil
 	}
 	return err

@@ -11,12 +11,12 @@ import (
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/prune"
-	"github.com/delta/delta/internal/rewrite"
-	"github.com/delta/delta/internal/state"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/rewrite"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 const (

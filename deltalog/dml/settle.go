@@ -9,14 +9,14 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/delta/delta/dv"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/features"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/rewrite"
-	"github.com/delta/delta/internal/scan"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/storeio"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/table/features"
+	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/stats"
 )
 
@@ -27,7 +27,7 @@ const vectorFileBytes = 8 << 20
 func (j *job) settle(ctx context.Context, tx *commit.Txn) error {
 	files := slices.DeleteFunc(slices.Clone(j.targets), func(file *target) bool { return file.settled || file.whole || !file.edited() })
 	log, absent := tx.Read.Log, make([]*roaring64.Bitmap, len(files))
-	err := flow.Each(ctx, storeio.Workers(log.Store), len(files), func(ctx context.Context, i int) (err error) {
+	err := parallel.Each(ctx, storeio.Workers(log.Store), len(files), func(ctx context.Context, i int) (err error) {
 		if absent[i], err = scan.ReadVector(ctx, log, files[i].DeletionVector); err == nil {
 			absent[i].Or(files[i].gone)
 		}
@@ -49,7 +49,7 @@ func (j *job) settle(ctx context.Context, tx *commit.Txn) error {
 	for _, file := range partial {
 		file.copies = &output{owner: tx.Fork()}
 	}
-	return flow.Each(ctx, min(runtime.GOMAXPROCS(0), 4), len(partial), func(ctx context.Context, i int) (err error) {
+	return parallel.Each(ctx, min(runtime.GOMAXPROCS(0), 4), len(partial), func(ctx context.Context, i int) (err error) {
 		file := partial[i]
 		survivors := []scan.File{{Add: file.Add, Only: roaring64.Flip(masks[i], 0, uint64(file.rows))}}
 		file.copies.adds, file.copied, err = rewrite.Copy(ctx, file.copies.owner, survivors, write.Options{})

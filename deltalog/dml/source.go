@@ -11,11 +11,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/absent"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/spill"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/base/spill"
+	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/values"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/values/absent"
 )
 
 // indexBytesPerRow is about what a source row costs in the hash table.
@@ -131,7 +131,7 @@ func (s *source) spill(pieces []spill.Rows, dir string) (err error) {
 }
 
 func (s *source) blocks() iter.Seq2[block, error] {
-	return flow.Generate(func(emit func(block) bool) error {
+	return parallel.Generate(func(emit func(block) bool) error {
 		if s.only != nil {
 			emit(block{Rows: *s.only})
 		}

@@ -8,10 +8,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/rewrite"
-	"github.com/delta/delta/internal/scan"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/rewrite"
 )
 
 // target is a live file that may hold rows of interest, and what has been found in it.
@@ -90,7 +90,7 @@ func (e *editor) scan(ctx context.Context, options scan.Options, files []scan.Fi
 	if err != nil {
 		return err
 	}
-	for batch, err := range rows.Read(ctx, flow.Slice(files)) {
+	for batch, err := range rows.Read(ctx, parallel.Slice(files)) {
 		if err != nil {
 			return err
 		}

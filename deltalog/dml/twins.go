@@ -5,7 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/values"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/suggest"
+	"github.com/delta/delta/internal/base/suggest"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // ErrUnusedColumn means that a * would drop a column of the source, which may be misspelt.

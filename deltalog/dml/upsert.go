@@ -13,17 +13,17 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/absent"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/meta"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/values/absent"
 )
 
 // Upsert updates the rows whose keys the source has, and inserts the others, so
 // that repeating it adds no row. It fails with ErrAmbiguous if two source rows share
 // a key, or if a key with a null is not new: use Merge to say whether those match.
 func Upsert(ctx context.Context, table *deltalog.Table, source array.RecordReader, keys []string, opts *MergeOptions) (_ Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if len(keys) == 0 {
 		return Result{}, errors.New("an upsert needs at least one key column")
 	}
@@ -50,7 +50,7 @@ func (m *merge) checkNullKey(keys keyRows, row int) error {
 	if m.keys == nil || !keys.hasNull(row) {
 		return nil
 	}
-	return fault.New(ErrAmbiguous, "the key %s is not new, and has a null: join on the predicate %q to make it match, or on %q to insert every such row",
+	return errs.New(ErrAmbiguous, "the key %s is not new, and has a null: join on the predicate %q to make it match, or on %q to insert every such row",
 		keys.describe(row), m.on, strings.ReplaceAll(m.on.String(), " <=> ", " = "))
 }
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/delta/delta/deltalog/dml"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

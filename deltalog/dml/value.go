@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/absent"
-	"github.com/delta/delta/internal/expr"
+	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/values/absent"
 )
 
 // value gives a column, or a member of a struct, its new values. Old holds those

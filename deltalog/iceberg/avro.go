@@ -15,7 +15,7 @@ import (
 	"github.com/hamba/avro/v2/ocf"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/logstore"
 )
 
@@ -135,7 +135,7 @@ func readAvro[T any](ctx context.Context, store logstore.Store, location string)
 }
 
 func decodeAvro[T any](data []byte) (records []T, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	decoder, err := ocf.NewDecoder(bytes.NewReader(data), ocf.WithDecoderSchemaCache(&avro.SchemaCache{}))
 	if err != nil {
 		return nil, err

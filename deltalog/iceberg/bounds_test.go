@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/delta/delta/actions/schema"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 func TestBoundsAreInIcebergsFormOrAbsent(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/logstore"
 )
 
@@ -104,7 +104,7 @@ func updateHint(ctx context.Context, store logstore.Store) error {
 
 // clean deletes old metadata, and what syncs that lost or failed have left.
 func clean(ctx context.Context, log *state.Log) error {
-	files, err := flow.Collect(log.Store.List(ctx, logstore.ListOptions{Dir: dir}))
+	files, err := parallel.Collect(log.Store.List(ctx, logstore.ListOptions{Dir: dir}))
 	if err != nil {
 		return err
 	}

@@ -15,11 +15,11 @@ import (
 	"io/fs"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/property"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/property"
 )
 
 func init() {
@@ -40,7 +40,7 @@ type Result struct {
 // Sync brings a table's Iceberg metadata up to its latest version, unless it is
 // there already. Any number of calls, in any number of processes, may race.
 func Sync(ctx context.Context, table *deltalog.Table) (_ Result, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	log := bridge.Committer(table).Log
 	latest, err := log.Latest(ctx)
 	if err != nil {

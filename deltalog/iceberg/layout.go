@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/stats"
 )
 
@@ -68,7 +68,7 @@ func newLayout(s *state.Snapshot) (_ *layout, err error) {
 	for _, position := range s.Partitions {
 		field := s.Schema[position]
 		if field.Type.Kind >= schema.Variant {
-			return nil, fault.New(fault.ErrUnsupported, "Iceberg cannot partition by the %s column %s", field.Type, schema.QuoteName(field.Name))
+			return nil, errs.New(errs.ErrUnsupported, "Iceberg cannot partition by the %s column %s", field.Type, schema.QuoteName(field.Name))
 		}
 		l.partitions = append(l.partitions, field)
 		l.spec = append(l.spec, partitionField{Name: field.Name, Transform: "identity", SourceID: fieldID(field)})
@@ -102,7 +102,7 @@ func (l *layout) convertFields(fields schema.Schema) (converted []object, names 
 // key names among the field's nested ids.
 func (l *layout) convert(field schema.Field, t schema.Type, id int, key string) (any, mappedName) {
 	if _, taken := l.types[id]; taken || id <= 0 {
-		l.err = fault.New(fault.ErrCorrupt, "the column %s, or a part of it, has no field id of its own", schema.QuoteName(field.Name))
+		l.err = errs.New(errs.ErrCorrupt, "the column %s, or a part of it, has no field id of its own", schema.QuoteName(field.Name))
 	}
 	l.types[id], l.lastID = t.Kind.String(), max(l.lastID, id)
 	name := mappedName{FieldID: id}
@@ -132,7 +132,7 @@ func (l *layout) convert(field schema.Field, t schema.Type, id int, key string) 
 		return strings.ToLower(t.String()), name
 	}
 	if primitives[t.Kind] == "" {
-		l.err = fault.New(fault.ErrUnsupported, "Iceberg v2 has no type for the %s in the column %s", t, schema.QuoteName(field.Name))
+		l.err = errs.New(errs.ErrUnsupported, "Iceberg v2 has no type for the %s in the column %s", t, schema.QuoteName(field.Name))
 	}
 	return primitives[t.Kind], name
 }

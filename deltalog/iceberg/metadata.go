@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/log/state"
 )
 
 const (

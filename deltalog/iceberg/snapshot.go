@@ -9,9 +9,9 @@ import (
 	"strconv"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/checkpointio"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/state"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/checkpointio"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 )
 
@@ -125,7 +125,7 @@ func (b *builder) reconcile(ctx context.Context, old []manifest, merge bool) err
 	read := func(ctx context.Context, m manifest) ([]entry, error) { return readAvro[entry](ctx, store, m.Path) }
 	listed, moved := map[string]bool{}, map[string]origin{}
 	b.onlyAdds = true
-	for entries, err := range flow.Map(ctx, storeio.Workers(store), flow.Slice(old), read) {
+	for entries, err := range parallel.Map(ctx, storeio.Workers(store), parallel.Slice(old), read) {
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/engine/commit"
 )
 
 // batch is one call's rows, which are kept until it is settled.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/delta/delta/internal/commit"
+	"github.com/delta/delta/internal/engine/commit"
 )
 
 // breaks holds the batches of each stream that failed and have not landed since,

@@ -10,9 +10,9 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/flow"
 )
 
 // maxReplans bounds how often one commit is planned again after a conflict.
@@ -26,7 +26,7 @@ func (a *Appender) commitAll(groups <-chan *group, slots <-chan struct{}) {
 		<-next.staged
 		_ = bridge.Committer(a.table).Pace(a.ctx) // the commit notices an ended context
 		ready, rows := []*group{next}, next.rows
-		for next = poll(groups); next != nil && flow.IsClosed(next.staged) && rows+next.rows <= a.options.MaxRows; next = poll(groups) {
+		for next = poll(groups); next != nil && parallel.IsClosed(next.staged) && rows+next.rows <= a.options.MaxRows; next = poll(groups) {
 			ready, rows = append(ready, next), rows+next.rows
 		}
 		broken = a.commit(ready, broken)
@@ -111,7 +111,7 @@ func (a *Appender) commit(groups []*group, broken breaks) breaks {
 }
 
 func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	if p.draft, err = a.begin(p.ruledOut, groups...); err != nil {
 		return deltalog.Commit{}, err
 	}
@@ -136,7 +136,7 @@ func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err err
 	if p.Table != p.Read.Table && p.ruleOutUnused(groups, used) {
 		return deltalog.Commit{}, errReplan
 	}
-	err = flow.Each(a.ctx, len(groups), len(groups), func(_ context.Context, n int) error { return groups[n].write(a.ctx, p.draft, wanted[n]) })
+	err = parallel.Each(a.ctx, len(groups), len(groups), func(_ context.Context, n int) error { return groups[n].write(a.ctx, p.draft, wanted[n]) })
 	if err != nil || len(used) == 0 {
 		return deltalog.Commit{Version: p.Read.Version}, err
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/delta/delta/deltalog/ingest"
 	"github.com/delta/delta/deltalog/rows"
-	"github.com/delta/delta/internal/sample"
+	"github.com/delta/delta/internal/testkit/sample"
 )
 
 func ExampleAppender() {

@@ -22,10 +22,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/telemetry"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/state"
-	"github.com/delta/delta/internal/telemetry"
+	"github.com/delta/delta/internal/log/state"
 )
 
 // ErrStreamBroken means that an earlier batch of the same application failed.
@@ -128,7 +128,7 @@ func (a *Appender) Append(ctx context.Context, rows arrow.RecordBatch, opts *Bat
 // Submit is Append without the wait. It blocks only while too much is pending,
 // and the context governs only that. It retains the batch until its receipt is done.
 func (a *Appender) Submit(ctx context.Context, rows arrow.RecordBatch, opts *BatchOptions) (_ *Receipt, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	b := &batch{done: make(chan struct{})}
 	if opts != nil {
 		b.id, b.fingerprint = bridge.BatchID(opts.Once), opts.Fingerprint
@@ -192,7 +192,7 @@ func (a *Appender) wake() {
 // LastBatch returns the highest batch id that an application has committed, and
 // whether there is one: a restarted producer resumes after it.
 func (a *Appender) LastBatch(ctx context.Context, appID string) (number int64, found bool, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	head, err := a.log.Refresh(ctx)
 	if err != nil {
 		return 0, false, err

@@ -12,11 +12,11 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/bridge"
-	"github.com/delta/delta/internal/commit"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // group is batches that share data files.
@@ -133,7 +133,7 @@ func (g *group) filesFit(d *draft) bool {
 }
 
 func (d *draft) conform(b *batch) (columns []arrow.Array, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	in := d.inputOf(b)
 	if in.err == nil && in.conformer == nil {
 		in.conformer, in.err = d.NewConformer(in.columns)
@@ -152,7 +152,7 @@ func (d *draft) conform(b *batch) (columns []arrow.Array, err error) {
 // has the last word, and meets any lasting error again.
 func (a *Appender) stageEarly(g *group) {
 	_ = func() (err error) {
-		defer fault.Recover(&err)
+		defer errs.Recover(&err)
 		d, err := a.begin(nil, g)
 		if err != nil || d.Table.HasIdentity() {
 			return err

@@ -9,7 +9,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/changes"
 	"github.com/delta/delta/deltalog/rows"
-	"github.com/delta/delta/internal/sample"
+	"github.com/delta/delta/internal/testkit/sample"
 	"github.com/delta/delta/logstore"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/deltalog/ingest"
 	"github.com/delta/delta/deltalog/rows"
-	"github.com/delta/delta/internal/flow"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -90,7 +90,7 @@ func TestAFieldThatJSONOmitsIsStoredOnlyWithOurTag(t *testing.T) {
 			failure(dml.Upsert(t.Context(), table, tt.Must(rows.Reader(users))(t), []string{"id"}, nil)),
 			failure(dml.ReplacePartitions(t.Context(), table, tt.Must(rows.Reader(users))(t), nil)),
 			failure(appender.Append(t.Context(), tt.Must(rows.RecordBatch(users))(t), nil)),
-			failure(flow.Collect(rows.Scan[user](t.Context(), tt.Latest(t, table), nil))),
+			failure(parallel.Collect(rows.Scan[user](t.Context(), tt.Latest(t, table), nil))),
 		} {
 			tt.Fails(t, err, field, `delta:"-"`)
 		}

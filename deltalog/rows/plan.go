@@ -13,8 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/expr"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/sql/expr"
 )
 
 // plan is all that reflection has to find out about a row type.

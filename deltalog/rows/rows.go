@@ -45,10 +45,10 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/meta"
-	"github.com/delta/delta/internal/write"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // batchRows is how many items Append converts at a time.
@@ -67,7 +67,7 @@ func Schema[T any]() (schema.Schema, error) {
 // RecordBatch copies items into one Arrow batch, as an ingest.Appender takes.
 // All batches of one T share one *arrow.Schema. They need no Release.
 func RecordBatch[T any](items []T) (_ arrow.RecordBatch, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	p, err := planOf[T]()
 	if err != nil {
 		return nil, err
@@ -118,13 +118,13 @@ func Append[T any](ctx context.Context, table *deltalog.Table, items []T, opts *
 // field of another width if it fits. Each item is the caller's own. An error ends
 // the sequence.
 func Scan[T any](ctx context.Context, snapshot *deltalog.Snapshot, opts *deltalog.ScanOptions) iter.Seq2[T, error] {
-	return flow.Generate(func(yield func(T) bool) error { return scan(ctx, snapshot, opts, yield) })
+	return parallel.Generate(func(yield func(T) bool) error { return scan(ctx, snapshot, opts, yield) })
 }
 
 // Decode is Scan for rows that are already being read, such as those of a change
 // feed. It ignores columns that T lacks, and releases the scanner when it ends.
 func Decode[T any](scanner *deltalog.Scanner) iter.Seq2[T, error] {
-	return flow.Generate(func(yield func(T) bool) error { return decodeAll(scanner, yield) })
+	return parallel.Generate(func(yield func(T) bool) error { return decodeAll(scanner, yield) })
 }
 
 func scan[T any](ctx context.Context, snapshot *deltalog.Snapshot, opts *deltalog.ScanOptions, yield func(T) bool) error {
@@ -179,7 +179,7 @@ func decodeAll[T any](scanner *deltalog.Scanner, yield func(T) bool) error {
 
 // decodeBatch returns the rows before the first that fails.
 func decodeBatch[T any](p *plan, batch arrow.RecordBatch) (_ []T, err error) {
-	defer fault.Recover(&err)
+	defer errs.Recover(&err)
 	read, err := p.root.decoder(array.RecordToStructArray(batch))
 	if err != nil {
 		return nil, err

@@ -10,8 +10,8 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/rows"
-	"github.com/delta/delta/internal/flow"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
@@ -67,7 +67,7 @@ func stored[T any](t *testing.T, items ...T) *deltalog.Snapshot {
 
 func expect[T any](t *testing.T, snapshot *deltalog.Snapshot, want ...T) {
 	t.Helper()
-	if got := tt.Must(flow.Collect(rows.Scan[T](t.Context(), snapshot, nil)))(t); !reflect.DeepEqual(got, want) {
+	if got := tt.Must(parallel.Collect(rows.Scan[T](t.Context(), snapshot, nil)))(t); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got[:min(len(got), 3)], want[:min(len(want), 3)])
 	}
 }
@@ -115,7 +115,7 @@ func writing[T any](item T) error {
 }
 
 func reading[T, Stored any](t *testing.T, value Stored) error {
-	_, err := flow.Collect(rows.Scan[T](t.Context(), stored(t, one[Stored]{value}), nil))
+	_, err := parallel.Collect(rows.Scan[T](t.Context(), stored(t, one[Stored]{value}), nil))
 	return err
 }
 

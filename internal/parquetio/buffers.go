@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/delta/delta/internal/poison"
+	"github.com/delta/delta/internal/base/poison"
 )
 
 // Values are viewed in place, so like Arrow's Go library this package takes

@@ -5,7 +5,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/delta/delta/internal/poison"
+	"github.com/delta/delta/internal/base/poison"
 )
 
 // blockSlots are decoded at a time, which keeps their indexes in the cache.

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/float16"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/casts"
 	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/values/casts"
 )
 
 // conversion turns stored values into the fixed-width values of a table type,

@@ -5,7 +5,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/delta/delta/internal/poison"
+	"github.com/delta/delta/internal/base/poison"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
-	"github.com/delta/delta/internal/meaning"
 	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/values/logical"
 )
 
 func group(name string, r repetition, a annotation, children ...*node) *node {
@@ -153,7 +153,7 @@ func TestATimeOfDayIsNoInteger(t *testing.T) {
 	leaf := &node{name: "a", physical: typeInt64, logicalType: logicalType{annotation: asTime, unit: micros}}
 	f := handMade(t, leaf, nil, []uint8{0}, make([]byte, 8))
 	f.root.children[0].unit = micros // the writer has no use for it
-	if got := f.Meanings().At([]string{"a"}); got.Kind != meaning.TimeOfDay || got.Unit != time.Microsecond {
+	if got := f.Meanings().At([]string{"a"}); got.Kind != logical.TimeOfDay || got.Unit != time.Microsecond {
 		t.Errorf("got %+v", got)
 	}
 }

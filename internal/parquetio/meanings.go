@@ -9,20 +9,20 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/meaning"
+	"github.com/delta/delta/internal/values/logical"
 )
 
 const arrowSchemaKey, sparkSchemaKey = "ARROW:schema", "org.apache.spark.sql.parquet.row.metadata"
 
 // Pandas returns what pandas has said of the file, if it wrote it.
-func (f *File) Pandas() meaning.Pandas {
-	return meaning.ParsePandas(string(f.metadata[meaning.PandasKey]))
+func (f *File) Pandas() logical.Pandas {
+	return logical.ParsePandas(string(f.metadata[logical.PandasKey]))
 }
 
 // Meanings returns what the types of Schema leave out. Parquet has no duration and
 // no zone, so the schema that the writer has put in the footer counts too.
-func (f *File) Meanings() meaning.Leaves {
-	declared, found := meaning.Leaves{}, meaning.Leaves{}
+func (f *File) Meanings() logical.Leaves {
+	declared, found := logical.Leaves{}, logical.Leaves{}
 	declared.AddSpark(f.metadata[sparkSchemaKey])
 	declared.AddArrow(nil, f.arrowFields()...)
 	shape{node: f.root}.eachLeaf(nil, func(path []string, n *node) { found.Set(path, n.meaning(declared.At(path))) })
@@ -75,29 +75,29 @@ func (s shape) eachLeaf(path []string, visit func([]string, *node)) {
 var unitLengths = map[timeUnit]time.Duration{millis: time.Millisecond, micros: time.Microsecond, nanos: time.Nanosecond}
 
 // meaning trusts a leaf's own unit, as writers change it on the way to the file.
-func (n *node) meaning(declared meaning.Leaf) meaning.Leaf {
+func (n *node) meaning(declared logical.Leaf) logical.Leaf {
 	unit := unitLengths[n.unit]
 	switch {
 	case n.physical == typeInt96, n.annotation == asTimestamp && n.physical == typeInt64:
-		return meaning.Leaf{Kind: meaning.Timestamp, Unit: unit, Zone: declared.Zone}
+		return logical.Leaf{Kind: logical.Timestamp, Unit: unit, Zone: declared.Zone}
 	case n.annotation == asTime && n.isInteger() && unit != 0:
 		// Arrow's times have no zone, though its writers long marked them as in UTC.
-		if n.utc && declared.Kind != meaning.TimeOfDay {
-			return meaning.Leaf{Kind: meaning.TimeOfDay, Unit: unit, Zone: "UTC"}
+		if n.utc && declared.Kind != logical.TimeOfDay {
+			return logical.Leaf{Kind: logical.TimeOfDay, Unit: unit, Zone: "UTC"}
 		}
-		return meaning.Leaf{Kind: meaning.TimeOfDay, Unit: unit}
+		return logical.Leaf{Kind: logical.TimeOfDay, Unit: unit}
 	case n.annotation == asInterval && n.physical == typeFixed && n.length == 12:
-		return meaning.Leaf{Kind: meaning.MonthsDaysMillis}
-	case (n.annotation == asUUID || declared.Kind == meaning.UUID) && n.physical == typeFixed && n.length == 16:
-		return meaning.Leaf{Kind: meaning.UUID}
+		return logical.Leaf{Kind: logical.MonthsDaysMillis}
+	case (n.annotation == asUUID || declared.Kind == logical.UUID) && n.physical == typeFixed && n.length == 16:
+		return logical.Leaf{Kind: logical.UUID}
 	case n.isInteger() && !n.unsigned && (n.annotation == 0 || n.annotation == asInteger) &&
-		(declared.Kind <= meaning.Months || declared.Kind == meaning.Period):
-		if declared.Kind == meaning.Timestamp {
-			declared.Kind = meaning.Ticks
+		(declared.Kind <= logical.Months || declared.Kind == logical.Period):
+		if declared.Kind == logical.Timestamp {
+			declared.Kind = logical.Ticks
 		}
 		return declared
 	}
-	return meaning.Leaf{}
+	return logical.Leaf{}
 }
 
 // Holds reports whether the file stores a column of the table.

@@ -7,7 +7,7 @@ import (
 	"math"
 	"sync"
 
-	"github.com/delta/delta/internal/poison"
+	"github.com/delta/delta/internal/base/poison"
 )
 
 // A smaller page is not worth a goroutine.

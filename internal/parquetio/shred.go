@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/poison"
+	"github.com/delta/delta/internal/base/poison"
 	"github.com/delta/delta/internal/values"
 )
 

@@ -14,7 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/poison"
+	"github.com/delta/delta/internal/base/poison"
 	"github.com/delta/delta/internal/values"
 )
 

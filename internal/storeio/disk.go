@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/delta/delta/internal/fileperm"
+	"github.com/delta/delta/internal/base/fileperm"
 )
 
 func (l location) onDisk() bool { return l.scheme == "file" && l.host == "" }

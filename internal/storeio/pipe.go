@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/delta/delta/internal/poison"
+	"github.com/delta/delta/internal/base/poison"
 )
 
 const (

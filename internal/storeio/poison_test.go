@@ -7,7 +7,7 @@ import (
 	"io"
 	"testing"
 
-	"github.com/delta/delta/internal/poison"
+	"github.com/delta/delta/internal/base/poison"
 )
 
 // keeper breaks the rule that a writer keeps nothing that it is given.

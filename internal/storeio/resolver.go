@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/logstore"
 )
 

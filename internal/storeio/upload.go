@@ -6,7 +6,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/logstore"
 )
 
@@ -29,7 +29,7 @@ type Upload struct {
 // NewUpload starts a file. Close or Abort must follow.
 func NewUpload(ctx context.Context, store logstore.Store, name string) *Upload {
 	return &Upload{put: func(r io.Reader) (err error) {
-		defer fault.Recover(&err)
+		defer errs.Recover(&err)
 		return store.Put(ctx, name, r)
 	}}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
-	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/logstore/internal/remote"
 )
 

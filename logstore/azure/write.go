@@ -18,7 +18,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blockblob"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
@@ -45,7 +45,7 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 
 func (s *store) Put(ctx context.Context, name string, r io.Reader) error {
 	if err := storepath.Check(name); err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	}
 	first, err := remote.NextPart(r, 0)
 	switch {

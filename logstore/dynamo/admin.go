@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/logstore/internal/remote/amazon"
 )
 

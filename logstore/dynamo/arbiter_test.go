@@ -14,8 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/delta/delta/internal/dynamotest"
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/testkit/dynamotest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/dynamo"
 )

@@ -8,8 +8,8 @@ import (
 	"io/fs"
 	"path"
 
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/arbiter"
 )
@@ -26,7 +26,7 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	if errors.Is(err, fs.ErrExist) {
 		return err
 	} else if err != nil {
-		return fault.Rejected(s.adviseOnMissingTable(ctx, err))
+		return errs.Rejected(s.adviseOnMissingTable(ctx, err))
 	}
 
 	winner, err := s.contend(ctx, ours)
@@ -44,7 +44,7 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	// winner is a late claim from its earlier call.
 	if err := s.ensureCopied(ctx, winner); err != nil {
 		if errors.Is(err, errLeftOver) || errors.Is(err, errTempLost) {
-			return fault.Rejected(err)
+			return errs.Rejected(err)
 		}
 		return inconclusive(err)
 	}
@@ -107,7 +107,7 @@ func (s *store) contend(ctx context.Context, ours *claim) (*claim, error) {
 		return ours, nil
 	}
 	if isRefusal(putErr) {
-		return nil, fault.Rejected(putErr)
+		return nil, errs.Rejected(putErr)
 	}
 	// Even a failed condition may be the answer to a repeat of our own request.
 	winner, err := s.items.claimOn(ctx, ours.tablePath, ours.fileName)
@@ -141,7 +141,7 @@ func (s *store) publish(ctx context.Context, ours *claim, data []byte) error {
 // createUnlessPresent looks first, as the store of files may overwrite.
 func (s *store) createUnlessPresent(ctx context.Context, name string, data []byte) error {
 	if present, err := s.has(ctx, name); err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	} else if present {
 		return s.taken(name)
 	}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/dynamo"
 	"github.com/delta/delta/logstore/s3"

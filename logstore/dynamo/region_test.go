@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/logstore/dynamo"
 )
 

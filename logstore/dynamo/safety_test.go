@@ -15,9 +15,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb/types"
 
-	"github.com/delta/delta/internal/dynamotest"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/testkit/dynamotest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/dynamo"
 )
@@ -98,7 +98,7 @@ func TestADisplacedCommitStopsTheTableUntilItIsGivenUp(t *testing.T) {
 	f := newFixture(t)
 	f.claimOnly(0, "claimed")
 	must(t, f.files.Create(t.Context(), logfile.CommitName(0), []byte("bypassed")))
-	if _, err := flow.Collect(f.store().List(t.Context(), logstore.ListOptions{Dir: logfile.Dir})); !strings.Contains(fmt.Sprint(err), "bypassed DynamoDB") {
+	if _, err := parallel.Collect(f.store().List(t.Context(), logstore.ListOptions{Dir: logfile.Dir})); !strings.Contains(fmt.Sprint(err), "bypassed DynamoDB") {
 		t.Errorf("got %v", err)
 	}
 	f.wantRefusal(f.store(), 1, "--give-up-commits")

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/arbiter"
 )

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/storage/v1"
 
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
@@ -50,7 +50,7 @@ func isTaken(err error) bool {
 
 func (s *store) Put(ctx context.Context, name string, r io.Reader) error {
 	if err := storepath.Check(name); err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	}
 	first, err := remote.NextPart(r, 0)
 	if err != nil {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/s3test"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/testkit/s3test"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/s3"
 )
@@ -28,7 +28,7 @@ func useEveryCall(t *testing.T, store logstore.Store) {
 	must(t, store.Put(t.Context(), "big", bytes.NewReader(twoParts)))
 	_, statErr := store.Stat(t.Context(), "a")
 	data, readErr := logstore.ReadAll(t.Context(), store, "b")
-	objects, listErr := flow.Collect(store.List(t.Context(), logstore.ListOptions{}))
+	objects, listErr := parallel.Collect(store.List(t.Context(), logstore.ListOptions{}))
 	if err := errors.Join(statErr, readErr, listErr); err != nil || string(data) != "y" || len(objects) != 3 {
 		t.Fatalf("read %q, listed %v, %v", data, objects, err)
 	}
@@ -143,7 +143,7 @@ func TestAnEndpointWithoutSubdomainsIsAddressedByPath(t *testing.T) {
 	// Here the subdomain has an address, and the server takes no notice of it.
 	wildcard := behindName(server, "minio.test", "lake.minio.test")
 	store := open(t, "s3://lake/u", s3.Options{Config: wildcard, RetryFor: -1})
-	_, listErr := flow.Collect(store.List(t.Context(), logstore.ListOptions{}))
+	_, listErr := parallel.Collect(store.List(t.Context(), logstore.ListOptions{}))
 	for _, err := range []error{listErr, store.Put(t.Context(), "a", strings.NewReader("x"))} {
 		if !strings.Contains(fmt.Sprint(err), "--s3-addressing-style path") {
 			t.Errorf("got %v", err)

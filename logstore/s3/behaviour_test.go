@@ -16,8 +16,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/s3test"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/testkit/s3test"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/s3"
 )
@@ -48,7 +48,7 @@ func TestEveryCallOutlastsSlowDown(t *testing.T) {
 	must(t, store.Create(t.Context(), "a", []byte("x")))
 	must(t, store.Put(t.Context(), "b", strings.NewReader("y")))
 	data, err := logstore.ReadAll(t.Context(), store, "a")
-	objects, listErr := flow.Collect(store.List(t.Context(), logstore.ListOptions{}))
+	objects, listErr := parallel.Collect(store.List(t.Context(), logstore.ListOptions{}))
 	if err != nil || listErr != nil || string(data) != "x" || len(objects) != 2 {
 		t.Fatalf("read %q, %v; listed %v, %v", data, err, objects, listErr)
 	}
@@ -187,7 +187,7 @@ func TestADirectoryBucketIsListedWithoutStartAfter(t *testing.T) {
 	config.BaseEndpoint = &server.URL
 	for _, location := range []string{"s3://lake--use1-az4--x-s3/t", "s3://point--use1-az4--xa-s3/t"} {
 		store := open(t, location, s3.Options{Config: &config})
-		objects, err := flow.Collect(store.List(t.Context(), logstore.ListOptions{Dir: "log", After: "log/1"}))
+		objects, err := parallel.Collect(store.List(t.Context(), logstore.ListOptions{Dir: "log", After: "log/1"}))
 		if must(t, err); !slices.Equal(objects, []logstore.Object{{Name: "log/3"}, {Name: "log/2"}}) {
 			t.Fatalf("%+v", objects)
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/delta/delta/internal/fault"
-	"github.com/delta/delta/internal/flow"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/arbiter"
 	"github.com/delta/delta/logstore/internal/remote"
@@ -28,7 +28,7 @@ var errNoExclusion = errors.New("the endpoint does not honour If-None-Match, so 
 
 func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	if err := storepath.Check(name); err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	}
 	if arbiter.Present(ctx) {
 		return s.createArbitrated(ctx, name, data)
@@ -46,7 +46,7 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	case errors.Is(err, logstore.ErrRejected):
 		return err
 	}
-	return fault.Rejected(err)
+	return errs.Rejected(err)
 }
 
 // createArbitrated sends the condition as a second defence, where the endpoint takes it.
@@ -79,19 +79,19 @@ func (s *store) create(ctx context.Context, name string, data []byte, ifNoneMatc
 		return err
 	})
 	if errors.Is(err, logstore.ErrRejected) && remote.StatusOf(err) == http.StatusNotImplemented && ifNoneMatch != nil {
-		return fault.Rejected(remote.Fail("create", s, name, errNoExclusion))
+		return errs.Rejected(remote.Fail("create", s, name, errNoExclusion))
 	}
 	return err
 }
 
 // probe finds out, once, whether an endpoint lets only one writer create a key.
 type probe struct {
-	turn    flow.Lock
+	turn    parallel.Lock
 	settled bool
 	verdict error
 }
 
-func newProbe() *probe { return &probe{turn: flow.NewLock()} }
+func newProbe() *probe { return &probe{turn: parallel.NewLock()} }
 
 func (p *probe) run(ctx context.Context, s *store) error {
 	if err := p.turn.Acquire(ctx); err != nil {

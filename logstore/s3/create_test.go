@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/delta/delta/internal/s3test"
+	"github.com/delta/delta/internal/testkit/s3test"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/remote/remotetest"
 )

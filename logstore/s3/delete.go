@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/remote/amazon"
 	"github.com/delta/delta/logstore/internal/storepath"

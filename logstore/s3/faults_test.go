@@ -20,10 +20,10 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/flow"
-	"github.com/delta/delta/internal/logfile"
-	"github.com/delta/delta/internal/s3test"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/testkit/s3test"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/remote/remotetest"
@@ -68,7 +68,7 @@ func TestATruncatedListingWithoutATokenIsAnError(t *testing.T) {
 		_, _ = io.WriteString(w, "<ListBucketResult><IsTruncated>true</IsTruncated><Contents><Key>t/a</Key></Contents></ListBucketResult>")
 	})
 	store := open(t, "s3://lake/t", s3.Options{Config: new(server.Config()), RetryFor: -1})
-	if objects, err := flow.Collect(store.List(t.Context(), logstore.ListOptions{})); !strings.Contains(fmt.Sprint(err), "truncated") {
+	if objects, err := parallel.Collect(store.List(t.Context(), logstore.ListOptions{})); !strings.Contains(fmt.Sprint(err), "truncated") {
 		t.Errorf("listed %v, %v", objects, err)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/delta/delta/internal/logfile"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/arbiter"
 )

@@ -15,7 +15,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/delta/delta/internal/s3test"
+	"github.com/delta/delta/internal/testkit/s3test"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/s3"
 	"github.com/delta/delta/logstore/storetest"

@@ -16,7 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/remote/amazon"
 	"github.com/delta/delta/logstore/internal/storepath"
@@ -31,7 +31,7 @@ const (
 
 func (s *store) Put(ctx context.Context, name string, r io.Reader) error {
 	if err := storepath.Check(name); err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	}
 	first, err := nextPart(r, 0)
 	switch {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/rows"
-	tt "github.com/delta/delta/internal/tabletest"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
 func TestARestartResumesAfterTheCommittedOffset(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/sample"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/testkit/sample"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/sample"
-	tt "github.com/delta/delta/internal/tabletest"
+	"github.com/delta/delta/internal/testkit/sample"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 

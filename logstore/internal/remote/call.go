@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/delta/delta/internal/env"
+	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/logstore"
 )
 

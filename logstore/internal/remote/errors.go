@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/logstore"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/delta/delta/internal/fault"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
@@ -24,14 +24,14 @@ const (
 // request again unless it was refused, or one that landed could go unnoticed.
 func (l *Link) Create(ctx context.Context, store logstore.Store, name string, attempt func(context.Context) error) error {
 	if err := errors.Join(storepath.Check(name), ctx.Err()); err != nil {
-		return fault.Rejected(err)
+		return errs.Rejected(err)
 	}
 	call := l.Begin("create", store.URL()+"/"+name)
 	err := Fail("create", store, name, call.Try(ctx, attempt))
 	if call.MayHaveLanded() {
 		return err
 	}
-	return fault.Rejected(err)
+	return errs.Rejected(err)
 }
 
 // NextPart takes PartSize bytes from r, or fewer at its end. The buffer starts

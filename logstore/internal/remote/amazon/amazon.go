@@ -14,7 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/smithy-go/logging"
 
-	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/logstore/internal/remote"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/delta/delta/internal/redact"
+	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/logstore/internal/remote"
 )
 

@@ -1,0 +1,59 @@
+// Package errs holds the kinds of error that every layer reports, and keeps
+// panics from reaching callers.
+package errs
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/delta/delta/internal/base/redact"
+)
+
+// The kinds of error. Package deltalog exports and describes them.
+var (
+	ErrNoTable     = errors.New("no Delta table")
+	ErrTableExists = errors.New("the table already exists")
+	ErrNoVersion   = errors.New("no such version")
+	ErrCorrupt     = errors.New("the table is damaged")
+	ErrUnsupported = errors.New("unsupported")
+	ErrConstraint  = errors.New("constraint violated")
+	ErrClosed      = errors.New("the table is closed")
+)
+
+// ErrRejected is exported and described by package logstore.
+var ErrRejected = errors.New("the store rejected the write")
+
+// Rejected marks err as ErrRejected, unless it is marked already.
+func Rejected(err error) error {
+	if errors.Is(err, ErrRejected) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", ErrRejected, err)
+}
+
+// New returns an error of the given kind with details in the form of fmt.Errorf.
+func New(kind error, format string, args ...any) error {
+	return fmt.Errorf("%w: %w", kind, fmt.Errorf(format, args...))
+}
+
+// RowError ties an error to a row of the batch in hand, for whoever knows where that came from.
+type RowError struct {
+	error
+	Row int
+}
+
+func (e *RowError) Unwrap() error { return e.error }
+
+// Violation returns an ErrConstraint that is the fault of one row.
+func Violation(row int, format string, args ...any) error {
+	return &RowError{New(ErrConstraint, format, args...), row}
+}
+
+// Recover, when deferred, turns a panic into an error. As every public call defers
+// it, it is also where secrets are taken out of their errors.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("internal error: %v", cause)
+	}
+	*err = redact.Error(*err)
+}

@@ -1,0 +1,174 @@
+package scan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/delta/delta/actions"
+	"github.com/delta/delta/dv"
+	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/parquetio"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/stats"
+)
+
+// openFile is a file whose footer and deletion vector have been read.
+type openFile struct {
+	File
+	parquet *parquetio.File
+	// deleted is nil if the file has no vector, or if Only is set.
+	deleted *roaring64.Bitmap
+	// partitions holds the partition values by logical name.
+	partitions map[string]any
+}
+
+// task is a slice of a row group that may hold matching rows.
+type task struct {
+	*openFile
+	storeio.Slice
+	// groupStart is the position of the row group's first row in the file.
+	groupStart int64
+}
+
+func (s *Scan) fileError(file File, err error) error {
+	if err == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	advice := ""
+	if errors.Is(err, fs.ErrNotExist) {
+		advice = "; it may have been vacuumed, or deleted by hand"
+	}
+	version := s.snapshot.Version
+	if file.Version != nil {
+		version = *file.Version
+	}
+	return fmt.Errorf("read data file %s of version %d: %w%s", redact.URL(file.Path), version, err, advice)
+}
+
+func (s *Scan) open(ctx context.Context, file File, emit func(task) error) error {
+	opened, store, err := s.load(ctx, file)
+	if err != nil {
+		return s.fileError(file, err)
+	}
+	var start int64
+	sliceRows := int64(sliceBatches * batchRows)
+	if s.byColumn {
+		sliceRows *= 4 // each slice decodes the dictionaries again
+	}
+	for group := range opened.parquet.NumRowGroups() {
+		mayMatch, err := s.groupMayMatch(ctx, opened, group)
+		if err != nil {
+			return s.fileError(file, err)
+		}
+		for _, slice := range storeio.Slices(store, opened.parquet, group, sliceRows) {
+			if !mayMatch {
+				break
+			}
+			if err := emit(task{opened, slice, start}); err != nil {
+				return err
+			}
+		}
+		start += opened.parquet.GroupRows(group)
+	}
+	return nil
+}
+
+func (s *Scan) load(ctx context.Context, file File) (*openFile, logstore.Store, error) {
+	snapshot, table := s.snapshot, s.options.Table
+	if len(table.Schema) == 0 {
+		return nil, nil, errors.New("the table has no schema to read it by")
+	}
+	opened := &openFile{File: file, partitions: map[string]any{}}
+	for _, position := range table.Partitions {
+		field := table.Schema[position]
+		value, err := table.PartitionValue(field, file.PartitionValues)
+		if err != nil {
+			return nil, nil, err
+		}
+		opened.partitions[field.Name] = value
+	}
+	store, name, err := snapshot.Log.Locate(ctx, file.Path)
+	if err != nil {
+		return nil, nil, err
+	}
+	if opened.parquet, err = storeio.OpenParquet(ctx, store, name, file.Size, table.Mapping, &s.Counts.BytesRead); err != nil {
+		return nil, nil, err
+	}
+	if rows := stats.NumRecords(file.Stats); rows != stats.Unknown && rows != opened.parquet.NumRows() {
+		return nil, nil, fmt.Errorf("it has %d rows where %d are recorded", opened.parquet.NumRows(), rows)
+	}
+	if file.Only == nil && file.DeletionVector != nil {
+		if opened.deleted, err = ReadVector(ctx, snapshot.Log, file.DeletionVector); err != nil {
+			return nil, nil, err
+		}
+		if rows := opened.parquet.NumRows(); file.DeletionVector.Cardinality > 0 && opened.deleted.Maximum() >= uint64(rows) {
+			return nil, nil, fmt.Errorf("its deletion vector names row %d, and it has %d rows", opened.deleted.Maximum(), rows)
+		}
+	}
+	return opened, store, nil
+}
+
+// ReadVector returns the positions in a deletion vector. A nil one is empty.
+func ReadVector(ctx context.Context, log *state.Log, vector *actions.DeletionVector) (positions *roaring64.Bitmap, err error) {
+	if vector == nil {
+		return roaring64.New(), nil
+	}
+	var store logstore.Store
+	var name string
+	path, err := dv.Path(vector)
+	if path != "" {
+		store, name, err = log.Locate(ctx, path)
+	} else {
+		path = "in the log"
+	}
+	if err == nil {
+		positions, err = dv.Read(ctx, store, name, vector)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("deletion vector %s: %w", redact.URL(path), err)
+	}
+	return positions, nil
+}
+
+func (s *Scan) groupMayMatch(ctx context.Context, file *openFile, group int) (bool, error) {
+	s.Counts.RowGroups.Add(1)
+	if s.skipper != nil && !s.skipper.MayMatch(s.groupRanges(file, group)) {
+		return false, nil
+	}
+	s.Counts.AfterStats.Add(1)
+	for i, path := range s.skipperPaths {
+		points := s.skipper.Points(i)
+		if _, isPartition := file.partitions[path[0].Name]; isPartition || len(points) == 0 {
+			continue
+		}
+		if mayContain, err := file.parquet.MayContain(ctx, group, path, points); err != nil || !mayContain {
+			return false, err
+		}
+	}
+	s.Counts.AfterBloom.Add(1)
+	return true, nil
+}
+
+func (s *Scan) groupRanges(file *openFile, group int) []expr.Range {
+	ranges := make([]expr.Range, len(s.skipperPaths))
+	for i, path := range s.skipperPaths {
+		if value, isPartition := file.partitions[path[0].Name]; isPartition {
+			ranges[i] = prune.Point(value)
+			continue
+		}
+		column := file.parquet.Stats(group, path)
+		ranges[i] = expr.Range{
+			Min: column.Min, Max: column.Max, Exact: !column.HasNaN,
+			MayBeNull: column.Nulls != 0, MayHaveValue: column.Nulls != file.parquet.GroupRows(group),
+		}
+	}
+	return ranges
+}

@@ -1,0 +1,241 @@
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/suggest"
+	"github.com/delta/delta/internal/values"
+)
+
+// Relation is a table whose columns an expression can name, with or without
+// one of the aliases. Input columns are numbered across the relations, in order.
+type Relation struct {
+	Aliases []string
+	Schema  schema.Schema
+}
+
+type binder struct {
+	relations []Relation
+	now       time.Time
+}
+
+// Bind resolves the names and types of e. It fixes the time that
+// current_timestamp gives.
+func Bind(e *Expr, relations ...Relation) (*Bound, error) { return BindFor(voidType, e, relations...) }
+
+// BindFor is Bind for a value that is to be stored in a column of type t.
+func BindFor(t schema.Type, e *Expr, relations ...Relation) (*Bound, error) {
+	switch {
+	case e == nil:
+		return nil, errors.New("the expression is missing")
+	case e.depth > maxDepth+1: // And adds a level to what Parse accepts
+		return nil, errTooDeep
+	}
+	b := binder{relations, time.Now()}
+	if e.contains((*Expr).isDoubleQuoted) {
+		if err := b.checkQuotes(e); err != nil {
+			return nil, err
+		}
+	}
+	e = b.settle(b.preferColumns(e), clockKind(t))
+	root, err := b.bind(e)
+	if err != nil {
+		return nil, err
+	}
+	var inputs schema.Schema
+	for _, r := range relations {
+		inputs = append(inputs, r.Schema...)
+	}
+	return newBound(e, root, inputs), nil
+}
+
+// BindPredicate is Bind for an expression that must be boolean.
+func BindPredicate(e *Expr, relations ...Relation) (*Bound, error) {
+	b, err := Bind(e, relations...)
+	switch {
+	case err != nil:
+		return nil, err
+	case b.Type().Kind != schema.Boolean && b.Type().Kind != schema.Void:
+		return nil, notPredicate(e, b.Type())
+	}
+	return b.CastTo(booleanType)
+}
+
+func (b *binder) bind(e *Expr) (n *node, err error) {
+	switch e.syntax {
+	case literalSyntax:
+		return constant(e.typ, e.value), nil
+	case columnSyntax:
+		return b.resolve(e.path)
+	case callSyntax:
+		if err := checkCall(e); err != nil {
+			return nil, err
+		}
+	}
+	operands, span, shifts := splitInterval(e)
+	args := make([]*node, len(operands))
+	for i, operand := range operands {
+		if args[i], err = b.bind(operand); err != nil {
+			return nil, err
+		}
+	}
+	if shifts {
+		n, err = addInterval(args[0], span)
+	} else {
+		n, err = b.combine(e, args)
+	}
+	if err == nil && n.size > maxOperations {
+		err = fmt.Errorf("the expression takes more than %d operations for each row", maxOperations)
+	}
+	if err != nil {
+		return nil, inExpr(e, err)
+	}
+	return n, nil
+}
+
+// splitInterval returns the operands of e, less an interval that e adds.
+func splitInterval(e *Expr) (operands []*Expr, span interval, found bool) {
+	if e.syntax != binarySyntax {
+		return e.args, span, false
+	}
+	if right, ok := e.args[1].value.(interval); ok && e.name == "-" {
+		return e.args[:1], interval{-right.months, -right.micros, right.hasClock}, true
+	}
+	for i, arg := range e.args {
+		if span, ok := arg.value.(interval); ok && e.name == "+" {
+			return []*Expr{e.args[1-i]}, span, true
+		}
+	}
+	return e.args, span, false
+}
+
+func (b *binder) combine(e *Expr, args []*node) (*node, error) {
+	switch e.syntax {
+	case fieldSyntax:
+		return field(args[0], e.name)
+	case indexSyntax:
+		return subscript(args[0], args[1])
+	case callSyntax:
+		return functions[strings.ToLower(e.name)].bind(invocation{args, e.args, b.now})
+	case castSyntax:
+		if e.name == "TRY_CAST" {
+			return cast(args[0], e.typ, tryCast)
+		}
+		return cast(args[0], e.typ, explicitCast)
+	case caseSyntax:
+		return caseWhen(args)
+	case switchSyntax:
+		return caseOf(args[0], args[1:])
+	case unarySyntax:
+		return unary(e.name, args[0])
+	case binarySyntax:
+		return binary(e.name, args[0], args[1])
+	case inSyntax:
+		return in(args[0], args[1:])
+	case betweenSyntax:
+		return between(args[0], args[1], args[2])
+	case likeSyntax:
+		return like(e.name, args)
+	case chainSyntax, notSyntax, isSyntax:
+		return logic(e, args)
+	}
+	return nil, errIntervalPlace
+}
+
+func binary(operator string, left, right *node) (*node, error) {
+	if want, ok := comparisons[operator]; ok {
+		return compare(want, left, right)
+	}
+	switch operator {
+	case "<=>":
+		return nullSafeEqual(left, right)
+	case "||":
+		return concat(invocation{args: []*node{left, right}})
+	}
+	return arithmetic(operator, left, right)
+}
+
+// resolve prefers to read the first name as an alias, as Spark does.
+func (b *binder) resolve(path []string) (*node, error) {
+	qualified := func(r Relation) bool {
+		return len(path) > 1 && slices.ContainsFunc(r.Aliases, func(a string) bool { return strings.EqualFold(a, path[0]) })
+	}
+	anywhere := func(Relation) bool { return true }
+	var found []*node
+	var rest []string
+	if len(path) > 1 {
+		found, rest = b.lookup(path[1], qualified), path[2:]
+	}
+	if len(found) == 0 {
+		found, rest = b.lookup(path[0], anywhere), path[1:]
+	}
+	switch {
+	case len(found) > 1:
+		return nil, b.ambiguous(path, found)
+	case len(found) == 0 && slices.ContainsFunc(b.relations, qualified):
+		return nil, unknown("column", quotePath(path[:2]), path[1], b.columnNames(qualified))
+	case len(found) == 0:
+		return nil, unknown("column", quotePath(path), path[0], b.columnNames(anywhere))
+	}
+	n := found[0]
+	for _, name := range rest {
+		var err error
+		if n, err = field(n, name); err != nil {
+			return nil, fmt.Errorf("in %s: %w", quotePath(path), err)
+		}
+	}
+	return n, nil
+}
+
+func (b *binder) lookup(name string, within func(Relation) bool) (found []*node) {
+	first := 0
+	for position, r := range b.relations {
+		if i := r.Schema.Index(name); i >= 0 && within(r) {
+			ref := &reference{position, first + i, []string{r.Schema[i].Name}}
+			found = append(found, &node{
+				typ: r.Schema[i].Type, op: columnOp, value: ref, size: 1, declared: declaredOf(values.Declared{}, r.Schema[i]),
+				compute: func(b batch) vector { return columnVector(b.columns[ref.column]) },
+			})
+		}
+		first += len(r.Schema)
+	}
+	return found
+}
+
+func (b *binder) columnNames(within func(Relation) bool) (names []string) {
+	for _, r := range b.relations {
+		if within(r) {
+			names = append(names, r.Schema.Names()...)
+		}
+	}
+	return names
+}
+
+func (b *binder) ambiguous(path []string, found []*node) error {
+	var choices []string
+	for _, n := range found {
+		if aliases := b.relations[n.value.(*reference).relation].Aliases; len(aliases) > 0 {
+			choices = append(choices, quotePath(append([]string{aliases[0]}, path...)))
+		}
+	}
+	if len(choices) == 0 {
+		return fmt.Errorf("column %s is ambiguous", quotePath(path))
+	}
+	return fmt.Errorf("column %s is ambiguous; write %s", quotePath(path), strings.Join(choices, " or "))
+}
+
+func unknown(what, shown, name string, known []string) error {
+	const mostListed = 12
+	if nearest := suggest.Nearest(name, known); nearest != "" {
+		return fmt.Errorf("unknown %s %s; did you mean %s?", what, shown, schema.QuoteName(nearest))
+	}
+	if len(known) > 0 && len(known) <= mostListed {
+		return fmt.Errorf("unknown %s %s; the %ss are %s", what, shown, what, strings.Join(known, ", "))
+	}
+	return fmt.Errorf("unknown %s %s", what, shown)
+}
