@@ -14,6 +14,7 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/task"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
@@ -40,7 +41,7 @@ type AppendTaskResult struct {
 // column. An input must not be a URL with credentials or a signature.
 func (t *Table) PlanAppend(ctx context.Context, inputs []string, _ *TaskOptions) (_ []AppendTask, err error) {
 	defer errs.Recover(&err)
-	latest, err := t.log.Latest(ctx)
+	latest, err := t.engine().Log().Latest(ctx)
 	if err == nil {
 		err = checkAppendInTasks(latest)
 	}
@@ -73,19 +74,19 @@ func (t *Table) RunAppendTask(ctx context.Context, work AppendTask, rows array.R
 	if err != nil {
 		return AppendTaskResult{}, err
 	}
-	planned, err := task.ID(work.TaskID).Snapshot(ctx, appendOperation, t.log)
+	planned, err := task.ID(work.TaskID).Snapshot(ctx, appendOperation, t.engine().Log())
 	if err == nil {
 		err = checkAppendInTasks(planned)
 	}
 	if err != nil {
 		return AppendTaskResult{}, err
 	}
-	tx, err := t.committer.Begin(planned)
+	tx, err := t.engine().Committer().Begin(planned)
 	if err != nil {
 		return AppendTaskResult{}, err
 	}
 	defer tx.Discard(ctx)
-	if err := writeFiles(ctx, tx, rows, input); err != nil {
+	if err := engine.WriteFiles(ctx, tx, rows, input); err != nil {
 		return AppendTaskResult{}, err
 	}
 	tx.Disown()
@@ -106,10 +107,10 @@ func (t *Table) CommitAppendTasks(ctx context.Context, results []AppendTaskResul
 		return Commit{}, err
 	}
 	id := task.ID(results[0].TaskID)
-	if err := id.Check(appendOperation, t.log); err != nil {
+	if err := id.Check(appendOperation, t.engine().Log()); err != nil {
 		return Commit{}, err
 	}
-	latest, err := t.log.Latest(ctx)
+	latest, err := t.engine().Log().Latest(ctx)
 	if err != nil {
 		return Commit{}, err
 	}
@@ -119,7 +120,7 @@ func (t *Table) CommitAppendTasks(ctx context.Context, results []AppendTaskResul
 	if err := checkStillPlanned(ctx, id, latest); err != nil {
 		return Commit{}, err
 	}
-	tx, err := t.committer.Begin(latest)
+	tx, err := t.engine().Committer().Begin(latest)
 	if err != nil {
 		return Commit{}, err
 	}
@@ -139,13 +140,14 @@ func (t *Table) CommitAppendTasks(ctx context.Context, results []AppendTaskResul
 	if err := checkCommitsSince(ctx, id, latest, tx.Adds); err != nil {
 		return Commit{}, err
 	}
-	if err := task.CheckWritten(ctx, t.log, tx.Adds); err != nil {
+	if err := task.CheckWritten(ctx, t.engine().Log(), tx.Adds); err != nil {
 		return Commit{}, err
 	}
 	tx.WrittenAfter = id.Version
 	tx.Operation, tx.Once, tx.UserMetadata = "WRITE", id.Batch(), orDefault(opts).UserMetadata
-	tx.Parameters["mode"], tx.Parameters["partitionBy"] = "Append", jsonList(latest.Metadata.PartitionColumns)
-	return finish(ctx, tx)
+	tx.Parameters["mode"], tx.Parameters["partitionBy"] = "Append", engine.NameList(latest.Metadata.PartitionColumns)
+	done, err := engine.Finish(ctx, tx)
+	return Commit(done), err
 }
 
 // checkSameInputs refuses results that pass for runs of one task and are not, as only one would count.

@@ -1,12 +1,6 @@
 package deltalog
 
-import (
-	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/data/write"
-	"github.com/delta/delta/internal/engine/commit"
-	"github.com/delta/delta/internal/table/features"
-	"github.com/delta/delta/internal/table/meta"
-)
+import "github.com/delta/delta/actions/schema"
 
 // Definition describes a new table. It gets the lowest protocol that its
 // columns and properties need.
@@ -19,41 +13,3 @@ type Definition struct {
 	Properties        map[string]string
 	Name, Description string
 }
-
-// applyTo makes a transaction create the table.
-func (d Definition) applyTo(tx *commit.Txn) (err error) {
-	draft := meta.NewDraft()
-	draft.Name, draft.Description, draft.Schema, draft.PartitionBy = d.Name, d.Description, d.Schema, d.PartitionBy
-	if len(d.ClusterBy) > 0 {
-		draft.Features = append(draft.Features, features.Clustering)
-	}
-	if err := draft.SetProperties(d.Properties); err != nil {
-		return err
-	}
-	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
-		return err
-	}
-	if len(d.ClusterBy) > 0 {
-		domain, err := tx.Table.ClusterBy(d.ClusterBy)
-		if err != nil {
-			return err
-		}
-		tx.Domains = append(tx.Domains, domain)
-	}
-	if err := tx.CheckClustering(); err != nil {
-		return err
-	}
-	// A rule that cannot be evaluated would make a table that nobody can write to.
-	_, err = write.NewChecker(tx.Table)
-	return err
-}
-
-func (d Definition) parameters(table *meta.Table) map[string]string {
-	return map[string]string{
-		"partitionBy": jsonList(table.Metadata.PartitionColumns),
-		"clusterBy":   jsonList(d.ClusterBy),
-		"properties":  commit.Parameter(table.Properties),
-	}
-}
-
-func jsonList(names []string) string { return commit.Parameter(append([]string{}, names...)) }

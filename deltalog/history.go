@@ -30,7 +30,7 @@ func (t *Table) History(ctx context.Context) iter.Seq2[HistoryEntry, error] {
 		if err != nil {
 			return err
 		}
-		timeline, err := latest.state.Timeline(ctx)
+		timeline, err := latest.state().Timeline(ctx)
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/env"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/testkit/s3test"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
@@ -25,9 +25,7 @@ import (
 func openStill(t *testing.T, store logstore.Store) *deltalog.Table {
 	surroundings, now := env.Real(), time.Now()
 	surroundings.Now, surroundings.Go = func() time.Time { return now }, t.Cleanup
-	options := &deltalog.Options{Store: store}
-	bridge.SetEnv(options, surroundings)
-	return tt.Must(deltalog.Open(t.Context(), "", options))(t)
+	return (*deltalog.Table)(tt.Must(engine.Open(t.Context(), "", engine.Options{Store: store, Env: surroundings}))(t))
 }
 
 func TestAWarmAppendIsTwoPuts(t *testing.T) {

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"slices"
-	"time"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/task"
-	"github.com/delta/delta/internal/sql/expr"
 )
 
 const scanOperation = "scan"
@@ -45,9 +41,11 @@ func (s *Snapshot) PlanScan(ctx context.Context, opts *ScanOptions) (_ []ScanTas
 		return nil, err
 	}
 	unread.Release()
-	if options.Where, err = s.settled(options.Where); err != nil {
+	fixed, err := engine.Expr(options.Where).Fixed(s.state().Schema)
+	if err != nil {
 		return nil, err
 	}
+	options.Where = Expr(fixed)
 
 	var groups [][]*actions.Add
 	var bytes int64
@@ -64,7 +62,7 @@ func (s *Snapshot) PlanScan(ctx context.Context, opts *ScanOptions) (_ []ScanTas
 		groups[len(groups)-1] = append(groups[len(groups)-1], file)
 	}
 	tasks := make([]ScanTask, len(groups))
-	for i, id := range task.Plan(scanOperation, s.state, len(groups)) {
+	for i, id := range task.Plan(scanOperation, s.state(), len(groups)) {
 		tasks[i] = ScanTask{
 			TaskID: TaskID(id), Files: groups[i], Columns: slices.Clone(options.Columns),
 			Where: options.Where.String(), Limit: options.Limit, RowTracking: options.RowTracking,
@@ -77,7 +75,7 @@ func (s *Snapshot) PlanScan(ctx context.Context, opts *ScanOptions) (_ []ScanTas
 // that version's definition from the log, but not its list of files.
 func (t *Table) RunScanTask(ctx context.Context, work ScanTask, opts *TaskOptions) (_ *Scanner, err error) {
 	defer errs.Recover(&err)
-	planned, err := wrap(task.ID(work.TaskID).Snapshot(ctx, scanOperation, t.log))
+	planned, err := wrap(task.ID(work.TaskID).Snapshot(ctx, scanOperation, t.engine().Log()))
 	if err != nil {
 		return nil, err
 	}
@@ -85,26 +83,9 @@ func (t *Table) RunScanTask(ctx context.Context, work ScanTask, opts *TaskOption
 	if err != nil {
 		return nil, err
 	}
-	options := ScanOptions{
-		Columns: work.Columns, Where: SQL(work.Where), Limit: work.Limit, RowTracking: work.RowTracking,
+	scanner, err := planned.engine().ScanFiles(ctx, files, engine.ScanOptions{
+		Columns: work.Columns, Where: engine.ParseExpr(work.Where), Limit: work.Limit, RowTracking: work.RowTracking,
 		ReuseMemory: orDefault(opts).ReuseMemory,
-	}
-	return planned.scanFiles(ctx, options, func(_ context.Context, _ *prune.Filter, counts *prune.Counts) iter.Seq2[*actions.Add, error] {
-		counts.Files.Store(int64(len(files)))
-		counts.AfterPartitions.Store(int64(len(files)))
-		counts.AfterStats.Store(int64(len(files)))
-		return parallel.Slice(files)
 	})
-}
-
-// settled fixes the present and the types of parameters, so that a predicate means the same as text.
-func (s *Snapshot) settled(where Expr) (Expr, error) {
-	if where.parsed == nil {
-		return where, nil
-	}
-	bound, err := expr.Bind(where.parsed.At(time.Now()), expr.Relation{Schema: s.state.Schema})
-	if err != nil {
-		return where, err
-	}
-	return Expr{parsed: bound.Expr()}, nil
+	return (*Scanner)(scanner), err
 }

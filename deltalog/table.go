@@ -12,19 +12,11 @@ package deltalog
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
 	"time"
 
-	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/base/redact"
-	"github.com/delta/delta/internal/base/telemetry"
-	"github.com/delta/delta/internal/engine/commit"
-	"github.com/delta/delta/internal/engine/compact"
-	"github.com/delta/delta/internal/engine/symlink"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/logstore"
 )
@@ -49,86 +41,33 @@ type Options struct {
 	// ReadLocalTables lets a table on a disk read the data files of other tables
 	// there without a pin, as a shallow clone that Spark made needs.
 	ReadLocalTables bool
-
-	env *env.Env
 }
 
 // Table is a handle on a table. It caches the latest version that it has seen.
-type Table struct {
-	log        *state.Log
-	committer  *commit.Committer
-	definition *Definition
-}
+type Table engine.Table
+
+func (t *Table) engine() *engine.Table { return (*engine.Table)(t) }
 
 // Open returns the table at a path or URL. It fails with ErrNoTable if there is none.
 func Open(ctx context.Context, location string, opts *Options) (_ *Table, err error) {
 	defer errs.Recover(&err)
-	t, err := newTable(ctx, location, opts)
-	if err == nil && t.definition == nil {
-		err = t.log.Find(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return t, nil
+	t, err := engine.Open(ctx, location, orDefault(opts).forEngine())
+	return (*Table)(t), err
 }
 
 // Create makes an empty table. It fails with ErrTableExists if there is one, and
 // refuses a place that holds other files.
 func Create(ctx context.Context, location string, definition Definition, opts *Options) (_ *Table, err error) {
 	defer errs.Recover(&err)
-	t, err := newTable(ctx, location, opts)
-	if err != nil {
-		return nil, err
-	}
-	head, err := t.log.Refresh(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if head.Exists() {
-		return nil, fmt.Errorf("%w at %s", ErrTableExists, t.URL())
-	}
-	tx, err := t.committer.Begin(head.Snapshot)
-	if err == nil {
-		err = definition.applyTo(tx)
-	}
-	if err == nil {
-		err = tx.RequireVacant(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	tx.Operation, tx.Parameters = "CREATE TABLE", definition.parameters(tx.Table)
-	if _, err := tx.Commit(ctx); err != nil {
-		return nil, err
-	}
-	return t, nil
+	t, err := engine.Create(ctx, location, engine.Definition(definition), orDefault(opts).forEngine())
+	return (*Table)(t), err
 }
 
-func newTable(ctx context.Context, location string, opts *Options) (_ *Table, err error) {
-	options := orDefault(opts)
-	if options.Store == nil {
-		if options.Store, err = logstore.Open(ctx, location); err != nil {
-			return nil, err
-		}
+func (o Options) forEngine() engine.Options {
+	return engine.Options{
+		Store: o.Store, Logger: o.Logger, CreateOnWrite: (*engine.Definition)(o.CreateOnWrite),
+		Access: state.Access{Allowed: o.AllowedLocations, LocalTables: o.ReadLocalTables},
 	}
-	if options.Logger == nil {
-		options.Logger = slog.Default()
-	}
-	if options.env == nil {
-		options.env = env.Real()
-	}
-	access := state.Access{Allowed: options.AllowedLocations, LocalTables: options.ReadLocalTables}
-	log := state.NewLog(telemetry.CountRequests(options.Store), access, options.env, redact.Logger(options.Logger))
-	t := &Table{log: log, committer: commit.New(log)}
-	t.committer.AddChore("auto compaction", compact.AutoDue, func(ctx context.Context, _ *state.Snapshot) error { return compact.Auto(ctx, t.committer) })
-	t.committer.AddChore("symlink manifests", symlink.Due, func(ctx context.Context, _ *state.Snapshot) error { return symlink.Update(ctx, log) })
-	if d := options.CreateOnWrite; d != nil {
-		t.definition = new(*d)
-		t.definition.Schema, t.definition.Properties = d.Schema.Clone(), maps.Clone(d.Properties)
-		t.definition.PartitionBy, t.definition.ClusterBy = slices.Clone(d.PartitionBy), slices.Clone(d.ClusterBy)
-	}
-	return t, nil
 }
 
 func orDefault[T any](opts *T) (options T) {
@@ -139,13 +78,13 @@ func orDefault[T any](opts *T) (options T) {
 }
 
 // URL names the table's root.
-func (t *Table) URL() string { return t.log.Store.URL() }
+func (t *Table) URL() string { return t.engine().Log().Store.URL() }
 
 // Close waits for the checkpoints and other work behind this handle's commits.
 // Later commits fail with ErrClosed. Reads go on working, and so does Checkpoint,
 // which commits nothing and leaves no work behind.
 func (t *Table) Close() error {
-	t.committer.Close()
+	t.engine().Committer().Close()
 	return nil
 }
 
@@ -153,21 +92,21 @@ func (t *Table) Close() error {
 // acknowledged, to any writer, before the call.
 func (t *Table) Latest(ctx context.Context) (_ *Snapshot, err error) {
 	defer errs.Recover(&err)
-	return wrap(t.log.Latest(ctx))
+	return wrap(t.engine().Log().Latest(ctx))
 }
 
 // AtVersion returns one version. It fails with ErrNoVersion if that does not
 // exist yet, or has left the log.
 func (t *Table) AtVersion(ctx context.Context, version int64) (_ *Snapshot, err error) {
 	defer errs.Recover(&err)
-	return wrap(t.log.AtVersion(ctx, version))
+	return wrap(t.engine().Log().AtVersion(ctx, version))
 }
 
 // AtTime returns the last version that History shows at or before a time. It
 // fails with ErrNoVersion if the time is before the earliest commit in the log.
 func (t *Table) AtTime(ctx context.Context, at time.Time) (_ *Snapshot, err error) {
 	defer errs.Recover(&err)
-	return wrap(t.log.AtTime(ctx, at))
+	return wrap(t.engine().Log().AtTime(ctx, at))
 }
 
 // Checkpoint folds the log up to the latest version, and returns that version.
@@ -175,15 +114,5 @@ func (t *Table) AtTime(ctx context.Context, at time.Time) (_ *Snapshot, err erro
 // themselves, every delta.checkpointInterval versions.
 func (t *Table) Checkpoint(ctx context.Context) (version int64, err error) {
 	defer errs.Recover(&err)
-	latest, err := t.log.Latest(ctx)
-	if err != nil {
-		return 0, err
-	}
-	if err := commit.Checkpoint(ctx, latest); err != nil {
-		return 0, err
-	}
-	if err := latest.CleanLog(ctx); err != nil {
-		t.log.Logger.WarnContext(ctx, "the log could not be cleaned up; the checkpoint stands", "table", t.URL(), "error", err)
-	}
-	return latest.Version, nil
+	return t.engine().Checkpoint(ctx)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/internal/table/property"
@@ -27,11 +28,11 @@ type Txn struct {
 // Begin starts a transaction on the latest version.
 func (t *Table) Begin(ctx context.Context) (_ *Txn, err error) {
 	defer errs.Recover(&err)
-	latest, err := t.log.Latest(ctx)
+	latest, err := t.engine().Log().Latest(ctx)
 	if err != nil {
 		return nil, err
 	}
-	tx, err := t.committer.Begin(latest)
+	tx, err := t.engine().Committer().Begin(latest)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +42,7 @@ func (t *Table) Begin(ctx context.Context) (_ *Txn, err error) {
 
 // Snapshot returns the version that the transaction started from. Reads through
 // it are not checked for conflicts.
-func (t *Txn) Snapshot() *Snapshot { return &Snapshot{t.tx.Read} }
+func (t *Txn) Snapshot() *Snapshot { return (*Snapshot)(engine.NewSnapshot(t.tx.Read)) }
 
 // Files is Snapshot.Files, and records the read: the commit fails if another
 // writer first removes one of these files, or adds one that may match.
@@ -106,7 +107,7 @@ func (t *Txn) Commit(ctx context.Context, opts *CommitOptions) (_ Commit, err er
 	}
 	t.err = errors.New("the transaction has been used; begin another")
 	tx, options := t.tx, orDefault(opts)
-	tx.Once, tx.UserMetadata, tx.CopiesRows = options.Once.batch(), options.UserMetadata, len(tx.Removes) > 0
+	tx.Once, tx.UserMetadata, tx.CopiesRows = engine.BatchID(options.Once).Batch(), options.UserMetadata, len(tx.Removes) > 0
 	if options.Operation != "" {
 		tx.Operation = options.Operation
 	}
@@ -133,5 +134,6 @@ func (t *Txn) Commit(ctx context.Context, opts *CommitOptions) (_ Commit, err er
 			return Commit{}, err
 		}
 	}
-	return finish(ctx, tx)
+	done, err := engine.Finish(ctx, tx)
+	return Commit(done), err
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/compact"
 	"github.com/delta/delta/internal/engine/task"
 	"github.com/delta/delta/internal/log/state"
@@ -114,10 +114,10 @@ func newPlan(ctx context.Context, table *deltalog.Table, zOrderBy []string, opts
 		p.options = *opts
 	}
 	request := compact.Request{ZOrderBy: zOrderBy, TargetSize: p.options.TargetSize, TaskBytes: p.options.TaskBytes, Purge: p.options.Purge}
-	if request.Where, err = bridge.Expr(p.options.Where, time.Now()); err != nil {
+	if request.Where, err = engine.Expr(p.options.Where).At(time.Now()); err != nil {
 		return nil, err
 	}
-	if p.planned, err = bridge.Committer(table).Log.Latest(ctx); err != nil {
+	if p.planned, err = (*engine.Table)(table).Log().Latest(ctx); err != nil {
 		return nil, err
 	}
 	tasks, err := compact.Plan(ctx, p.planned, request)
@@ -161,7 +161,7 @@ func (p *Plan) Run(ctx context.Context) (_ Result, err error) {
 		return Result{}, err
 	}
 	run := &compact.Run{
-		Committer: bridge.Committer(p.table), Planned: p.planned,
+		Committer: (*engine.Table)(p.table).Committer(), Planned: p.planned,
 		Resources: p.options.resources(total), UserMetadata: p.options.UserMetadata,
 	}
 	totals, err := run.Do(ctx, tasks)

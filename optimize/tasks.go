@@ -8,7 +8,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/compact"
 	"github.com/delta/delta/internal/engine/task"
 	"github.com/delta/delta/internal/log/state"
@@ -39,7 +39,7 @@ func RunTask(ctx context.Context, table *deltalog.Table, t Task, opts *Options) 
 	if opts == nil {
 		opts = &Options{}
 	}
-	committer := bridge.Committer(table)
+	committer := (*engine.Table)(table).Committer()
 	planned, err := task.ID(t.TaskID).Snapshot(ctx, operation, committer.Log)
 	if err != nil {
 		return TaskResult{}, err
@@ -75,7 +75,7 @@ func CommitTasks(ctx context.Context, table *deltalog.Table, results []TaskResul
 	if err != nil {
 		return Result{}, err
 	}
-	committer, id := bridge.Committer(table), task.ID(results[0].TaskID)
+	committer, id := (*engine.Table)(table).Committer(), task.ID(results[0].TaskID)
 	planned, err := id.Snapshot(ctx, operation, committer.Log)
 	if err != nil {
 		return Result{}, err

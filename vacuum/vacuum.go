@@ -21,7 +21,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/state"
@@ -90,7 +90,7 @@ const writeAllowance = 24 * time.Hour
 // NewPlan finds the files to delete.
 func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan, err error) {
 	defer errs.Recover(&err)
-	p := &Plan{committer: bridge.Committer(table)}
+	p := &Plan{committer: (*engine.Table)(table).Committer()}
 	if opts != nil {
 		p.options = *opts
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/table/property"
 )
@@ -17,7 +17,7 @@ import (
 // compareDefinition lets a script give create's flags on every run, and refuses
 // them if the table is not what they describe.
 func compareDefinition(wanted deltalog.Definition, snapshot *deltalog.Snapshot) error {
-	table := bridge.Snapshot(snapshot)
+	table := (*engine.Snapshot)(snapshot).State()
 	if len(wanted.PartitionBy) > 0 && !slices.EqualFunc(wanted.PartitionBy, table.Metadata.PartitionColumns, strings.EqualFold) {
 		return fmt.Errorf("the table exists, partitioned by (%s), and --partition-by cannot change that", strings.Join(table.Metadata.PartitionColumns, ", "))
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/table/readers"
 )
 
@@ -52,7 +52,7 @@ func newDescribeCommand(app *app) *cobra.Command {
 			d := description{
 				Location: table.URL(), ID: metadata.ID, Name: metadata.Name, Description: metadata.Description,
 				Version: snapshot.Version(), Files: totals.Files, Bytes: totals.Bytes,
-				Schema: snapshot.Schema(), Protocol: snapshot.Protocol(), Readers: readers.Judge(bridge.Snapshot(snapshot).Table),
+				Schema: snapshot.Schema(), Protocol: snapshot.Protocol(), Readers: readers.Judge((*engine.Snapshot)(snapshot).State().Table),
 				// Scripts get [] and {} for these two, never null.
 				PartitionColumns: append([]string{}, metadata.PartitionColumns...),
 				Properties:       map[string]string{},

@@ -13,7 +13,7 @@ import (
 	"github.com/delta/delta/cmd/deltactl/internal/input"
 	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/table/meta"
 )
 
@@ -109,38 +109,38 @@ func (a *app) ingest(interrupt context.Context, cmd *cobra.Command, location, pa
 	if f.appID != "" && slices.ContainsFunc(paths, a.places.IsTable) {
 		return usagef("a table's rows have no order to resume in: use append with --app-id and --batch-id")
 	}
-	p, err := a.openFeeder(interrupt, cmd, location, definition, paths, inputOpts)
+	feed, err := a.openFeeder(interrupt, cmd, location, definition, paths, inputOpts)
 	if err != nil {
 		return err
 	}
-	defer a.closeTable(p.table)
-	if p.flags = f; f.rejects != "" {
-		if p.rejects, err = a.openRejects(p.ctx, f.rejects, paths, limitOfLog(p.table)); err != nil {
+	defer a.closeTable(feed.table)
+	if feed.flags = f; f.rejects != "" {
+		if feed.rejects, err = a.openRejects(feed.ctx, f.rejects, paths, limitOfLog(feed.table)); err != nil {
 			return err
 		}
-		defer p.rejects.close()
+		defer feed.rejects.close()
 	}
 	options := input.StreamOptions{
-		Options: inputOpts, Target: p, MaxRows: f.maxRows, MaxWait: f.maxWait, KeepGoing: p.rejects != nil, Guessed: map[string]bool{},
+		Options: inputOpts, Target: feed, MaxRows: f.maxRows, MaxWait: f.maxWait, KeepGoing: feed.rejects != nil, Guessed: map[string]bool{},
 	}
 	for i := 0; i < len(paths) && err == nil && interrupt.Err() == nil; i++ {
 		var appID string
 		if appID, err = f.appIDOf(paths[i], path); err == nil {
-			err = p.load(interrupt, paths[i], appID, options)
+			err = feed.load(interrupt, paths[i], appID, options)
 		}
 	}
-	if err == nil && p.result.Version < 0 && len(p.declared) > 0 {
-		err = p.createEmpty()
+	if err == nil && feed.result.Version < 0 && len(feed.declared) > 0 {
+		err = feed.createEmpty()
 	}
 	switch {
-	case err != nil && p.result.Rows > 0:
-		return fmt.Errorf("%w\nCommitted %s, up to version %d", err, output.Count(p.result.Rows, "row"), p.result.Version)
+	case err != nil && feed.result.Rows > 0:
+		return fmt.Errorf("%w\nCommitted %s, up to version %d", err, output.Count(feed.result.Rows, "row"), feed.result.Version)
 	case err != nil:
 		return err
-	case p.result.Version < 0 && interrupt.Err() == nil:
+	case feed.result.Version < 0 && interrupt.Err() == nil:
 		return errors.New("the input has no good row, so it gives the table no columns: name them with --schema")
 	}
-	return out.result(p.result, p.result.summary(p.table, f))
+	return out.result(feed.result, feed.result.summary(feed.table, f))
 }
 
 // appIDOf gives each file of a directory or pattern a count of its own, so that files may come, go and grow.
@@ -158,28 +158,28 @@ func (a *app) openFeeder(interrupt context.Context, cmd *cobra.Command, location
 	if err != nil {
 		return nil, err
 	}
-	p := &feeder{ctx: cmd.Context(), result: ingestResult{Version: -1}}
-	if _, err := deltalog.Open(p.ctx, location, tableOpts); errors.Is(err, deltalog.ErrNoTable) && len(definition.Schema) == 0 {
+	feed := &feeder{ctx: cmd.Context(), result: ingestResult{Version: -1}}
+	if _, err := deltalog.Open(feed.ctx, location, tableOpts); errors.Is(err, deltalog.ErrNoTable) && len(definition.Schema) == 0 {
 		definition.Schema = inferAhead(interrupt, paths, inputOpts)
 	}
-	tableOpts.CreateOnWrite, p.declared = &definition, definition.Schema
-	if p.table, err = deltalog.Open(p.ctx, location, tableOpts); err != nil {
+	tableOpts.CreateOnWrite, feed.declared = &definition, definition.Schema
+	if feed.table, err = deltalog.Open(feed.ctx, location, tableOpts); err != nil {
 		return nil, err
 	}
-	snapshot, err := p.table.Latest(p.ctx)
+	snapshot, err := feed.table.Latest(feed.ctx)
 	if err == nil {
-		p.result.Version, err = snapshot.Version(), compareDefinition(definition, snapshot)
-		if inputOpts.Table = bridge.Snapshot(snapshot).OpenSchema(); hasOpenType(inputOpts.Table) {
-			p.ahead = meta.WithVoids(inferAhead(interrupt, paths, inputOpts))
+		feed.result.Version, err = snapshot.Version(), compareDefinition(definition, snapshot)
+		if inputOpts.Table = (*engine.Snapshot)(snapshot).State().OpenSchema(); hasOpenType(inputOpts.Table) {
+			feed.ahead = meta.WithVoids(inferAhead(interrupt, paths, inputOpts))
 		}
 	} else if errors.Is(err, deltalog.ErrNoTable) {
-		err = a.keepNewTablePrivate(p.ctx, p.table, paths)
+		err = a.keepNewTablePrivate(feed.ctx, feed.table, paths)
 	}
 	if err != nil && !errors.Is(err, deltalog.ErrNoTable) {
-		a.closeTable(p.table)
+		a.closeTable(feed.table)
 		return nil, err
 	}
-	return p, nil
+	return feed, nil
 }
 
 // inferAhead returns the columns that append would give regular files, or none.

@@ -14,7 +14,7 @@ import (
 	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/ingest"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/table/meta"
 )
 
@@ -40,7 +40,7 @@ type submitted struct {
 }
 
 func (f *feeder) Schema() (schema.Schema, error) {
-	head, err := bridge.Committer(f.table).Log.Recent(f.ctx)
+	head, err := (*engine.Table)(f.table).Log().Recent(f.ctx)
 	if err != nil || !head.Exists() {
 		return meta.WithVoids(f.declared), err
 	}
@@ -55,7 +55,7 @@ func (f *feeder) Schema() (schema.Schema, error) {
 
 // Checker finds bad rows before the appender does, which would fail their whole chunk.
 func (f *feeder) Checker(columns schema.Schema) (func([]arrow.Array, int) error, error) {
-	tx, err := bridge.Begin(f.ctx, f.table, columns, f.flags.mergeSchema)
+	tx, err := (*engine.Table)(f.table).BeginWrite(f.ctx, columns, f.flags.mergeSchema)
 	if err != nil {
 		return nil, err
 	}

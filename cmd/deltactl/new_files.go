@@ -14,7 +14,7 @@ import (
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 )
 
@@ -111,11 +111,14 @@ func (a *app) appendUnnoted(cmd *cobra.Command, location string, files []landedF
 	}
 	return a.write(cmd, args, flags, func(table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) error {
 		checked := &checkedRows{rows, func() error { return a.checkUnchanged(cmd.Context(), files) }}
-		done, err := bridge.Append(cmd.Context(), table, checked, &opts, func(tx *commit.Txn) error { return noteFiles(tx, files) })
+		done, err := (*engine.Table)(table).Append(cmd.Context(), checked, engine.WriteOptions{
+			Once: engine.BatchID(opts.Once), MergeSchema: opts.MergeSchema, UserMetadata: opts.UserMetadata,
+			Prepare: func(tx *commit.Txn) error { return noteFiles(tx, files) },
+		})
 		if err != nil {
 			return err
 		}
-		result.Commit = done.(deltalog.Commit)
+		result.Commit = deltalog.Commit(done)
 		return out.result(result, tally+"\n"+flags.summary(table, result.Commit, "Appended"))
 	})
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/fileperm"
-	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/engine"
 )
 
 // limitOfInput returns how open a copy of some input may be. A pipe does not say.
@@ -33,7 +33,7 @@ func (a *app) limitOfTable(ctx context.Context, name string) (fileperm.Limit, er
 	if err != nil {
 		return fileperm.Limit{}, err
 	}
-	log := bridge.Snapshot(snapshot).Log
+	log := (*engine.Snapshot)(snapshot).State().Log
 	limit, err := limitOfRows(ctx, snapshot, "")
 	return limit.And(log.Limit()).And(log.Paths.RootLimit()), err
 }
@@ -41,13 +41,13 @@ func (a *app) limitOfTable(ctx context.Context, name string) (fileperm.Limit, er
 // keepNewTablePrivate makes a table that is yet to be created no more open than its first input.
 func (a *app) keepNewTablePrivate(ctx context.Context, table *deltalog.Table, paths []string) error {
 	limit, err := a.limitOfInput(ctx, paths)
-	bridge.Committer(table).Log.KeepWithin(limit)
+	(*engine.Table)(table).Log().KeepWithin(limit)
 	return err
 }
 
 // limitOfLog returns how open a copy of what a table's log says may be. A snapshot must have been read.
 func limitOfLog(table *deltalog.Table) fileperm.Limit {
-	log := bridge.Committer(table).Log
+	log := (*engine.Table)(table).Log()
 	return log.Limit().And(log.Paths.RootLimit()).Elsewhere()
 }
 
@@ -72,11 +72,11 @@ func (a *app) keepAsPrivateAsRows(ctx context.Context, snapshot *deltalog.Snapsh
 }
 
 func limitOfRows(ctx context.Context, snapshot *deltalog.Snapshot, where string) (limit fileperm.Limit, _ error) {
-	source := bridge.Snapshot(snapshot)
+	source := (*engine.Snapshot)(snapshot).State()
 	if !source.Log.Paths.OnDisk() {
 		return limit, nil
 	}
-	predicate, err := bridge.Expr(deltalog.SQL(where), time.Now())
+	predicate, err := engine.ParseExpr(where).At(time.Now())
 	if err != nil {
 		return limit, err
 	}
@@ -97,7 +97,7 @@ func limitOfRows(ctx context.Context, snapshot *deltalog.Snapshot, where string)
 
 // keepAsPrivateAsHistory restricts the output file by the log and all the data files that it knows.
 func (a *app) keepAsPrivateAsHistory(ctx context.Context, table *deltalog.Table) error {
-	log := bridge.Committer(table).Log
+	log := (*engine.Table)(table).Log()
 	if a.outputFile == nil || !log.Paths.OnDisk() {
 		return nil
 	}

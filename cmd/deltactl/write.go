@@ -10,7 +10,7 @@ import (
 	"github.com/delta/delta/cmd/deltactl/internal/input"
 	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/table/meta"
 )
 
@@ -70,7 +70,7 @@ func (f *writeFlags) replacement(columns schema.Schema) *input.Replacement {
 
 // target returns the columns that input is read for, and whether it may widen them.
 func (f *writeFlags) target(snapshot *deltalog.Snapshot) (_ schema.Schema, widens bool) {
-	table := bridge.Snapshot(snapshot)
+	table := (*engine.Snapshot)(snapshot).State()
 	return table.OpenSchema(), f.mergeSchema && table.WidensTypes()
 }
 

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/delta/delta/deltalog"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
@@ -147,6 +148,10 @@ func typeExports(s *ast.TypeSpec) []string {
 	case *ast.InterfaceType:
 		return []string{head + " interface { " + strings.Join(methods(t), "; ") + " }"}
 	default:
+		// A handle on the engine is a struct without public fields.
+		if !s.Assign.IsValid() && strings.HasPrefix(typeText(t), "engine.") {
+			return []string{head + " struct"}
+		}
 		if s.Assign.IsValid() {
 			head += " ="
 		}
@@ -228,4 +233,14 @@ func typeList(list *ast.FieldList) string {
 		}
 	}
 	return strings.Join(texts, ", ")
+}
+
+func TestTheHandlesOnTheEngineShowNoField(t *testing.T) {
+	for _, handle := range []any{&deltalog.Table{}, &deltalog.Snapshot{}, &deltalog.Scanner{}, &deltalog.Expr{}, &deltalog.BatchID{}} {
+		for field := range reflect.TypeOf(handle).Elem().Fields() {
+			if field.IsExported() {
+				t.Errorf("%T shows the field %s", handle, field.Name)
+			}
+		}
+	}
 }

@@ -2,8 +2,7 @@ package project_test
 
 import (
 	"os"
-	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,60 +11,71 @@ import (
 
 const module = "github.com/delta/delta/"
 
-// layers places a directory and all beneath it; the longest match counts.
-var layers = map[string]int{
-	"actions": 0, "logstore": 0,
-	"internal/values/absent": 0, "internal/values/casts": 0, "internal/values/logical": 0, "internal/storeio/datafile": 0, "internal/base/fileperm": 0, "cmd/deltactl/internal/formula": 0, "internal/log/pin": 1, "internal/base/poison": 0,
-	"internal/base/env": 0, "internal/sql/expr": 0, "internal/base/errs": 0, "internal/base/parallel": 0, "internal/log/logfile": 0,
-	"internal/storeio/owner": 0, "cmd/deltactl/internal/sheetform": 0,
-	"internal/parquetio": 0, "internal/base/redact": 0, "internal/base/spill": 0, "internal/storeio": 0, "internal/base/suggest": 0, "internal/base/telemetry": 0, "internal/values": 0,
-	"checkpoint": 1, "internal/log/checkpointio": 1, "conflict": 1, "dv": 1, "stats": 1,
-	"internal":  2,
-	"deltalog":  3,
-	"deltalog/": 4, "optimize": 4, "vacuum": 4, "deltalog/doctor": 4,
-	"cmd": 5, "conformance": 5, "docs": 5, "cmd/deltactl/internal/input": 5, "cmd/deltactl/internal/output": 5, "internal/testkit/tabletest": 5,
-	"internal/testkit/cases": 5, "internal/testkit/dynamotest": 5, "internal/testkit/s3test": 5, "internal/testkit/sample": 5,
+// layer is some folders, with all beneath them. Its packages may import each other.
+type layer struct {
+	folders []string
+	// mayImport names the other layers that it builds on.
+	mayImport string
 }
 
-func layerOf(t *testing.T, dir string) int {
-	longest := ""
-	for prefix := range layers {
-		if strings.HasPrefix(dir, prefix) && len(prefix) > len(longest) {
-			longest = prefix
+var layers = map[string]layer{
+	"base":       {[]string{"internal/base"}, ""},
+	"actions":    {[]string{"actions", "internal/log/logfile"}, "base"},
+	"store":      {[]string{"logstore", "internal/log/coordinator", "internal/base/telemetry"}, "base actions"},
+	"values":     {[]string{"internal/values", "internal/base/spill"}, "base actions"},
+	"parquet":    {[]string{"internal/parquetio"}, "base actions values"},
+	"storeio":    {[]string{"internal/storeio"}, "base actions store parquet"},
+	"protocol":   {[]string{"conflict", "dv", "stats"}, "base actions store values storeio"},
+	"sql":        {[]string{"internal/sql"}, "base actions values"},
+	"table":      {[]string{"internal/table"}, "base actions values parquet protocol sql"},
+	"log":        {[]string{"internal/log", "checkpoint"}, "base actions store values parquet storeio protocol table"},
+	"data":       {[]string{"internal/data"}, belowData},
+	"engine":     {[]string{"internal/engine"}, belowData + " data"},
+	"deltalog":   {[]string{"deltalog"}, belowData + " data engine"},
+	"operations": {[]string{"deltalog/*", "optimize", "vacuum"}, belowData + " data engine deltalog"},
+	"command":    {[]string{"cmd"}, belowData + " data engine deltalog operations"},
+	"examples":   {[]string{"docs"}, "actions store deltalog operations"},
+	"tests":      {[]string{"conformance", "internal/testkit"}, belowData + " engine deltalog operations"},
+}
+
+const belowData = "base actions store values parquet storeio protocol sql table log"
+
+// layerOf returns the layer whose folder is nearest to a package.
+func layerOf(t *testing.T, dir string) (name string) {
+	longest := 0
+	for candidate, l := range layers {
+		for _, folder := range l.folders {
+			parent, onlyBeneath := strings.CutSuffix(folder, "/*")
+			if (dir == folder || strings.HasPrefix(dir, parent+"/")) && (len(folder) > longest || onlyBeneath) {
+				name, longest = candidate, len(folder)
+			}
 		}
 	}
-	if longest == "" {
+	if name == "" {
 		t.Fatalf("%s is in no layer", dir)
 	}
-	return layers[longest]
+	return name
 }
 
-func TestNoPackageImportsAHigherLayer(t *testing.T) {
+func TestEachPackageImportsOnlyWhatItsLayerMay(t *testing.T) {
 	for dir, files := range sources(t) {
+		own := layerOf(t, dir)
+		allowed := append(strings.Fields(layers[own].mayImport), own)
 		for _, file := range files {
 			for _, spec := range file.Imports {
 				imported, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module)
-				if ours && layerOf(t, imported) > layerOf(t, dir) {
-					t.Errorf("%s imports %s", dir, imported)
+				if ours && !slices.Contains(allowed, layerOf(t, imported)) {
+					t.Errorf("%s, of the layer %s, imports %s", dir, own, imported)
 				}
 			}
 		}
 	}
 }
 
-func TestTheArchitecturePageHasTheLayers(t *testing.T) {
+func TestTheArchitecturePageHasEveryInternalPackage(t *testing.T) {
 	page := string(tt.Must(os.ReadFile(root + "/docs/architecture.md"))(t))
-	listed := map[string]bool{}
-	for _, row := range regexp.MustCompile(`(?m)^\| (\d) \|([^|]*)\|`).FindAllStringSubmatch(page, -1) {
-		for _, name := range regexp.MustCompile("`([^`]+)`").FindAllStringSubmatch(row[2], -1) {
-			listed[name[1]] = true
-			if layer := layerOf(t, name[1]); strconv.Itoa(layer) != row[1] {
-				t.Errorf("%s is in layer %d, and the page says %s", name[1], layer, row[1])
-			}
-		}
-	}
 	for dir := range sources(t) {
-		if strings.HasPrefix(dir, "internal/") && strings.Count(dir, "/") == 1 && !listed[dir] {
+		if name, internal := strings.CutPrefix(dir, "internal/"); internal && !strings.Contains(page, name+"`") {
 			t.Errorf("the page leaves out %s", dir)
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/delta/delta/deltalog/doctor"
 	"github.com/delta/delta/deltalog/iceberg"
 	"github.com/delta/delta/internal/base/env"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/sql/expr"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/internal/values"
@@ -65,10 +65,9 @@ func wantEveryValueFound(t *testing.T, snapshot *deltalog.Snapshot) {
 
 // openInTenYears gives the same results on every day that the test may run.
 func openInTenYears(t *testing.T, dir string) *deltalog.Table {
-	surroundings, options := env.Real(), &deltalog.Options{}
+	surroundings := env.Real()
 	surroundings.Now = func() time.Time { return time.Now().AddDate(10, 0, 0) }
-	bridge.SetEnv(options, surroundings)
-	table := tt.Must(deltalog.Open(t.Context(), dir, options))(t)
+	table := (*deltalog.Table)(tt.Must(engine.Open(t.Context(), dir, engine.Options{Env: surroundings}))(t))
 	t.Cleanup(func() { tt.OK(t, table.Close()) })
 	return table
 }

@@ -11,8 +11,6 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
-	"github.com/delta/delta/internal/base/env"
-	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/vacuum"
@@ -50,7 +48,6 @@ func cloner(c *client) {
 				return err
 			}
 			options := &deltalog.Options{Store: besideTable{target, c.bucket}, AllowedLocations: []string{table.URL()}}
-			bridge.SetEnv(options, env.Seeded(c.random.Uint64()))
 			if _, err = alter.Clone(ctx, source, "", &alter.CloneOptions{Table: options}); err == nil {
 				c.mu.Lock()
 				defer c.mu.Unlock()

@@ -19,7 +19,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/env"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/testkit/dynamotest"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
@@ -183,9 +183,10 @@ func (c *client) open() (context.Context, *deltalog.Table) {
 		})
 		store = tt.Must(dynamo.Wrap(store, items, "delta_log", nil))(c.t)
 	}
-	options := &deltalog.Options{Store: store, CreateOnWrite: &c.definition, Logger: slog.New(slog.DiscardHandler)}
-	bridge.SetEnv(options, env.Seeded(c.random.Uint64()))
-	c.process, c.table = p, tt.Must(deltalog.Open(p.ctx, "", options))(c.t)
+	options := engine.Options{
+		Store: store, CreateOnWrite: (*engine.Definition)(&c.definition), Logger: slog.New(slog.DiscardHandler), Env: env.Seeded(c.random.Uint64()),
+	}
+	c.process, c.table = p, (*deltalog.Table)(tt.Must(engine.Open(p.ctx, "", options))(c.t))
 	return p.ctx, c.table
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/table/property"
@@ -74,7 +74,7 @@ func Apply(ctx context.Context, table *deltalog.Table, changes []Change, opts *O
 	var read *meta.Table
 	var lost error
 	for attempt := range maxAttempts {
-		tx, err := bridge.Committer(table).BeginLatest(ctx, attempt >= sharedAttempts)
+		tx, err := (*engine.Table)(table).Committer().BeginLatest(ctx, attempt >= sharedAttempts)
 		if err != nil {
 			return Result{}, err
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/state"
@@ -56,7 +56,7 @@ func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts
 	if opts.Deep && opts.Unpinned {
 		return CloneResult{}, errors.New("a deep clone needs no pin: ask for Deep or for Unpinned")
 	}
-	from := bridge.Snapshot(source)
+	from := (*engine.Snapshot)(source).State()
 	result := CloneResult{SourceVersion: from.Version}
 	var pins *state.Pins
 	err = createAt(ctx, location, opts.Table, func(tx *commit.Txn) error {
@@ -71,7 +71,7 @@ func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts
 			return copyFiles(ctx, from.Log, tx, opts.Progress)
 		}
 		if !opts.Unpinned && len(tx.Adds) > 0 {
-			result.Pin = pin.CloneName(tx.Read.Log.Env.UUID())
+			result.Pin = pin.CloneName(from.Log.Env.UUID())
 			var err error
 			if pins, err = pinFiles(ctx, from, tx, result.Pin); err != nil {
 				return err
@@ -99,7 +99,7 @@ func openDirectory(ctx context.Context, location string, opts *deltalog.Options)
 	if err != nil {
 		return nil, nil, err
 	}
-	committer := bridge.Committer(table)
+	committer := (*engine.Table)(table).Committer()
 	head, err := committer.Log.Refresh(ctx)
 	return committer, head.Snapshot, err
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/state"
 )
@@ -58,7 +58,7 @@ func Restore(ctx context.Context, table *deltalog.Table, to *deltalog.Snapshot, 
 	if opts == nil {
 		opts = &RestoreOptions{}
 	}
-	committer, target := bridge.Committer(table), bridge.Snapshot(to)
+	committer, target := (*engine.Table)(table).Committer(), (*engine.Snapshot)(to).State()
 	read, err := committer.Log.Latest(ctx)
 	for attempt := 1; err == nil; attempt++ {
 		r := &restoration{read: read, target: target}

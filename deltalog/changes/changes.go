@@ -17,7 +17,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/state"
 )
 
@@ -52,7 +52,7 @@ var ErrNoFeed = errors.New("the change data feed is off")
 // stream ends in an error: it is never merely shorter.
 func Read(ctx context.Context, table *deltalog.Table, commits Range, opts *Options) (_ *deltalog.Scanner, err error) {
 	defer errs.Recover(&err)
-	log := bridge.Committer(table).Log
+	log := (*engine.Table)(table).Log()
 	latest, err := log.Latest(ctx)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func Read(ctx context.Context, table *deltalog.Table, commits Range, opts *Optio
 		return nil, err
 	}
 	if opts != nil {
-		if f.where, err = bridge.Expr(opts.Where, time.Now()); err != nil {
+		if f.where, err = engine.Expr(opts.Where).At(time.Now()); err != nil {
 			return nil, err
 		}
 	}

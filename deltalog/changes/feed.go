@@ -12,8 +12,8 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
@@ -79,13 +79,14 @@ func (f *feed) open(ctx context.Context) (*deltalog.Scanner, error) {
 		own = f.replaced.columns
 	}
 	columns := slices.Concat(own, feedColumns)
-	return bridge.NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[bridge.Rows, error] {
+	scanner := engine.NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[engine.Rows, error] {
 		batches := rows.Read(ctx, files(ctx))
 		if f.replaced != nil {
 			batches = f.replaced.read(ctx, f, batches)
 		}
 		return labelled(batches)
-	}).(*deltalog.Scanner), nil
+	})
+	return (*deltalog.Scanner)(scanner), nil
 }
 
 func (f *feed) newScan() (*scan.Scan, error) {
@@ -112,8 +113,8 @@ func (f *feed) passesOver(ctx context.Context) (bool, error) {
 	return true, nil
 }
 
-func labelled(batches iter.Seq2[scan.Batch, error]) iter.Seq2[bridge.Rows, error] {
-	return parallel.Generate(func(emit func(bridge.Rows) bool) error {
+func labelled(batches iter.Seq2[scan.Batch, error]) iter.Seq2[engine.Rows, error] {
+	return parallel.Generate(func(emit func(engine.Rows) bool) error {
 		for batch, err := range batches {
 			if err != nil {
 				return err
@@ -125,7 +126,7 @@ func labelled(batches iter.Seq2[scan.Batch, error]) iter.Seq2[bridge.Rows, error
 				return errs.New(errs.ErrCorrupt, "the change file %s of version %d has a row without %s", batch.File.Path, from.version, typeColumn.Name)
 			}
 			columns = append(columns, values.Repeat(versionColumn.Type, from.version, batch.Rows), values.Repeat(timeColumn.Type, from.micros, batch.Rows))
-			if !emit(bridge.Rows{Columns: columns, Len: batch.Rows}) {
+			if !emit(engine.Rows{Columns: columns, Len: batch.Rows}) {
 				break
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/state"
 )
 
@@ -54,7 +54,7 @@ func Follow(ctx context.Context, table *deltalog.Table, from Bound, opts *Follow
 		options = *opts
 	}
 	return parallel.Generate(func(emit func(Commit) bool) error {
-		f := &follower{log: bridge.Committer(table).Log, options: options}
+		f := &follower{log: (*engine.Table)(table).Log(), options: options}
 		for err := f.start(ctx, from); ; {
 			var commit Commit
 			if err == nil {
@@ -84,7 +84,7 @@ type follower struct {
 
 func (f *follower) start(ctx context.Context, from Bound) (err error) {
 	defer errs.Recover(&err)
-	where, err := bridge.Expr(f.options.Where, time.Now())
+	where, err := engine.Expr(f.options.Where).At(time.Now())
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (f *follower) next(ctx context.Context) (_ Commit, err error) {
 		}
 	}
 	one := &feed{from: f.position, timeline: f.timeline, tailing: &f.options}
-	if one.where, err = bridge.Expr(f.options.Where, time.Now()); err != nil {
+	if one.where, err = engine.Expr(f.options.Where).At(time.Now()); err != nil {
 		return Commit{}, err
 	}
 	if f.previous == nil {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
@@ -62,7 +62,7 @@ func (r *rule) assign(tx *commit.Txn, set Assignments) (err error) {
 		if a.path, err = r.resolve(name); err != nil {
 			return err
 		}
-		parsed, err := bridge.Expr(set[name], r.now)
+		parsed, err := engine.Expr(set[name]).At(r.now)
 		if err == nil {
 			a.value, err = r.bindValue(parsed, a.path[len(a.path)-1].Type)
 		}

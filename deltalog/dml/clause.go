@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 )
 
@@ -80,7 +80,7 @@ func checkClauses(clauses []Clause, now time.Time) error {
 	}
 	closed := map[when]bool{}
 	for _, clause := range clauses {
-		condition, err := bridge.Expr(clause.condition, now)
+		condition, err := engine.Expr(clause.condition).At(now)
 		switch {
 		case err != nil:
 			return err

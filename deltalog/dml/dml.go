@@ -15,7 +15,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/sql/expr"
 )
@@ -57,7 +57,7 @@ type Assignments map[string]deltalog.Expr
 func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opts *Options) (_ Result, err error) {
 	defer errs.Recover(&err)
 	now := time.Now()
-	predicate, err := bridge.Expr(where, now)
+	predicate, err := engine.Expr(where).At(now)
 	if err != nil {
 		return Result{}, err
 	}
@@ -75,7 +75,7 @@ func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opt
 func Update(ctx context.Context, table *deltalog.Table, set Assignments, where deltalog.Expr, opts *Options) (_ Result, err error) {
 	defer errs.Recover(&err)
 	now := time.Now()
-	predicate, err := bridge.Expr(where, now)
+	predicate, err := engine.Expr(where).At(now)
 	if err != nil {
 		return Result{}, err
 	}

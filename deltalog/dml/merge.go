@@ -15,9 +15,9 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
@@ -54,7 +54,7 @@ type MergeOptions struct {
 func Merge(ctx context.Context, table *deltalog.Table, source array.RecordReader, on deltalog.Expr, clauses []Clause, opts *MergeOptions) (_ Result, err error) {
 	defer errs.Recover(&err)
 	request := &mergeRequest{options: orDefault(opts), clauses: clauses, now: time.Now()}
-	if request.on, err = bridge.Expr(on, request.now); err != nil {
+	if request.on, err = engine.Expr(on).At(request.now); err != nil {
 		return Result{}, err
 	} else if request.on == nil {
 		return Result{}, errors.New("a merge needs a condition to join on")

@@ -14,7 +14,7 @@ import (
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/table/meta"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
@@ -92,7 +92,7 @@ func racers(own int) []racer {
 		}, func(m *model) { m.delete(holds); m.insert(fresh) }},
 		{"rearrange", rearrange, func(*model) {}},
 		{"metadata", func(t *testing.T, _ logstore.Store, table *deltalog.Table) error {
-			tx := tt.Must(bridge.Committer(table).BeginLatest(t.Context(), false))(t)
+			tx := tt.Must((*engine.Table)(table).Committer().BeginLatest(t.Context(), false))(t)
 			draft := tx.Table.Draft()
 			draft.Schema = meta.Merge(draft.Schema, tt.Schema(t, fmt.Sprintf("extra%d INT", own)))
 			tx.Table, tx.Operation = tt.Must(draft.Finish(tx.Read.Log.Env))(t), "ADD COLUMNS"

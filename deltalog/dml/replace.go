@@ -18,8 +18,8 @@ import (
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
@@ -31,7 +31,7 @@ import (
 func Replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader, where deltalog.Expr, opts *deltalog.WriteOptions) (_ Result, err error) {
 	defer errs.Recover(&err)
 	now := time.Now()
-	predicate, err := bridge.Expr(where, now)
+	predicate, err := engine.Expr(where).At(now)
 	if err != nil {
 		return Result{}, err
 	}

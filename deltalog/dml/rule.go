@@ -11,8 +11,8 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
@@ -66,7 +66,7 @@ type rule struct {
 
 func newRule(tx *commit.Txn, clause Clause, sees scope) (*rule, error) {
 	r := &rule{scope: sees, table: tx.Table, now: tx.Now, action: clause.action, values: make([]value, len(tx.Table.Schema))}
-	condition, err := bridge.Expr(clause.condition, r.now)
+	condition, err := engine.Expr(clause.condition).At(r.now)
 	if err == nil && condition != nil {
 		if r.condition, err = expr.BindPredicate(condition, r.relations...); err == nil {
 			r.uses = r.condition.Columns()

@@ -10,9 +10,9 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/log/state"
@@ -73,7 +73,7 @@ type job struct {
 }
 
 func run(ctx context.Context, table *deltalog.Table, options Options, now time.Time, plan planner) (result Result, err error) {
-	j := &job{committer: bridge.Committer(table), options: options, now: now, plan: plan}
+	j := &job{committer: (*engine.Table)(table).Committer(), options: options, now: now, plan: plan}
 	defer func() {
 		if !j.mayHaveLanded {
 			j.discard(ctx)
@@ -105,7 +105,7 @@ func (j *job) attempt(ctx context.Context, catchingUp bool) (Result, error) {
 	}
 	defer tx.ReleaseTurn()
 	tx.Now = j.now
-	if tx.Once, tx.UserMetadata = bridge.BatchID(j.options.Once), j.options.UserMetadata; tx.Once.LandedIn(tx.Read) {
+	if tx.Once, tx.UserMetadata = engine.BatchID(j.options.Once).Batch(), j.options.UserMetadata; tx.Once.LandedIn(tx.Read) {
 		return Result{Version: tx.Read.Version, Skipped: true}, nil
 	}
 	if j.op != nil && j.holdsFor(tx.Read) {

@@ -10,7 +10,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/compact"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
@@ -92,7 +92,7 @@ func Check(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Report
 	if opts == nil {
 		opts = &Options{}
 	}
-	e := &exam{Report: &Report{Findings: []Finding{}}, Options: *opts, table: table, log: bridge.Committer(table).Log}
+	e := &exam{Report: &Report{Findings: []Finding{}}, Options: *opts, table: table, log: (*engine.Table)(table).Log()}
 	if goesOn, err := e.checkHead(ctx); err != nil || !goesOn {
 		return e.Report, err
 	}

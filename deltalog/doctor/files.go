@@ -14,8 +14,8 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/base/redact"
-	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/table/meta"
@@ -65,7 +65,7 @@ func (e *exam) checkFiles(ctx context.Context, latest *state.Snapshot) error {
 	if len(e.lost) == 0 || !e.RemoveLost {
 		return nil
 	}
-	tx, err := bridge.Committer(e.table).Begin(latest)
+	tx, err := (*engine.Table)(e.table).Committer().Begin(latest)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
@@ -70,7 +70,7 @@ func (e *exam) giveUp(ctx context.Context, lost *state.LostHeadError) (string, e
 }
 
 func (e *exam) commitNothing(ctx context.Context) (*state.Snapshot, error) {
-	tx, err := bridge.Committer(e.table).BeginLatest(ctx, false)
+	tx, err := (*engine.Table)(e.table).Committer().BeginLatest(ctx, false)
 	if err != nil {
 		return nil, err
 	}

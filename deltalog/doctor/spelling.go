@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/state"
 )
@@ -22,7 +22,7 @@ func (e *exam) checkSpelling(ctx context.Context, latest *state.Snapshot) error 
 	if len(mended) == 0 || !e.Repair {
 		return nil
 	}
-	tx, err := bridge.Committer(e.table).BeginLatest(ctx, false)
+	tx, err := (*engine.Table)(e.table).Committer().BeginLatest(ctx, false)
 	if err != nil {
 		return err
 	}

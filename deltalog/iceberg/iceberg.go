@@ -16,7 +16,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
@@ -41,7 +41,7 @@ type Result struct {
 // there already. Any number of calls, in any number of processes, may race.
 func Sync(ctx context.Context, table *deltalog.Table) (_ Result, err error) {
 	defer errs.Recover(&err)
-	log := bridge.Committer(table).Log
+	log := (*engine.Table)(table).Log()
 	latest, err := log.Latest(ctx)
 	if err != nil {
 		return Result{}, err

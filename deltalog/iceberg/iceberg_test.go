@@ -18,7 +18,7 @@ import (
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/internal/base/env"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/table/property"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
@@ -35,9 +35,8 @@ func create(t *testing.T, store logstore.Store, settings ...string) {
 func open(t *testing.T, store logstore.Store, ahead time.Duration) *deltalog.Table {
 	surroundings := env.Real()
 	surroundings.Now = func() time.Time { return time.Now().Add(ahead) }
-	options := &deltalog.Options{Store: store, Logger: slog.New(slog.DiscardHandler)}
-	bridge.SetEnv(options, surroundings)
-	return tt.Must(deltalog.Open(t.Context(), "", options))(t)
+	options := engine.Options{Store: store, Logger: slog.New(slog.DiscardHandler), Env: surroundings}
+	return (*deltalog.Table)(tt.Must(engine.Open(t.Context(), "", options))(t))
 }
 
 // appendEach commits each row on its own, and waits for the sync behind it.

@@ -12,7 +12,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 )
 
 // maxReplans bounds how often one commit is planned again after a conflict.
@@ -24,7 +24,7 @@ func (a *Appender) commitAll(groups <-chan *group, slots <-chan struct{}) {
 	broken := breaks{}
 	for next := <-groups; next != nil; {
 		<-next.staged
-		_ = bridge.Committer(a.table).Pace(a.ctx) // the commit notices an ended context
+		_ = (*engine.Table)(a.table).Committer().Pace(a.ctx) // the commit notices an ended context
 		ready, rows := []*group{next}, next.rows
 		for next = poll(groups); next != nil && parallel.IsClosed(next.staged) && rows+next.rows <= a.options.MaxRows; next = poll(groups) {
 			ready, rows = append(ready, next), rows+next.rows
@@ -152,8 +152,8 @@ func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err err
 	if p.Read.Exists() {
 		defer p.Discard(a.ctx) // what it rewrites for a new type
 	}
-	done, err := bridge.Finish(a.ctx, p.Txn)
-	return done.(deltalog.Commit), err
+	done, err := engine.Finish(a.ctx, p.Txn)
+	return deltalog.Commit(done), err
 }
 
 // ruleOutUnused reports whether an input that shaped the table has no batch in the commit.

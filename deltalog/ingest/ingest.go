@@ -24,7 +24,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/telemetry"
-	"github.com/delta/delta/internal/bridge"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/state"
 )
 
@@ -94,7 +94,7 @@ func New(table *deltalog.Table, opts *Options) *Appender {
 	o.MaxBytes = min(o.MaxBytes, o.MaxPendingBytes/2+1)
 
 	a := &Appender{
-		table: table, log: bridge.Committer(table).Log, options: o, budget: semaphore.NewWeighted(o.MaxPendingBytes),
+		table: table, log: (*engine.Table)(table).Log(), options: o, budget: semaphore.NewWeighted(o.MaxPendingBytes),
 		arrived: make(chan struct{}, 1), stopped: make(chan struct{}), depth: telemetry.NewQueue(table.URL()),
 	}
 	a.ctx, a.abandon = context.WithCancel(context.Background())
@@ -131,7 +131,7 @@ func (a *Appender) Submit(ctx context.Context, rows arrow.RecordBatch, opts *Bat
 	defer errs.Recover(&err)
 	b := &batch{done: make(chan struct{})}
 	if opts != nil {
-		b.id, b.fingerprint = bridge.BatchID(opts.Once), opts.Fingerprint
+		b.id, b.fingerprint = engine.BatchID(opts.Once).Batch(), opts.Fingerprint
 	}
 	if err = b.id.Check(); err != nil {
 		return nil, err

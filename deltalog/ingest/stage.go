@@ -13,8 +13,8 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/bridge"
 	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/table/meta"
 )
@@ -91,7 +91,7 @@ func (a *Appender) begin(ruledOut map[*batch]error, groups ...*group) (*draft, e
 		if accepted != nil {
 			wider = meta.Merge(accepted, in.columns)
 		}
-		tx, err := bridge.Begin(a.ctx, a.table, wider, a.options.MergeSchema)
+		tx, err := (*engine.Table)(a.table).BeginWrite(a.ctx, wider, a.options.MergeSchema)
 		if err == nil && tx.Table != tx.Read.Table {
 			_, err = tx.NewConformer(in.columns)
 		}
@@ -100,7 +100,7 @@ func (a *Appender) begin(ruledOut map[*batch]error, groups ...*group) (*draft, e
 		}
 	}
 	if d.Txn == nil {
-		tx, err := bridge.Begin(a.ctx, a.table, nil, false)
+		tx, err := (*engine.Table)(a.table).BeginWrite(a.ctx, nil, false)
 		if d.Txn = tx; err != nil {
 			return nil, cmp.Or(failure, err)
 		}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"runtime"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/parquetio"
+)
+
+// Rows is a batch of canonical columns.
+type Rows struct {
+	Columns []arrow.Array
+	Len     int
+	// Lease, if not nil, holds the memory of the columns.
+	Lease *parquetio.Lease
+}
+
+// Scanner turns a sequence of Rows into a stream of Arrow batches, for one goroutine.
+type Scanner struct {
+	columns schema.Schema
+	arrow   *arrow.Schema
+	report  func() ScanReport
+
+	// start begins reading. A goroutine does that, not iter.Pull, which kills the
+	// process when it is resumed from a thread that is locked, as in a cgo callback.
+	start      func()
+	batches    <-chan scanned
+	cancel     context.CancelFunc
+	cleanup    runtime.Cleanup
+	references atomic.Int64
+	batch      arrow.RecordBatch
+	lease      *parquetio.Lease
+	err        error
+}
+
+type scanned struct {
+	batch arrow.RecordBatch
+	lease *parquetio.Lease
+	err   error
+}
+
+// NewScanner calls read at the first Next.
+func NewScanner(ctx context.Context, columns schema.Schema, read func(context.Context) iter.Seq2[Rows, error]) *Scanner {
+	abandoned, cancel := context.WithCancel(context.Background())
+	batches, arrowSchema := make(chan scanned), columns.Arrow()
+	send := func(item scanned) bool {
+		select {
+		case batches <- item:
+			return true
+		case <-abandoned.Done():
+			return false
+		}
+	}
+	produce := func() (err error) {
+		defer errs.Recover(&err)
+		ctx, stop := context.WithCancel(ctx)
+		defer stop()
+		context.AfterFunc(abandoned, stop)
+		for rows, err := range read(ctx) {
+			if err != nil || !send(scanned{batch: array.NewRecordBatch(arrowSchema, rows.Columns, int64(rows.Len)), lease: rows.Lease}) {
+				return err
+			}
+		}
+		return nil
+	}
+	s := &Scanner{columns: columns, arrow: arrowSchema, batches: batches, cancel: cancel, start: func() {
+		defer close(batches)
+		if abandoned.Err() == nil {
+			send(scanned{err: produce()})
+		}
+	}}
+	s.references.Store(1)
+	// A scanner that is dropped without Release must not keep its goroutines.
+	s.cleanup = runtime.AddCleanup(s, func(cancel context.CancelFunc) { cancel() }, cancel)
+	return s
+}
+
+// Columns returns the Delta schema of the rows.
+func (s *Scanner) Columns() schema.Schema { return s.columns.Clone() }
+
+// Schema returns the Arrow schema of the batches.
+func (s *Scanner) Schema() *arrow.Schema { return s.arrow }
+
+// Next moves to the next batch, and reports whether there is one.
+func (s *Scanner) Next() bool {
+	if s.start != nil {
+		go s.start()
+		s.start = nil
+	}
+	s.lease.End()
+	item := <-s.batches
+	if s.batch, s.lease = item.batch, item.lease; s.batch == nil {
+		s.err = cmp.Or(s.err, item.err)
+		s.finish()
+	}
+	return s.batch != nil
+}
+
+// finish returns once nothing is being read any more.
+func (s *Scanner) finish() {
+	s.cleanup.Stop()
+	s.cancel()
+	if s.start == nil {
+		for range s.batches {
+		}
+	}
+}
+
+// RecordBatch returns the batch that Next moved to.
+func (s *Scanner) RecordBatch() arrow.RecordBatch { return s.batch }
+
+// Err returns the error that ended the stream, if any.
+func (s *Scanner) Err() error { return s.err }
+
+// Explain reports on the work done so far.
+func (s *Scanner) Explain() ScanReport {
+	if s.report == nil {
+		return ScanReport{}
+	}
+	return s.report()
+}
+
+// Retain adds a reference, which needs its own Release.
+func (s *Scanner) Retain() { s.references.Add(1) }
+
+// Release drops a reference. The last one ends the stream and its reads.
+func (s *Scanner) Release() {
+	if s.references.Add(-1) == 0 {
+		s.finish()
+	}
+}
