@@ -89,7 +89,7 @@ func (t *Table) RunAppendTask(ctx context.Context, work AppendTask, rows array.R
 	if err := engine.WriteFiles(ctx, tx, rows, input); err != nil {
 		return AppendTaskResult{}, err
 	}
-	tx.Disown()
+	tx.Export()
 	return AppendTaskResult{TaskID: work.TaskID, Input: work.Input, Added: append([]*actions.Add{}, tx.Adds...)}, nil
 }
 

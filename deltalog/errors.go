@@ -21,6 +21,9 @@ var (
 	// ErrConstraint means that a write breaks NOT NULL, a CHECK constraint, an
 	// invariant, a generated column or delta.appendOnly.
 	ErrConstraint = errs.ErrConstraint
+	// ErrReplaced means that the table was deleted and made again while an operation,
+	// a plan or a follower of its changes was under way.
+	ErrReplaced = errs.ErrReplaced
 	// ErrClosed means that a commit came after Close.
 	ErrClosed = errs.ErrClosed
 )

@@ -15,6 +15,9 @@ import (
 	"log/slog"
 	"time"
 
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/state"
@@ -41,6 +44,26 @@ type Options struct {
 	// ReadLocalTables lets a table on a disk read the data files of other tables
 	// there without a pin, as a shallow clone that Spark made needs.
 	ReadLocalTables bool
+	// Background turns off work that follows this handle's commits.
+	Background Background
+	// TracerProvider and MeterProvider take its spans and metrics. Nil is OpenTelemetry's global one.
+	TracerProvider trace.TracerProvider
+	MeterProvider  metric.MeterProvider
+}
+
+// Background lists the kinds of work that follow a commit. Turn one off where another
+// process does it, or where this one is too short-lived to.
+type Background struct {
+	// NoCheckpoints leaves them to other writers, or to Table.Checkpoint.
+	NoCheckpoints bool
+	// NoLogCleanup keeps the commits that have outlived delta.logRetentionDuration.
+	NoLogCleanup bool
+	// NoChecksums writes no .crc files, which make a table quicker to open.
+	NoChecksums bool
+	// NoAutoCompaction ignores delta.autoOptimize.autoCompact.
+	NoAutoCompaction bool
+	// NoViews leaves Iceberg metadata and symlink manifests behind the table until another writer updates them.
+	NoViews bool
 }
 
 // Table is a handle on a table. It caches the latest version that it has seen.
@@ -66,7 +89,8 @@ func Create(ctx context.Context, location string, definition Definition, opts *O
 func (o Options) forEngine() engine.Options {
 	return engine.Options{
 		Store: o.Store, Logger: o.Logger, CreateOnWrite: (*engine.Definition)(o.CreateOnWrite),
-		Access: state.Access{Allowed: o.AllowedLocations, LocalTables: o.ReadLocalTables},
+		Access:     state.Access{Allowed: o.AllowedLocations, LocalTables: o.ReadLocalTables},
+		Background: engine.Background(o.Background), Traces: o.TracerProvider, Meters: o.MeterProvider,
 	}
 }
 
@@ -82,10 +106,19 @@ func (t *Table) URL() string { return t.engine().Log().Store.URL() }
 
 // Close waits for the checkpoints and other work behind this handle's commits.
 // Later commits fail with ErrClosed. Reads go on working, and so does Checkpoint,
-// which commits nothing and leaves no work behind.
+// which commits nothing and leaves no work behind. A failure of that work loses no
+// row, so it is only logged, and the error is nil. Shutdown returns it.
 func (t *Table) Close() error {
 	t.engine().Committer().Close()
 	return nil
+}
+
+// Shutdown is Close for a caller that wants to know how the work behind its commits
+// went. It returns the failures of each kind that has not succeeded since; the commits
+// themselves stand. If ctx ends first, it stops that work, which a later writer makes up for.
+func (t *Table) Shutdown(ctx context.Context) (err error) {
+	defer errs.Recover(&err)
+	return t.engine().Committer().Shutdown(ctx)
 }
 
 // Latest returns the newest version. It includes every commit that was

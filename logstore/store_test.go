@@ -135,3 +135,29 @@ func TestOpenUsesRegisteredSchemes(t *testing.T) {
 		t.Errorf("opened %s, want %s", got.URL(), want.URL())
 	}
 }
+
+type renamed struct{ logstore.Store }
+
+func (renamed) URL() string { return "cache://table" }
+
+type unwrappable struct{ renamed }
+
+func (u unwrappable) Unwrap() logstore.Store { return u.Store }
+
+type stating struct{ logstore.Store }
+
+func (stating) Capabilities() logstore.Capabilities { return logstore.Capabilities{} }
+
+func TestCapabilitiesAreStatedAndShowThroughAWrapper(t *testing.T) {
+	own := logstore.Capabilities{CheapRequests: true, FailuresAreFinal: true}
+	for store, want := range map[logstore.Store]logstore.Capabilities{
+		logstore.Memory():                       own,
+		unwrappable{renamed{logstore.Memory()}}: own,
+		stating{logstore.Memory()}:              {},
+		renamed{logstore.Memory()}:              {DurableOnceVisible: true},
+	} {
+		if got := logstore.CapabilitiesOf(store); got != want {
+			t.Errorf("%T has %+v, want %+v", store, got, want)
+		}
+	}
+}

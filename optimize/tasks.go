@@ -53,11 +53,11 @@ func RunTask(ctx context.Context, table *deltalog.Table, t Task, opts *Options) 
 		return TaskResult{}, err
 	}
 	defer tx.Discard(ctx)
-	added, err := compact.Execute(ctx, tx, work, opts.resources(work.Bytes()))
+	added, err := compact.Execute(ctx, tx.Stage, work, opts.resources(work.Bytes()))
 	if err != nil {
 		return TaskResult{}, err
 	}
-	tx.Disown()
+	tx.Export()
 	return TaskResult{Task: t, Added: append([]*actions.Add{}, added...)}, nil
 }
 
@@ -91,8 +91,8 @@ func CommitTasks(ctx context.Context, table *deltalog.Table, results []TaskResul
 		if result.Added == nil {
 			return Result{}, fmt.Errorf("task %d has not been run: its result has no list of files", result.Index)
 		}
-		// The owner stages nothing, as another commit of these results may name the files.
-		work[i] = &compact.Finished{Owner: tx.Fork()}
+		// The stage stays empty, as another commit of these results may name the files.
+		work[i] = &compact.Finished{Stage: tx.NewStage()}
 		if work[i].Task, err = result.checked(); err != nil {
 			return Result{}, err
 		}

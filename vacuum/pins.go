@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
 )
@@ -21,8 +22,7 @@ type Pin struct {
 }
 
 // readPins notes the files of all pins but the released ones as needed.
-func (k *knownFiles) readPins(ctx context.Context, released []string) ([]Pin, error) {
-	store := k.snapshot.Log.Store
+func readPins(ctx context.Context, store logstore.Store, into *retention.Files, released []string) ([]Pin, error) {
 	names, err := pin.Names(ctx, store)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func (k *knownFiles) readPins(ctx context.Context, released []string) ([]Pin, er
 	for _, p := range held {
 		pins = append(pins, Pin{Name: p.Name, Holder: p.Holder, CreatedAt: time.UnixMilli(p.CreatedAt).UTC(), Files: p.NumFiles})
 		for _, path := range p.Paths {
-			k.keep(path)
+			into.Keep(path)
 		}
 	}
 	return pins, err

@@ -4,37 +4,36 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/engine/view"
 	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/log/retention"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/storeio/datafile"
 	"github.com/delta/delta/logstore"
 )
 
-// icebergDir holds the table's Iceberg metadata.
-const icebergDir = "metadata"
-
 // search finds the files under a table's root that nothing needs. It follows no link.
 type search struct {
-	*knownFiles
-	// unloggedCutoff is the time before which a file that the log does not know must have been written.
-	unloggedCutoff time.Time
+	*retention.Files
+	snapshot *state.Snapshot
+	policy   retention.Policy
 }
 
 // byLog returns the files that the log says have expired, and that are still there.
 func (s search) byLog(ctx context.Context) (files []File, _ error) {
-	if err := s.readCommits(ctx, true); err != nil {
+	if err := s.ReadCommits(ctx, true); err != nil {
 		return nil, err
 	}
 	log := s.snapshot.Log
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(s.expired)), func(name string) bool {
-		return s.needs(name) || s.isHidden(name) || log.Paths.BehindLink(path.Dir(name))
+	names := slices.DeleteFunc(s.Removed(), func(name string) bool {
+		return s.isHidden(name) || log.Paths.BehindLink(path.Dir(name))
 	})
 	for object, err := range parallel.Map(ctx, storeio.Workers(log.Store), parallel.Slice(names), func(ctx context.Context, name string) (logstore.Object, error) {
 		object, err := log.Store.Stat(ctx, name)
@@ -46,7 +45,7 @@ func (s search) byLog(ctx context.Context) (files []File, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		if object.Name != "" && s.isDue(object) {
+		if object.Name != "" && s.MayDelete(object) {
 			files = append(files, File{object.Name, object.Size})
 		}
 	}
@@ -64,15 +63,15 @@ func (s search) byListing(ctx context.Context) (own, foreign []File, _ error) {
 	// this one. Older commits matter only for a file that might otherwise be misjudged.
 	judge := newOrphanRule(s.snapshot, found)
 	inDoubt := slices.ContainsFunc(unneeded, func(object logstore.Object) bool {
-		return !s.expired[object.Name] && mayBeData(object.Name) && (!s.isDue(object) || !judge.isCertain(object.Name))
+		return s.StandingOf(object.Name) == retention.Unlogged && mayBeData(object.Name) && (!s.MayDelete(object) || !judge.isCertain(object.Name))
 	})
-	if err := s.readCommits(ctx, inDoubt); err != nil {
+	if err := s.ReadCommits(ctx, inDoubt); err != nil {
 		return nil, nil, err
 	}
-	unneeded = slices.DeleteFunc(unneeded, func(object logstore.Object) bool { return s.needs(object.Name) || !s.isDue(object) })
+	unneeded = slices.DeleteFunc(unneeded, func(object logstore.Object) bool { return !s.MayDelete(object) })
 	isOwn := make([]bool, len(unneeded))
 	err = parallel.Each(ctx, storeio.Workers(s.snapshot.Log.Store), len(unneeded), func(ctx context.Context, i int) (err error) {
-		if isOwn[i] = s.expired[unneeded[i].Name]; !isOwn[i] {
+		if isOwn[i] = s.StandingOf(unneeded[i].Name) != retention.Unlogged; !isOwn[i] {
 			isOwn[i], err = judge.isOrphan(ctx, unneeded[i])
 		}
 		return err
@@ -92,18 +91,6 @@ func mayBeData(name string) bool {
 	return datafile.IsVector(name) || path.Ext(name) == "" || strings.Contains(strings.ToLower(path.Base(name)), ".parq")
 }
 
-// isDue goes by a file's own time unless a tombstone gives its removal's. Writers
-// that meet a running vacuum rely on that, as they do not read old commits.
-func (s search) isDue(object logstore.Object) bool {
-	switch {
-	case s.forgotten[object.Name]:
-		return !object.ModTime.After(s.cutoff)
-	case s.expired[object.Name]:
-		return true
-	}
-	return object.ModTime.Before(s.unloggedCutoff)
-}
-
 // listed is what some directories hold.
 type listed struct {
 	unneeded []logstore.Object
@@ -119,12 +106,14 @@ func (l *listed) noteLogged(written time.Time) {
 }
 
 func (s search) note(into *listed, object logstore.Object) {
-	needed, expired := s.needs(object.Name), s.expired[object.Name]
+	standing := s.StandingOf(object.Name)
 	into.hasJobMark = into.hasJobMark || object.Name == "_SUCCESS"
-	if needed || expired {
+	if standing != retention.Unlogged {
 		into.noteLogged(object.ModTime)
 	}
-	if !needed && !s.isHidden(object.Name) && (expired || !object.ModTime.After(s.cutoff)) {
+	// Older commits may yet show that a file which seems unlogged was removed.
+	mayBeDue := standing != retention.Unlogged || object.ModTime.Before(s.policy.Cutoff)
+	if standing != retention.Retained && mayBeDue && !s.isHidden(object.Name) {
 		into.unneeded = append(into.unneeded, object)
 	}
 }
@@ -178,7 +167,7 @@ func (s search) isHidden(name string) bool {
 	for i, segment := range strings.Split(name, "/") {
 		switch {
 		case isPartitionDir(s.snapshot, segment), i == 0 && segment == datafile.ChangeDir:
-		case datafile.IsHidden(segment, false), i == 0 && segment == icebergDir:
+		case datafile.IsHidden(segment, false), i == 0 && view.OwnsDir(segment):
 			return true
 		}
 	}

@@ -17,13 +17,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
 )
@@ -73,8 +73,7 @@ type Plan struct {
 	committer *commit.Committer
 	planned   *state.Snapshot
 	options   Options
-	// cutoff is for files that were removed, and unloggedCutoff for those that never were committed.
-	cutoff, unloggedCutoff time.Time
+	policy    retention.Policy
 }
 
 // Result says what a vacuum did. With an error, it tells how far it got.
@@ -114,9 +113,8 @@ func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan
 	if p.options.LogOnly && p.options.DeleteForeign {
 		return nil, errors.New("foreign files are not in the log, so a vacuum from the log alone cannot delete them")
 	}
-	p.cutoff, p.unloggedCutoff = now.Add(-retain), now.Add(-max(retain, writeAllowance))
-	if p.options.Force {
-		p.unloggedCutoff = p.cutoff
+	if p.policy = retention.NewPolicy(now, retain, max(retain, writeAllowance)); p.options.Force {
+		p.policy = retention.NewPolicy(now, retain, retain)
 	}
 	if p.released, err = findPins(ctx, p.committer.Log.Store, p.options.Release); err != nil {
 		return nil, err
@@ -133,11 +131,11 @@ func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan
 }
 
 func (p *Plan) findFiles(ctx context.Context) (err error) {
-	s := search{newKnownFiles(p.planned, p.cutoff), p.unloggedCutoff}
-	if err := s.readSnapshot(ctx); err != nil {
+	s := search{retention.NewFiles(p.planned, p.policy), p.planned, p.policy}
+	if err := s.ReadSnapshot(ctx); err != nil {
 		return err
 	}
-	if p.Pins, err = s.readPins(ctx, p.released); err != nil {
+	if p.Pins, err = readPins(ctx, p.planned.Log.Store, s.Files, p.released); err != nil {
 		return err
 	}
 	if p.options.LogOnly {
@@ -190,8 +188,8 @@ func (p *Plan) start(ctx context.Context) (*state.Snapshot, error) {
 	parameters := map[string]string{
 		"retentionCheckEnabled":      strconv.FormatBool(!p.options.Force),
 		state.VacuumDefaultRetention: strconv.FormatInt(configured.Milliseconds(), 10),
-		state.VacuumCutoff:           strconv.FormatInt(p.cutoff.UnixMilli()+1, 10),
-		state.VacuumUnloggedCutoff:   strconv.FormatInt(p.unloggedCutoff.UnixMilli()+1, 10),
+		state.VacuumCutoff:           strconv.FormatInt(p.policy.Cutoff.UnixMilli(), 10),
+		state.VacuumUnloggedCutoff:   strconv.FormatInt(p.policy.UnloggedCutoff.UnixMilli(), 10),
 	}
 	if p.options.Retain != nil {
 		parameters[state.VacuumSpecifiedRetention] = strconv.FormatInt(p.options.Retain.Milliseconds(), 10)
@@ -213,21 +211,14 @@ func (p *Plan) end(ctx context.Context, started *state.Snapshot, result Result, 
 }
 
 func (p *Plan) record(ctx context.Context, operation string, parameters map[string]string, metrics map[string]int64) (*state.Snapshot, error) {
-	const attempts = 20
-	for attempt := 1; ; attempt++ {
-		tx, err := p.committer.BeginLatest(ctx, false)
-		if err != nil {
-			return nil, err
-		}
-		if tx.Read.Metadata.ID != p.planned.Metadata.ID || tx.Read.Version < p.planned.Version {
-			return nil, fmt.Errorf("the table at %s has been replaced since the plan was made", tx.Read.Log.Store.URL())
-		}
-		tx.Operation, tx.Parameters, tx.Metrics = operation, parameters, metrics
-		done, err := tx.Commit(ctx)
-		if attempt == attempts || !errors.As(err, new(*conflict.Error)) {
+	return commit.Operation[*state.Snapshot]{
+		MaxAttempts: 20, Begin: p.committer.OnLatest, Validate: commit.SameTableAs(p.planned),
+		Attempt: func(ctx context.Context, tx *commit.Txn) (*state.Snapshot, error) {
+			tx.Description = commit.Description{Operation: operation, Parameters: parameters, Metrics: metrics}
+			done, err := tx.Commit(ctx)
 			return done.Snapshot, err
-		}
-	}
+		},
+	}.Run(ctx)
 }
 
 func (p *Plan) deleteUnnamed(ctx context.Context, started *state.Snapshot) (result Result, err error) {
@@ -238,19 +229,19 @@ func (p *Plan) deleteUnnamed(ctx context.Context, started *state.Snapshot) (resu
 	if started.Properties[property.TombstoneRetention] != p.planned.Properties[property.TombstoneRetention] {
 		return result, fmt.Errorf("%s has changed since the plan was made", property.TombstoneRetention)
 	}
-	since := newKnownFiles(started, p.cutoff)
-	if _, err := since.readPins(ctx, nil); err != nil {
+	since := retention.NewFiles(started, p.policy)
+	if _, err := readPins(ctx, started.Log.Store, since, nil); err != nil {
 		return result, err
 	}
 	for later, err := range started.Commits(ctx, p.planned.Version+1) {
 		if err == nil {
-			err = since.keepAll(later.Actions)
+			err = since.KeepAll(later.Actions)
 		}
 		if err != nil {
 			return result, err
 		}
 	}
-	files := slices.DeleteFunc(slices.Clone(p.Files), func(file File) bool { return !p.found[file.Path] || since.needs(file.Path) })
+	files := slices.DeleteFunc(slices.Clone(p.Files), func(file File) bool { return !p.found[file.Path] || since.StandingOf(file.Path) == retention.Retained })
 	batches := slices.Collect(slices.Chunk(files, batchFiles))
 	var mu sync.Mutex
 	err = parallel.Each(ctx, workers, len(batches), func(ctx context.Context, i int) error {

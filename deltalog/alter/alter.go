@@ -17,6 +17,7 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/table/property"
 )
@@ -72,29 +73,26 @@ func Apply(ctx context.Context, table *deltalog.Table, changes []Change, opts *O
 		opts = &Options{}
 	}
 	var read *meta.Table
-	var lost error
-	for attempt := range maxAttempts {
-		tx, err := (*engine.Table)(table).Committer().BeginLatest(ctx, attempt >= sharedAttempts)
-		if err != nil {
-			return Result{}, err
-		}
-		if read != nil && !tx.Read.SameRules(read) {
-			tx.ReleaseTurn()
-			break
-		}
-		read, tx.UserMetadata = tx.Read.Table, opts.UserMetadata
-		result, err := commitChanges(ctx, tx, changes, opts.Rewrite)
-		if cause, ok := errors.AsType[*conflict.Error](err); !ok || cause.Kind != conflict.MetadataChanged {
-			return result, err
-		}
-		lost = err
-	}
-	return Result{}, lost
+	return commit.Operation[Result]{
+		MaxAttempts: maxAttempts,
+		Begin: func(ctx context.Context, past commit.Attempts) (*commit.Txn, error) {
+			return (*engine.Table)(table).Committer().BeginLatest(ctx, past.Count >= sharedAttempts)
+		},
+		Validate: func(_ context.Context, latest *state.Snapshot, past commit.Attempts) error {
+			if past.Conflict != nil && !latest.SameRules(read) {
+				return past.Err
+			}
+			return nil
+		},
+		Attempt: func(ctx context.Context, tx *commit.Txn) (Result, error) {
+			read, tx.UserMetadata = tx.Read.Table, opts.UserMetadata
+			return commitChanges(ctx, tx, changes, opts.Rewrite)
+		},
+		Redo: func(past commit.Attempts) bool { return past.Conflict.Kind == conflict.MetadataChanged },
+	}.Run(ctx)
 }
 
 func commitChanges(ctx context.Context, tx *commit.Txn, changes []Change, rewrites bool) (Result, error) {
-	defer tx.ReleaseTurn()
-	defer tx.Discard(ctx)
 	a := &alteration{tx: tx, rewrites: rewrites}
 	for _, change := range changes {
 		if err := a.apply(change); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/table/meta"
@@ -58,7 +59,7 @@ func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts
 	}
 	from := (*engine.Snapshot)(source).State()
 	result := CloneResult{SourceVersion: from.Version}
-	var pins *state.Pins
+	var pins *retention.Pins
 	err = createAt(ctx, location, opts.Table, func(tx *commit.Txn) error {
 		if err := planClone(ctx, from, tx); err != nil {
 			return err

@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/storeio/datafile"
@@ -24,12 +25,12 @@ import (
 const copyWorkers = 8
 
 // pinFiles keeps the transaction's files, which are still the source's, from being vacuumed.
-func pinFiles(ctx context.Context, from *state.Snapshot, tx *commit.Txn, name string) (*state.Pins, error) {
+func pinFiles(ctx context.Context, from *state.Snapshot, tx *commit.Txn, name string) (*retention.Pins, error) {
 	paths, err := from.Log.StoredFilesOf(tx.Adds, nil)
 	if err != nil {
 		return nil, err
 	}
-	pins, err := from.Log.Pin(ctx, pin.Pin{Name: name, Holder: tx.Read.Log.Store.URL(), Version: &from.Version}, paths)
+	pins, err := retention.Pin(ctx, from.Log, pin.Pin{Name: name, Holder: tx.Read.Log.Store.URL(), Version: &from.Version}, paths)
 	if errors.Is(err, state.ErrNoPin) {
 		return nil, fmt.Errorf("%w; a vacuum there would break a shallow clone, so copy the files (--deep, or CloneOptions.Deep in Go), "+
 			"or accept that (--unpinned, or CloneOptions.Unpinned)", err)
@@ -137,7 +138,7 @@ func (c fileCopy) run(ctx context.Context, source *state.Log, tx *commit.Txn) er
 		return err
 	}
 	defer func() { _ = body.Close() }()
-	tx.Stage(c.to)
+	tx.Track(c.to)
 	return tx.Store().Put(ctx, c.to, body)
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
+	_ "github.com/delta/delta/deltalog/iceberg"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )

@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 )
 
@@ -58,36 +59,40 @@ func Restore(ctx context.Context, table *deltalog.Table, to *deltalog.Snapshot, 
 	if opts == nil {
 		opts = &RestoreOptions{}
 	}
-	committer, target := (*engine.Table)(table).Committer(), (*engine.Snapshot)(to).State()
-	read, err := committer.Log.Latest(ctx)
-	for attempt := 1; err == nil; attempt++ {
-		r := &restoration{read: read, target: target}
-		var result RestoreResult
-		if result, err = r.run(ctx, committer, opts.Progress); err == nil {
-			return result, nil
-		}
-		if attempt < maxAttempts && errors.As(err, new(*conflict.Error)) {
-			if read = withSameRows(ctx, read); read != nil {
-				err = nil
+	target := (*engine.Snapshot)(to).State()
+	var read *state.Snapshot
+	result, err := commit.Operation[RestoreResult]{
+		MaxAttempts: maxAttempts,
+		Begin:       (*engine.Table)(table).Committer().OnLatest,
+		Validate: func(ctx context.Context, latest *state.Snapshot, past commit.Attempts) error {
+			if past.Conflict != nil && !hasSameRows(ctx, read, latest) {
+				return past.Err
 			}
-		}
+			return nil
+		},
+		Attempt: func(ctx context.Context, tx *commit.Txn) (RestoreResult, error) {
+			read = tx.Read
+			return (&restoration{read: read, target: target, tx: tx}).run(ctx, opts.Progress)
+		},
+	}.Run(ctx)
+	if err != nil {
+		return RestoreResult{}, fmt.Errorf("restore version %d: %w", target.Version, err)
 	}
-	return RestoreResult{}, fmt.Errorf("restore version %d: %w", target.Version, err)
+	return result, nil
 }
 
-// withSameRows returns the latest version if all that has happened since a snapshot
-// is that rows moved between files, as optimize moves them. Otherwise it returns nil.
-func withSameRows(ctx context.Context, earlier *state.Snapshot) *state.Snapshot {
-	latest, err := earlier.Log.Latest(ctx)
-	if err != nil || latest.Version <= earlier.Version || !latest.SameMetadata(earlier.Table) {
-		return nil
+// hasSameRows reports whether all that has happened between two snapshots is that
+// rows moved between files, as optimize moves them.
+func hasSameRows(ctx context.Context, earlier, latest *state.Snapshot) bool {
+	if latest.Version <= earlier.Version || !latest.SameMetadata(earlier.Table) {
+		return false
 	}
 	for winner, err := range latest.Commits(ctx, earlier.Version+1) {
 		if err != nil || winner.ChangesRows() {
-			return nil
+			return false
 		}
 	}
-	return latest
+	return true
 }
 
 // restoration is the difference between the latest version and an earlier one.
@@ -98,19 +103,16 @@ type restoration struct {
 	needed []string
 }
 
-func (r *restoration) run(ctx context.Context, committer *commit.Committer, progress func(done, total int64)) (_ RestoreResult, err error) {
-	if r.tx, err = committer.Begin(r.read); err != nil {
-		return RestoreResult{}, err
-	}
+func (r *restoration) run(ctx context.Context, progress func(done, total int64)) (RestoreResult, error) {
 	if err := r.plan(ctx); err != nil {
 		return RestoreResult{}, err
 	}
 	advance := fileProgress(progress, len(r.needed))
-	needed := state.Needed{Paths: r.needed, After: -1, Origin: state.Logged, LiveAt: r.target.Version, Found: func() { advance(1) }}
-	if err := r.read.CheckNotVacuumed(ctx, needed); err != nil {
+	needed := retention.Needed{Paths: r.needed, After: -1, Origin: retention.Logged, LiveAt: r.target.Version, Found: func() { advance(1) }}
+	if err := retention.CheckNotVacuumed(ctx, r.read, needed); err != nil {
 		return RestoreResult{}, err
 	}
-	r.tx.Origin, r.tx.Validate = state.Logged, refuseNewFiles
+	r.tx.Origin, r.tx.CheckWinner = retention.Logged, refuseNewFiles
 	r.tx.Observe(&prune.Filter{Table: r.read.Table})
 	done, err := r.tx.Commit(ctx)
 	if err != nil {

@@ -146,7 +146,7 @@ func (f *follower) next(ctx context.Context) (_ Commit, err error) {
 }
 
 func (f *follower) replaced() error {
-	return fmt.Errorf("the table at %s is no longer the one with the id %s: it has been replaced", f.log.Store.URL(), f.options.TableID)
+	return errs.Mark(errs.ErrReplaced, fmt.Errorf("the table at %s is no longer the one with the id %s: it has been replaced", f.log.Store.URL(), f.options.TableID))
 }
 
 func (f *follower) look(ctx context.Context) error {

@@ -3,16 +3,12 @@ package dml
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/table/meta"
 )
-
-// errSettled is not a failure: the operation starts again, on the new definition.
-var errSettled = errors.New("the table's open types have been settled")
 
 // evolve gives the transaction the definition that some input leads to. If that has
 // a type for a stand-in, it first commits just that, as the operation reads the table's
@@ -22,7 +18,6 @@ func evolve(ctx context.Context, tx *commit.Txn, input schema.Schema, mergeSchem
 		return err
 	}
 	if !meta.SameTypes(tx.Table.Schema, tx.Read.Schema) {
-		defer tx.Discard(ctx)
 		tx.Once, tx.Operation = nil, "CHANGE COLUMN"
 		if err = ready(); err == nil {
 			err = rewrite.Settle(ctx, tx)
@@ -30,7 +25,7 @@ func evolve(ctx context.Context, tx *commit.Txn, input schema.Schema, mergeSchem
 		if err == nil {
 			_, err = tx.Commit(ctx)
 		}
-		return cmp.Or(err, errSettled)
+		return cmp.Or(err, commit.ErrRedo)
 	}
 	tx.Table, err = tx.Table.Evolved(input, mergeSchema, tx.Read.Log.Env)
 	return err

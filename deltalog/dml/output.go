@@ -20,8 +20,7 @@ var changeTypeColumn = schema.Field{Name: "_change_type", Type: schema.Type{Kind
 
 // output is new rows and change data that are kept, or thrown away, together.
 type output struct {
-	// owner stages the files.
-	owner         *commit.Txn
+	stage         *commit.Stage
 	data, changes *write.Writer
 
 	adds     []*actions.Add
@@ -33,10 +32,10 @@ func hasFeed(tx *commit.Txn) bool { return tx.Table.Properties.Bool(property.Cha
 
 // newOutput writes change data only if asked to and the table has a feed.
 func newOutput(ctx context.Context, tx *commit.Txn, hidden schema.Schema, withChanges bool) *output {
-	o := &output{owner: tx.Fork()}
-	o.data = o.owner.NewWriter(ctx, write.Options{Hidden: hidden})
+	o := &output{stage: tx.NewStage()}
+	o.data = o.stage.NewWriter(ctx, write.Options{Hidden: hidden})
 	if withChanges && hasFeed(tx) {
-		o.changes = o.owner.NewWriter(ctx, write.Options{Hidden: schema.Schema{changeTypeColumn}, Dir: datafile.ChangeDir + "/"})
+		o.changes = o.stage.NewWriter(ctx, write.Options{Hidden: schema.Schema{changeTypeColumn}, Dir: datafile.ChangeDir + "/"})
 	}
 	return o
 }
@@ -53,7 +52,7 @@ func (o *output) record(changeType string, columns []arrow.Array, rows int) erro
 	if o.changes == nil {
 		return nil
 	}
-	own := columns[:len(o.owner.Table.Schema)]
+	own := columns[:len(o.stage.Table.Schema)]
 	return o.changes.Write(append(slices.Clip(own), values.Repeat(changeTypeColumn.Type, changeType, rows)), rows)
 }
 
@@ -68,7 +67,7 @@ func (o *output) insert(columns []arrow.Array, rows int) error {
 // update takes the old rows with the table's hidden columns last.
 func (o *output) update(before, after []arrow.Array, rows int) error {
 	// An updated row keeps its id, and gets the new file's commit version.
-	if hidden := rewrite.Hidden(o.owner.Table); hidden != nil {
+	if hidden := rewrite.Hidden(o.stage.Table); hidden != nil {
 		after = append(after, before[len(before)-2], values.Repeat(hidden[1].Type, nil, rows))
 	}
 	if err := o.data.Write(after, rows); err != nil {
@@ -100,5 +99,5 @@ func (o *output) discard(ctx context.Context) {
 			writer.Abort()
 		}
 	}
-	o.owner.Discard(ctx)
+	o.stage.Discard(ctx)
 }

@@ -65,45 +65,42 @@ type job struct {
 	targets      []*target
 	rounds       []*round
 	// vectors stages the files of deletion vectors.
-	vectors *commit.Txn
+	vectors *commit.Stage
 	// wasted says that the last attempt had to throw earlier work away.
 	wasted bool
-	// mayHaveLanded keeps its files.
-	mayHaveLanded bool
+	// redos counts the attempts that did.
+	redos int
 }
 
-func run(ctx context.Context, table *deltalog.Table, options Options, now time.Time, plan planner) (result Result, err error) {
+func run(ctx context.Context, table *deltalog.Table, options Options, now time.Time, plan planner) (Result, error) {
 	j := &job{committer: (*engine.Table)(table).Committer(), options: options, now: now, plan: plan}
-	defer func() {
-		if !j.mayHaveLanded {
-			j.discard(ctx)
-		}
-	}()
-	for attempts, redos, appended := 0, 0, false; redos < maxRedos && attempts < maxAttempts; attempts++ {
-		result, err = j.attempt(ctx, appended)
-		if errors.Is(err, errSettled) {
-			continue
-		}
-		lost, isConflict := errors.AsType[*conflict.Error](err)
-		if !isConflict || lost.Kind == conflict.ConcurrentTransaction || errors.Is(err, errNotReplayable) {
-			break
-		}
-		// The kind cannot tell a cheap loss, as a winner that rewrites a file adds one too.
-		if appended = lost.Kind == conflict.ConcurrentAppend; j.wasted {
-			redos, j.wasted = redos+1, false
-		}
-	}
-	return result, err
+	defer j.discard(ctx)
+	return commit.Operation[Result]{MaxAttempts: maxAttempts, Begin: j.begin, Validate: j.validate, Attempt: j.attempt, Redo: j.redo}.Run(ctx)
 }
 
-// attempt brings the work up to the latest version and commits it. To catch up
-// with appends, it makes those of this handle wait meanwhile.
-func (j *job) attempt(ctx context.Context, catchingUp bool) (Result, error) {
-	tx, err := j.committer.BeginLatest(ctx, catchingUp)
-	if err != nil {
-		return Result{}, err
+// begin makes this handle's appends wait, if the attempt is to catch up with appends.
+func (j *job) begin(ctx context.Context, past commit.Attempts) (*commit.Txn, error) {
+	return j.committer.BeginLatest(ctx, past.Conflict != nil && past.Conflict.Kind == conflict.ConcurrentAppend)
+}
+
+func (j *job) validate(_ context.Context, read *state.Snapshot, _ commit.Attempts) error {
+	if j.read != nil && j.read.Metadata.ID != read.Metadata.ID {
+		return fmt.Errorf("%w: %w", errNotReplayable, commit.Replaced(read))
 	}
-	defer tx.ReleaseTurn()
+	return nil
+}
+
+// redo counts by the work that was lost. The kind cannot tell a cheap loss, as a
+// winner that rewrites a file adds one too.
+func (j *job) redo(past commit.Attempts) bool {
+	if j.wasted {
+		j.redos, j.wasted = j.redos+1, false
+	}
+	return past.Conflict.Kind != conflict.ConcurrentTransaction && !errors.Is(past.Err, errNotReplayable) && j.redos < maxRedos
+}
+
+// attempt brings the work up to the transaction's version, and commits it.
+func (j *job) attempt(ctx context.Context, tx *commit.Txn) (_ Result, err error) {
 	tx.Now = j.now
 	if tx.Once, tx.UserMetadata = engine.BatchID(j.options.Once).Batch(), j.options.UserMetadata; tx.Once.LandedIn(tx.Read) {
 		return Result{Version: tx.Read.Version, Skipped: true}, nil
@@ -140,9 +137,6 @@ func (j *job) holdsFor(later *state.Snapshot) bool {
 }
 
 func (j *job) start(ctx context.Context, tx *commit.Txn) error {
-	if j.read != nil && j.read.Metadata.ID != tx.Read.Metadata.ID {
-		return fmt.Errorf("%w: %w", errNotReplayable, &conflict.Error{Kind: conflict.MetadataChanged, Winner: tx.Read.Version})
-	}
 	j.wasted = j.op != nil
 	j.discard(ctx)
 	op, err := j.plan(tx)
@@ -150,9 +144,9 @@ func (j *job) start(ctx context.Context, tx *commit.Txn) error {
 		j.wasted = true
 		return err
 	}
-	j.op, j.read, j.table, j.domains, j.vectors = op, tx.Read, tx.Table, tx.Domains, tx.Fork()
+	j.op, j.read, j.table, j.domains, j.vectors = op, tx.Read, tx.Table, tx.Domains, tx.NewStage()
 	j.identities, j.writtenAfter = tx.Identities, tx.WrittenAfter
-	if err := tx.Table.CheckWritable(); err != nil {
+	if err := tx.CheckDefinition(); err != nil {
 		return err
 	}
 	for add, err := range tx.Read.Files(ctx, op.filter().Query(nil)) {
@@ -263,6 +257,7 @@ func (j *job) commit(ctx context.Context, tx *commit.Txn, inserted *output) (Res
 	result := Result{Version: tx.Read.Version}
 	include := func(o *output) {
 		if o != nil {
+			tx.Include(o.stage)
 			tx.Adds, tx.CDC = append(tx.Adds, o.adds...), append(tx.CDC, o.cdc...)
 			result.FilesAdded, result.RowsInserted = result.FilesAdded+int64(len(o.adds)), result.RowsInserted+o.inserted
 		}
@@ -293,10 +288,8 @@ func (j *job) commit(ctx context.Context, tx *commit.Txn, inserted *output) (Res
 		}
 	}
 	j.op.describe(tx, result, vectors)
-	j.mayHaveLanded = true
+	tx.Include(j.vectors)
 	done, err := tx.Commit(ctx)
-	_, unknown := errors.AsType[*deltalog.UnknownOutcomeError](err)
-	j.mayHaveLanded = unknown || err == nil && !done.Skipped
 	if err != nil {
 		return Result{}, err
 	}

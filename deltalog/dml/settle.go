@@ -47,12 +47,12 @@ func (j *job) settle(ctx context.Context, tx *commit.Txn) error {
 		return j.mask(ctx, partial, masks)
 	}
 	for _, file := range partial {
-		file.copies = &output{owner: tx.Fork()}
+		file.copies = &output{stage: tx.NewStage()}
 	}
 	return parallel.Each(ctx, min(runtime.GOMAXPROCS(0), 4), len(partial), func(ctx context.Context, i int) (err error) {
 		file := partial[i]
 		survivors := []scan.File{{Add: file.Add, Only: roaring64.Flip(masks[i], 0, uint64(file.rows))}}
-		file.copies.adds, file.copied, err = rewrite.Copy(ctx, file.copies.owner, survivors, write.Options{})
+		file.copies.adds, file.copied, err = rewrite.Copy(ctx, file.copies.stage, survivors, write.Options{})
 		return err
 	})
 }
@@ -70,7 +70,7 @@ func (j *job) mask(ctx context.Context, files []*target, masks []*roaring64.Bitm
 			masked.DeletionVector, masked.DataChange, masked.Stats = vector, true, stats.Widen(masked.Stats, files[next].rows)
 			files[next].masked = &masked
 		}
-		j.vectors.Stage(stored.Name())
+		j.vectors.Track(stored.Name())
 		if err := log.Store.Put(ctx, stored.Name(), bytes.NewReader(stored.Bytes())); err != nil {
 			return err
 		}

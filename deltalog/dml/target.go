@@ -81,12 +81,12 @@ func (e *editor) scan(ctx context.Context, options scan.Options, files []scan.Fi
 		options.Columns = append(options.Columns, table.Schema[column])
 	}
 	for i := 0; e.copies && i < len(files); i++ {
-		if err := e.out.owner.CopyFrom(ctx, files[i].Add); err != nil {
+		if err := e.out.stage.CopyFrom(ctx, files[i].Add); err != nil {
 			return err
 		}
 	}
 	options.Positions = true
-	rows, err := rewrite.NewScan(e.tx, options)
+	rows, err := rewrite.NewScan(e.tx.Stage, options)
 	if err != nil {
 		return err
 	}

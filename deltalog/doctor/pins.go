@@ -8,6 +8,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 )
 
@@ -33,7 +34,7 @@ func (e *exam) checkPins(ctx context.Context, latest *state.Snapshot) error {
 		}
 		if finding.Repaired = e.Repair && e.log.Paths.Allowed(paths[0]); finding.Repaired {
 			record := pin.Pin{Name: pin.CloneName(e.log.Env.UUID()), Holder: e.log.Store.URL()}
-			if _, err := e.log.Pin(ctx, record, paths); err != nil {
+			if _, err := retention.Pin(ctx, e.log, record, paths); err != nil {
 				return err
 			}
 		}

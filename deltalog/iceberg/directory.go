@@ -13,12 +13,13 @@ import (
 	"time"
 
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/engine/view"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/logstore"
 )
 
 const (
-	dir      = "metadata"
+	dir      = view.IcebergDir
 	hintName = dir + "/version-hint.text"
 
 	// Metadata stays while it is among the newest keptVersions, and for keptFor after it was replaced.

@@ -2,8 +2,8 @@
 // same Parquet files in Iceberg v2 metadata under metadata/.
 //
 // The table needs delta.enableIcebergCompatV2=true and
-// delta.universalFormat.enabledFormats=iceberg. Importing the package is enough
-// to have the metadata written behind each commit to such a table:
+// delta.universalFormat.enabledFormats=iceberg. A program that writes to such a
+// table must import this package, which then writes the metadata after each commit:
 //
 //	import _ "github.com/delta/delta/deltalog/iceberg"
 package iceberg
@@ -17,16 +17,18 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
-	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/view"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
 )
 
-func init() {
-	commit.RegisterChore("Iceberg metadata", enabled, func(ctx context.Context, s *state.Snapshot) error {
-		_, err := catchUp(ctx, s.Log, s.Version)
-		return err
-	})
+func init() { view.Link(metadataView{}) }
+
+type metadataView struct{ view.Iceberg }
+
+func (metadataView) Update(ctx context.Context, committed *state.Snapshot) error {
+	_, err := catchUp(ctx, committed.Log, committed.Version)
+	return err
 }
 
 // Result describes a table's current Iceberg metadata.
@@ -49,8 +51,6 @@ func Sync(ctx context.Context, table *deltalog.Table) (_ Result, err error) {
 	return catchUp(ctx, log, latest.Version)
 }
 
-func enabled(s *state.Snapshot) bool { return s.SharedWithIceberg() }
-
 // catchUp leaves metadata that describes the wanted Delta version or a later one.
 func catchUp(ctx context.Context, log *state.Log, wanted int64) (Result, error) {
 	// taken is the number of the metadata file that another sync wrote first.
@@ -68,7 +68,7 @@ func catchUp(ctx context.Context, log *state.Log, wanted int64) (Result, error) 
 		if err != nil {
 			return Result{}, err
 		}
-		if !enabled(latest) {
+		if !latest.SharedWithIceberg() {
 			return Result{}, fmt.Errorf("the table is not shared with Iceberg readers: set %s=true and %s=iceberg",
 				property.IcebergCompatV2, property.UniversalFormats)
 		}

@@ -3,16 +3,15 @@ package ingest
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine"
+	"github.com/delta/delta/internal/engine/commit"
 )
 
 // maxReplans bounds how often one commit is planned again after a conflict.
@@ -67,32 +66,31 @@ type findings struct {
 	confirmed bool
 }
 
-var errReplan = errors.New("the commit has to be planned again")
-
 // commit settles every batch of the groups, and returns the streams that are then broken.
 func (a *Appender) commit(groups []*group, broken breaks) breaks {
 	var p *plan
-	var done deltalog.Commit
-	var err error
-	findings := &findings{ruledOut: map[*batch]error{}}
-	for attempts := 0; attempts < maxReplans+len(findings.ruledOut); attempts++ {
-		p = &plan{findings: findings, broken: maps.Clone(broken), progress: map[string]*batch{}, failures: map[*batch]error{}, skipped: map[*batch]bool{}}
-		done, err = a.attempt(p, groups)
-		if _, lost := errors.AsType[*conflict.Error](err); !lost && !errors.Is(err, errReplan) {
-			break
-		}
+	findings, batches := &findings{ruledOut: map[*batch]error{}}, 0
+	for _, g := range groups {
+		batches += len(g.batches)
 	}
+	done, err := commit.Operation[deltalog.Commit]{
+		MaxAttempts: maxReplans + batches, // each batch may have to be ruled out
+		Begin: func(context.Context, commit.Attempts) (_ *commit.Txn, err error) {
+			defer errs.Recover(&err)
+			p = &plan{findings: findings, broken: maps.Clone(broken), progress: map[string]*batch{}, failures: map[*batch]error{}, skipped: map[*batch]bool{}}
+			if p.draft, err = a.begin(p.ruledOut, groups...); err != nil {
+				return nil, err
+			}
+			return p.Txn, nil
+		},
+		Attempt: func(context.Context, *commit.Txn) (deltalog.Commit, error) { return a.attempt(p, groups) },
+	}.Run(a.ctx)
 	if err != nil {
 		// What the plan got past was not committed after all.
 		p.broken = maps.Clone(broken)
 	}
-	_, unknown := errors.AsType[*deltalog.UnknownOutcomeError](err)
 	for _, g := range groups {
-		if err != nil && !unknown {
-			g.discard(a.ctx)
-		} else if err == nil && g.files != nil {
-			g.files.Keep(a.ctx)
-		}
+		g.discard(a.ctx)
 		for _, b := range g.batches {
 			if p.skipped[b] && b.id.LandedIn(p.Read) {
 				a.settle(b, deltalog.Commit{Version: p.Read.Version, Skipped: true}, nil)
@@ -112,9 +110,6 @@ func (a *Appender) commit(groups []*group, broken breaks) breaks {
 
 func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err error) {
 	defer errs.Recover(&err)
-	if p.draft, err = a.begin(p.ruledOut, groups...); err != nil {
-		return deltalog.Commit{}, err
-	}
 	wanted, used := make([][]int, len(groups)), map[*input]bool{}
 	for n, g := range groups {
 		g.conform(a.ctx, p.draft)
@@ -131,16 +126,17 @@ func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err err
 	if len(p.failures)+len(p.skipped) > 0 && !p.confirmed {
 		_, err := a.log.Refresh(a.ctx)
 		p.confirmed, p.failures, p.skipped = true, nil, nil
-		return deltalog.Commit{}, cmp.Or(err, errReplan)
+		return deltalog.Commit{}, cmp.Or(err, commit.ErrRedo)
 	}
 	if p.Table != p.Read.Table && p.ruleOutUnused(groups, used) {
-		return deltalog.Commit{}, errReplan
+		return deltalog.Commit{}, commit.ErrRedo
 	}
 	err = parallel.Each(a.ctx, len(groups), len(groups), func(_ context.Context, n int) error { return groups[n].write(a.ctx, p.draft, wanted[n]) })
 	if err != nil || len(used) == 0 {
 		return deltalog.Commit{Version: p.Read.Version}, err
 	}
 	for _, g := range groups {
+		p.Include(g.files)
 		p.Adds, p.WrittenAfter = append(p.Adds, g.adds...), min(p.WrittenAfter, g.files.Read.Version)
 	}
 	for _, app := range slices.Sorted(maps.Keys(p.progress)) {
@@ -148,9 +144,6 @@ func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err err
 		if fingerprint := p.progress[app].fingerprint; fingerprint != 0 {
 			p.Txns = append(p.Txns, &actions.Txn{AppID: app + FingerprintSuffix, Version: fingerprint})
 		}
-	}
-	if p.Read.Exists() {
-		defer p.Discard(a.ctx) // what it rewrites for a new type
 	}
 	done, err := engine.Finish(a.ctx, p.Txn)
 	return deltalog.Commit(done), err

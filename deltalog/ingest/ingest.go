@@ -95,7 +95,7 @@ func New(table *deltalog.Table, opts *Options) *Appender {
 
 	a := &Appender{
 		table: table, log: (*engine.Table)(table).Log(), options: o, budget: semaphore.NewWeighted(o.MaxPendingBytes),
-		arrived: make(chan struct{}, 1), stopped: make(chan struct{}), depth: telemetry.NewQueue(table.URL()),
+		arrived: make(chan struct{}, 1), stopped: make(chan struct{}), depth: (*engine.Table)(table).Committer().Telemetry.NewQueue(table.URL()),
 	}
 	a.ctx, a.abandon = context.WithCancel(context.Background())
 	groups, slots := make(chan *group, groupsInFlight), make(chan struct{}, groupsInFlight)

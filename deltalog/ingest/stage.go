@@ -30,8 +30,8 @@ type group struct {
 	table     *meta.Table
 	conformed []conformed
 
-	// files owns the data files, which hold the batches at the positions in written.
-	files   *commit.Txn
+	// files is the data files, which hold the batches at the positions in written.
+	files   *commit.Stage
 	adds    []*actions.Add
 	written []int
 }
@@ -174,7 +174,7 @@ func (g *group) write(ctx context.Context, d *draft, wanted []int) error {
 		return nil
 	}
 	g.discard(ctx)
-	g.files = d.Fork()
+	g.files = d.NewStage()
 	writer := g.files.NewWriter(ctx, write.Options{})
 	defer writer.Abort()
 	var err error

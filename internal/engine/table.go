@@ -13,13 +13,15 @@ import (
 	"fmt"
 	"log/slog"
 
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/base/telemetry"
 	"github.com/delta/delta/internal/engine/commit"
-	"github.com/delta/delta/internal/engine/compact"
-	"github.com/delta/delta/internal/engine/symlink"
+	"github.com/delta/delta/internal/engine/view"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/logstore"
 )
@@ -30,6 +32,9 @@ type Options struct {
 	Logger        *slog.Logger
 	CreateOnWrite *Definition
 	Access        state.Access
+	Background    Background
+	Traces        trace.TracerProvider
+	Meters        metric.MeterProvider
 	// Env is the clock and the randomness. Nil is the real ones.
 	Env *env.Env
 }
@@ -94,10 +99,13 @@ func newTable(ctx context.Context, location string, options Options) (_ *Table, 
 		options.Env = env.Real()
 	}
 	logger := redact.Logger(cmp.Or(options.Logger, slog.Default()))
-	log := state.NewLog(telemetry.CountRequests(options.Store), options.Access, options.Env, logger)
-	t := &Table{log: log, committer: commit.New(log)}
-	t.committer.AddChore("auto compaction", compact.AutoDue, func(ctx context.Context, _ *state.Snapshot) error { return compact.Auto(ctx, t.committer) })
-	t.committer.AddChore("symlink manifests", symlink.Due, func(ctx context.Context, _ *state.Snapshot) error { return symlink.Update(ctx, log) })
+	reporter := telemetry.New(options.Traces, options.Meters)
+	t := &Table{log: state.NewLog(reporter.CountRequests(options.Store), options.Access, options.Env, logger)}
+	config := commit.Config{Hooks: t.postCommitHooks(options.Background), Telemetry: reporter}
+	if !options.Background.NoViews {
+		config.Admit = view.CheckLinked
+	}
+	t.committer = commit.New(t.log, config)
 	if options.CreateOnWrite != nil {
 		t.onWrite = options.CreateOnWrite.clone()
 	}
@@ -116,7 +124,10 @@ func (t *Table) Checkpoint(ctx context.Context) (version int64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := commit.Checkpoint(ctx, latest); err != nil {
+	if err := writeCheckpoint(ctx, latest); err != nil {
+		return 0, err
+	}
+	if err := latest.WriteChecksum(ctx); err != nil {
 		return 0, err
 	}
 	if err := latest.CleanLog(ctx); err != nil {

@@ -134,7 +134,7 @@ func (t *Table) BeginWrite(ctx context.Context, input schema.Schema, mergeSchema
 		return nil, err
 	}
 	tx.Operation, tx.Parameters["partitionBy"] = "WRITE", NameList(tx.Table.Metadata.PartitionColumns)
-	return tx, tx.Table.CheckWritable()
+	return tx, tx.CheckDefinition()
 }
 
 // fits reports whether a table has every column of the input, at every depth, and

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"strings"
 	"sync/atomic"
 
 	"github.com/delta/delta/internal/parquetio"
@@ -16,8 +15,7 @@ import (
 
 // IsRemote reports whether a request to the store costs a round trip.
 func IsRemote(store logstore.Store) bool {
-	url := store.URL()
-	return !strings.HasPrefix(url, "file:") && !strings.HasPrefix(url, "mem")
+	return !logstore.CapabilitiesOf(store).CheapRequests
 }
 
 // Workers is how many small requests to the store are worth making at once.

@@ -115,6 +115,8 @@ type store struct {
 	address
 }
 
+func (*store) Capabilities() logstore.Capabilities { return remote.Capabilities }
+
 func (s *store) URL() string { return strings.TrimSuffix(s.origin+"/"+s.root, "/") }
 
 func (s *store) Reroot(path string) logstore.Store {

@@ -43,28 +43,28 @@ type record struct {
 
 // requireRightArbiter fails if the log shows that another DynamoDB table decides
 // its commits. The id is "" if ours has none for this log yet.
-func (s *store) requireRightArbiter(ctx context.Context, version int64, previous *claim) (id string, isRecorded bool, err error) {
+func (d *dynamoCoordinator) requireRightArbiter(ctx context.Context, version int64, previous *claim) (id string, isRecorded bool, err error) {
 	// The item is made before the record, so it is read after it.
-	recorded, err := s.recordedIDs(ctx)
+	recorded, err := d.recordedIDs(ctx)
 	if err == nil {
-		id, err = s.arbiterIDInTable(ctx)
+		id, err = d.arbiterIDInTable(ctx)
 	}
 	if err == nil {
-		err = s.requireOnly(ctx, id, recorded)
+		err = d.requireOnly(ctx, id, recorded)
 	}
 	if err == nil && previous == nil {
-		err = s.requireOwnHistory(ctx, id, version)
+		err = d.requireOwnHistory(ctx, id, version)
 	}
 	return id, len(recorded) > 0, err
 }
 
-func (s *store) arbiterIDInTable(ctx context.Context) (string, error) {
-	item, err := s.items.get(ctx, s.ownKey(attrArbiter))
+func (d *dynamoCoordinator) arbiterIDInTable(ctx context.Context) (string, error) {
+	item, err := d.items.get(ctx, d.ownKey(attrArbiter))
 	return textOf(item, attrArbiter), err
 }
 
-func (s *store) recordedIDs(ctx context.Context) (ids []string, _ error) {
-	for object, err := range s.files.List(ctx, logstore.ListOptions{Dir: recordDir}) {
+func (d *dynamoCoordinator) recordedIDs(ctx context.Context) (ids []string, _ error) {
+	for object, err := range d.files.List(ctx, logstore.ListOptions{Dir: recordDir}) {
 		if err != nil {
 			return nil, err
 		}
@@ -75,35 +75,35 @@ func (s *store) recordedIDs(ctx context.Context) (ids []string, _ error) {
 	return ids, nil
 }
 
-func (s *store) requireOnly(ctx context.Context, id string, recorded []string) error {
+func (d *dynamoCoordinator) requireOnly(ctx context.Context, id string, recorded []string) error {
 	for _, other := range recorded {
 		if other == id {
 			continue
 		}
-		r := s.readRecord(ctx, other)
-		if r.Place != "" && r.Place != s.place() {
+		r := d.readRecord(ctx, other)
+		if r.Place != "" && r.Place != d.place() {
 			return refuse("DynamoDB knows the log of %s as that of %s: if those are the same files, use that URL; if these are a copy, run %s",
-				s.URL(), r.Place, s.releaseCommand())
+				d.url(), r.Place, d.releaseCommand())
 		}
-		return s.wrongArbiter("its writers use " + s.describe(r))
+		return d.wrongArbiter("its writers use " + d.describe(r))
 	}
 	return nil
 }
 
 // readRecord returns an empty record if it cannot be read.
-func (s *store) readRecord(ctx context.Context, id string) (r record) {
-	if data, err := logstore.ReadAll(ctx, s.files, recordPrefix+id); err != nil || json.Unmarshal(data, &r) != nil {
+func (d *dynamoCoordinator) readRecord(ctx context.Context, id string) (r record) {
+	if data, err := logstore.ReadAll(ctx, d.files, recordPrefix+id); err != nil || json.Unmarshal(data, &r) != nil {
 		return record{}
 	}
 	return r
 }
 
-func (s *store) describe(r record) string {
+func (d *dynamoCoordinator) describe(r record) string {
 	if r.Table == "" {
 		return "another DynamoDB table"
 	}
 	theirs := itemTable{name: r.Table, region: r.Region}.String()
-	if theirs == s.items.String() {
+	if theirs == d.items.String() {
 		return "a table of that name at another endpoint or in another account, or one that has been deleted"
 	}
 	return theirs
@@ -112,45 +112,45 @@ func (s *store) describe(r record) string {
 const nameTheirs = "give the name and region of the DynamoDB table that its writers use " +
 	"(deltactl --dynamodb-table and --dynamodb-region; Spark's defaults are delta_log and " + sparkRegion + ")"
 
-func (s *store) wrongArbiter(evidence string) error {
+func (d *dynamoCoordinator) wrongArbiter(evidence string) error {
 	return refuse("%v does not decide the commits of %s, and a second table would lose some: %s; %s",
-		s.items, s.URL(), evidence, nameTheirs)
+		d.items, d.url(), evidence, nameTheirs)
 }
 
 // recordArbiter looks again after it has written, so that of two first writers
 // with different tables at least one sees the other.
-func (s *store) recordArbiter(ctx context.Context) (string, error) {
-	id, err := s.items.agreeOn(ctx, s.ownKey(attrArbiter), attrArbiter, uuid.NewString())
+func (d *dynamoCoordinator) recordArbiter(ctx context.Context) (string, error) {
+	id, err := d.items.agreeOn(ctx, d.ownKey(attrArbiter), attrArbiter, uuid.NewString())
 	if err != nil {
 		return "", err
 	}
-	content, err := json.Marshal(record{FormatVersion: 1, Table: s.items.name, Region: s.items.region, Place: s.place()})
+	content, err := json.Marshal(record{FormatVersion: 1, Table: d.items.name, Region: d.items.region, Place: d.place()})
 	if err != nil {
 		return "", err
 	}
-	if err := s.files.Create(arbiter.With(ctx), recordPrefix+id, content); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := arbiter.Create(ctx, d.files, recordPrefix+id, content); err != nil && !errors.Is(err, fs.ErrExist) {
 		return "", err
 	}
-	recorded, err := s.recordedIDs(ctx)
+	recorded, err := d.recordedIDs(ctx)
 	if err != nil {
 		return "", err
 	}
-	return id, s.requireOnly(ctx, id, recorded)
+	return id, d.requireOnly(ctx, id, recorded)
 }
 
 // requireOwnHistory is for a version whose predecessor has no item. That may have
 // expired, or have been committed without DynamoDB, or through another table.
-func (s *store) requireOwnHistory(ctx context.Context, id string, version int64) error {
-	temps, err := s.tempsFrom(ctx, version-lookBack)
+func (d *dynamoCoordinator) requireOwnHistory(ctx context.Context, id string, version int64) error {
+	temps, err := d.tempsFrom(ctx, version-lookBack)
 	if err != nil || len(temps) == 0 {
 		return err
 	}
-	known, err := s.isKnownHere(ctx)
+	known, err := d.isKnownHere(ctx)
 	if err != nil {
 		return err
 	}
 	if ahead := temps[0]; !known && ahead.version >= version {
-		return s.wrongArbiter(fmt.Sprintf("it has no items for that log, while %s may be a commit that is claimed elsewhere "+
+		return d.wrongArbiter(fmt.Sprintf("it has no items for that log, while %s may be a commit that is claimed elsewhere "+
 			"(if its writer died before its claim, delete that file)", ahead.Name))
 	}
 	for _, temp := range temps {
@@ -160,37 +160,37 @@ func (s *store) requireOwnHistory(ctx context.Context, id string, version int64)
 		if temp.isFrom(id) {
 			return nil
 		}
-		if claimed, err := s.isClaimed(ctx, temp.version); err != nil || claimed {
+		if claimed, err := d.isClaimed(ctx, temp.version); err != nil || claimed {
 			return err
 		}
 		if temp.mayHaveExpired() {
 			if known {
 				return nil
 			}
-			return s.items.requireNoNamesake(ctx)
+			return d.items.requireNoNamesake(ctx)
 		}
-		if won, err := s.isInLog(ctx, temp); err != nil {
+		if won, err := d.isInLog(ctx, temp); err != nil {
 			return err
 		} else if won {
-			return s.wrongArbiter(fmt.Sprintf("version %d was committed through DynamoDB within the last day, and has no item there", temp.version))
+			return d.wrongArbiter(fmt.Sprintf("version %d was committed through DynamoDB within the last day, and has no item there", temp.version))
 		}
 	}
 	return nil
 }
 
 // isKnownHere reports whether any writer of the log has left an item in our table.
-func (s *store) isKnownHere(ctx context.Context) (bool, error) {
-	for _, tablePath := range append([]string{s.place()}, s.tablePaths...) {
-		if items, err := s.items.latest(ctx, tablePath, 1); err != nil || len(items) > 0 {
+func (d *dynamoCoordinator) isKnownHere(ctx context.Context) (bool, error) {
+	for _, tablePath := range append([]string{d.place()}, d.tablePaths...) {
+		if items, err := d.items.latest(ctx, tablePath, 1); err != nil || len(items) > 0 {
 			return err == nil, err
 		}
 	}
 	return false, nil
 }
 
-func (s *store) isClaimed(ctx context.Context, version int64) (bool, error) {
-	for _, tablePath := range s.tablePaths {
-		if c, err := s.items.claimOn(ctx, tablePath, path.Base(logfile.CommitName(version))); err != nil || c != nil {
+func (d *dynamoCoordinator) isClaimed(ctx context.Context, version int64) (bool, error) {
+	for _, tablePath := range d.tablePaths {
+		if c, err := d.items.claimOn(ctx, tablePath, path.Base(logfile.CommitName(version))); err != nil || c != nil {
 			return err == nil, err
 		}
 	}
@@ -199,16 +199,16 @@ func (s *store) isClaimed(ctx context.Context, version int64) (bool, error) {
 
 // adviseOnMissingTable suggests making the DynamoDB table only where there is no
 // log yet, as a log that exists may have one elsewhere.
-func (s *store) adviseOnMissingTable(ctx context.Context, err error) error {
+func (d *dynamoCoordinator) adviseOnMissingTable(ctx context.Context, err error) error {
 	if !errors.Is(err, errNoTable) {
 		return err
 	}
-	if ids, _ := s.recordedIDs(ctx); len(ids) > 0 {
-		return fmt.Errorf("%w, and the writers of %s use %s; %s", err, s.URL(), s.describe(s.readRecord(ctx, ids[0])), nameTheirs)
+	if ids, _ := d.recordedIDs(ctx); len(ids) > 0 {
+		return fmt.Errorf("%w, and the writers of %s use %s; %s", err, d.url(), d.describe(d.readRecord(ctx, ids[0])), nameTheirs)
 	}
-	for range s.files.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
-		return fmt.Errorf("%w, and %s may have one elsewhere: %s", err, s.URL(), nameTheirs)
+	for range d.files.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
+		return fmt.Errorf("%w, and %s may have one elsewhere: %s", err, d.url(), nameTheirs)
 	}
 	return fmt.Errorf("%w: check the name and the region (%s; Spark's default is %s), or if there is none yet, run `deltactl dynamodb create-table %s`",
-		err, nameRegion, sparkRegion, s.items.name+s.items.regionFlag())
+		err, nameRegion, sparkRegion, d.items.name+d.items.regionFlag())
 }

@@ -13,18 +13,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"io/fs"
-	"iter"
 	"log/slog"
-	"path"
-	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/dynamodb"
 
-	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/s3"
 )
@@ -95,77 +89,4 @@ func Wrap(files logstore.Store, items Client, table string, opts *Options) (logs
 		return nil, err
 	}
 	return wrap(files, itemTable{client: items, link: link, name: table}), nil
-}
-
-func wrap(files logstore.Store, items itemTable) logstore.Store {
-	s := &store{files: files, items: items, tablePaths: spellings(files.URL())}
-	if rerooter, ok := files.(logstore.Rerooter); ok {
-		return rerootable{s, rerooter}
-	}
-	return s
-}
-
-type store struct {
-	files logstore.Store
-	items itemTable
-	// tablePaths holds our key, then any other that names the same files.
-	tablePaths []string
-	admitted   atomic.Bool
-	// arbiterID is set before admitted is.
-	arbiterID atomic.Pointer[string]
-}
-
-type rerootable struct {
-	*store
-	rerooter logstore.Rerooter
-}
-
-func (r rerootable) Reroot(path string) logstore.Store {
-	return wrap(r.rerooter.Reroot(path), r.items)
-}
-
-func (s *store) URL() string { return s.files.URL() }
-
-func (s *store) Put(ctx context.Context, name string, r io.Reader) error {
-	return s.files.Put(ctx, name, r)
-}
-
-func (s *store) Delete(ctx context.Context, names ...string) error {
-	return s.files.Delete(ctx, names...)
-}
-
-func (s *store) Get(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
-	return readFinished(ctx, s, name, func() (io.ReadCloser, error) { return s.files.Get(ctx, name, offset, length) })
-}
-
-func (s *store) Stat(ctx context.Context, name string) (logstore.Object, error) {
-	return readFinished(ctx, s, name, func() (logstore.Object, error) { return s.files.Stat(ctx, name) })
-}
-
-// readFinished reads again if a commit that is missing turns out to be claimed.
-func readFinished[T any](ctx context.Context, s *store, name string, read func() (T, error)) (T, error) {
-	result, err := read()
-	if !errors.Is(err, fs.ErrNotExist) || logfile.Parse(name).Kind != logfile.Commit {
-		return result, err
-	}
-	newest, finishErr := s.finishNewest(ctx)
-	if finishErr != nil {
-		return result, finishErr
-	}
-	if newest == nil || newest.fileName < path.Base(name) {
-		return result, err
-	}
-	return read()
-}
-
-func (s *store) List(ctx context.Context, opts logstore.ListOptions) iter.Seq2[logstore.Object, error] {
-	return func(yield func(logstore.Object, error) bool) {
-		if opts.Dir == logfile.Dir || opts.Dir == "" && opts.Recursive {
-			if _, err := s.finishNewest(ctx); err != nil {
-				yield(logstore.Object{}, err)
-				return
-			}
-		}
-		s.files.List(ctx, opts)(yield)
-	}
 }

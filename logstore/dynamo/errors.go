@@ -37,14 +37,16 @@ func inconclusive(err error) error {
 	return err
 }
 
-func (s *store) leftOver(c *claim) error {
-	return refuse("%w (%s): if the table was deleted or replaced, stop its writers and run %s", errLeftOver, c.fileName, s.releaseCommand())
+func (d *dynamoCoordinator) leftOver(c *claim) error {
+	return refuse("%w (%s): if the table was deleted or replaced, stop its writers and run %s", errLeftOver, c.fileName, d.releaseCommand())
 }
 
-func (s *store) releaseCommand() string { return "`" + s.releaseLine() + "`" }
+func (d *dynamoCoordinator) releaseCommand() string { return "`" + d.releaseLine() + "`" }
 
-func (s *store) giveUpCommand() string { return "`" + s.releaseLine() + " --give-up-commits`" }
+func (d *dynamoCoordinator) giveUpCommand() string {
+	return "`" + d.releaseLine() + " --give-up-commits`"
+}
 
-func (s *store) releaseLine() string {
-	return fmt.Sprintf("deltactl dynamodb release %s --dynamodb-table %s%s --writers-stopped", s.URL(), s.items.name, s.items.regionFlag())
+func (d *dynamoCoordinator) releaseLine() string {
+	return fmt.Sprintf("deltactl dynamodb release %s --dynamodb-table %s%s --writers-stopped", d.url(), d.items.name, d.items.regionFlag())
 }

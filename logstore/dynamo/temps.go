@@ -42,10 +42,10 @@ func (t tempFile) isFrom(arbiterID string) bool {
 func (t tempFile) mayHaveExpired() bool { return time.Since(t.ModTime) > lifetime-time.Hour }
 
 // tempsFrom returns the temporary files of a version and of all later ones, newest first.
-func (s *store) tempsFrom(ctx context.Context, first int64) ([]tempFile, error) {
+func (d *dynamoCoordinator) tempsFrom(ctx context.Context, first int64) ([]tempFile, error) {
 	var temps []tempFile
 	after := arbiter.TempDir + "/" + path.Base(logfile.CommitName(max(first, 0)))
-	for object, err := range s.files.List(ctx, logstore.ListOptions{Dir: arbiter.TempDir, After: after}) {
+	for object, err := range d.files.List(ctx, logstore.ListOptions{Dir: arbiter.TempDir, After: after}) {
 		if err != nil {
 			return nil, err
 		}
@@ -61,11 +61,11 @@ func (s *store) tempsFrom(ctx context.Context, first int64) ([]tempFile, error) 
 }
 
 // isInLog tells the file of a version's winner from those of its losers.
-func (s *store) isInLog(ctx context.Context, temp tempFile) (bool, error) {
-	claimed, err := logstore.ReadAll(ctx, s.files, temp.Name)
+func (d *dynamoCoordinator) isInLog(ctx context.Context, temp tempFile) (bool, error) {
+	claimed, err := logstore.ReadAll(ctx, d.files, temp.Name)
 	var stored []byte
 	if err == nil {
-		stored, err = logstore.ReadAll(ctx, s.files, logfile.CommitName(temp.version))
+		stored, err = logstore.ReadAll(ctx, d.files, logfile.CommitName(temp.version))
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
@@ -74,9 +74,9 @@ func (s *store) isInLog(ctx context.Context, temp tempFile) (bool, error) {
 }
 
 // newestVersion returns that of the log's newest commit, or -1.
-func (s *store) newestVersion(ctx context.Context) (int64, error) {
+func (d *dynamoCoordinator) newestVersion(ctx context.Context) (int64, error) {
 	newest := int64(-1)
-	for object, err := range s.files.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
+	for object, err := range d.files.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
 		if err != nil {
 			return 0, err
 		}

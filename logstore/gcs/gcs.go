@@ -92,6 +92,8 @@ type store struct {
 	root    string // no slash at either end
 }
 
+func (*store) Capabilities() logstore.Capabilities { return remote.Capabilities }
+
 func (s *store) URL() string { return strings.TrimSuffix("gs://"+s.bucket+"/"+s.root, "/") }
 
 func (s *store) Reroot(path string) logstore.Store {

@@ -16,7 +16,6 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/logstore"
-	"github.com/delta/delta/logstore/internal/arbiter"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
@@ -29,9 +28,6 @@ var errNoExclusion = errors.New("the endpoint does not honour If-None-Match, so 
 func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	if err := storepath.Check(name); err != nil {
 		return errs.Rejected(err)
-	}
-	if arbiter.Present(ctx) {
-		return s.createArbitrated(ctx, name, data)
 	}
 	err := s.checkNoDynamoDB(ctx, name)
 	if err == nil && !s.bucket.amazon {
@@ -49,8 +45,11 @@ func (s *store) Create(ctx context.Context, name string, data []byte) error {
 	return errs.Rejected(err)
 }
 
-// createArbitrated sends the condition as a second defence, where the endpoint takes it.
-func (s *store) createArbitrated(ctx context.Context, name string, data []byte) error {
+// CreateArbitrated sends the condition as a second defence, where the endpoint takes it.
+func (s *store) CreateArbitrated(ctx context.Context, name string, data []byte) error {
+	if err := storepath.Check(name); err != nil {
+		return errs.Rejected(err)
+	}
 	if !s.bucket.refusesCondition.Load() {
 		if err := s.putIfAbsent(ctx, name, data); !errors.Is(err, errNoExclusion) {
 			return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/arbiter"
@@ -23,16 +24,16 @@ func (s *store) checkNoDynamoDB(ctx context.Context, name string) error {
 		return nil
 	}
 	if os.Getenv(dynamoVariable) != "" {
-		return fmt.Errorf("%s is set, but %s was opened without DynamoDB: %s, or if none of its writers does, override this check (%s)",
-			dynamoVariable, s.URL(), useDynamo, ignoreDynamo)
+		return errs.Mark(arbiter.ErrNeeded, fmt.Errorf("%s is set, but %s was opened without DynamoDB: %s, or if none of its writers does, override this check (%s)",
+			dynamoVariable, s.URL(), useDynamo, ignoreDynamo))
 	}
 	for _, err := range s.List(ctx, logstore.ListOptions{Dir: arbiter.TempDir, Recursive: true}) {
 		if err != nil {
 			return err
 		}
-		return fmt.Errorf("%s has files in %s/, so its writers use DynamoDB, and a commit made without it could be lost: %s; "+
+		return errs.Mark(arbiter.ErrNeeded, fmt.Errorf("%s has files in %s/, so its writers use DynamoDB, and a commit made without it could be lost: %s; "+
 			"if they have stopped for good, run `deltactl dynamodb release`, or override this check (%s)",
-			s.URL(), arbiter.TempDir, useDynamo, ignoreDynamo)
+			s.URL(), arbiter.TempDir, useDynamo, ignoreDynamo))
 	}
 	s.freeOfDynamo.Store(true)
 	return nil

@@ -21,6 +21,7 @@ import (
 
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
 
@@ -89,6 +90,8 @@ type store struct {
 	// freeOfDynamo holds until a race is lost, as the winner may use DynamoDB.
 	freeOfDynamo atomic.Bool
 }
+
+func (*store) Capabilities() logstore.Capabilities { return remote.Capabilities }
 
 func (s *store) URL() string {
 	return strings.TrimSuffix(s.bucket.scheme+"://"+s.bucket.name+"/"+s.root, "/")

@@ -5,6 +5,7 @@ package errs
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/delta/delta/internal/base/redact"
 )
@@ -17,6 +18,7 @@ var (
 	ErrCorrupt     = errors.New("the table is damaged")
 	ErrUnsupported = errors.New("unsupported")
 	ErrConstraint  = errors.New("constraint violated")
+	ErrReplaced    = errors.New("the table has been replaced")
 	ErrClosed      = errors.New("the table is closed")
 )
 
@@ -36,6 +38,22 @@ func New(kind error, format string, args ...any) error {
 	return fmt.Errorf("%w: %w", kind, fmt.Errorf(format, args...))
 }
 
+// Mark gives an error a kind, and leaves its message as it is. Nil stays nil.
+func Mark(kind, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &marked{err, kind}
+}
+
+type marked struct {
+	error
+	kind error
+}
+
+func (e *marked) Unwrap() error        { return e.error }
+func (e *marked) Is(target error) bool { return target == e.kind }
+
 // RowError ties an error to a row of the batch in hand, for whoever knows where that came from.
 type RowError struct {
 	error
@@ -49,11 +67,17 @@ func Violation(row int, format string, args ...any) error {
 	return &RowError{New(ErrConstraint, format, args...), row}
 }
 
-// Recover, when deferred, turns a panic into an error. As every public call defers
-// it, it is also where secrets are taken out of their errors.
+// Internal returns the error for a panic, which is a fault of this library or of a
+// callback. Called during the panic, it has the stack that a report needs.
+func Internal(cause any) error {
+	return fmt.Errorf("internal error: %v\n%s", cause, debug.Stack())
+}
+
+// Recover is deferred where a goroutine starts, and by public calls. It turns a panic
+// into an Internal error, and takes secrets out of whatever error leaves there.
 func Recover(err *error) {
 	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("internal error: %v", cause)
+		*err = Internal(cause)
 	}
 	*err = redact.Error(*err)
 }

@@ -1,5 +1,5 @@
-// Package telemetry reports to OpenTelemetry's global providers, which do nothing
-// until a program installs some. It starts no goroutine. No attribute holds an
+// Package telemetry reports to OpenTelemetry, by default to its global providers, which do
+// nothing until a program installs some. It starts no goroutine. No attribute holds an
 // error's text or a row's values.
 package telemetry
 
@@ -18,22 +18,38 @@ import (
 
 const scope = "github.com/delta/delta"
 
-var (
-	tracer = otel.Tracer(scope)
-	meter  = otel.Meter(scope)
+// Reporter holds the tracer and the instruments of one pair of providers.
+type Reporter struct {
+	tracer                                        trace.Tracer
+	commitDuration                                metric.Float64Histogram
+	commitRetries, commitConflicts, storeRequests metric.Int64Counter
+	queueDepth                                    metric.Int64UpDownCounter
+}
 
-	commitDuration = instrument(meter.Float64Histogram("delta.commit.duration", metric.WithUnit("s"),
-		metric.WithDescription("Time to commit, with waiting and retries."),
-		metric.WithExplicitBucketBoundaries(.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30)))
-	commitRetries = instrument(meter.Int64Counter("delta.commit.retries", metric.WithUnit("{retry}"),
-		metric.WithDescription("Attempts that lost their version to another writer.")))
-	commitConflicts = instrument(meter.Int64Counter("delta.commit.conflicts", metric.WithUnit("{conflict}"),
-		metric.WithDescription("Commits that failed on a conflict.")))
-	queueDepth = instrument(meter.Int64UpDownCounter("delta.ingest.queue.depth", metric.WithUnit("{batch}"),
-		metric.WithDescription("Batches that an appender has accepted and not yet settled.")))
-	storeRequests = instrument(meter.Int64Counter("delta.store.requests", metric.WithUnit("{request}"),
-		metric.WithDescription("Calls to a table's store.")))
-)
+// New returns a reporter. A provider that is nil is the global one.
+func New(traces trace.TracerProvider, meters metric.MeterProvider) *Reporter {
+	if traces == nil {
+		traces = otel.GetTracerProvider()
+	}
+	if meters == nil {
+		meters = otel.GetMeterProvider()
+	}
+	meter := meters.Meter(scope)
+	return &Reporter{
+		tracer: traces.Tracer(scope),
+		commitDuration: instrument(meter.Float64Histogram("delta.commit.duration", metric.WithUnit("s"),
+			metric.WithDescription("Time to commit, with waiting and retries."),
+			metric.WithExplicitBucketBoundaries(.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30))),
+		commitRetries: instrument(meter.Int64Counter("delta.commit.retries", metric.WithUnit("{retry}"),
+			metric.WithDescription("Attempts that lost their version to another writer."))),
+		commitConflicts: instrument(meter.Int64Counter("delta.commit.conflicts", metric.WithUnit("{conflict}"),
+			metric.WithDescription("Commits that failed on a conflict."))),
+		queueDepth: instrument(meter.Int64UpDownCounter("delta.ingest.queue.depth", metric.WithUnit("{batch}"),
+			metric.WithDescription("Batches that an appender has accepted and not yet settled."))),
+		storeRequests: instrument(meter.Int64Counter("delta.store.requests", metric.WithUnit("{request}"),
+			metric.WithDescription("Calls to a table's store."))),
+	}
+}
 
 // instrument hands an error to the program's handler. The API returns a usable
 // instrument regardless.
@@ -67,34 +83,35 @@ const (
 
 // Commit follows one commit through all its attempts.
 type Commit struct {
-	span  trace.Span
-	table attribute.KeyValue
+	reporter *Reporter
+	span     trace.Span
+	table    attribute.KeyValue
 }
 
 // StartCommit begins a span, which End ends.
-func StartCommit(ctx context.Context, table, operation string) (context.Context, Commit) {
-	c := Commit{table: tableAttribute(table)}
-	ctx, c.span = tracer.Start(ctx, "delta.commit", trace.WithAttributes(c.table, attribute.String("delta.operation", operation)))
+func (r *Reporter) StartCommit(ctx context.Context, table, operation string) (context.Context, Commit) {
+	c := Commit{reporter: r, table: tableAttribute(table)}
+	ctx, c.span = r.tracer.Start(ctx, "delta.commit", trace.WithAttributes(c.table, attribute.String("delta.operation", operation)))
 	return ctx, c
 }
 
 // Lost notes that another writer took a version.
 func (c Commit) Lost(ctx context.Context, version int64) {
-	commitRetries.Add(ctx, 1, metric.WithAttributes(c.table))
+	c.reporter.commitRetries.Add(ctx, 1, metric.WithAttributes(c.table))
 	c.span.AddEvent("retry", trace.WithAttributes(attribute.Int64("delta.version", version)))
 }
 
 // Conflict notes the kind of conflict that ends the commit.
 func (c Commit) Conflict(ctx context.Context, kind string) {
 	named := attribute.String("delta.conflict.kind", kind)
-	commitConflicts.Add(ctx, 1, metric.WithAttributes(c.table, named))
+	c.reporter.commitConflicts.Add(ctx, 1, metric.WithAttributes(c.table, named))
 	c.span.SetAttributes(named)
 }
 
 // End records the outcome. A negative version stands for none.
 func (c Commit) End(ctx context.Context, outcome Outcome, version int64, took time.Duration) {
 	named := attribute.String("delta.outcome", string(outcome))
-	commitDuration.Record(ctx, took.Seconds(), metric.WithAttributes(c.table, named))
+	c.reporter.commitDuration.Record(ctx, took.Seconds(), metric.WithAttributes(c.table, named))
 	c.span.SetAttributes(named)
 	if version >= 0 {
 		c.span.SetAttributes(attribute.Int64("delta.version", version))
@@ -106,10 +123,15 @@ func (c Commit) End(ctx context.Context, outcome Outcome, version int64, took ti
 }
 
 // Queue measures the batches that wait for one table.
-type Queue struct{ options []metric.AddOption }
+type Queue struct {
+	depth   metric.Int64UpDownCounter
+	options []metric.AddOption
+}
 
 // NewQueue returns the measure for the table at a URL.
-func NewQueue(table string) Queue { return Queue{adding(tableAttribute(table))} }
+func (r *Reporter) NewQueue(table string) Queue {
+	return Queue{r.queueDepth, adding(tableAttribute(table))}
+}
 
 // Add changes the depth.
-func (q Queue) Add(ctx context.Context, batches int64) { queueDepth.Add(ctx, batches, q.options...) }
+func (q Queue) Add(ctx context.Context, batches int64) { q.depth.Add(ctx, batches, q.options...) }

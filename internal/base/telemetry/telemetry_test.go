@@ -134,10 +134,10 @@ func TestQueueDepthRisesAndFalls(t *testing.T) {
 
 func TestCountingKeepsAStoresAbilities(t *testing.T) {
 	ctx, disk := t.Context(), tt.Must(logstore.Local(t.TempDir()))(t)
-	if _, ok := telemetry.CountRequests(&contested{Store: disk}).(logstore.Rerooter); ok {
+	if _, ok := telemetry.New(nil, nil).CountRequests(&contested{Store: disk}).(logstore.Rerooter); ok {
 		t.Error("a plain store became a Rerooter")
 	}
-	store := telemetry.CountRequests(disk).(logstore.Rerooter).Reroot(t.TempDir())
+	store := telemetry.New(nil, nil).CountRequests(disk).(logstore.Rerooter).Reroot(t.TempDir())
 	if err := store.Create(ctx, "a", []byte("x")); err != nil {
 		t.Fatal(err)
 	}

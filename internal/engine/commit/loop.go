@@ -1,27 +1,17 @@
 package commit
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"time"
 
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/log/coordinator"
 	"github.com/delta/delta/internal/log/state"
-	"github.com/delta/delta/internal/storeio"
-	"github.com/delta/delta/logstore"
-)
-
-const (
-	// settleAttempts bounds the tries at learning the outcome of one request.
-	settleAttempts = 10
-	firstPause     = 20 * time.Millisecond
-	longestPause   = 2 * time.Second
 )
 
 // Result is the outcome of a commit that did not fail.
@@ -31,16 +21,24 @@ type Result struct {
 	Skipped  bool
 }
 
-// Commit makes the transaction the table's next version. It retries for as long
-// as it loses without conflict and the context lasts. Unless its error is a
+// Commit makes the transaction the table's next version. Unless its error is a
 // *conflict.UnknownOutcomeError, nothing has been committed.
+//
+// It tries for the version after the head. If another writer wins that, it checks the
+// winning commits for conflicts and tries for the next, until the context ends.
+// These hold throughout:
+//
+//   - Version N is tried only after every commit from the read version to N-1 has been checked.
+//   - The loop moves on from N only once N is known to be another writer's. So at most
+//     one request can ever land, and rows are never added twice.
+//   - From the moment that a request is sent until it is known not to land, no
+//     staged file can be deleted.
+//   - A win counts only if the head was fresh when the reply came, or is then found
+//     to be still in the log. Otherwise N may have been free because log clean-up,
+//     or the table's deletion, had freed it, and no reader would ever see the commit.
 func (t *Txn) Commit(ctx context.Context) (result Result, err error) {
 	ctx, observed := t.observe(ctx)
 	defer func() { observed.end(ctx, result, err) }()
-	return t.commit(ctx, observed)
-}
-
-func (t *Txn) commit(ctx context.Context, observed *observer) (Result, error) {
 	c := t.committer
 	if err := t.validate(); err != nil {
 		return Result{}, err
@@ -51,35 +49,24 @@ func (t *Txn) commit(ctx context.Context, observed *observer) (Result, error) {
 		}
 		defer c.turn.Release()
 	}
-	if c.isClosed() && !t.behind {
+	if c.closed.Load() && !t.inHook {
 		return Result{}, errs.ErrClosed
 	}
-
 	if err := c.Pace(ctx); err != nil {
 		return Result{}, err
 	}
-	txnID, checked, findHead := c.Log.Env.UUID().String(), t.Read, c.Log.Recent
-	if c.pacing.hasRivals(c.Log.Env.Now()) {
-		findHead = c.Log.Chase
-	}
-	head, err := findHead(ctx)
-	if err == nil && (head.Version < checked.Version || t.Once.LandedIn(head.Snapshot)) {
-		head, err = c.Log.Refresh(ctx)
-	}
+	return t.contend(ctx, observed)
+}
+
+func (t *Txn) contend(ctx context.Context, observed *observer) (Result, error) {
+	c := t.committer
+	txnID, checked := c.Log.Env.UUID().String(), t.Read
+	head, err := t.firstHead(ctx)
 	for losses := 0; err == nil; losses++ {
 		if t.Once.LandedIn(head.Snapshot) {
 			return Result{Snapshot: head.Snapshot, Skipped: true}, nil
 		}
-		if err := t.Once.overlapIn(head.Snapshot); err != nil {
-			return Result{}, err
-		}
-		if err := t.rebase(ctx, checked, head.Snapshot); err != nil {
-			return Result{}, err
-		}
-		if err := t.renumber(ctx, head.Snapshot); err != nil {
-			return Result{}, err
-		}
-		if err := t.checkNotVacuumed(ctx, head.Snapshot); err != nil {
+		if err := t.follow(ctx, checked, head.Snapshot); err != nil {
 			return Result{}, err
 		}
 		checked = head.Snapshot
@@ -95,109 +82,91 @@ func (t *Txn) commit(ctx context.Context, observed *observer) (Result, error) {
 	return Result{}, err
 }
 
+// firstHead is the cached one if that is likely to be right, so that a lone writer reads nothing.
+func (t *Txn) firstHead(ctx context.Context) (state.Head, error) {
+	log := t.committer.Log
+	find := log.Recent
+	if t.committer.pacing.isContended(log.Env.Now()) {
+		find = log.Chase
+	}
+	head, err := find(ctx)
+	// No batch is skipped on the word of a cache.
+	if err == nil && (head.Version < t.Read.Version || t.Once.LandedIn(head.Snapshot)) {
+		return log.Refresh(ctx)
+	}
+	return head, err
+}
+
+// follow makes a transaction that could follow one version fit to follow a later one, or fails.
+func (t *Txn) follow(ctx context.Context, checked, head *state.Snapshot) error {
+	if err := t.Once.overlapIn(head); err != nil {
+		return err
+	}
+	if err := t.rebase(ctx, checked, head); err != nil {
+		return err
+	}
+	if err := t.renumber(ctx, head); err != nil {
+		return err
+	}
+	return t.checkNotVacuumed(ctx, head)
+}
+
 var errLost = errors.New("another writer has the version")
 
 // attempt tries for the version after head.
 func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *state.Snapshot, err error) {
 	log, version := t.committer.Log, head.Version+1
 	data, err := t.prepare(ctx, head.Snapshot, txnID)
-	if err == nil {
-		err = ctx.Err()
-	}
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
+
+	files, sent := t.sendFiles(), log.Env.Now()
 	unknown := func(cause error) error {
-		t.claim.leave()
+		files.keepClaims()
 		return &conflict.UnknownOutcomeError{Version: version, TxnID: txnID, Err: cause}
 	}
-
+	// Any other error would tell the caller that nothing was committed.
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = unknown(fmt.Errorf("internal error: %v", cause))
+			err = unknown(errs.Internal(cause))
 		}
 	}()
-
-	// From here on the log may name the staged files, so they are kept unless it
-	// is certain that it does not.
-	staged, sent := t.takeStaged(), log.Env.Now()
-	settled, err := publish(ctx, log, logfile.CommitName(version), data)
-	t.committer.pacing.note(log, sent, !errors.Is(err, errLost))
-	if !settled {
+	outcome, err := publish(ctx, log, version, data)
+	t.committer.pacing.note(log, sent, outcome != coordinator.Lost)
+	switch outcome {
+	case coordinator.Unknown:
 		return nil, unknown(err)
-	} else if err != nil {
-		t.staged = staged
+	case coordinator.Lost:
+		files.giveBack()
+		return nil, errLost
+	case coordinator.Refused:
+		files.giveBack()
 		return nil, fmt.Errorf("commit version %d: %w", version, err)
 	}
-	if t.isolationLevel() != "WriteSerializable" {
-		t.committer.pacing.yieldToEdits(t.committer.Log)
-	}
-	// On an old proof, the number may have been free only because log clean-up or
-	// the table's deletion freed it. No reader would ever see the commit then.
-	if !head.Fresh() {
-		if err := confirm(ctx, head.Snapshot); err != nil {
-			log.Forget()
-			return nil, unknown(err)
-		}
-	}
-	next, err := log.Committed(head.Snapshot, data, sent, t.change())
+	next, err := t.acknowledge(ctx, head, data, sent)
 	if err != nil {
+		log.Forget()
 		return nil, unknown(err)
 	}
-	t.reportShutOut(ctx)
-	t.committer.follow(next)
 	return next, nil
 }
 
-// publish creates a commit file. If settled, a nil error means that it won, and
-// any other that it never will.
-func publish(ctx context.Context, log *state.Log, name string, data []byte) (settled bool, err error) {
-	mayHaveLanded := false
-	for attempt := range settleAttempts {
-		if attempt > 0 {
-			if stopped := pause(ctx, log.Env, attempt); stopped != nil {
-				return false, errors.Join(stopped, err)
-			}
-		}
-		err = log.Store.Create(ctx, name, data)
-		if err == nil || errors.Is(err, logstore.ErrRejected) && !mayHaveLanded {
-			return true, err
-		}
-		// Even "exists" may be the answer to a repeat of our own request. The bytes
-		// hold our txnId, so nobody else's equal them.
-		mayHaveLanded = true
-		stored, readErr := logstore.ReadAll(ctx, log.Store, name)
-		switch {
-		case readErr == nil && bytes.Equal(stored, data):
-			// A disk that failed after making the file may have failed to sync it.
-			if !storeio.IsRemote(log.Store) && !errors.Is(err, fs.ErrExist) {
-				return false, err
-			}
-			return true, nil
-		case readErr == nil:
-			return true, errLost
-		case !errors.Is(readErr, fs.ErrNotExist):
-			err = readErr
-		}
-		// Absent is not lost, as the request may still land: send the same again.
+// acknowledge makes a commit that has won the head, and starts the hooks.
+func (t *Txn) acknowledge(ctx context.Context, parent state.Head, data []byte, sent time.Time) (*state.Snapshot, error) {
+	log := t.committer.Log
+	if t.isolationLevel() != "WriteSerializable" {
+		t.committer.pacing.yieldToEdits(log)
 	}
-	return false, err
-}
-
-func pause(ctx context.Context, surroundings *env.Env, attempt int) error {
-	limit := min(firstPause<<attempt, longestPause)
-	return env.Sleep(ctx, limit/2+surroundings.Jitter(limit/2))
-}
-
-func confirm(ctx context.Context, parent *state.Snapshot) (err error) {
-	for attempt := range settleAttempts {
-		var intact bool
-		if intact, err = parent.StillPrecedes(ctx); err == nil && !intact {
-			return fmt.Errorf("the log may have been cleaned up or replaced while version %d was being written", parent.Version+1)
-		}
-		if err == nil || pause(ctx, parent.Log.Env, attempt) != nil {
-			break
+	if !parent.Fresh() {
+		if err := confirm(ctx, parent.Snapshot); err != nil {
+			return nil, err
 		}
 	}
-	return err
+	next, err := log.Committed(parent.Snapshot, data, sent, t.change())
+	if err == nil {
+		t.reportShutOut(ctx)
+		t.committer.hooks.schedule(next)
+	}
+	return next, err
 }

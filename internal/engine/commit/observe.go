@@ -24,7 +24,7 @@ type observer struct {
 func (t *Txn) observe(ctx context.Context) (context.Context, *observer) {
 	log := t.committer.Log
 	o := &observer{log: log, operation: t.Operation, started: log.Env.Now()}
-	ctx, o.span = telemetry.StartCommit(ctx, log.Store.URL(), t.Operation)
+	ctx, o.span = t.committer.Telemetry.StartCommit(ctx, log.Store.URL(), t.Operation)
 	return ctx, o
 }
 

@@ -19,8 +19,8 @@ const (
 	localReign, remoteReign = 128, 512
 	// An edit may have just begun a losing attempt, so the gap has to fit two.
 	editRoundTrips = 32
-	// rivalMemory is how long after its last sign another writer counts as active.
-	rivalMemory = 3 * time.Second
+	// contentionMemory is how long after its last sign another writer counts as active.
+	contentionMemory = 3 * time.Second
 )
 
 // pacing shares a table between writers. One that has just won knows the head,
@@ -53,11 +53,11 @@ func (p *pacing) note(log *state.Log, sent time.Time, won bool) {
 	switch p.lastWin = now; {
 	case !storeio.IsRemote(log.Store):
 		// Learning of a commit on a disk takes no time.
-	case p.hasRivals(now):
+	case p.isContended(now):
 		// Each needs up to three round trips to learn of our commit and send its own.
 		p.gapEnds.Store(new(now.Add(3*p.roundTrip + surroundings.Jitter(2*p.roundTrip))))
 	case p.streak >= longestStreak:
-		// A writer that always wins sees no rivals, so it has to assume some.
+		// A writer that always wins sees no other, so it has to assume some.
 		p.gapEnds.Store(new(now.Add(p.roundTrip)))
 	}
 }
@@ -71,7 +71,7 @@ func (p *pacing) yieldToEdits(log *state.Log) {
 	}
 }
 
-func (p *pacing) hasRivals(now time.Time) bool { return now.Sub(p.lastLoss) < rivalMemory }
+func (p *pacing) isContended(now time.Time) bool { return now.Sub(p.lastLoss) < contentionMemory }
 
 // backOff returns how long to wait after a loss. It shrinks at first, to favour
 // those who have waited longest, and grows only if the crowd is large.

@@ -21,8 +21,8 @@ func (t *Txn) rebase(ctx context.Context, checked, head *state.Snapshot) error {
 		return t.adopt(head)
 	case !head.Exists():
 		return fmt.Errorf("%w at %s: it was deleted during the write", errs.ErrNoTable, head.Log.Store.URL())
-	case head.Metadata.ID != checked.Metadata.ID || head.Version < checked.Version:
-		return &conflict.Error{Kind: conflict.MetadataChanged, Winner: head.Version}
+	case !head.Continues(checked):
+		return Replaced(head)
 	case head.Version == checked.Version:
 		return nil
 	}
@@ -42,8 +42,8 @@ func (t *Txn) rebase(ctx context.Context, checked, head *state.Snapshot) error {
 		if err != nil {
 			return fmt.Errorf("check for conflicts: %w", err)
 		}
-		if t.PassOver(winner); t.Validate != nil {
-			if err := t.Validate(winner); err != nil {
+		if t.PassOver(winner); t.CheckWinner != nil {
+			if err := t.CheckWinner(winner); err != nil {
 				return err
 			}
 		}
@@ -56,6 +56,11 @@ func (t *Txn) rebase(ctx context.Context, checked, head *state.Snapshot) error {
 		}
 	}
 	return nil
+}
+
+// Replaced is the conflict with a table that has taken the place of the one that was read.
+func Replaced(head *state.Snapshot) error {
+	return errs.Mark(errs.ErrReplaced, &conflict.Error{Kind: conflict.MetadataChanged, Winner: head.Version})
 }
 
 func isFileAction(a actions.Action) bool { return a.Add != nil || a.Remove != nil }

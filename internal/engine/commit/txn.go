@@ -7,97 +7,94 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/base/fileperm"
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/table/property"
 )
 
-// Txn collects the reads and writes of one commit. Only staging files is safe
-// for concurrent use.
+// Txn collects the reads and writes of one commit. Only its Stage is safe for concurrent use.
 type Txn struct {
-	// Now is the time that expressions see.
-	Now time.Time
-	// Read is the snapshot that the transaction started from.
-	Read *state.Snapshot
-	// Table is the definition that the commit leaves. It starts as Read's.
-	Table *meta.Table
+	*Stage
+	Description
+	Changes
+	Checks
 
+	// Identities hands out identity values. If a winning commit has taken them, Renumber
+	// gives the new files others; without it, that is a conflict.
+	Identities *write.Identities
+	Renumber   func(ctx context.Context, later *meta.Table) error
+
+	committer         *Committer
+	holdsTurn, inHook bool
+	included          []*Stage
+
+	// These are what it has read, which winning commits must have left alone.
+	filters   []*prune.Filter
+	readPaths map[string]bool
+	readApps  []string
+}
+
+// Description is what the history shows of a commit.
+type Description struct {
 	Operation    string
 	Parameters   map[string]string
 	Metrics      map[string]int64
 	UserMetadata string
+}
 
+// Changes is a commit's actions, other than those of the definition.
+type Changes struct {
 	Adds    []*actions.Add
 	Removes []*actions.Remove
 	CDC     []*actions.CDC
-	Domains []*actions.DomainMetadata
 	Txns    []*actions.Txn
 	// TxnsNeverExpire leaves them without a time, which delta.setTransactionRetentionDuration goes by.
 	TxnsNeverExpire bool
 	// Once is a batch that turns the commit into a skip if it has landed before.
 	Once *Batch
-
-	// Identities hands out identity values. If a winner has taken them, Renumber
-	// gives the new files others; without it, that is a conflict.
-	Identities *write.Identities
-	Renumber   func(ctx context.Context, later *meta.Table) error
-
-	// Adopts lets a first write join a like table that another writer made first.
-	Adopts bool
 	// Unverified says that an add may repeat a live file or a remove miss one, so
 	// that the commit's effect on the totals is not known.
 	Unverified bool
 	// CopiesRows says that rows moved to new files without their row ids.
 	CopiesRows bool
+}
+
+// Checks adjusts how a transaction is held against the commits that won before it.
+type Checks struct {
 	// WrittenAfter is a version that was in the log before any of the files to add
 	// existed, or up to which no vacuum can delete them. It starts as Read's.
 	WrittenAfter int64
 	// Origin is that of the files to add.
-	Origin state.Origin
+	Origin retention.Origin
 	// ReadsRows says that it depends on the table's rows, and not on which files hold
 	// them. It must have read all files, and remove all or none.
 	ReadsRows bool
-	// Validate, if set, may refuse each commit that won, beyond what conflict.Check does.
-	Validate func(winner state.Commit) error
-
-	committer         *Committer
-	holdsTurn, behind bool
-	filters           []*prune.Filter
-	readPaths         map[string]bool
-	readApps          []string
-
-	claim *claim
-
-	mu     sync.Mutex
-	staged []string
-	// limit is how open the files may be that it copies rows into.
-	limit fileperm.Limit
+	// CheckWinner, if set, may refuse each winning commit, beyond what conflict.Check does.
+	CheckWinner func(winner state.Commit) error
 }
 
 // Begin starts a transaction on a snapshot, which may be the empty one.
 func (c *Committer) Begin(read *state.Snapshot) (*Txn, error) {
-	if c.isClosed() {
+	if c.closed.Load() {
 		return nil, errs.ErrClosed
 	}
 	return c.begin(read)
 }
 
-// BeginBehind is Begin for the work behind a commit, which goes on after Close.
-func (c *Committer) BeginBehind(read *state.Snapshot) (*Txn, error) {
+// BeginInHook is Begin for a post-commit hook, which goes on after Close.
+func (c *Committer) BeginInHook(read *state.Snapshot) (*Txn, error) {
 	tx, err := c.begin(read)
 	if err == nil {
-		tx.behind = true
+		tx.inHook = true
 	}
 	return tx, err
 }
@@ -109,8 +106,10 @@ func (c *Committer) begin(read *state.Snapshot) (*Txn, error) {
 		}
 	}
 	return &Txn{
-		Now: time.Now(), Read: read, Table: read.Table, WrittenAfter: read.Version, Identities: &write.Identities{}, committer: c, claim: newClaim(read),
-		Parameters: map[string]string{}, Metrics: map[string]int64{}, readPaths: map[string]bool{},
+		Stage:       &Stage{Now: time.Now(), Read: read, Table: read.Table, claim: newClaim(read)},
+		Description: Description{Parameters: map[string]string{}, Metrics: map[string]int64{}},
+		Checks:      Checks{WrittenAfter: read.Version},
+		Identities:  &write.Identities{}, committer: c, readPaths: map[string]bool{},
 	}, nil
 }
 
@@ -187,17 +186,6 @@ func (t *Txn) Landed(ctx context.Context) (*state.Snapshot, error) {
 	return head.Snapshot, nil
 }
 
-// Clustering returns the clustering columns that the commit leaves.
-func (t *Txn) Clustering() [][]schema.Field {
-	configuration, _ := t.Read.Domain(meta.ClusteringDomain)
-	for _, domain := range t.Domains {
-		if domain.Domain == meta.ClusteringDomain {
-			configuration = domain.Configuration
-		}
-	}
-	return t.Table.ClusteringColumns(configuration)
-}
-
 // CheckClustering refuses a definition that leaves a clustering column without statistics.
 func (t *Txn) CheckClustering() error {
 	if !t.Read.Exists() {
@@ -218,9 +206,17 @@ func (t *Txn) CheckMayRemove() error {
 	return nil
 }
 
+// CheckDefinition refuses to leave a definition that this program cannot write under.
+func (t *Txn) CheckDefinition() error {
+	if err := t.Table.CheckWritable(); err != nil || t.committer.admit == nil {
+		return err
+	}
+	return t.committer.admit(t.Table)
+}
+
 // validate refuses a commit that would break the protocol.
 func (t *Txn) validate() error {
-	if err := t.Table.CheckWritable(); err != nil {
+	if err := t.CheckDefinition(); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(t.Removes, func(r *actions.Remove) bool { return r.DataChange }) {

@@ -12,7 +12,6 @@ import (
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/log/state"
-	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/storeio/datafile"
 	"github.com/delta/delta/logstore"
 )
@@ -109,7 +108,11 @@ func newClaim(read *state.Snapshot) *claim {
 	return &claim{store: read.Log.Store, name: claimPrefix + read.Log.Env.UUID().String(), lock: parallel.NewLock()}
 }
 
-// sweepClaims deletes those of writers that died before the table was made.
+// SweepClaims returns the hook that deletes those of writers that died before the table was made.
+func SweepClaims() Hook {
+	return Hook{Name: "claim clean-up", Due: func(s *state.Snapshot) bool { return s.Version == 0 }, Run: sweepClaims, Harmless: true}
+}
+
 func sweepClaims(ctx context.Context, created *state.Snapshot) error {
 	names, err := claims(ctx, created.Log.Store)
 	if err == nil && len(names) > 0 {
@@ -152,12 +155,14 @@ type claimingStore struct {
 	isRepeated bool
 }
 
+func (s claimingStore) Unwrap() logstore.Store { return s.Store }
+
 func (s claimingStore) Put(ctx context.Context, name string, r io.Reader) error {
 	if err := s.claim.write(ctx); err != nil {
 		return err
 	}
 	err := s.Store.Put(ctx, name, r)
-	if err != nil && s.isRepeated && storeio.IsRemote(s.Store) && !errors.Is(err, logstore.ErrRejected) {
+	if err != nil && s.isRepeated && !logstore.CapabilitiesOf(s.Store).FailuresAreFinal && !errors.Is(err, logstore.ErrRejected) {
 		s.claim.leave()
 	}
 	return err

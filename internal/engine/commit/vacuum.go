@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/delta/delta/actions"
+	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 )
 
@@ -23,7 +24,7 @@ func (t *Txn) checkNotVacuumed(ctx context.Context, head *state.Snapshot) error 
 
 // AdoptFiles must come before the commit of files that may be older than the transaction.
 func (t *Txn) AdoptFiles(ctx context.Context) error {
-	t.Origin = state.Adopted
+	t.Origin = retention.Adopted
 	return t.checkNewFiles(ctx, t.Read, -1)
 }
 
@@ -47,8 +48,8 @@ func (t *Txn) checkNewFiles(ctx context.Context, head *state.Snapshot, after int
 		_, inside := head.Log.Paths.Name(path)
 		return !inside
 	})
-	err = head.CheckNotVacuumed(ctx, state.Needed{Paths: paths, After: after, Origin: t.Origin})
-	if errors.Is(err, fs.ErrNotExist) && t.Origin == state.Adopted {
+	err = retention.CheckNotVacuumed(ctx, head, retention.Needed{Paths: paths, After: after, Origin: t.Origin})
+	if errors.Is(err, fs.ErrNotExist) && t.Origin == retention.Adopted {
 		// Whether a caller's files are there is the caller's affair, unless a vacuum may have had a part.
 		if never, checkErr := head.NeverVacuumed(ctx); never || checkErr != nil {
 			return checkErr

@@ -31,21 +31,21 @@ type Resources struct {
 	Advance func(bytes float64)
 }
 
-// Execute writes a task's new files, which tx stages.
-func Execute(ctx context.Context, tx *commit.Txn, task Task, resources Resources) ([]*actions.Add, error) {
-	if err := tx.CopyFrom(ctx, task.Files...); err != nil {
+// Execute writes a task's new files into a stage.
+func Execute(ctx context.Context, stage *commit.Stage, task Task, resources Resources) ([]*actions.Add, error) {
+	if err := stage.CopyFrom(ctx, task.Files...); err != nil {
 		return nil, err
 	}
-	e := &execution{tx: tx, task: task, Resources: resources}
+	e := &execution{stage: stage, task: task, Resources: resources}
 	e.MemoryBytes = cmp.Or(max(e.MemoryBytes, 0), 2<<30)
 	options := write.Options{
-		TargetSize: task.TargetSize, Hidden: rewrite.Hidden(tx.Table), RowGroupBytes: min(e.MemoryBytes/16, 64<<20),
+		TargetSize: task.TargetSize, Hidden: rewrite.Hidden(stage.Table), RowGroupBytes: min(e.MemoryBytes/16, 64<<20),
 		Codec: "zstd", // these files are kept for long, so their size matters more
 	}
 	if task.Order != Arrival {
 		options.TargetSize += task.TargetSize / 2 // files should end with a cell of the curve
 	}
-	writer := tx.NewWriter(ctx, options)
+	writer := stage.NewWriter(ctx, options)
 	defer writer.Abort()
 	var err error
 	if len(task.Files) > 0 {
@@ -54,7 +54,7 @@ func Execute(ctx context.Context, tx *commit.Txn, task Task, resources Resources
 		}
 	}
 	if task.Order == Arrival {
-		err = e.read(ctx, tx.Table.Schema, 1, func(batch scan.Batch) error {
+		err = e.read(ctx, stage.Table.Schema, 1, func(batch scan.Batch) error {
 			defer batch.Lease.End()
 			return writer.Write(batch.Columns, batch.Rows)
 		})
@@ -98,8 +98,8 @@ func liveRows(files []*actions.Add) (total int64, known bool) {
 
 type execution struct {
 	Resources
-	tx   *commit.Txn
-	task Task
+	stage *commit.Stage
+	task  Task
 }
 
 func (e *execution) advance(bytes float64) {
@@ -110,13 +110,13 @@ func (e *execution) advance(bytes float64) {
 
 // read passes the task's rows to use, and counts that as a share of its work.
 func (e *execution) read(ctx context.Context, columns schema.Schema, share float64, use func(scan.Batch) error) error {
-	source, err := rewrite.NewScan(e.tx, scan.Options{Columns: columns, AheadBytes: min(e.MemoryBytes/16, 64<<20), Leased: e.task.Order == Arrival})
+	source, err := rewrite.NewScan(e.stage, scan.Options{Columns: columns, AheadBytes: min(e.MemoryBytes/16, 64<<20), Leased: e.task.Order == Arrival})
 	if err != nil {
 		return err
 	}
 	for batch, err := range source.Read(ctx, scan.Files(parallel.Slice(e.task.Files))) {
 		if err == nil {
-			batch.Columns = rewrite.Stable(e.tx.Table, batch)
+			batch.Columns = rewrite.Stable(e.stage.Table, batch)
 			err = use(batch)
 		}
 		if err != nil {
@@ -129,7 +129,7 @@ func (e *execution) read(ctx context.Context, columns schema.Schema, share float
 
 // axes returns the logical paths of the curve's columns.
 func (e *execution) axes() (paths [][]string, err error) {
-	table := e.tx.Table
+	table := e.stage.Table
 	for _, physical := range e.task.Columns {
 		for path := range meta.Paths(table.Schema) {
 			if slices.Equal(table.PhysicalPath(path), physical) {
@@ -165,7 +165,7 @@ func picker(columns schema.Schema, paths [][]string) (func(scan.Batch) ([]arrow.
 }
 
 func (e *execution) sample(ctx context.Context, paths [][]string) (path *curve.Curve, rows int64, err error) {
-	columns, sampler := meta.Project(e.tx.Table.Schema, paths), curve.NewSampler(len(paths))
+	columns, sampler := meta.Project(e.stage.Table.Schema, paths), curve.NewSampler(len(paths))
 	pick, err := picker(columns, paths)
 	if err != nil {
 		return nil, 0, err
@@ -181,7 +181,7 @@ func (e *execution) sample(ctx context.Context, paths [][]string) (path *curve.C
 }
 
 func (e *execution) sort(ctx context.Context, writer *write.Writer) error {
-	table := e.tx.Table
+	table := e.stage.Table
 	paths, err := e.axes()
 	if err != nil {
 		return err
@@ -249,7 +249,7 @@ func (e *execution) label(adds []*actions.Add) {
 		return
 	}
 	arrival, _ := arrivalOf(e.task.Files[0])
-	cube := e.tx.Read.Log.Env.UUID().String()
+	cube := e.stage.Read.Log.Env.UUID().String()
 	for i, add := range adds {
 		add.DataChange = false
 		add.Tags = map[string]string{

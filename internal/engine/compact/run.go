@@ -2,15 +2,12 @@ package compact
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/delta/delta/actions"
-	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/state"
@@ -18,11 +15,11 @@ import (
 )
 
 const (
-	// stageTime is how long finished work waits for more to share a commit with.
-	stageTime = time.Minute
+	// groupTime is how long finished work waits for more to share a commit with.
+	groupTime = time.Minute
 	// maxRedos is how often a task is done again after losing a file.
 	maxRedos = 5
-	// maxCommits bounds the tries at committing one stage.
+	// maxCommits bounds the tries at committing one group of tasks.
 	maxCommits = 50
 	// autoInterval is how many versions lie between looks for small files.
 	autoInterval = 25
@@ -38,9 +35,8 @@ type Totals struct {
 // Finished is a task whose files have been written.
 type Finished struct {
 	Task
-	Adds []*actions.Add
-	// Owner stages them.
-	Owner *commit.Txn
+	Adds  []*actions.Add
+	Stage *commit.Stage
 }
 
 // Run carries out the tasks of one plan.
@@ -49,7 +45,7 @@ type Run struct {
 	// Planned is the version that the tasks' files are live in.
 	Planned   *state.Snapshot
 	Resources Resources
-	// Auto marks work behind a commit, which Close waits for.
+	// Auto marks a post-commit hook, which Close waits for.
 	Auto bool
 	// UserMetadata goes into each commit.
 	UserMetadata string
@@ -57,9 +53,9 @@ type Run struct {
 	totals Totals
 }
 
-// Do runs the tasks, and commits their work in stages. A task that loses a file
+// Do runs the tasks, and commits their work in groups. A task that loses a file
 // to another writer is done again with what is left of its files. After an
-// error, the totals tell of the stages that stand.
+// error, the totals tell of the groups that stand.
 func (r *Run) Do(ctx context.Context, tasks []Task) (Totals, error) {
 	r.totals = Totals{Version: r.Planned.Version}
 	for range maxRedos + 1 {
@@ -77,15 +73,15 @@ func (r *Run) round(ctx context.Context, tasks []Task) (again []Task, err error)
 	if len(tasks) == 0 {
 		return nil, nil
 	}
-	changes := &rivals{since: r.Planned, seen: r.Planned, replaced: map[string]*actions.Add{}}
+	changes := &winningCommits{since: r.Planned, seen: r.Planned, replaced: map[string]*actions.Add{}}
 	base, err := r.begin(r.Planned)
 	if err != nil {
 		return nil, err
 	}
 	work := make([]*Finished, len(tasks))
 	for i, task := range tasks {
-		work[i] = &Finished{Task: task, Owner: base.Fork()}
-		defer work[i].Owner.Discard(ctx)
+		work[i] = &Finished{Task: task, Stage: base.NewStage()}
+		defer work[i].Stage.Discard(ctx)
 	}
 	// A sort has the memory budget to itself, and keeps the cores busy on its own.
 	workers := min(runtime.GOMAXPROCS(0), 4)
@@ -93,25 +89,25 @@ func (r *Run) round(ctx context.Context, tasks []Task) (again []Task, err error)
 		workers = 1
 	}
 	executed := parallel.Map(ctx, workers, parallel.Slice(work), func(ctx context.Context, f *Finished) (_ *Finished, err error) {
-		f.Adds, err = Execute(ctx, f.Owner, f.Task, r.Resources)
+		f.Adds, err = Execute(ctx, f.Stage, f.Task, r.Resources)
 		return f, err
 	})
 
-	var stage []*Finished
+	var group []*Finished
 	now := r.Committer.Log.Env.Now
 	started := now()
 	for f, err := range executed {
 		if err != nil {
 			return nil, err
 		}
-		if stage = append(stage, f); f != work[len(work)-1] && now().Sub(started) < stageTime {
+		if group = append(group, f); f != work[len(work)-1] && now().Sub(started) < groupTime {
 			continue
 		}
-		lost, err := r.commit(ctx, changes, stage)
+		lost, err := r.commit(ctx, changes, group)
 		if err != nil {
 			return nil, err
 		}
-		again, stage, started = append(again, lost...), nil, now()
+		again, group, started = append(again, lost...), nil, now()
 	}
 	r.Planned = changes.seen
 	return changes.current(again), nil
@@ -119,7 +115,7 @@ func (r *Run) round(ctx context.Context, tasks []Task) (again []Task, err error)
 
 func (r *Run) begin(snapshot *state.Snapshot) (*commit.Txn, error) {
 	if r.Auto {
-		return r.Committer.BeginBehind(snapshot)
+		return r.Committer.BeginInHook(snapshot)
 	}
 	return r.Committer.Begin(snapshot)
 }
@@ -128,43 +124,49 @@ func (r *Run) begin(snapshot *state.Snapshot) (*commit.Txn, error) {
 // plan. It returns the other tasks, whose new files it deletes.
 func (r *Run) Commit(ctx context.Context, work []*Finished) (Totals, error) {
 	r.totals = Totals{Version: r.Planned.Version}
-	lost, err := r.commit(ctx, &rivals{since: r.Planned, seen: r.Planned, replaced: map[string]*actions.Add{}}, work)
+	lost, err := r.commit(ctx, &winningCommits{since: r.Planned, seen: r.Planned, replaced: map[string]*actions.Add{}}, work)
 	r.totals.Abandoned = len(lost)
 	return r.totals, err
 }
 
-func (r *Run) commit(ctx context.Context, changes *rivals, stage []*Finished) (lost []Task, err error) {
-	for range maxCommits {
-		if err := changes.catchUp(ctx); err != nil {
-			return nil, err
-		}
-		stage = slices.DeleteFunc(stage, func(f *Finished) bool {
-			stale := changes.affect(f.Task)
-			if stale {
-				lost = append(lost, f.Task)
-				f.Owner.Discard(ctx)
+// commit returns the tasks of a group that it had to leave out.
+func (r *Run) commit(ctx context.Context, changes *winningCommits, group []*Finished) (lost []Task, err error) {
+	_, err = commit.Operation[struct{}]{
+		MaxAttempts: maxCommits,
+		Begin: func(ctx context.Context, _ commit.Attempts) (*commit.Txn, error) {
+			latest, err := r.Committer.Log.Latest(ctx)
+			if err != nil {
+				return nil, err
 			}
-			return stale
-		})
-		if len(stage) == 0 {
-			return lost, nil
-		}
-		if err = r.commitOn(ctx, changes.seen, stage); !errors.As(err, new(*conflict.Error)) {
-			break
-		}
-	}
+			return r.begin(latest)
+		},
+		Validate: commit.SameTableAs(changes.seen),
+		Attempt: func(ctx context.Context, tx *commit.Txn) (none struct{}, _ error) {
+			if err := changes.catchUp(ctx, tx.Read); err != nil {
+				return none, err
+			}
+			group = slices.DeleteFunc(group, func(f *Finished) bool {
+				stale := changes.affect(f.Task)
+				if stale {
+					lost = append(lost, f.Task)
+					f.Stage.Discard(ctx)
+				}
+				return stale
+			})
+			if len(group) == 0 {
+				return none, nil
+			}
+			return none, r.commitGroup(ctx, tx, group)
+		},
+	}.Run(ctx)
 	return lost, err
 }
 
-func (r *Run) commitOn(ctx context.Context, latest *state.Snapshot, stage []*Finished) error {
-	tx, err := r.begin(latest)
-	if err != nil {
-		return err
-	}
+func (r *Run) commitGroup(ctx context.Context, tx *commit.Txn, group []*Finished) error {
 	tx.UserMetadata, tx.WrittenAfter = r.UserMetadata, r.Planned.Version
 	var done Totals
 	var purged int64
-	for _, f := range stage {
+	for _, f := range group {
 		for _, file := range f.Files {
 			if tx.Remove(file, false); file.DeletionVector != nil {
 				purged++
@@ -174,15 +176,15 @@ func (r *Run) commitOn(ctx context.Context, latest *state.Snapshot, stage []*Fin
 	}
 	done.FilesRemoved, done.FilesAdded, done.BytesAdded = int64(len(tx.Removes)), int64(len(tx.Adds)), sizeOf(tx.Adds)
 	tx.Operation, tx.Parameters = "OPTIMIZE", map[string]string{"auto": strconv.FormatBool(r.Auto), "zOrderBy": "[]", "clusterBy": "[]"}
-	if key := map[Order]string{ZOrder: "zOrderBy", Hilbert: "clusterBy"}[stage[0].Order]; key != "" {
-		tx.Parameters[key] = stage[0].columnsText()
+	if key := map[Order]string{ZOrder: "zOrderBy", Hilbert: "clusterBy"}[group[0].Order]; key != "" {
+		tx.Parameters[key] = group[0].columnsText()
 	}
 	tx.Metrics = map[string]int64{
 		"numRemovedFiles": done.FilesRemoved, "numRemovedBytes": done.BytesRemoved,
 		"numAddedFiles": done.FilesAdded, "numAddedBytes": done.BytesAdded, "numDeletionVectorsRemoved": purged,
 	}
-	for _, f := range stage {
-		defer tx.Borrow(f.Owner)()
+	for _, f := range group {
+		tx.Include(f.Stage)
 	}
 	result, err := tx.Commit(ctx)
 	if err == nil {
@@ -194,22 +196,15 @@ func (r *Run) commitOn(ctx context.Context, latest *state.Snapshot, stage []*Fin
 	return err
 }
 
-// rivals follows what has been committed since a plan.
-type rivals struct {
+// winningCommits follows what has been committed since a plan.
+type winningCommits struct {
 	since, seen *state.Snapshot
 	// replaced holds, for each path that has been touched, its live file or nil.
 	replaced map[string]*actions.Add
 }
 
-func (c *rivals) catchUp(ctx context.Context) error {
-	log := c.since.Log
-	latest, err := log.Latest(ctx)
-	if err != nil {
-		return err
-	}
-	if latest.Metadata.ID != c.since.Metadata.ID || latest.Version < c.seen.Version {
-		return fmt.Errorf("the table at %s has been replaced since the plan was made", log.Store.URL())
-	}
+func (c *winningCommits) catchUp(ctx context.Context, latest *state.Snapshot) error {
+	log := latest.Log
 	for winner, err := range latest.Commits(ctx, c.seen.Version+1) {
 		if err != nil {
 			return err
@@ -229,7 +224,7 @@ func (c *rivals) catchUp(ctx context.Context) error {
 	return nil
 }
 
-func (c *rivals) affect(task Task) bool {
+func (c *winningCommits) affect(task Task) bool {
 	return !c.seen.SameRules(c.since.Table) || !c.seen.SameProtocol(c.since.Table) || slices.ContainsFunc(task.Files, func(file *actions.Add) bool {
 		_, touched := c.replaced[c.since.Log.Paths.Identity(file.Path)]
 		return touched
@@ -237,7 +232,7 @@ func (c *rivals) affect(task Task) bool {
 }
 
 // current returns the tasks with their files as they now are, less those that have nothing left to do.
-func (c *rivals) current(tasks []Task) (left []Task) {
+func (c *winningCommits) current(tasks []Task) (left []Task) {
 	for _, task := range tasks {
 		var files []*actions.Add
 		for _, file := range task.Files {

@@ -26,7 +26,7 @@ func Renumber(ctx context.Context, tx *commit.Txn, later *meta.Table) error {
 	if err != nil {
 		return err
 	}
-	defer tx.Disown().Discard(ctx)
+	defer tx.Restage().Discard(ctx)
 	writer, stale, fresh := tx.NewWriter(ctx, write.Options{}), tx.Identities.Runs(), &write.Identities{}
 	defer writer.Abort()
 	for batch, err := range source.Read(ctx, scan.Files(parallel.Slice(tx.Adds))) {

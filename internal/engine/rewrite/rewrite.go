@@ -32,11 +32,11 @@ func Hidden(table *meta.Table) schema.Schema {
 }
 
 // NewScan reads some columns, then the Hidden ones, which Stable completes.
-func NewScan(tx *commit.Txn, options scan.Options) (*scan.Scan, error) {
-	hidden := Hidden(tx.Table)
-	options.Table, options.Columns = tx.Table, slices.Concat(options.Columns, hidden)
+func NewScan(stage *commit.Stage, options scan.Options) (*scan.Scan, error) {
+	hidden := Hidden(stage.Table)
+	options.Table, options.Columns = stage.Table, slices.Concat(options.Columns, hidden)
 	options.Positions = options.Positions || len(hidden) > 0
-	return scan.New(tx.Read, options)
+	return scan.New(stage.Read, options)
 }
 
 // Stable fills the gaps in the Hidden columns of a batch from its file's defaults.
@@ -66,25 +66,25 @@ func filled(stored arrow.Array, base *int64, offset func(row int) int64) arrow.A
 	return builder.NewArray()
 }
 
-// Copy writes the rows of some files, in order, to new files that tx stages.
-func Copy(ctx context.Context, tx *commit.Txn, files []scan.File, options write.Options) (adds []*actions.Add, rows int64, err error) {
-	return copyAs(ctx, tx, files, options, tx.Table.Schema, nil)
+// Copy writes the rows of some files, in order, to new files of a stage.
+func Copy(ctx context.Context, stage *commit.Stage, files []scan.File, options write.Options) (adds []*actions.Add, rows int64, err error) {
+	return copyAs(ctx, stage, files, options, stage.Table.Schema, nil)
 }
 
 // copyAs is Copy for files that are read as other columns, which convert turns into the table's. It may be nil.
-func copyAs(ctx context.Context, tx *commit.Txn, files []scan.File, options write.Options, stored schema.Schema, convert func([]arrow.Array) error,
+func copyAs(ctx context.Context, stage *commit.Stage, files []scan.File, options write.Options, stored schema.Schema, convert func([]arrow.Array) error,
 ) (adds []*actions.Add, rows int64, err error) {
 	for _, file := range files {
-		if err := tx.CopyFrom(ctx, file.Add); err != nil {
+		if err := stage.CopyFrom(ctx, file.Add); err != nil {
 			return nil, 0, err
 		}
 	}
-	source, err := NewScan(tx, scan.Options{Columns: stored})
+	source, err := NewScan(stage, scan.Options{Columns: stored})
 	if err != nil {
 		return nil, 0, err
 	}
-	options.Hidden = Hidden(tx.Table)
-	writer := tx.NewWriter(ctx, options)
+	options.Hidden = Hidden(stage.Table)
+	writer := stage.NewWriter(ctx, options)
 	defer writer.Abort()
 	for batch, err := range source.Read(ctx, parallel.Slice(files)) {
 		if err == nil && convert != nil {
@@ -94,7 +94,7 @@ func copyAs(ctx context.Context, tx *commit.Txn, files []scan.File, options writ
 			err = writer.From(batch.File.Add)
 		}
 		if err == nil {
-			err = writer.Write(Stable(tx.Table, batch), batch.Rows)
+			err = writer.Write(Stable(stage.Table, batch), batch.Rows)
 		}
 		if err != nil {
 			return nil, 0, err

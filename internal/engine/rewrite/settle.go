@@ -56,7 +56,7 @@ func CheckSettles(ctx context.Context, tx *commit.Txn) error {
 	if err != nil {
 		return err
 	}
-	source, err := NewScan(tx, scan.Options{Columns: s.stored})
+	source, err := NewScan(tx.Stage, scan.Options{Columns: s.stored})
 	if err != nil {
 		return err
 	}
@@ -134,7 +134,7 @@ func replace(ctx context.Context, tx *commit.Txn, files []*actions.Add, stored s
 	// Each on its own, so that the rows keep their arrangement.
 	copies := make([][]*actions.Add, len(files))
 	err := parallel.Each(ctx, min(runtime.GOMAXPROCS(0), 4), len(files), func(ctx context.Context, i int) (err error) {
-		copies[i], _, err = copyAs(ctx, tx, []scan.File{{Add: files[i]}}, write.Options{}, stored, convert)
+		copies[i], _, err = copyAs(ctx, tx.Stage, []scan.File{{Add: files[i]}}, write.Options{}, stored, convert)
 		return err
 	})
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/logstore"
 )
@@ -36,12 +37,17 @@ const (
 	maxRounds = 5
 )
 
-// Due reports whether a table asks for manifests.
-func Due(s *state.Snapshot) bool { return s.Properties.Bool(property.SymlinkManifests) }
+// View is the manifests as a view.View.
+type View struct{}
+
+func (View) Name() string                  { return "symlink manifests" }
+func (View) Dir() string                   { return dir }
+func (View) Wanted(table *meta.Table) bool { return table.Properties.Bool(property.SymlinkManifests) }
 
 // Update brings the manifests up to the latest version. It goes on while the table
 // moves, as it may have put an older manifest over that of a later writer.
-func Update(ctx context.Context, log *state.Log) error {
+func (v View) Update(ctx context.Context, committed *state.Snapshot) error {
+	log := committed.Log
 	var described marker
 	text, err := logstore.ReadAll(ctx, log.Store, markerName)
 	if err == nil {
@@ -51,7 +57,7 @@ func Update(ctx context.Context, log *state.Log) error {
 	}
 	for range maxRounds {
 		latest, err := log.Latest(ctx)
-		if err != nil || !Due(latest) || markerOf(latest) == described {
+		if err != nil || !v.Wanted(latest.Table) || markerOf(latest) == described {
 			return err
 		}
 		if err := write(ctx, latest, changedSince(ctx, latest, described)); err != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/delta/delta/actions"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/engine/commit"
@@ -68,7 +69,7 @@ func (id ID) Check(operation string, log *state.Log) error {
 // CheckTable refuses a table that has taken the place of the planned one.
 func (id ID) CheckTable(snapshot *state.Snapshot) error {
 	if snapshot.Metadata.ID != id.TableID {
-		return fmt.Errorf("the table at %s has been replaced since the plan was made", id.Location)
+		return errs.Mark(errs.ErrReplaced, fmt.Errorf("the table at %s has been replaced since the plan was made", id.Location))
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/storeio"
-	"github.com/delta/delta/logstore"
 )
 
 // Chase is Refresh for a writer that has just lost a version. It asks for the
@@ -44,7 +43,7 @@ func (l *Log) fetchAfter(ctx context.Context, version int64, window int) (commit
 	commits = make([]*commitFile, window)
 	err = parallel.Each(ctx, window, window, func(ctx context.Context, i int) error {
 		file := namedCommit(version + 1 + int64(i))
-		data, err := logstore.ReadAll(ctx, l.Store, file.name)
+		data, err := l.Coordinator.ReadCommit(ctx, file.version)
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}

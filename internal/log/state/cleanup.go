@@ -97,12 +97,12 @@ func (s *Snapshot) oldestToKeep(ctx context.Context, cutoff time.Time) (int64, e
 	}
 	// Writers learn from its start that a vacuum is running.
 	if s.Log.Env.Now().Sub(cutoff) <= VacuumLifetime {
-		running, err := s.runningVacuums(ctx, -1, time.Time{})
+		running, err := s.RunningVacuums(ctx, -1, time.Time{})
 		if err != nil {
 			return -1, err
 		}
 		for _, vacuum := range running {
-			version = min(version, vacuum.version)
+			version = min(version, vacuum.Version)
 		}
 	}
 	files, err := s.Log.list(ctx, 0)

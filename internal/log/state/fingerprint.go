@@ -108,8 +108,8 @@ func (h Head) intact(ctx context.Context) (bool, error) {
 }
 
 // Audit reports whether a snapshot that this process committed still belongs to
-// the table. Unless it must be thorough, it looks at most once per Freshness. A
-// writer that always wins never reads the log otherwise, and would go on
+// the table. Unless it must be thorough, it looks only when its last look is no longer fresh.
+// A writer that always wins never reads the log otherwise, and would go on
 // committing into a table that has been deleted.
 func (s *Snapshot) Audit(ctx context.Context, thorough bool) (bool, error) {
 	l := s.Log

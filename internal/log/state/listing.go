@@ -37,12 +37,8 @@ func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
 		from: max(from, 0), latest: -1, hint: -1,
 		commits: map[int64]logstore.Object{}, compactions: map[int64][]*commitFile{}, traces: map[int64][]string{},
 	}
-	options := logstore.ListOptions{Dir: logfile.Dir}
-	if from > 0 {
-		options.After = logfile.Prefix(from)
-	}
 	multipart := map[[2]int64][]logstore.Object{}
-	for object, err := range l.Store.List(ctx, options) {
+	for object, err := range l.Coordinator.Tail(ctx, from) {
 		if err != nil {
 			return nil, fmt.Errorf("list the log of %s: %w", l.Store.URL(), err)
 		}

@@ -16,23 +16,23 @@ import (
 	"github.com/delta/delta/internal/base/fileperm"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/log/checkpointio"
+	"github.com/delta/delta/internal/log/coordinator"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
 )
-
-// Freshness is how long a snapshot counts as the head after it was seen to be.
-const Freshness = 5 * time.Second
 
 // catchUpLimit is how many commits are worth reading when a checkpoint covers them.
 const catchUpLimit = 30
 
 // Log reads one table's log, and caches its head. It is safe for concurrent use.
 type Log struct {
-	Store  logstore.Store
-	Paths  *storeio.Resolver
-	Env    *env.Env
-	Logger *slog.Logger
+	Store logstore.Store
+	// Coordinator decides the commits, and knows where the log ends.
+	Coordinator coordinator.Coordinator
+	Paths       *storeio.Resolver
+	Env         *env.Env
+	Logger      *slog.Logger
 
 	refreshing parallel.Lock
 	outside    outsideTables
@@ -49,12 +49,14 @@ type Log struct {
 	hint *int64
 }
 
-// Head is a snapshot that was the latest at some time.
+// Head is a snapshot that was the latest at some time. A writer may commit on it
+// without reading for as long as that proof is fresh.
 type Head struct {
 	*Snapshot
 	// Proved is a time at or after which no later version existed.
 	Proved time.Time
-	// anchor is an ancestor that was in the log at a time no earlier than anchored.
+	// anchor is an ancestor that was read from the log at a time no earlier than anchored.
+	// While it is there, the table has not been deleted under a writer that only writes.
 	anchor   *Snapshot
 	anchored time.Time
 }
@@ -64,14 +66,15 @@ func (h Head) Fresh() bool { return h.Snapshot != nil && h.Log.isRecent(h.Proved
 
 // isRecent also asks the wall clock, as the monotonic one stops while a machine sleeps.
 func (l *Log) isRecent(then time.Time) bool {
-	now := l.Env.Now()
-	return now.Sub(then) <= Freshness && now.Round(0).Sub(then) <= Freshness
+	now, freshness := l.Env.Now(), l.Coordinator.Freshness()
+	return now.Sub(then) <= freshness && now.Round(0).Sub(then) <= freshness
 }
 
 // NewLog reads nothing.
 func NewLog(store logstore.Store, access Access, surroundings *env.Env, logger *slog.Logger) *Log {
 	l := &Log{Env: surroundings, Logger: logger, refreshing: parallel.NewLock(), outside: newOutsideTables(access)}
 	l.Store = fileperm.Restrict(store, l.Limit)
+	l.Coordinator = coordinator.Of(l.Store)
 	l.Paths = storeio.NewResolver(l.Store, access.Allowed)
 	return l
 }
@@ -111,7 +114,7 @@ func (l *Log) Find(ctx context.Context) error {
 	if hint >= 0 {
 		return nil
 	}
-	for object, err := range l.Store.List(ctx, logstore.ListOptions{Dir: logfile.Dir}) {
+	for object, err := range l.Coordinator.Tail(ctx, 0) {
 		if _, isTrace := logfile.TracedVersion(object.Name); err != nil || isTrace || logfile.Parse(object.Name).Kind == logfile.Commit {
 			return err
 		}

@@ -18,8 +18,12 @@ import (
 	"github.com/delta/delta/logstore"
 )
 
-// segment names the files that make one version: at most one whole checkpoint,
-// and every commit after it. It never changes.
+// segment is a log segment: the files that make one version.
+//
+//   - It has at most one checkpoint, with all of its parts.
+//   - Its commits are in order, and cover each version after the checkpoint, or from
+//     0, up to its own, exactly once. A compaction file covers several.
+//   - It never changes. A later version, or a newer checkpoint, makes another segment.
 type segment struct {
 	version    int64
 	checkpoint *checkpointFiles

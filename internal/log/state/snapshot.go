@@ -23,7 +23,12 @@ import (
 	"github.com/delta/delta/internal/table/property"
 )
 
-// Snapshot is a table at one version.
+// Snapshot is a table at one version, and is safe for concurrent use.
+//
+//   - What it answers never changes, though it may move to a newer checkpoint that gives the same.
+//   - Its protocol and metadata have been read, and this engine can read the table. Its files have not.
+//   - It may outlive its commit, which log clean-up or the table's deletion can take.
+//     A read that needs the log then fails, and never mixes in another table's files.
 type Snapshot struct {
 	// Table is nil only in the snapshot that Log.Empty returns.
 	*meta.Table
@@ -256,4 +261,9 @@ func (s *Snapshot) updateSegment(update func(*segment) *segment) {
 			return
 		}
 	}
+}
+
+// Continues reports whether this is the same table as an earlier snapshot, at the same or a later version.
+func (s *Snapshot) Continues(earlier *Snapshot) bool {
+	return s.Metadata.ID == earlier.Metadata.ID && s.Version >= earlier.Version
 }

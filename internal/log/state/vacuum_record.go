@@ -46,12 +46,12 @@ const (
 	lateDeletes = time.Hour
 )
 
-// runningVacuum is one that has recorded its start, and may still delete files.
-type runningVacuum struct {
-	version int64
-	// It deletes what was removed before cutoff, and what the log never named
-	// and was written before unloggedCutoff.
-	cutoff, unloggedCutoff time.Time
+// RunningVacuum is one that has recorded its start, and may still delete files.
+type RunningVacuum struct {
+	Version int64
+	// It deletes what was removed before Cutoff, and what the log never named
+	// and was written before UnloggedCutoff.
+	Cutoff, UnloggedCutoff time.Time
 }
 
 func operationOf(info actions.CommitInfo) (operation string) {
@@ -66,9 +66,9 @@ func startsVacuum(action actions.Action) bool {
 // StartsVacuum reports whether the commit is the start of a vacuum.
 func (c Commit) StartsVacuum() bool { return slices.ContainsFunc(c.Actions, startsVacuum) }
 
-// runningVacuums returns those that started after a version and no earlier than
+// RunningVacuums returns those that started after a version and no earlier than
 // a time on the store's clock, newest first. It may return earlier ones too.
-func (s *Snapshot) runningVacuums(ctx context.Context, after int64, notBefore time.Time) ([]runningVacuum, error) {
+func (s *Snapshot) RunningVacuums(ctx context.Context, after int64, notBefore time.Time) ([]RunningVacuum, error) {
 	now := s.Log.Env.Now()
 	if oldest := now.Add(-VacuumLifetime); notBefore.Before(oldest) {
 		notBefore = oldest
@@ -77,7 +77,7 @@ func (s *Snapshot) runningVacuums(ctx context.Context, after int64, notBefore ti
 	if err != nil || s.VacuumFreeAfter(after) {
 		return nil, err
 	}
-	var running []runningVacuum
+	var running []RunningVacuum
 	ended, unnamedEnds := map[int64]bool{}, 0
 	for entry, err := range parallel.Map(ctx, storeio.Workers(s.Log.Store), versionsDown(s.Version, after), s.vacuumEntry) {
 		if err != nil {
@@ -142,19 +142,19 @@ func (s *Snapshot) vacuumEntry(ctx context.Context, version int64) (Entry, error
 }
 
 // newRunningVacuum assumes the worst of a start that records neither a cutoff nor a retention.
-func newRunningVacuum(start Entry) runningVacuum {
-	v := runningVacuum{version: start.Version, cutoff: start.Time}
+func newRunningVacuum(start Entry) RunningVacuum {
+	v := RunningVacuum{Version: start.Version, Cutoff: start.Time}
 	for _, name := range []string{VacuumDefaultRetention, VacuumSpecifiedRetention} {
 		if millis, ok := numberParameter(start.Info, name); ok {
-			v.cutoff = time.UnixMilli(start.Time.UnixMilli() - millis)
+			v.Cutoff = time.UnixMilli(start.Time.UnixMilli() - millis)
 		}
 	}
 	if millis, ok := numberParameter(start.Info, VacuumCutoff); ok {
-		v.cutoff = time.UnixMilli(millis)
+		v.Cutoff = time.UnixMilli(millis)
 	}
-	v.unloggedCutoff = v.cutoff
+	v.UnloggedCutoff = v.Cutoff
 	if millis, ok := numberParameter(start.Info, VacuumUnloggedCutoff); ok {
-		v.unloggedCutoff = time.UnixMilli(millis)
+		v.UnloggedCutoff = time.UnixMilli(millis)
 	}
 	return v
 }
@@ -169,4 +169,23 @@ func parameter(info actions.CommitInfo, name string) string {
 func numberParameter(info actions.CommitInfo, name string) (int64, bool) {
 	number, err := strconv.ParseInt(parameter(info, name), 10, 64)
 	return number, err == nil
+}
+
+// VacuumFreeAfter reports whether it is known that no vacuum has started between a
+// version and this one. It reads nothing: false only means that one may have.
+func (s *Snapshot) VacuumFreeAfter(version int64) bool {
+	return max(version, 0) >= s.vacuumFreeAfter.Load() // version 0 makes the table
+}
+
+// NeverVacuumed reports whether the log is whole, and has the start of no vacuum.
+func (s *Snapshot) NeverVacuumed(ctx context.Context) (bool, error) {
+	for info, err := range parallel.Map(ctx, storeio.Workers(s.Log.Store), versionsDown(s.vacuumFreeAfter.Load(), 0), s.CommitInfo) {
+		if IsGap(err) {
+			return false, nil
+		} else if err != nil || operationOf(info) == VacuumStart {
+			return false, err
+		}
+	}
+	s.vacuumFreeAfter.Store(0)
+	return true, nil
 }

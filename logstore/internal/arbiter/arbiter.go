@@ -1,17 +1,36 @@
-// Package arbiter lets a store that decides commits itself tell the store
-// beneath it so, through any wrappers that lie between them.
+// Package arbiter is what DynamoDB's coordinator and the S3 store agree on.
 package arbiter
 
-import "context"
+import (
+	"bytes"
+	"context"
+	"errors"
+
+	"github.com/delta/delta/logstore"
+)
 
 // TempDir holds commits that are on their way through DynamoDB, and those that
 // have been.
 const TempDir = "_delta_log/.tmp"
 
-type key struct{}
+// ErrNeeded marks a Create that a store refuses because it cannot exclude other writers by itself.
+var ErrNeeded = errors.New("the store needs DynamoDB to decide its commits")
 
-// With marks the calls made with the returned context as already arbitrated.
-func With(ctx context.Context) context.Context { return context.WithValue(ctx, key{}, true) }
+// Creator is a store that can skip those checks.
+type Creator interface {
+	// CreateArbitrated is Create for a caller that has excluded other writers. It may overwrite.
+	CreateArbitrated(ctx context.Context, name string, data []byte) error
+}
 
-// Present reports whether a call needs no exclusion from the store that gets it.
-func Present(ctx context.Context) bool { return ctx.Value(key{}) != nil }
+// Create writes a file that nobody else writes with other bytes. Where the store can,
+// it still refuses a name that is taken, as a second defence.
+func Create(ctx context.Context, store logstore.Store, name string, data []byte) error {
+	if creator, ok := store.(Creator); ok {
+		return creator.CreateArbitrated(ctx, name, data)
+	}
+	// A user's wrapper may hide a Creator.
+	if err := store.Create(ctx, name, data); !errors.Is(err, ErrNeeded) {
+		return err
+	}
+	return store.Put(ctx, name, bytes.NewReader(data))
+}

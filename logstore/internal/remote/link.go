@@ -15,6 +15,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/delta/delta/logstore"
 )
 
 const (
@@ -133,3 +135,6 @@ func durationIn(variable string, otherwise time.Duration) (time.Duration, error)
 	}
 	return duration, nil
 }
+
+// Capabilities are those of every object store.
+var Capabilities = logstore.Capabilities{DurableOnceVisible: true}

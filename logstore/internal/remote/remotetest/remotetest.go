@@ -95,7 +95,7 @@ func (c Cloud) open(t *testing.T, endpoint string) logstore.Store {
 
 // create leaves out the S3 store's probe of the endpoint.
 func create(ctx context.Context, store logstore.Store, data []byte) error {
-	return store.Create(arbiter.With(ctx), "0.json", data)
+	return arbiter.Create(ctx, store, "0.json", data)
 }
 
 const hangUp = 0

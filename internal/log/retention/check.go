@@ -1,6 +1,7 @@
-package state
+package retention
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 )
 
@@ -45,33 +47,15 @@ const (
 	Logged
 )
 
-// VacuumFreeAfter reports whether it is known that no vacuum has started between a
-// version and this one. It reads nothing: false only means that one may have.
-func (s *Snapshot) VacuumFreeAfter(version int64) bool {
-	return max(version, 0) >= s.vacuumFreeAfter.Load() // version 0 makes the table
-}
-
-// NeverVacuumed reports whether the log is whole, and has the start of no vacuum.
-func (s *Snapshot) NeverVacuumed(ctx context.Context) (bool, error) {
-	for info, err := range parallel.Map(ctx, storeio.Workers(s.Log.Store), versionsDown(s.vacuumFreeAfter.Load(), 0), s.CommitInfo) {
-		if IsGap(err) {
-			return false, nil
-		} else if err != nil || operationOf(info) == VacuumStart {
-			return false, err
-		}
-	}
-	s.vacuumFreeAfter.Store(0)
-	return true, nil
-}
-
 // CheckNotVacuumed fails unless the files exist, and no vacuum that had started by
-// this version may still delete them. For a file that is gone, the error is fs.ErrNotExist.
-func (s *Snapshot) CheckNotVacuumed(ctx context.Context, needed Needed) error {
+// a version may still delete them. Pins do not count, as Spark's vacuum knows none.
+// For a file that is gone, the error is fs.ErrNotExist.
+func CheckNotVacuumed(ctx context.Context, s *state.Snapshot, needed Needed) error {
 	if len(needed.Paths) == 0 {
 		return nil
 	}
 	// Looking after this version was read shows the work of every vacuum that had ended by then.
-	written, err := s.Log.timesOf(ctx, needed)
+	written, err := timesOf(ctx, s.Log, needed)
 	if err != nil {
 		return err
 	}
@@ -81,36 +65,27 @@ func (s *Snapshot) CheckNotVacuumed(ctx context.Context, needed Needed) error {
 	if needed.Origin != Logged {
 		notBefore = slices.MinFunc(written, time.Time.Compare)
 	}
-	running, err := s.runningVacuums(ctx, needed.After, notBefore)
+	running, err := s.RunningVacuums(ctx, needed.After, notBefore)
 	if err != nil {
 		return err
 	}
 	for _, vacuum := range running {
-		spared, err := s.Log.sparedBy(ctx, vacuum, needed.Paths)
+		policy := Policy{Cutoff: vacuum.Cutoff, UnloggedCutoff: vacuum.UnloggedCutoff}
+		standings, err := standingsAt(ctx, s.Log, vacuum.Version, policy, needed.Paths)
 		if err != nil {
 			return err
 		}
-		cutoff := vacuum.unloggedCutoff
-		if needed.Origin != Written {
-			cutoff = vacuum.cutoff
-		}
-		// A file that was in the log before the vacuum, and has no tombstone any more,
-		// has expired, whatever its time. One of a later version may simply be new.
-		goesByTime := needed.Origin != Logged || needed.LiveAt > vacuum.version
 		for i, path := range needed.Paths {
-			safe, logged := spared[s.Log.Paths.Identity(path)]
-			if !logged && goesByTime {
-				safe = !written[i].Before(cutoff)
-			}
-			if _, inside := s.Log.Paths.Name(path); inside && !safe {
-				return fmt.Errorf("it needs %s, which the vacuum that started at version %d may delete", redact.URL(path), vacuum.version)
+			standing := cmp.Or(standings[s.Log.Paths.Identity(path)], needed.worstStanding(vacuum.Version))
+			if _, inside := s.Log.Paths.Name(path); inside && policy.MayDelete(standing, written[i]) {
+				return fmt.Errorf("it needs %s, which the vacuum that started at version %d may delete", redact.URL(path), vacuum.Version)
 			}
 		}
 	}
 	return nil
 }
 
-func (l *Log) timesOf(ctx context.Context, needed Needed) ([]time.Time, error) {
+func timesOf(ctx context.Context, l *state.Log, needed Needed) ([]time.Time, error) {
 	written := make([]time.Time, len(needed.Paths))
 	return written, parallel.Each(ctx, storeio.Workers(l.Store), len(written), func(ctx context.Context, i int) error {
 		store, name, err := l.Locate(ctx, needed.Paths[i])
@@ -128,22 +103,31 @@ func (l *Log) timesOf(ctx context.Context, needed Needed) ([]time.Time, error) {
 	})
 }
 
-// sparedBy says, for each of the files that the log knew of at a vacuum's start,
-// whether it was live or had been removed no earlier than the cutoff.
-func (l *Log) sparedBy(ctx context.Context, vacuum runningVacuum, paths []string) (map[string]bool, error) {
-	start, err := l.AtVersion(ctx, vacuum.version)
+// standingsAt returns those of some files at a version, by their identity.
+func standingsAt(ctx context.Context, l *state.Log, version int64, policy Policy, paths []string) (map[string]Standing, error) {
+	snapshot, err := l.AtVersion(ctx, version)
 	if err != nil {
 		return nil, err
 	}
-	wanted, spared := make(map[string]bool, len(paths)), map[string]bool{}
+	standings := make(map[string]Standing, len(paths))
 	for _, path := range paths {
-		wanted[l.Paths.Identity(path)] = true
+		standings[l.Paths.Identity(path)] = Unlogged
 	}
-	err = start.EachKnownFile(ctx, func(path string, removed *actions.Remove) {
-		if identity := l.Paths.Identity(path); wanted[identity] {
-			spared[identity] = spared[identity] || removed == nil ||
-				removed.DeletionTimestamp != nil && *removed.DeletionTimestamp >= vacuum.cutoff.UnixMilli()
+	return standings, snapshot.EachKnownFile(ctx, func(path string, removed *actions.Remove) {
+		identity := l.Paths.Identity(path)
+		if known, wanted := standings[identity]; wanted {
+			standings[identity] = max(known, policy.StandingOf(removed))
 		}
 	})
-	return spared, err
+}
+
+// worstStanding is what a vacuum may make of a file that the version of its start does not name.
+func (n Needed) worstStanding(start int64) Standing {
+	switch {
+	case n.Origin == Written:
+		return Unlogged
+	case n.Origin == Adopted, n.LiveAt > start:
+		return Forgotten // it may be new, or have been in the log long ago
+	}
+	return Expired
 }

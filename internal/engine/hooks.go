@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/compact"
+	"github.com/delta/delta/internal/engine/view"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/property"
+)
+
+// Background turns post-commit hooks off. It converts from deltalog.Background.
+type Background struct {
+	NoCheckpoints, NoLogCleanup, NoChecksums, NoAutoCompaction, NoViews bool
+}
+
+// postCommitHooks returns groups that run side by side, so that a long compaction
+// holds up neither a checkpoint nor a view.
+func (t *Table) postCommitHooks(off Background) [][]commit.Hook {
+	groups := [][]commit.Hook{logHooks(off)}
+	if !off.NoAutoCompaction {
+		run := func(ctx context.Context, _ *state.Snapshot) error { return compact.Auto(ctx, t.committer) }
+		groups = append(groups, []commit.Hook{{Name: "auto compaction", Due: compact.AutoDue, Run: run}})
+	}
+	if !off.NoViews {
+		for _, v := range view.All() {
+			due := func(s *state.Snapshot) bool { return v.Wanted(s.Table) }
+			groups = append(groups, []commit.Hook{{Name: v.Name(), Due: due, Run: v.Update}})
+		}
+	}
+	return groups
+}
+
+// logHooks run in turn, as clean-up and checksums build on the checkpoint.
+func logHooks(off Background) (hooks []commit.Hook) {
+	writeChecksum := func(ctx context.Context, s *state.Snapshot) error {
+		if off.NoChecksums {
+			return nil
+		}
+		return s.WriteChecksum(ctx)
+	}
+	if !off.NoCheckpoints {
+		hooks = append(hooks, commit.Hook{Name: "checkpoint", Due: checkpointDue, Run: func(ctx context.Context, s *state.Snapshot) error {
+			if err := writeCheckpoint(ctx, s); err != nil {
+				return err
+			}
+			return writeChecksum(ctx, s) // the checkpoint has counted the files
+		}})
+	}
+	if !off.NoLogCleanup {
+		hooks = append(hooks, commit.Hook{Name: "log clean-up", Due: checkpointDue, Run: hourlyCleanup(), Harmless: true})
+	}
+	// This is due even without checksums: the audit before it is how a writer that
+	// always wins learns that its table has been deleted.
+	checksum := commit.Hook{Name: "checksum", Due: func(*state.Snapshot) bool { return true }, Run: writeChecksum, Harmless: true}
+	return append(hooks, checksum, commit.SweepClaims())
+}
+
+func checkpointDue(s *state.Snapshot) bool {
+	return s.Version > 0 && s.Version%s.Properties.Int(property.CheckpointInterval) == 0
+}
+
+func writeCheckpoint(ctx context.Context, s *state.Snapshot) error {
+	if err := s.CheckWritable(); err != nil {
+		return err
+	}
+	return s.WriteCheckpoint(ctx)
+}
+
+// hourlyCleanup spares a busy writer a look at every checkpoint, as the cut-off moves only once a day.
+func hourlyCleanup() func(context.Context, *state.Snapshot) error {
+	var last time.Time
+	var failure error
+	return func(ctx context.Context, s *state.Snapshot) error {
+		if now := s.Log.Env.Now(); now.Sub(last) >= time.Hour {
+			last, failure = now, s.CleanLog(ctx)
+		}
+		return failure
+	}
+}

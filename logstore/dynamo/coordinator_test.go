@@ -1,0 +1,49 @@
+package dynamo_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/delta/delta/internal/log/coordinator"
+	"github.com/delta/delta/internal/log/coordinator/coordinatortest"
+	"github.com/delta/delta/internal/testkit/dynamotest"
+	"github.com/delta/delta/internal/testkit/s3test"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
+	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/logstore/dynamo"
+)
+
+func plainClient(items *dynamotest.Table) dynamo.Client {
+	return items.Client(func(_ context.Context, _ string, _ bool, do func() error) error { return do() })
+}
+
+// opaque is a user's wrapper, which hides all but the methods of a Store.
+type opaque struct{ logstore.Store }
+
+func TestCoordinator(t *testing.T) {
+	for name, dress := range map[string]func(logstore.Store) logstore.Store{
+		"itself":         func(store logstore.Store) logstore.Store { return store },
+		"inside wrapper": func(store logstore.Store) logstore.Store { return opaque{store} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			coordinatortest.Run(t, func(t *testing.T) coordinatortest.Open {
+				client := plainClient(dynamotest.NewTable())
+				return func(files logstore.Store) coordinator.Coordinator {
+					return coordinator.Of(dress(tt.Must(dynamo.Wrap(files, client, "delta_log", nil))(t)))
+				}
+			})
+		})
+	}
+}
+
+func TestAWrappedS3StoreCommitsThroughDynamoDB(t *testing.T) {
+	server, items := s3test.Start(t), dynamotest.NewTable()
+	files := server.Store(t, "table")
+	table := tt.Create(t, tt.Must(dynamo.Wrap(opaque{files}, plainClient(items), "delta_log", nil))(t), "id BIGINT")
+	tt.Append(t, table, "1")
+	tt.Append(t, table, "2")
+	tt.Holds(t, tt.Open(t, files), "1", "2")
+	if claims := items.Items(files.URL()); len(claims) != 3 {
+		t.Errorf("DynamoDB has %d claims", len(claims))
+	}
+}
