@@ -1,6 +1,6 @@
 // Package conformance runs a directory of tables with known answers through the
 // public library. The directory lists its cases in cases.jsonl, or has the
-// layout of Delta Acceptance Testing; docs/conformance.md describes both.
+// layout of Delta Acceptance Testing; docs/reference/conformance.md describes both.
 package conformance
 
 import (

@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/cli.md and docs/cli.txt from the commands")
+var update = flag.Bool("update", false, "rewrite docs/reference/cli.md and docs/cli.txt from the commands")
 
 func allCommands() (commands []*cobra.Command) {
 	var walk func(*cobra.Command)
@@ -81,7 +81,7 @@ func TestTheReferenceIsTheHelp(t *testing.T) {
 	}
 	fmt.Fprintf(&page, "\n## Input\n\n%s\n\n`append`, `ingest`, `merge` and `overwrite` take these flags. [Input files](input.md) has the rules.\n%s",
 		inputHelp, flagTable(inputFlagsOnly.Flags(), new(pflag.FlagSet)))
-	wantFile(t, "docs/cli.md", page.String())
+	wantFile(t, "docs/reference/cli.md", page.String())
 }
 
 func flagTable(flags, except *pflag.FlagSet) string {

@@ -1,4 +1,4 @@
-"""The S3 policy of docs/storage.md, enforced by MinIO."""
+"""The S3 policy of docs/reference/storage.md, enforced by MinIO."""
 
 import hashlib
 import hmac
@@ -13,7 +13,7 @@ from pathlib import Path
 from harness import Table
 from servers import ACCESS_KEY, REGION, SECRET_KEY
 
-PAGE = Path(__file__).parents[2] / "docs" / "storage.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "storage.md"
 
 
 def authorization(host, body, stamp):

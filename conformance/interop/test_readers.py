@@ -1,4 +1,4 @@
-"""Each reader, through the call that its users make. The results are the table in docs/interop.md."""
+"""Each reader, through the call that its users make. The results are the table in docs/reference/interop.md."""
 
 import json
 import os
@@ -15,7 +15,7 @@ from deltalake import DeltaTable
 from harness import SHUT_OUT, Table, tool
 from pyarrow import fs, parquet
 
-PAGE = Path(__file__).parents[2] / "docs" / "interop.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "interop.md"
 MAPPED = "delta.columnMapping.mode=name"
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")

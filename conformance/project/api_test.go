@@ -23,7 +23,7 @@ import (
 
 const root = "../.."
 
-var update = flag.Bool("update", false, "rewrite docs/api.txt and the features in docs/protocol.md from the code")
+var update = flag.Bool("update", false, "rewrite docs/api.txt and the features in docs/reference/protocol.md from the code")
 
 // sources returns the parsed files, without tests, of each directory.
 func sources(t *testing.T) map[string][]*ast.File {

@@ -15,7 +15,7 @@ import (
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
-const protocolPage = root + "/docs/protocol.md"
+const protocolPage = root + "/docs/reference/protocol.md"
 
 func TestProtocolPageListsEveryFeature(t *testing.T) {
 	var rows []string
@@ -38,7 +38,7 @@ func TestProtocolPageListsEveryFeature(t *testing.T) {
 	if *update && got != "" {
 		tt.OK(t, os.WriteFile(protocolPage, []byte(strings.Replace(page, got, want, 1)), 0o644))
 	} else if got != want {
-		t.Fatalf("docs/protocol.md is out of date; run this test with -update to write:\n%s", want)
+		t.Fatalf("docs/reference/protocol.md is out of date; run this test with -update to write:\n%s", want)
 	}
 }
 

@@ -1,4 +1,4 @@
-"""The matrix in docs/interop.md says what the tests find."""
+"""The matrix in docs/reference/interop.md says what the tests find."""
 
 import re
 from importlib.metadata import version
@@ -11,7 +11,7 @@ from harness import by_id
 from logfiles import keep_only_checkpoint
 from test_features import PROFILES, supported, switched_on
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs" / "reference"
 PAGE = (DOCS / "interop.md").read_text()
 FEATURES = re.findall(r"^\| `(\w+)`.* \| yes \| yes \|$", (DOCS / "protocol.md").read_text(), re.MULTILINE)
 COLUMNS = {"id": "BIGINT", "n": "BIGINT"}

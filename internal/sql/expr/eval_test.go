@@ -256,7 +256,7 @@ func BenchmarkSelect(b *testing.B) {
 }
 
 func TestDocsListEveryFunction(t *testing.T) {
-	page := string(must(os.ReadFile("../../../docs/expressions.md")))
+	page := string(must(os.ReadFile("../../../docs/reference/expressions.md")))
 	for name := range functions {
 		if !strings.Contains(page, "`"+name+"`") && !strings.Contains(page, "`"+name+"(") {
 			t.Errorf("%s is missing", name)

@@ -1,5 +1,5 @@
 // Package readers knows which other engines can read a table. The interop tests hold
-// it to what the versions in docs/interop.md do.
+// it to what the versions in docs/reference/interop.md do.
 package readers
 
 import (
