@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: bench bench-scale bench-s3 bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
+.PHONY: cover bench bench-scale bench-s3 bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out.
@@ -16,6 +16,13 @@ test:
 # The public tables take minutes under the race detector, and add no concurrency.
 race:
 	DELTA_TEST_TABLES= go test -race -tags poison -short ./...
+
+# Fails if the commit package's own tests leave a line of the commit loop untested.
+cover:
+	@mkdir -p bin
+	go test -coverprofile bin/commit.cover ./internal/engine/commit
+	@awk '/commit\/(loop|publish|run|hooks)\.go:/ { blocks++; if ($$NF == 0) { print "untested: " $$1; missed++ } } \
+		END { print blocks - missed " of " blocks " blocks of the commit loop are tested"; exit missed || !blocks }' bin/commit.cover
 
 # Released memory is overwritten, and pointer casts are checked, as they are in race.
 poison:

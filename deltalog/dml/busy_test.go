@@ -56,8 +56,8 @@ type traffic struct {
 }
 
 func (c traffic) run(t *testing.T, store logstore.Store) {
-	// An operation that outlasts this many appends is starved.
-	const patience = 1500
+	// This ends the test if an operation is starved.
+	const mostAppends = 1500
 	table := tt.Create(t, store, pairs, "delta.isolationLevel="+c.level)
 	tt.Append(t, table, "1,0", "2,0", "3,0")
 	other, rows := table, []string{"100,0"}
@@ -74,7 +74,7 @@ func (c traffic) run(t *testing.T, store logstore.Store) {
 	var running sync.WaitGroup
 	running.Go(func() {
 		defer starved()
-		for ; !stop.Load() && appends < patience; appends++ {
+		for ; !stop.Load() && appends < mostAppends; appends++ {
 			var err error
 			if batch := tt.Rows(t, pairs, rows...); c.ingested && batch.Next() {
 				_, err = appender.Append(t.Context(), batch.RecordBatch(), nil)
@@ -90,8 +90,11 @@ func (c traffic) run(t *testing.T, store logstore.Store) {
 		}
 	})
 	<-started
+	start := time.Now()
 	deleted, deleteErr := dml.Delete(ctx, table, sql("id = 1"), nil)
+	deleteTook := time.Since(start)
 	merged, mergeErr := dml.Upsert(ctx, table, tt.Rows(t, pairs, "2,7"), []string{"id"}, nil)
+	mergeTook := time.Since(start) - deleteTook
 	stop.Store(true)
 	running.Wait()
 	tt.OK(t, appender.Close(t.Context()))
@@ -108,7 +111,9 @@ func (c traffic) run(t *testing.T, store logstore.Store) {
 	if c.level == "Serializable" && count(deleted.Version, "id = 1")+count(merged.Version, "id = 2 AND v = 0") != 0 {
 		t.Fatal("an earlier append escaped")
 	}
-	t.Logf("%d appends", appends)
+	if max(deleteTook, mergeTook) >= time.Second {
+		t.Errorf("on the fake clock, the delete took %s and the merge %s, beside %d appends", deleteTook, mergeTook, appends)
+	}
 }
 
 func TestADeleteAndAMergeCompleteBesideAnAppenderThatNeverPauses(t *testing.T) {

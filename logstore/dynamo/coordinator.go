@@ -29,7 +29,7 @@ type dynamoCoordinator struct {
 }
 
 func (d *dynamoCoordinator) Commit(ctx context.Context, version int64, data []byte) (coordinator.Outcome, error) {
-	return coordinator.Judge(ctx, d, version, data, d.claimAndPublish(ctx, version, data))
+	return coordinator.Judge(ctx, d, d.files, version, data, d.claimAndPublish(ctx, version, data))
 }
 
 func (d *dynamoCoordinator) ReadCommit(ctx context.Context, version int64) ([]byte, error) {

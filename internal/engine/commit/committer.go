@@ -3,6 +3,7 @@ package commit
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/delta/delta/internal/base/parallel"
@@ -17,11 +18,12 @@ type Committer struct {
 	Log       *state.Log
 	Telemetry *telemetry.Reporter
 
-	admit  func(*meta.Table) error
-	turn   parallel.Lock
-	pacing pacing
-	hooks  *hookRunner
-	closed atomic.Bool
+	admit   func(*meta.Table) error
+	turn    parallel.Lock
+	pacing  pacing
+	waiting waiting
+	hooks   *hookRunner
+	closed  atomic.Bool
 }
 
 // Config is what a Committer takes from the table handle. Its zero value runs no hook.
@@ -39,7 +41,9 @@ func New(log *state.Log, config Config) *Committer {
 	if config.Telemetry == nil {
 		config.Telemetry = telemetry.New(nil, nil)
 	}
-	return &Committer{Log: log, Telemetry: config.Telemetry, admit: config.Admit, turn: parallel.NewLock(), hooks: newHookRunner(log, config.Hooks)}
+	c := &Committer{Log: log, Telemetry: config.Telemetry, admit: config.Admit, turn: parallel.NewLock()}
+	c.hooks = newHookRunner(log, append(slices.Clip(config.Hooks), []Hook{c.lookForWaiting()}))
+	return c
 }
 
 // Shutdown refuses further commits, and waits for one under way and for the hooks.

@@ -62,6 +62,9 @@ func (t *Txn) contend(ctx context.Context, observed *observer) (Result, error) {
 	c := t.committer
 	txnID, checked := c.Log.Env.UUID().String(), t.Read
 	head, err := t.firstHead(ctx)
+	if err == nil {
+		err = c.pacing.giveWay(ctx, c.Log)
+	}
 	for losses := 0; err == nil; losses++ {
 		if t.Once.LandedIn(head.Snapshot) {
 			return Result{Snapshot: head.Snapshot, Skipped: true}, nil
@@ -70,12 +73,16 @@ func (t *Txn) contend(ctx context.Context, observed *observer) (Result, error) {
 			return Result{}, err
 		}
 		checked = head.Snapshot
+		sent := c.Log.Env.Now()
 		next, attemptErr := t.attempt(ctx, head, txnID)
-		if !errors.Is(attemptErr, errLost) {
+		lost, isLost := errors.AsType[*coordinator.LostError](attemptErr)
+		if !isLost {
 			return Result{Snapshot: next}, attemptErr
 		}
 		observed.lost(ctx, head.Version+1)
-		if err = env.Sleep(ctx, c.pacing.backOff(c.Log.Env, losses)); err == nil {
+		if wait := c.pacing.backOff(c.Log, losses); wait == 0 {
+			head, err = c.Log.ChaseWith(ctx, lost.Winners, sent)
+		} else if err = env.Sleep(ctx, wait); err == nil {
 			head, err = c.Log.Chase(ctx)
 		}
 	}
@@ -111,9 +118,7 @@ func (t *Txn) follow(ctx context.Context, checked, head *state.Snapshot) error {
 	return t.checkNotVacuumed(ctx, head)
 }
 
-var errLost = errors.New("another writer has the version")
-
-// attempt tries for the version after head.
+// attempt tries for the version after head. If it loses, its error is a *coordinator.LostError.
 func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *state.Snapshot, err error) {
 	log, version := t.committer.Log, head.Version+1
 	data, err := t.prepare(ctx, head.Snapshot, txnID)
@@ -139,7 +144,7 @@ func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *st
 		return nil, unknown(err)
 	case coordinator.Lost:
 		files.giveBack()
-		return nil, errLost
+		return nil, err
 	case coordinator.Refused:
 		files.giveBack()
 		return nil, fmt.Errorf("commit version %d: %w", version, err)
@@ -155,9 +160,6 @@ func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *st
 // acknowledge makes a commit that has won the head, and starts the hooks.
 func (t *Txn) acknowledge(ctx context.Context, parent state.Head, data []byte, sent time.Time) (*state.Snapshot, error) {
 	log := t.committer.Log
-	if t.isolationLevel() != "WriteSerializable" {
-		t.committer.pacing.yieldToEdits(log)
-	}
 	if !parent.Fresh() {
 		if err := confirm(ctx, parent.Snapshot); err != nil {
 			return nil, err

@@ -42,6 +42,8 @@ type Attempts struct {
 // ErrRedo is retried, least of all that of a commit whose outcome is unknown.
 func (o Operation[Result]) Run(ctx context.Context) (result Result, err error) {
 	var past Attempts
+	var request pauseRequest
+	defer request.withdraw(ctx)
 	for {
 		tx, err := o.begin(ctx, past)
 		if err != nil {
@@ -55,6 +57,9 @@ func (o Operation[Result]) Run(ctx context.Context) (result Result, err error) {
 		again := errors.Is(err, ErrRedo) || past.Conflict != nil && (o.Redo == nil || o.Redo(past))
 		if !again || past.Count >= o.MaxAttempts {
 			return result, err
+		}
+		if past.Conflict != nil && past.Conflict.Kind == conflict.ConcurrentAppend {
+			request.send(ctx, tx.committer)
 		}
 	}
 }

@@ -33,7 +33,8 @@ const (
 type Coordinator interface {
 	// Commit tries once to make data a version. Data must be unlike any other writer's,
 	// as a call that finds its own bytes in the log has won: so after Unknown, the same
-	// call may be made again. The error gives the cause of Unknown and Refused.
+	// call may be made again. The error gives the cause of Unknown and Refused, and for
+	// Lost it is a *LostError.
 	Commit(ctx context.Context, version int64, data []byte) (Outcome, error)
 
 	// ReadCommit returns a version's bytes, or fs.ErrNotExist if nobody had won it
@@ -67,24 +68,29 @@ func Of(store logstore.Store) Coordinator {
 	return PutIfAbsent{store}
 }
 
-// Judge returns the outcome of a commit from the answer to its request, which is
-// in the terms of logstore.Store's Create.
-func Judge(ctx context.Context, c Coordinator, version int64, data []byte, answer error) (Outcome, error) {
+// Judge returns the outcome of a commit from the answer to its request to a store, which
+// is in the terms of Create.
+func Judge(ctx context.Context, c Coordinator, store logstore.Store, version int64, data []byte, answer error) (Outcome, error) {
 	switch {
 	case answer == nil:
 		return Won, nil
 	case errors.Is(answer, logstore.ErrRejected):
 		return Refused, answer
 	}
-	// Even "exists" may be the answer to a repeat of our own request.
-	stored, err := c.ReadCommit(ctx, version)
+	// Even "exists" may be the answer to a repeat of our own request. But mostly it
+	// is a loss, after which the writer needs the next few commits too.
+	count := 1
+	if errors.Is(answer, fs.ErrExist) && !logstore.CapabilitiesOf(store).CheapRequests {
+		count = 4
+	}
+	winners, err := ReadWinners(ctx, c, version, count)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return Unknown, answer // absent is not lost, as the request may still land
 	case err != nil:
 		return Unknown, err
-	case bytes.Equal(stored, data):
+	case len(winners.Commits) == 0:
+		return Unknown, answer // absent is not lost, as the request may still land
+	case bytes.Equal(winners.Commits[0], data):
 		return Won, nil
 	}
-	return Lost, nil
+	return Lost, &LostError{winners}
 }

@@ -21,7 +21,7 @@ type PutIfAbsent struct{ Store logstore.Store }
 
 func (p PutIfAbsent) Commit(ctx context.Context, version int64, data []byte) (Outcome, error) {
 	answer := p.Store.Create(ctx, logfile.CommitName(version), data)
-	outcome, err := Judge(ctx, p, version, data, answer)
+	outcome, err := Judge(ctx, p, p.Store, version, data, answer)
 	// A disk that failed after making the file may have failed to sync it.
 	if outcome == Won && answer != nil && !errors.Is(answer, fs.ErrExist) && !logstore.CapabilitiesOf(p.Store).DurableOnceVisible {
 		return Unknown, errs.Mark(ErrMayNotLast, answer)

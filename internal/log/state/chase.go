@@ -2,59 +2,62 @@ package state
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"slices"
 	"time"
 
-	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/coordinator"
 	"github.com/delta/delta/internal/storeio"
 )
 
-// Chase is Refresh for a writer that has just lost a version. It asks for the
-// next few commits by name, which takes one round trip where Refresh takes three:
-// by then, a busy table has moved on again.
+// Chase is Refresh for a writer among others, which needs the head before that moves on.
 func (l *Log) Chase(ctx context.Context) (Head, error) {
-	for _, window := range []int{4, 16} {
+	for _, count := range []int{4, 16} {
 		head, started := l.Cached(), l.Env.Now()
-		if !head.Fresh() || !head.Exists() || !l.isRecent(head.anchored) || !storeio.IsRemote(l.Store) {
+		if !l.mayChase(head) {
 			break
 		}
-		commits, reachedEnd, err := l.fetchAfter(ctx, head.Version, window)
+		winners, err := coordinator.ReadWinners(ctx, l.Coordinator, head.Version+1, count)
 		if err != nil {
 			return Head{}, err
 		}
-		next := head.Snapshot
-		if len(commits) > 0 {
-			if next, err = l.extend(ctx, next, commits); err != nil {
-				return Head{}, err
-			}
-		}
-		if head = l.install(next); reachedEnd && head.Snapshot == next {
-			return l.prove(next, started), nil
+		if head, isLatest, err := l.takeIn(ctx, head.Snapshot, winners, started); err != nil || isLatest {
+			return head, err
 		}
 	}
 	return l.Refresh(ctx)
 }
 
-// fetchAfter returns the commits that follow a version without a gap, and whether
-// it saw that there are no more.
-func (l *Log) fetchAfter(ctx context.Context, version int64, window int) (commits []*commitFile, reachedEnd bool, err error) {
-	commits = make([]*commitFile, window)
-	err = parallel.Each(ctx, window, window, func(ctx context.Context, i int) error {
-		file := namedCommit(version + 1 + int64(i))
-		data, err := l.Coordinator.ReadCommit(ctx, file.version)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil
+// ChaseWith is Chase for a writer that has lost to some commits, which were read no earlier than a time.
+func (l *Log) ChaseWith(ctx context.Context, winners coordinator.Winners, read time.Time) (Head, error) {
+	if head := l.Cached(); l.mayChase(head) && head.Version+1 == winners.First {
+		if head, isLatest, err := l.takeIn(ctx, head.Snapshot, winners, read); err != nil || isLatest {
+			return head, err
 		}
-		file.data, file.size, commits[i] = data, int64(len(data)), file
-		return err
-	})
-	end := slices.Index(commits, nil)
-	if end < 0 {
-		return commits, false, err
 	}
-	return commits[:end], !slices.ContainsFunc(commits[end:], func(file *commitFile) bool { return file != nil }), err
+	return l.Chase(ctx)
+}
+
+// mayChase reports whether commits that are fetched by name are sure to follow a head, and save time.
+func (l *Log) mayChase(head Head) bool {
+	return head.Fresh() && head.Exists() && l.isRecent(head.anchored) && storeio.IsRemote(l.Store)
+}
+
+// takeIn moves the head on by the commits after a snapshot.
+func (l *Log) takeIn(ctx context.Context, known *Snapshot, winners coordinator.Winners, read time.Time) (_ Head, isLatest bool, err error) {
+	commits := make([]*commitFile, len(winners.Commits))
+	for i, data := range winners.Commits {
+		commits[i] = namedCommit(winners.First + int64(i))
+		commits[i].data, commits[i].size = data, int64(len(data))
+	}
+	next := known
+	if len(commits) > 0 {
+		if next, err = l.extend(ctx, known, commits); err != nil {
+			return Head{}, false, err
+		}
+	}
+	if head := l.install(next); !winners.ReachEnd || head.Snapshot != next {
+		return Head{}, false, nil
+	}
+	return l.prove(next, read), true, nil
 }
 
 // extend returns the snapshot that some commits, which no snapshot shares yet, make of a known one.

@@ -108,13 +108,13 @@ func (h Head) intact(ctx context.Context) (bool, error) {
 }
 
 // Audit reports whether a snapshot that this process committed still belongs to
-// the table. Unless it must be thorough, it looks only when its last look is no longer fresh.
+// the table. Unless it must be thorough, it looks only just before its last look goes stale.
 // A writer that always wins never reads the log otherwise, and would go on
 // committing into a table that has been deleted.
 func (s *Snapshot) Audit(ctx context.Context, thorough bool) (bool, error) {
 	l := s.Log
 	head, started := l.Cached(), l.Env.Now()
-	if head.Snapshot == nil || head.lineage != s.lineage || !thorough && l.isRecent(head.anchored) {
+	if head.Snapshot == nil || head.lineage != s.lineage || !thorough && l.isRecent(head.anchored.Add(-l.Coordinator.Freshness()/5)) {
 		return !s.lineage.disowned.Load(), nil
 	}
 	intact, err := head.intact(ctx)

@@ -2,6 +2,7 @@
 package coordinatortest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -32,8 +33,14 @@ func Run(t *testing.T, newTable func(t *testing.T) Open) {
 
 func want(t *testing.T, c coordinator.Coordinator, version int64, data string, wanted coordinator.Outcome) {
 	t.Helper()
-	if got, err := c.Commit(t.Context(), version, []byte(data)); got != wanted || (err != nil) != (wanted == coordinator.Refused) {
+	got, err := c.Commit(t.Context(), version, []byte(data))
+	if got != wanted || (err == nil) != (wanted == coordinator.Won) {
 		t.Fatalf("%q as version %d: outcome %d (%v), want %d", data, version, got, err, wanted)
+	}
+	if lost, _ := errors.AsType[*coordinator.LostError](err); got == coordinator.Lost {
+		if stored, err := c.ReadCommit(t.Context(), version); err != nil || lost.First != version || !bytes.Equal(lost.Commits[0], stored) {
+			t.Fatalf("the loser of version %d is shown %+v, and the log has %q (%v)", version, lost.Winners, stored, err)
+		}
 	}
 }
 
