@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/budget"
 	"github.com/delta/delta/internal/base/poison"
 	"github.com/delta/delta/internal/values"
 )
@@ -40,7 +41,7 @@ type WriterOptions struct {
 	MarkVariants bool
 	// KeepVoids stores VOID columns, for such a file too.
 	KeepVoids bool
-	// Parallel is how many goroutines encode columns.
+	// Parallel is how many goroutines encode columns, if the process's budget has them.
 	Parallel int
 }
 
@@ -134,13 +135,13 @@ func (w *Writer) Write(columns []arrow.Array, rows int) error {
 		}
 	}
 	for from := 0; from < rows && w.err == nil; {
-		room := max(w.opts.RowGroupBytes-w.buffered(), w.opts.RowGroupBytes/8)
+		room := max(w.opts.RowGroupBytes-w.Buffered(), w.opts.RowGroupBytes/8)
 		n := int(min(int64(rows-from), w.opts.RowGroupRows-w.groupRows, room/rowBytes+1))
 		w.err = w.eachColumn(int64(n), func(c *columnWriter, scratch *workspace) error {
 			return c.write(scratch, columns, from, from+n)
 		})
 		from, w.groupRows = from+n, w.groupRows+int64(n)
-		if w.groupRows == w.opts.RowGroupRows || w.buffered() >= w.opts.RowGroupBytes {
+		if w.groupRows == w.opts.RowGroupRows || w.Buffered() >= w.opts.RowGroupBytes {
 			w.flushGroup()
 		}
 	}
@@ -177,7 +178,9 @@ func (w *Writer) eachColumn(rows int64, job func(*columnWriter, *workspace) erro
 	if rows >= parallelRows {
 		// Starting with the largest columns lets the goroutines finish together.
 		slices.SortFunc(w.order, func(a, b int) int { return cmp.Compare(w.columns[b].rawBytes, w.columns[a].rawBytes) })
-		for range min(w.opts.Parallel, len(w.columns)) - 1 {
+		encoders := budget.Workers.NewShare()
+		defer encoders.Release()
+		for range encoders.Take(1, int64(max(min(w.opts.Parallel, len(w.columns)), 1))) - 1 {
 			helpers.Go(work)
 		}
 	}
@@ -226,7 +229,14 @@ func (w *Writer) flushGroup() {
 	w.footer.rows, w.groupRows = w.footer.rows+w.groupRows, 0
 }
 
-func (w *Writer) buffered() (size int64) {
+// EndRowGroup writes out what is buffered.
+func (w *Writer) EndRowGroup() error {
+	w.flushGroup()
+	return w.err
+}
+
+// Buffered estimates the bytes of the row group that is still in memory.
+func (w *Writer) Buffered() (size int64) {
 	for _, c := range w.columns {
 		size += c.buffered()
 	}
@@ -234,7 +244,7 @@ func (w *Writer) buffered() (size int64) {
 }
 
 // Size estimates the size of the file so far. After Close it is exact.
-func (w *Writer) Size() int64 { return w.offset + w.buffered() }
+func (w *Writer) Size() int64 { return w.offset + w.Buffered() }
 
 // Close writes what is buffered and the footer.
 func (w *Writer) Close() error {

@@ -47,17 +47,32 @@ type Work[T, R any] func(ctx context.Context, task T, emit func(R) error) error
 type lane[R any] struct {
 	results chan R
 	err     error
+	grant   grant
+}
+
+func (l *lane[R]) emit(ctx context.Context, result R) error {
+	if len(l.results) == cap(l.results) {
+		l.grant.stopWork()
+		defer l.grant.resumeWork()
+	}
+	return send(ctx, l.results, result)
 }
 
 func fill[T, R any](ctx context.Context, l *lane[R], task T, work Work[T, R]) {
 	defer close(l.results)
+	defer l.grant.stopWork()
 	defer errs.Recover(&l.err)
-	l.err = work(ctx, task, func(result R) error { return send(ctx, l.results, result) })
+	l.err = work(ctx, task, func(result R) error { return l.emit(ctx, result) })
 }
 
 // Ordered runs tasks in parallel and yields their results in the tasks' order.
 // It ends at the first error.
 func Ordered[T, R any](ctx context.Context, limits Limits, tasks iter.Seq2[T, error], work Work[T, R]) iter.Seq2[R, error] {
+	return ordered(ctx, limits.Workers, tasks, func(context.Context, T) (grant, error) { return grant{ahead: limits.Ahead}, nil }, work)
+}
+
+// ordered starts each task once admit has returned.
+func ordered[T, R any](ctx context.Context, workers int, tasks iter.Seq2[T, error], admit func(context.Context, T) (grant, error), work Work[T, R]) iter.Seq2[R, error] {
 	return func(yield func(R, error) bool) {
 		var running sync.WaitGroup
 		defer running.Wait()
@@ -65,14 +80,18 @@ func Ordered[T, R any](ctx context.Context, limits Limits, tasks iter.Seq2[T, er
 		defer cancel()
 
 		// The lane being consumed has left the channel, hence one fewer.
-		lanes := make(chan *lane[R], max(limits.Workers, 1)-1)
+		lanes := make(chan *lane[R], max(workers, 1)-1)
 		var tasksErr error
 		running.Go(func() {
 			defer close(lanes)
 			defer errs.Recover(&tasksErr)
 			for task, err := range tasks {
-				l := &lane[R]{results: make(chan R, limits.Ahead)}
+				l := new(lane[R])
 				if err == nil {
+					l.grant, err = admit(ctx, task)
+				}
+				if err == nil {
+					l.results = make(chan R, l.grant.ahead)
 					err = send(ctx, lanes, l)
 				}
 				if err != nil {
@@ -94,6 +113,7 @@ func Ordered[T, R any](ctx context.Context, limits Limits, tasks iter.Seq2[T, er
 				yield(none, l.err)
 				return
 			}
+			l.grant.end()
 		}
 		if tasksErr != nil {
 			yield(none, tasksErr)

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/budget"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/base/spill"
 	"github.com/delta/delta/internal/values"
@@ -23,6 +24,9 @@ const (
 	mergeWidth = 48
 	// entryBytes is what sorting costs for each row.
 	entryBytes = 24
+	// leastBytes is what a sort holds however short the process is of memory. Shorter
+	// runs would each be merged several times.
+	leastBytes = 32 << 20
 )
 
 var keyColumn = schema.Field{Name: "key", Type: schema.Type{Kind: schema.Integer}}
@@ -36,15 +40,22 @@ type Sorter struct {
 	// The last column of every batch holds its keys.
 	held      []spill.Rows
 	heldBytes int64
+	// memory stands for the most that has been held, as the next run and the merge need as much.
+	memory                *budget.Share
+	leastBytes, mostBytes int64
 	// chunkRows is how many rows a sorted batch has, so that one of each run fits in the limit.
 	chunkRows int
 	// runs holds, at each level, those that are mergeWidth times as long as at the one before.
 	runs [][]*spill.File
 }
 
-// NewSorter holds about limit bytes of rows. Close must follow.
+// NewSorter holds about limit bytes of rows, or less if the process's budget is
+// short. Close must follow.
 func NewSorter(columns schema.Schema, limit int64, dir string) *Sorter {
-	return &Sorter{columns: slices.Concat(columns, schema.Schema{keyColumn}), limit: limit, dir: dir, chunkRows: 1 << 15}
+	return &Sorter{
+		columns: slices.Concat(columns, schema.Schema{keyColumn}), limit: limit, dir: dir, chunkRows: 1 << 15,
+		memory: budget.Memory.NewShare(), leastBytes: leastBytes,
+	}
 }
 
 // Presort orders one batch, while it is in the processor's cache. Sorting many
@@ -68,8 +79,14 @@ func (s *Sorter) Add(ctx context.Context, columns []arrow.Array, keys []uint32) 
 	for _, column := range columns {
 		bytes += values.Bytes(column)
 	}
-	s.chunkRows = int(max(min(int64(s.chunkRows), s.limit/mergeWidth*int64(len(keys))/(bytes+1)), 16))
-	if s.held, s.heldBytes = append(s.held, spill.Rows{Columns: columns, Len: len(keys)}), s.heldBytes+bytes; s.heldBytes < s.limit {
+	s.held, s.heldBytes = append(s.held, spill.Rows{Columns: columns, Len: len(keys)}), s.heldBytes+bytes
+	s.mostBytes = max(s.mostBytes, s.heldBytes)
+	limit := s.limit
+	if granted := s.memory.Resize(s.leastBytes, s.mostBytes); granted < s.heldBytes {
+		limit = min(limit, granted)
+	}
+	s.chunkRows = int(max(min(int64(s.chunkRows), limit/mergeWidth*int64(len(keys))/(bytes+1)), 16))
+	if s.heldBytes < limit {
 		return nil
 	}
 	return s.addRun(ctx, 0, s.sortHeld(ctx))
@@ -134,12 +151,14 @@ func (s *Sorter) gather(ctx context.Context, batches []spill.Rows, entries []ent
 		}
 	}
 	chunks := parallel.Slice(slices.Collect(slices.Chunk(radixSort(entries), s.chunkRows)))
-	return parallel.Map(ctx, runtime.GOMAXPROCS(0)+1, chunks, func(_ context.Context, chunk []entry) (spill.Rows, error) {
+	limits := parallel.Limits{Workers: runtime.GOMAXPROCS(0) + 1, Ahead: 1}
+	cost := func([]entry) parallel.Cost { return parallel.Cost{Workers: 1} }
+	return parallel.Budgeted(ctx, limits, chunks, cost, func(_ context.Context, chunk []entry, emit func(spill.Rows) error) error {
 		refs := make([]values.Ref, len(chunk))
 		for i, e := range chunk {
 			refs[i] = e.ref
 		}
-		return spill.Rows{Len: len(chunk), Columns: values.GatherAll(sources, refs)}, nil
+		return emit(spill.Rows{Len: len(chunk), Columns: values.GatherAll(sources, refs)})
 	})
 }
 
@@ -260,8 +279,11 @@ func (s *Sorter) Sorted(ctx context.Context, cellBits int) iter.Seq2[Cell, error
 	})
 }
 
-// Close deletes what went to disk.
-func (s *Sorter) Close() { closeAll(slices.Concat(s.runs...)) }
+// Close deletes what went to disk, and gives the memory back to the budget.
+func (s *Sorter) Close() {
+	closeAll(slices.Concat(s.runs...))
+	s.memory.Release()
+}
 
 func closeAll(runs []*spill.File) {
 	for _, run := range runs {

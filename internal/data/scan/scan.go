@@ -169,7 +169,8 @@ func Files(adds iter.Seq2[*actions.Add, error]) iter.Seq2[File, error] {
 	}
 }
 
-// Read yields the matching rows of the files, in order.
+// Read yields the matching rows of the files, in order. It reads ahead as far as
+// the process's budget lets it.
 func (s *Scan) Read(ctx context.Context, files iter.Seq2[File, error]) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
 		// This also ends the opening of files, which a pipeline below would wait for.
@@ -183,13 +184,12 @@ func (s *Scan) Read(ctx context.Context, files iter.Seq2[File, error]) iter.Seq2
 			limits = parallel.Limits{Workers: max(limits.Workers-1, 2), Ahead: 1}
 		}
 		if ahead := s.options.AheadBytes; ahead > 0 {
-			const bytesPerValue = 16
-			batches := int(ahead / (batchRows * bytesPerValue * int64(len(s.outputs)+1)))
+			batches := int(ahead / s.batchBytes(batchRows))
 			limits.Workers = max(min(limits.Workers, batches/2), 1)
 			limits.Ahead = max(min(limits.Ahead, batches/limits.Workers), 1)
 		}
-		tasks := parallel.Ordered(ctx, parallel.Limits{Workers: storeio.Workers(store), Ahead: 1}, files, s.open)
-		for batch, err := range parallel.Ordered(ctx, limits, tasks, s.read) {
+		tasks := parallel.Budgeted(ctx, parallel.Limits{Workers: storeio.Workers(store), Ahead: 1}, files, openCost, s.open)
+		for batch, err := range parallel.Budgeted(ctx, limits, tasks, s.readCost, s.read) {
 			if !yield(batch, err) {
 				cancel()
 				return

@@ -14,12 +14,14 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/dv"
+	"github.com/delta/delta/internal/base/budget"
 	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/testkit/budgettest"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/logstore"
@@ -98,6 +100,23 @@ func TestRowsComeInTheOrderOfTheirFiles(t *testing.T) {
 		f.gives(t, scan.Options{}, tt.Numbers(0, 60)...)
 		f.gives(t, scan.Options{AheadBytes: 1}, tt.Numbers(0, 60)...)
 	}
+}
+
+func TestAScanGoesOnWithoutABudgetAndGivesBackWhatItTook(t *testing.T) {
+	f := newFixture(t, logstore.Memory(), "id BIGINT")
+	for i := range 5 {
+		f.add(t, fmt.Sprint(i))
+	}
+	release := budgettest.Exhaust(t)
+	f.gives(t, scan.Options{}, tt.Numbers(0, 5)...)
+	release()
+	for _, err := range tt.Must(scan.New(f.Snapshot, scan.Options{Columns: f.Schema}))(t).Read(t.Context(), parallel.Slice(f.files)) {
+		if tt.OK(t, err); budget.Memory.InUse() == 0 {
+			t.Error("a scan under way holds no memory")
+		}
+		break
+	}
+	budgettest.CheckUnused(t)
 }
 
 func TestPartitionValuesAndRenamedColumnsComeInTheOrderAskedFor(t *testing.T) {

@@ -42,6 +42,8 @@ type dataFile struct {
 	rows    int64
 }
 
+func (f *dataFile) failed(err error) error { return fmt.Errorf("write data file %s: %w", f.name, err) }
+
 // appendPartitionKey tells the two zeros apart. They sort as one, but a row takes
 // its value from its partition, and so would take the sign of another row.
 func appendPartitionKey(key []byte, column arrow.Array, row int) []byte {
@@ -115,7 +117,7 @@ func (p *partition) writeToFile(columns []arrow.Array, rows int) (err error) {
 	}
 	p.file.rows += int64(rows)
 	if err := p.file.parquet.Write(columns, rows); err != nil {
-		return fmt.Errorf("write data file %s: %w", p.file.name, err)
+		return p.file.failed(err)
 	}
 	return nil
 }
@@ -130,7 +132,7 @@ func (p *partition) finishFile() error {
 		err = file.upload.Close()
 	}
 	if err != nil {
-		return fmt.Errorf("write data file %s: %w", file.name, err)
+		return file.failed(err)
 	}
 	p.file = nil
 	p.done = append(p.done, &actions.Add{

@@ -13,6 +13,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/budget"
 	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/storeio"
@@ -24,9 +25,7 @@ import (
 const (
 	// partitionBytes of rows earn a partition an open file of its own.
 	partitionBytes = 16 << 20
-	// waitingBytes bounds the rows of all the partitions that have none.
-	waitingBytes = 128 << 20
-	maxOpenFiles = 8
+	maxOpenFiles   = 8
 	// arrayOverhead is about what an Arrow array costs besides its values.
 	arrayOverhead = 400
 )
@@ -69,6 +68,9 @@ type Writer struct {
 	// open holds the partitions that have an open file, the most recently used last.
 	open    []*partition
 	waiting int64
+	// memory stands for the waiting rows and the open files' row groups.
+	memory     *budget.Share
+	leastBytes int64
 }
 
 // NewWriter writes nothing until it is given rows.
@@ -76,6 +78,7 @@ func NewWriter(ctx context.Context, store logstore.Store, surroundings *env.Env,
 	return &Writer{
 		ctx: ctx, store: store, env: surroundings, layout: newLayout(table, options), staging: options.Staging,
 		partitions: map[string]*partition{}, byText: map[string]*partition{},
+		memory: budget.Memory.NewShare(), leastBytes: leastBytes,
 	}
 }
 
@@ -125,7 +128,11 @@ func (w *Writer) Write(columns []arrow.Array, rows int) error {
 		if err != nil {
 			return err
 		}
-		return p.write(stored, rows)
+		w.touch(p)
+		if err := p.write(stored, rows); err != nil {
+			return err
+		}
+		return w.relieve()
 	}
 	groups, err := w.split(columns, rows)
 	if err != nil {
@@ -212,19 +219,6 @@ func (w *Writer) startFile(p *partition) error {
 	return p.writeWaiting()
 }
 
-// relieve writes out the largest waiting partitions, once there is too much in memory.
-func (w *Writer) relieve() error {
-	if w.waiting <= waitingBytes {
-		return nil
-	}
-	largest := slices.SortedStableFunc(slices.Values(w.ordered), func(a, b *partition) int { return cmp.Compare(b.waitingBytes, a.waitingBytes) })
-	count := 0
-	for ; w.waiting > waitingBytes/2; count++ {
-		w.waiting -= largest[count].waitingBytes
-	}
-	return w.finish(largest[:count])
-}
-
 func (w *Writer) finish(partitions []*partition) error {
 	// Syncing a small file is mostly waiting, on a disk as on a network.
 	workers := max(storeio.Workers(w.store), maxOpenFiles)
@@ -255,6 +249,7 @@ func (w *Writer) Roll(size int64) error {
 
 // Close finishes the files, and returns their actions with dataChange set.
 func (w *Writer) Close() ([]*actions.Add, error) {
+	defer w.memory.Release()
 	if err := w.finish(w.ordered); err != nil {
 		w.Abort()
 		return nil, err
@@ -268,6 +263,7 @@ func (w *Writer) Close() ([]*actions.Add, error) {
 
 // Abort drops the files that are not finished. After Close it has no effect.
 func (w *Writer) Abort() {
+	defer w.memory.Release()
 	for _, p := range w.ordered {
 		if p.file != nil {
 			p.file.upload.Abort()
