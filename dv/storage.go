@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"io/fs"
 	"math"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/google/uuid"
 
 	"github.com/delta/delta/actions"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
 )
@@ -54,7 +56,16 @@ func fileName(prefix string, id uuid.UUID) string {
 
 // Read returns the positions in a vector, having verified their size, checksum
 // and number. Store and name give the file at its Path; an inline vector needs neither.
+// A vector that fails those checks gives a deltalog.ErrDamagedFile.
 func Read(ctx context.Context, store logstore.Store, name string, vector *actions.DeletionVector) (*roaring64.Bitmap, error) {
+	positions, err := verified(ctx, store, name, vector)
+	if storeio.IsOutage(err) || errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return positions, errs.Mark(errs.ErrDamagedFile, err)
+}
+
+func verified(ctx context.Context, store logstore.Store, name string, vector *actions.DeletionVector) (*roaring64.Bitmap, error) {
 	if vector.SizeInBytes < 0 {
 		return nil, errors.New("its size is negative")
 	}

@@ -123,7 +123,8 @@ func labelled(batches iter.Seq2[scan.Batch, error]) iter.Seq2[engine.Rows, error
 			if from.changeType != "" {
 				columns[len(columns)-1] = values.Repeat(typeColumn.Type, from.changeType, batch.Rows)
 			} else if columns[len(columns)-1].NullN() > 0 {
-				return errs.New(errs.ErrCorrupt, "the change file %s of version %d has a row without %s", batch.File.Path, from.version, typeColumn.Name)
+				return errs.Mark(errs.ErrDamagedFile,
+					errs.New(errs.ErrCorrupt, "the change file %s of version %d has a row without %s", batch.File.Path, from.version, typeColumn.Name))
 			}
 			columns = append(columns, values.Repeat(versionColumn.Type, from.version, batch.Rows), values.Repeat(timeColumn.Type, from.micros, batch.Rows))
 			if !emit(engine.Rows{Columns: columns, Len: batch.Rows}) {

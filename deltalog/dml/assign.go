@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/sql/expr"
@@ -23,7 +24,7 @@ func (r *rule) takeAll() error {
 			continue
 		}
 		if from := r.source[position].Type; !expr.Convertible(from, field.Type) {
-			return fmt.Errorf("column %s is %s in the source, and %s in the table", schema.QuoteName(field.Name), from, field.Type)
+			return errs.Mark(errs.ErrSchemaMismatch, fmt.Errorf("column %s is %s in the source, and %s in the table", schema.QuoteName(field.Name), from, field.Type))
 		}
 		bound, err := expr.Bind(expr.Column(sourceAliases[0], field.Name), r.relations...)
 		if err != nil {
@@ -95,7 +96,7 @@ func (r *rule) bindValue(parsed *expr.Expr, to schema.Type) (value, error) {
 	exact := (isCopy && to.Kind != schema.Float && to.Kind != schema.Double || readsSource && isInteger) && expr.Alike(bound.Type(), to)
 	if !exact {
 		if bound, err = bound.CastTo(to); err != nil {
-			return nil, err
+			return nil, errs.Mark(errs.ErrSchemaMismatch, err)
 		}
 	}
 	if isCopy {

@@ -100,7 +100,7 @@ func (r *rule) prepareInsert(tx *commit.Txn) (err error) {
 		}
 	}
 	if len(given) == 0 {
-		return errors.New("the source has none of the table's columns")
+		return errs.Mark(errs.ErrSchemaMismatch, errors.New("the source has none of the table's columns"))
 	}
 	if r.conformer, err = tx.NewConformer(given); errors.Is(err, errs.ErrConstraint) {
 		r.refusal, err = err, nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/suggest"
 	"github.com/delta/delta/internal/table/meta"
 )
@@ -24,7 +25,7 @@ func (m *merge) checkAllUsed(table schema.Schema) error {
 	}
 	for i, field := range m.source.columns {
 		if table.Index(field.Name) < 0 && !slices.Contains(used, i) && !m.scopes[matched].ignores(field.Name) {
-			return fmt.Errorf("%w, and %w", ErrUnusedColumn, meta.NoColumn([]string{field.Name}, table))
+			return errs.Mark(errs.ErrSchemaMismatch, fmt.Errorf("%w, and %w", ErrUnusedColumn, meta.NoColumn([]string{field.Name}, table)))
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/internal/values/absent"
@@ -33,7 +34,8 @@ func (c computed) eval(rows rowSet, _ arrow.Array) (arrow.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	return expr.Convert(result, c.bound.Type(), c.to)
+	result, err = expr.Convert(result, c.bound.Type(), c.to)
+	return result, errs.Mark(errs.ErrSchemaMismatch, err)
 }
 
 func (computed) lacking(rowSet) []int32 { return nil }

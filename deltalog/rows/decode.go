@@ -39,7 +39,7 @@ func (n *node) acceptNull() error {
 	if n.nullable {
 		return nil
 	}
-	return n.errorf("%s cannot hold a null: use a pointer", n.goType)
+	return n.mismatchf("%s cannot hold a null: use a pointer", n.goType)
 }
 
 func (n *node) valueDecoder(column arrow.Array) (decoder, error) {
@@ -65,7 +65,7 @@ func (n *node) valueDecoder(column arrow.Array) (decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, n.errorf("it is for %s, but the column is %s", n.column, found[0].Type)
+	return nil, n.mismatchf("it is for %s, but the column is %s", n.column, found[0].Type)
 }
 
 // scalarDecoder also returns the kinds of field that the decoder may be used on.
@@ -121,7 +121,7 @@ func (n *node) setBytes(target reflect.Value, data []byte) error {
 	case target.Len() == len(data):
 		copy(target.Bytes(), data)
 	default:
-		return n.errorf("%d bytes do not fit %s", len(data), n.goType)
+		return n.mismatchf("%d bytes do not fit %s", len(data), n.goType)
 	}
 	return nil
 }
@@ -135,7 +135,7 @@ func (n *node) structDecoder(column *array.Struct) (_ decoder, err error) {
 	for i, m := range n.members {
 		at := stored.Index(m.name)
 		if at < 0 {
-			return nil, m.errorf("the table has no %q there", m.name)
+			return nil, m.mismatchf("the table has no %q there", m.name)
 		}
 		if readers[i], err = m.decoder(column.Field(at)); err != nil {
 			return nil, err

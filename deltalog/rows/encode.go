@@ -126,7 +126,7 @@ func (n *node) encodeBytes(values []reflect.Value) (offsets, data *memory.Buffer
 		switch v.Kind() {
 		case reflect.String:
 			if !utf8.ValidString(v.String()) {
-				return nil, nil, n.errorf("%.40q is not UTF-8: use []byte", v.String())
+				return nil, nil, n.mismatchf("%.40q is not UTF-8: use []byte", v.String())
 			}
 			out = append(out, v.String()...)
 		case reflect.Slice, reflect.Array:

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/sql/expr"
 )
@@ -88,6 +89,11 @@ func newPlan(t reflect.Type) *plan {
 
 func (n *node) errorf(format string, args ...any) error {
 	return fmt.Errorf("field %s: %w", n.field, fmt.Errorf(format, args...))
+}
+
+// mismatchf is errorf for a field and a column of which one cannot hold the other's values.
+func (n *node) mismatchf(format string, args ...any) error {
+	return errs.Mark(errs.ErrSchemaMismatch, n.errorf(format, args...))
 }
 
 // newNode plans a type that lies within the types in outer.

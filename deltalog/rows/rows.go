@@ -139,10 +139,16 @@ func scan[T any](ctx context.Context, snapshot *deltalog.Snapshot, opts *deltalo
 	if len(options.Columns) > 0 {
 		return fmt.Errorf("the fields of %s choose the columns: leave ScanOptions.Columns empty", p.root.goType)
 	}
-	if err := write.CheckWithheld(p.arrow, snapshot.Schema()); err != nil {
+	columns := snapshot.Schema()
+	if err := write.CheckWithheld(p.arrow, columns); err != nil {
 		return err
 	}
 	options.Columns = p.root.paths("")
+	for _, path := range options.Columns {
+		if _, err := meta.ResolveText(columns, path); err != nil {
+			return errs.Mark(errs.ErrSchemaMismatch, err)
+		}
+	}
 	scanner, err := snapshot.Scan(ctx, &options)
 	if err != nil {
 		return err

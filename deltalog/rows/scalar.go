@@ -26,7 +26,7 @@ func toInteger[E int8 | int16 | int32 | int64](n *node, v reflect.Value) (E, err
 		return E(v.Int()), nil
 	}
 	if v.Uint() > math.MaxInt64 {
-		return 0, n.errorf("%d does not fit BIGINT", v.Uint())
+		return 0, n.mismatchf("%d does not fit BIGINT", v.Uint())
 	}
 	return E(v.Uint()), nil
 }
@@ -38,9 +38,9 @@ func toDecimal(n *node, v reflect.Value) (none decimal128.Num, _ error) {
 	if v.Kind() != reflect.String {
 		number = addressable(v).Addr().Interface().(*big.Rat)
 	} else if !decimalText.MatchString(v.String()) {
-		return none, n.errorf("%.60q is not a decimal number", v.String())
+		return none, n.mismatchf("%.60q is not a decimal number", v.String())
 	} else if _, ok := number.SetString(v.String()); !ok {
-		return none, n.errorf("%.60q has too many digits", v.String())
+		return none, n.mismatchf("%.60q has too many digits", v.String())
 	}
 	unscaled := new(big.Int).Mul(number.Num(), powerOfTen(n.column.Scale))
 	_, remainder := unscaled.QuoRem(unscaled, number.Denom(), new(big.Int))
@@ -49,7 +49,7 @@ func toDecimal(n *node, v reflect.Value) (none decimal128.Num, _ error) {
 		if v.Kind() == reflect.String {
 			text = v.String()
 		}
-		return none, n.errorf("%.60s does not fit %s", text, n.column)
+		return none, n.mismatchf("%.60s does not fit %s", text, n.column)
 	}
 	return decimal128.FromBigInt(unscaled), nil
 }
@@ -74,10 +74,10 @@ func (n *node) timeOf(v reflect.Value) time.Time {
 func toMicroseconds(n *node, v reflect.Value) (int64, error) {
 	t := n.timeOf(v)
 	if t.Before(earliest) || t.After(latest) {
-		return 0, n.errorf("%s does not fit %s", t, n.column)
+		return 0, n.mismatchf("%s does not fit %s", t, n.column)
 	}
 	if t.Nanosecond()%1000 != 0 && !n.truncate {
-		return 0, n.errorf("%s is finer than a microsecond: round it, or add the option truncate", t.Format(time.RFC3339Nano))
+		return 0, n.mismatchf("%s is finer than a microsecond: round it, or add the option truncate", t.Format(time.RFC3339Nano))
 	}
 	return t.UnixMicro(), nil
 }
@@ -86,11 +86,11 @@ func toDays(n *node, v reflect.Value) (int32, error) {
 	t := n.timeOf(v)
 	midnight := t.Truncate(secondsPerDay * time.Second)
 	if !midnight.Equal(t) && !n.truncate {
-		return 0, n.errorf("%s has a time of day: drop it, or add the option truncate", t.Format(time.DateTime+".999999999"))
+		return 0, n.mismatchf("%s has a time of day: drop it, or add the option truncate", t.Format(time.DateTime+".999999999"))
 	}
 	days := midnight.Unix() / secondsPerDay
 	if days < math.MinInt32 || days > math.MaxInt32 {
-		return 0, n.errorf("%s does not fit DATE", t.Format(time.DateOnly))
+		return 0, n.mismatchf("%s does not fit DATE", t.Format(time.DateOnly))
 	}
 	return int32(days), nil
 }
@@ -102,14 +102,14 @@ func (n *node) setInteger(target reflect.Value, number int64) error {
 	case target.CanUint() && number >= 0 && !target.OverflowUint(uint64(number)):
 		target.SetUint(uint64(number))
 	default:
-		return n.errorf("%d does not fit %s", number, n.goType)
+		return n.mismatchf("%d does not fit %s", number, n.goType)
 	}
 	return nil
 }
 
 func (n *node) setFloat(target reflect.Value, number float64) error {
 	if target.Kind() == reflect.Float32 && float64(float32(number)) != number && !math.IsNaN(number) {
-		return n.errorf("%v does not fit %s", number, n.goType)
+		return n.mismatchf("%v does not fit %s", number, n.goType)
 	}
 	target.SetFloat(number)
 	return nil

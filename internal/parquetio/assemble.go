@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -143,7 +144,7 @@ func (f *field) buildList(valid validity) (arrow.ArrayData, error) {
 		return nil, err
 	}
 	if f.typ.Kind == schema.Map && elements.Children()[0].NullN() > 0 {
-		return nil, inColumn(f.path, errors.New("the file holds a map with a null key"))
+		return nil, inColumn(f.path, errs.Mark(errs.ErrUndecodable, errors.New("the file holds a map with a null key")))
 	}
 	return valid.data(f.arrow, []arrow.ArrayData{elements}, arrow.GetBytes(append(offsets, int32(count)))), nil
 }

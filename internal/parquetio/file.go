@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 )
 
 const (
@@ -24,6 +25,16 @@ type Source struct {
 	// Remote says that a read is slow to start, so that it pays to make few
 	// large ones ahead of need.
 	Remote bool
+}
+
+// guarded keeps a panic of the source from being taken for damage to the file.
+func (s Source) guarded() Source {
+	readAt := s.ReadAt
+	s.ReadAt = func(ctx context.Context, p []byte, off int64) (err error) {
+		defer errs.Recover(&err)
+		return readAt(ctx, p, off)
+	}
+	return s
 }
 
 // File is an open file. It holds no resource, and is safe for concurrent use.
@@ -47,7 +58,7 @@ func Open(ctx context.Context, src Source, m Mapping) (_ *File, err error) {
 	if src.Size < int64(len(magic)+trailerBytes) {
 		return nil, corrupt("it is only %d bytes long", src.Size)
 	}
-	f := &File{source: src, mapping: m, tailStart: src.Size}
+	f := &File{source: src.guarded(), mapping: m, tailStart: src.Size}
 	first := src.Size - tailBytes
 	if src.Size <= wholeFileBytes {
 		first = 0

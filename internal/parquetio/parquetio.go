@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 )
 
 // Mapping says how the fields of a table are named in its files.
@@ -53,7 +54,7 @@ type ColumnStats struct {
 	HasNaN bool
 }
 
-var errCorrupt = errors.New("corrupt Parquet file")
+var errCorrupt = errs.Mark(errs.ErrUndecodable, errors.New("corrupt Parquet file"))
 
 func corrupt(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", errCorrupt, fmt.Sprintf(format, args...))

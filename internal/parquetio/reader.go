@@ -84,9 +84,11 @@ func (r *Reader) read(ctx context.Context, rows int, lease *Lease) (_ []arrow.Ar
 		if err == nil && r.left == 0 && !c.exhausted() {
 			err = corrupt("it has more rows than its row group")
 		}
-		if errors.Is(err, io.EOF) {
-			// Callers would take a source's EOF for the end of the rows.
+		// Callers would take a source's EOF for the end of the rows.
+		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a connection that was closed.
 			err = corrupt("it is shorter than its %d bytes", r.source.Size)
+		} else if errors.Is(err, io.EOF) {
+			err = withoutEOF{err}
 		}
 		if err != nil {
 			return nil, inColumn(c.path, err)
@@ -102,6 +104,14 @@ func (r *Reader) read(ctx context.Context, rows int, lease *Lease) (_ []arrow.Ar
 	}
 	return arrays, nil
 }
+
+// withoutEOF is of every kind that its error is, except io.EOF.
+type withoutEOF struct{ error }
+
+func (e withoutEOF) Is(target error) bool {
+	return !errors.Is(target, io.EOF) && errors.Is(e.error, target)
+}
+func (e withoutEOF) As(target any) bool { return errors.As(e.error, target) }
 
 func (r *Reader) startFetching(ctx context.Context) {
 	var streams []*chunkStream

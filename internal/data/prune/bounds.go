@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/log/checkpointio"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
@@ -63,9 +64,17 @@ func (b *bounds) newReader() *rangeReader {
 	return &rangeReader{bounds: b, file: stats.File{Columns: slices.Clone(b.columns)}, out: make([]expr.Range, len(b.sources))}
 }
 
-func (r *rangeReader) ranges(batch *checkpointio.Batch, row int) []expr.Range {
+func (r *rangeReader) decode(statistics string) (err error) {
+	defer errs.RecoverDecoding(&err)
+	r.file.Decode(statistics)
+	return nil
+}
+
+func (r *rangeReader) ranges(batch *checkpointio.Batch, row int) ([]expr.Range, error) {
 	if len(r.columns) > 0 {
-		r.file.Decode(batch.Stats(row))
+		if err := r.decode(batch.Stats(row)); err != nil {
+			return nil, errs.New(errs.ErrCorrupt, "the log has bad statistics: %w%s", err, ofFile(batch.Path(row)))
+		}
 	}
 	for i, from := range r.sources {
 		r.out[i] = expr.Range{MayBeNull: true, MayHaveValue: true}
@@ -77,7 +86,7 @@ func (r *rangeReader) ranges(batch *checkpointio.Batch, row int) []expr.Range {
 			}
 		}
 	}
-	return r.out
+	return r.out, nil
 }
 
 func columnRange(column *stats.Column, rows int64) expr.Range {

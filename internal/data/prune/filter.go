@@ -94,10 +94,9 @@ func (f *Filter) keep(batch *checkpointio.Batch, counts *Counts) ([]int32, error
 	}
 	afterPartitions := len(rows)
 	if f.bounds != nil {
-		reader := f.bounds.newReader()
-		rows = slices.DeleteFunc(rows, func(row int32) bool {
-			return !f.bounds.skipper.MayMatch(reader.ranges(batch, int(row)))
-		})
+		if rows, err = f.withinBounds(batch, rows); err != nil {
+			return nil, err
+		}
 	}
 	if counts != nil {
 		counts.Files.Add(int64(batch.Len()))
@@ -105,6 +104,21 @@ func (f *Filter) keep(batch *checkpointio.Batch, counts *Counts) ([]int32, error
 		counts.AfterStats.Add(int64(len(rows)))
 	}
 	return rows, nil
+}
+
+// withinBounds returns those of the files whose statistics allow a match.
+func (f *Filter) withinBounds(batch *checkpointio.Batch, rows []int32) ([]int32, error) {
+	reader, kept := f.bounds.newReader(), rows[:0]
+	for _, row := range rows {
+		ranges, err := reader.ranges(batch, int(row))
+		if err != nil {
+			return nil, err
+		}
+		if f.bounds.skipper.MayMatch(ranges) {
+			kept = append(kept, row)
+		}
+	}
+	return kept, nil
 }
 
 // inPartitions returns the files whose partition values match, evaluating the
@@ -187,5 +201,6 @@ func (f *Filter) MatchesWhole(add *actions.Add) bool {
 	if f.bounds == nil {
 		return true
 	}
-	return f.bounds.skipper.MustMatch(f.bounds.newReader().ranges(checkpointio.NewBatch([]*actions.Add{add}), 0))
+	ranges, err := f.bounds.newReader().ranges(checkpointio.NewBatch([]*actions.Add{add}), 0)
+	return err == nil && f.bounds.skipper.MustMatch(ranges)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/values"
 )
@@ -55,7 +56,7 @@ func (r *columnReader) readStored(ctx context.Context, rows selection, lease *pa
 	r.position = rows.start + int64(rows.span)
 	arrays, err = r.reader.ReadLeased(ctx, rows.span, lease)
 	if errors.Is(err, io.EOF) || err == nil && arrays[0].Len() != rows.span {
-		return nil, io.ErrUnexpectedEOF
+		return nil, errs.Mark(errs.ErrDamagedFile, io.ErrUnexpectedEOF)
 	}
 	if err == nil && rows.len() < rows.span {
 		arrays = values.TakeAll(arrays, rows.rows)

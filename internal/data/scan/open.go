@@ -10,6 +10,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/dv"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/log/state"
@@ -41,6 +42,9 @@ type task struct {
 func (s *Scan) fileError(file File, err error) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
+	}
+	if errors.Is(err, errs.ErrUndecodable) {
+		err = errs.Mark(errs.ErrDamagedFile, err)
 	}
 	advice := ""
 	if errors.Is(err, fs.ErrNotExist) {
@@ -103,14 +107,14 @@ func (s *Scan) load(ctx context.Context, file File) (*openFile, logstore.Store, 
 		return nil, nil, err
 	}
 	if rows := stats.NumRecords(file.Stats); rows != stats.Unknown && rows != opened.parquet.NumRows() {
-		return nil, nil, fmt.Errorf("it has %d rows where %d are recorded", opened.parquet.NumRows(), rows)
+		return nil, nil, errs.Mark(errs.ErrDamagedFile, fmt.Errorf("it has %d rows where %d are recorded", opened.parquet.NumRows(), rows))
 	}
 	if file.Only == nil && file.DeletionVector != nil {
 		if opened.deleted, err = ReadVector(ctx, snapshot.Log, file.DeletionVector); err != nil {
 			return nil, nil, err
 		}
 		if rows := opened.parquet.NumRows(); file.DeletionVector.Cardinality > 0 && opened.deleted.Maximum() >= uint64(rows) {
-			return nil, nil, fmt.Errorf("its deletion vector names row %d, and it has %d rows", opened.deleted.Maximum(), rows)
+			return nil, nil, errs.Mark(errs.ErrDamagedFile, fmt.Errorf("its deletion vector names row %d, and it has %d rows", opened.deleted.Maximum(), rows))
 		}
 	}
 	return opened, store, nil
@@ -140,8 +144,10 @@ func ReadVector(ctx context.Context, log *state.Log, vector *actions.DeletionVec
 
 func (s *Scan) groupMayMatch(ctx context.Context, file *openFile, group int) (bool, error) {
 	s.Counts.RowGroups.Add(1)
-	if s.skipper != nil && !s.skipper.MayMatch(s.groupRanges(file, group)) {
-		return false, nil
+	if s.skipper != nil {
+		if ranges, err := s.groupRanges(file, group); err != nil || !s.skipper.MayMatch(ranges) {
+			return false, err
+		}
 	}
 	s.Counts.AfterStats.Add(1)
 	for i, path := range s.skipperPaths {
@@ -157,7 +163,8 @@ func (s *Scan) groupMayMatch(ctx context.Context, file *openFile, group int) (bo
 	return true, nil
 }
 
-func (s *Scan) groupRanges(file *openFile, group int) []expr.Range {
+func (s *Scan) groupRanges(file *openFile, group int) (_ []expr.Range, err error) {
+	defer errs.RecoverDecoding(&err)
 	ranges := make([]expr.Range, len(s.skipperPaths))
 	for i, path := range s.skipperPaths {
 		if value, isPartition := file.partitions[path[0].Name]; isPartition {
@@ -170,5 +177,5 @@ func (s *Scan) groupRanges(file *openFile, group int) []expr.Range {
 			MayBeNull: column.Nulls != 0, MayHaveValue: column.Nulls != file.parquet.GroupRows(group),
 		}
 	}
-	return ranges
+	return ranges, nil
 }

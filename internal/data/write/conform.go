@@ -41,7 +41,8 @@ func NewConformer(table *meta.Table, input schema.Schema, identities *Identities
 		return nil, fmt.Errorf("the input's schema: %w", err)
 	}
 	if i := slices.Index(meta.Positions(input, table.Schema), -1); i >= 0 {
-		return nil, fmt.Errorf("the input does not fit: %w (merge the schemas to add it)", meta.NoColumn([]string{input[i].Name}, table.Schema))
+		return nil, errs.Mark(errs.ErrSchemaMismatch,
+			fmt.Errorf("the input does not fit: %w (merge the schemas to add it)", meta.NoColumn([]string{input[i].Name}, table.Schema)))
 	}
 	checker, err := NewChecker(table)
 	if err != nil {
@@ -71,7 +72,8 @@ func (c *Conformer) checkColumn(column int) error {
 	case source >= 0 && isIdentity && !identity.Explicit:
 		return errs.New(errs.ErrConstraint, "column %s is GENERATED ALWAYS AS IDENTITY, so the input must not have it", schema.QuoteName(field.Name))
 	case source >= 0 && !expr.Convertible(c.input[source].Type, field.Type):
-		return fmt.Errorf("the input does not fit: column %s is %s there, and %s in the table", schema.QuoteName(field.Name), c.input[source].Type, field.Type)
+		return errs.Mark(errs.ErrSchemaMismatch,
+			fmt.Errorf("the input does not fit: column %s is %s there, and %s in the table", schema.QuoteName(field.Name), c.input[source].Type, field.Type))
 	case source >= 0 || isIdentity:
 		return nil
 	}
@@ -130,7 +132,7 @@ func (c *Conformer) ApplyPartly(input []arrow.Array, rows int, lacking func(posi
 		if source := c.sources[i]; source < 0 {
 			columns[i] = values.Repeat(field.Type, nil, rows)
 		} else if columns[i], err = expr.Convert(input[source], c.input[source].Type, field.Type); err != nil {
-			return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
+			return nil, errs.Mark(errs.ErrSchemaMismatch, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err))
 		}
 	}
 	for _, i := range c.filled {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/storeio"
@@ -65,7 +66,9 @@ func (r *Reader) Files(ctx context.Context, q Query) iter.Seq2[*Batch, error] {
 				return nil
 			}
 			for group := 0; p.file != nil && group < p.file.NumRowGroups(); group++ {
-				if p.count(group, addColumn) == 0 {
+				if adds, err := p.count(group, addColumn); err != nil {
+					return named(p.name, err)
+				} else if adds == 0 {
 					continue
 				}
 				for _, slice := range storeio.Slices(r.store, p.file, group, sliceRows) {
@@ -178,10 +181,12 @@ func (r *addReader) close() {
 }
 
 // read returns count rows from a position, and which of them are adds.
-func (r *addReader) read(ctx context.Context, from int64, count int, lease *parquetio.Lease) (*Batch, []int32, error) {
+func (r *addReader) read(ctx context.Context, from int64, count int, lease *parquetio.Lease) (_ *Batch, _ []int32, err error) {
+	defer func() { err = named(r.part.name, err) }()
+	defer errs.RecoverDecoding(&err)
 	if r.reader == nil {
 		if err := r.open(); err != nil {
-			return nil, nil, named(r.part.name, err)
+			return nil, nil, err
 		}
 	}
 	r.reader.Skip(from - r.position)
@@ -191,7 +196,7 @@ func (r *addReader) read(ctx context.Context, from int64, count int, lease *parq
 		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
-		return nil, nil, named(r.part.name, err)
+		return nil, nil, err
 	}
 	add := arrays[0].(*array.Struct)
 	batch := &Batch{rows: count}
@@ -205,7 +210,7 @@ func (r *addReader) read(ctx context.Context, from int64, count int, lease *parq
 	rows := validRows(add)
 	for _, row := range rows {
 		if r.fields.has(pathField) && batch.Path(int(row)) == "" {
-			return nil, nil, named(r.part.name, errors.New("an add action has no path"))
+			return nil, nil, errors.New("an add action has no path")
 		}
 	}
 	return batch, rows, nil
@@ -237,7 +242,7 @@ func (r *addReader) complete(ctx context.Context, batch *Batch, base int64, rows
 // some add in the row group lacks statistics as JSON.
 func (p *part) parsedStatsField(group int) schema.Schema {
 	withoutText := p.file.Stats(group, []schema.Field{addColumn, addColumn.Type.Fields[statsField]}).Nulls
-	if withoutText >= 0 && p.file.GroupRows(group)-withoutText == p.count(group, addColumn) {
+	if adds, err := p.count(group, addColumn); err == nil && withoutText >= 0 && p.file.GroupRows(group)-withoutText == adds {
 		return nil
 	}
 	// Statistics are optional, so a schema that we cannot express only costs skipping.

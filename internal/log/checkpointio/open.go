@@ -13,6 +13,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/parquetio"
@@ -82,7 +83,8 @@ func openPart(ctx context.Context, store logstore.Store, object logstore.Object)
 	return p, err
 }
 
-func (p *part) readSummary(ctx context.Context) ([]actions.Action, error) {
+func (p *part) readSummary(ctx context.Context) (_ []actions.Action, err error) {
+	defer errs.RecoverDecoding(&err)
 	if p.file == nil {
 		return slices.DeleteFunc(slices.Clone(p.actions), func(a actions.Action) bool {
 			return a.Add != nil || a.Remove != nil
@@ -103,8 +105,9 @@ func (p *part) readSummary(ctx context.Context) ([]actions.Action, error) {
 }
 
 // count returns how many actions of a kind a row group holds at most.
-func (p *part) count(group int, column schema.Field) int64 {
-	return p.file.GroupRows(group) - max(p.file.Stats(group, []schema.Field{column, column.Type.Fields[0]}).Nulls, 0)
+func (p *part) count(group int, column schema.Field) (_ int64, err error) {
+	defer errs.RecoverDecoding(&err)
+	return p.file.GroupRows(group) - max(p.file.Stats(group, []schema.Field{column, column.Type.Fields[0]}).Nulls, 0), nil
 }
 
 // readSparse calls found for each value in columns that are mostly null. It
@@ -113,7 +116,9 @@ func (p *part) readSparse(ctx context.Context, group int, wanted schema.Schema, 
 	var columns schema.Schema
 	var left int64
 	for _, column := range wanted {
-		if n := p.count(group, column); n > 0 {
+		if n, err := p.count(group, column); err != nil {
+			return err
+		} else if n > 0 {
 			columns, left = append(columns, column), left+n
 		}
 	}

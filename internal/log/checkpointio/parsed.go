@@ -9,6 +9,8 @@ import (
 	json "github.com/goccy/go-json"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -84,7 +86,12 @@ func (b *Batch) column(t schema.Type) (arrow.Array, error) {
 		for row := range cells {
 			switch field.Name {
 			case "stats_parsed":
-				cells[row] = parseStats(field.Type, []byte(b.Stats(row)))
+				if err := errs.Decoding(func() error {
+					cells[row] = parseStats(field.Type, []byte(b.Stats(row)))
+					return nil
+				}); err != nil {
+					return nil, errs.New(errs.ErrCorrupt, "the statistics of %s: %w", redact.URL(b.Path(row)), err)
+				}
 			case "partitionValues_parsed":
 				var err error
 				if cells[row], err = b.parsePartitions(field.Type.Fields, row); err != nil {

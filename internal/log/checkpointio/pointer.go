@@ -8,6 +8,7 @@ import (
 
 	json "github.com/goccy/go-json"
 
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/logstore"
 )
@@ -42,7 +43,7 @@ func LastWritten(ctx context.Context, store logstore.Store) (int64, error) {
 func readPointer(ctx context.Context, store logstore.Store) (pointer, error) {
 	var p pointer
 	data, err := logstore.ReadAll(ctx, store, logfile.Pointer)
-	if err == nil && json.Unmarshal(data, &p) == nil && p.Version != nil && *p.Version >= 0 {
+	if err == nil && errs.Decoding(func() error { return json.Unmarshal(data, &p) }) == nil && p.Version != nil && *p.Version >= 0 {
 		return p, nil
 	}
 	if errors.Is(err, fs.ErrNotExist) {

@@ -19,6 +19,7 @@ import (
 	json "github.com/goccy/go-json"
 	"github.com/google/uuid"
 
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
@@ -108,6 +109,11 @@ func Read(ctx context.Context, store logstore.Store, names []string, wanted func
 	return slices.DeleteFunc(pins, func(p *Pinned) bool { return p == nil }), err
 }
 
+func decodeLine(line []byte, into any) (err error) {
+	defer errs.RecoverDecoding(&err)
+	return json.Unmarshal(line, into)
+}
+
 func read(ctx context.Context, store logstore.Store, name string, wanted func(Pin) bool) (*Pinned, error) {
 	body, err := store.Get(ctx, fileOf(name), 0, -1)
 	if err != nil {
@@ -118,7 +124,7 @@ func read(ctx context.Context, store logstore.Store, name string, wanted func(Pi
 	if lines.Scan(); lines.Err() != nil {
 		return nil, lines.Err()
 	}
-	switch err := json.Unmarshal(lines.Bytes(), &p.Pin); {
+	switch err := decodeLine(lines.Bytes(), &p.Pin); {
 	case err != nil:
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	case p.FormatVersion != formatVersion:
@@ -128,7 +134,7 @@ func read(ctx context.Context, store logstore.Store, name string, wanted func(Pi
 	}
 	for lines.Scan() && lines.Err() == nil {
 		var path string
-		if err := json.Unmarshal(lines.Bytes(), &path); err != nil {
+		if err := decodeLine(lines.Bytes(), &path); err != nil {
 			return nil, fmt.Errorf("it is damaged: %w", err)
 		}
 		p.Paths = append(p.Paths, path)

@@ -9,6 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	json "github.com/goccy/go-json"
+
+	"github.com/delta/delta/internal/base/errs"
 )
 
 // Kind is what a value stands for.
@@ -127,7 +129,7 @@ func (l Leaves) addArrowField(path []string, field arrow.Field) {
 // AddSpark adds the intervals in a schema of Spark's, which it stores as bare integers.
 func (l Leaves) AddSpark(schema []byte) {
 	var decoded any
-	if json.Unmarshal(schema, &decoded) == nil {
+	if errs.Decoding(func() error { return json.Unmarshal(schema, &decoded) }) == nil {
 		l.addSparkType(nil, decoded)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	json "github.com/goccy/go-json"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 )
 
 // PandasKey is where pandas describes a data frame in a file's metadata.
@@ -31,7 +32,7 @@ type pandasColumn struct {
 // ParsePandas reads what is under PandasKey, which may be nothing.
 func ParsePandas(text string) (p Pandas) {
 	decoder := json.NewDecoder(strings.NewReader(text))
-	if decoder.UseNumber(); decoder.Decode(&p) != nil {
+	if decoder.UseNumber(); errs.Decoding(func() error { return decoder.Decode(&p) }) != nil {
 		return Pandas{}
 	}
 	return p
