@@ -7,6 +7,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/scan"
@@ -125,7 +126,7 @@ func openFile(ctx context.Context, log *state.Log, add *actions.Add, mapping par
 		file, err = storeio.OpenParquet(ctx, store, name, add.Size, mapping, nil)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", redact.URL(add.Path), err)
+		return nil, fmt.Errorf("read %s: %w", redact.URL(add.Path), errs.InTableFile(err))
 	}
 	return file, nil
 }

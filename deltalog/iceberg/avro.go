@@ -135,7 +135,7 @@ func readAvro[T any](ctx context.Context, store logstore.Store, location string)
 }
 
 func decodeAvro[T any](data []byte) (records []T, err error) {
-	defer errs.Recover(&err)
+	defer errs.RecoverDecoding(&err)
 	decoder, err := ocf.NewDecoder(bytes.NewReader(data), ocf.WithDecoderSchemaCache(&avro.SchemaCache{}))
 	if err != nil {
 		return nil, err

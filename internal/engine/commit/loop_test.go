@@ -35,6 +35,17 @@ func TestALostVersionIsFollowedByTheNext(t *testing.T) {
 	})
 }
 
+func TestAWriterInACrowdKeepsTrying(t *testing.T) {
+	run(t, commit.Config{}, func(f *fixture) {
+		for version := range int64(20) {
+			f.script.replies = append(f.script.replies, after(f.otherWriterCommits(version+1, theirAppend)))
+		}
+		if won := tt.Must(f.commit(f.appending()))(f.T).Snapshot.Version; won != 21 || len(f.script.versions) != 21 {
+			f.Errorf("it won version %d, having tried %v", won, f.script.versions)
+		}
+	})
+}
+
 func TestAnUnknownOutcomeIsSentToTheSameVersionAgain(t *testing.T) {
 	run(t, commit.Config{}, func(f *fixture) {
 		loseReply := func(_ context.Context, land func() (coordinator.Outcome, error)) (coordinator.Outcome, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/data/prune"
@@ -101,7 +102,7 @@ func (s settling) ifAffected(ctx context.Context, add *actions.Add) (*actions.Ad
 	}
 	file, err := storeio.OpenParquet(ctx, store, name, add.Size, s.tx.Table.Mapping, nil)
 	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", redact.URL(add.Path), err)
+		return nil, fmt.Errorf("read %s: %w", redact.URL(add.Path), errs.InTableFile(err))
 	}
 	for i := range s.nulls {
 		if holds, err := file.Holds(s.stored[i]); holds || err != nil {
