@@ -129,6 +129,11 @@ func TestPathsAndLookup(t *testing.T) {
 	}
 	_, err := ParsePath("a..b")
 	wantError(t, "a..b", err, "expected a column name")
+	if got := must(ParsePath("1e5.2.b")); !slices.Equal(got, []string{"1e5", "2", "b"}) {
+		t.Errorf("got %q", got)
+	}
+	_, err = ParsePath("a--b")
+	wantError(t, "a--b", err, `at "--b"`)
 	s := Schema{{Name: "id"}, {Name: "ID"}}
 	if got := []int{s.Index("ID"), s.Index("Id"), s.Index("x")}; !slices.Equal(got, []int{1, 0, -1}) {
 		t.Errorf("got %v", got)

@@ -5,7 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/delta/delta/internal/sql/syntax"
 )
 
 var sqlNames = [...]string{
@@ -66,13 +67,11 @@ func (s Schema) join(separator string) string {
 
 // QuoteName puts a column name in backticks, unless it is a plain word.
 func QuoteName(name string) string {
-	if name != "" && !unicode.IsDigit(rune(name[0])) && !strings.ContainsFunc(name, endsWord) {
+	if syntax.IsWord(name) {
 		return name
 	}
 	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
 }
-
-func endsWord(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 
 // Parse reads columns in Spark SQL's syntax, such as
 //

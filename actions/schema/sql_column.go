@@ -3,6 +3,8 @@ package schema
 import (
 	"fmt"
 	"strings"
+
+	"github.com/delta/delta/internal/sql/syntax"
 )
 
 // valueSource reads a clause that says where a column's values come from, if one is next.
@@ -48,23 +50,17 @@ func (p *sqlParser) identity(f Field) Field {
 // expression returns the text up to a comma or closing bracket outside brackets
 // and quotes. A bare expression also ends at the column's next clause.
 func (p *sqlParser) expression(bare bool) string {
-	p.skipSpace()
 	start := p.rest
-	for depth := 0; p.rest != ""; p.skipSpace() {
-		next := p.rest[0]
-		if depth == 0 && (strings.IndexByte(",)]", next) >= 0 || bare && p.atClause()) {
+	for depth := 0; ; {
+		t := syntax.Scan(p.rest, 0)
+		closes := t.Is(")") || t.Is("]")
+		if t.Kind == syntax.End || depth == 0 && (closes || t.Is(",") || bare && p.atClause()) {
 			break
 		}
-		if p.word() != "" {
-			continue
-		}
-		switch p.rest = p.rest[1:]; next {
-		case '(', '[':
-			depth++
-		case ')', ']':
+		if p.take(t); closes {
 			depth--
-		case '\'', '"', '`':
-			p.skipQuoted(next)
+		} else if t.Is("(") || t.Is("[") {
+			depth++
 		}
 	}
 	text := strings.TrimSpace(start[:len(start)-len(p.rest)])
@@ -77,17 +73,4 @@ func (p *sqlParser) expression(bare bool) string {
 func (p *sqlParser) atClause() bool {
 	ahead := *p
 	return ahead.keywords("NOT", "NULL") || ahead.keywords("COMMENT") || ahead.keywords("GENERATED") || ahead.keywords("DEFAULT")
-}
-
-func (p *sqlParser) skipQuoted(quote byte) {
-	for i := 0; i < len(p.rest); i++ {
-		if p.rest[i] == quote {
-			p.rest = p.rest[i+1:]
-			return
-		}
-		if p.rest[i] == '\\' && quote != '`' {
-			i++
-		}
-	}
-	p.fail(fmt.Errorf("a %c is not closed", quote))
 }

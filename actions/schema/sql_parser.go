@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/delta/delta/internal/sql/syntax"
 )
 
-// sqlParser keeps its first error and then matches nothing more.
+// sqlParser keeps its first error and then matches nothing more. It takes no comments
+// outside expressions, or else the mistyped name a--b would stand for the column a.
 type sqlParser struct {
 	rest string
 	err  error
@@ -20,36 +23,40 @@ func (p *sqlParser) fail(err error) {
 }
 
 func (p *sqlParser) expected(what string) {
-	if p.skipSpace(); p.rest == "" {
+	if rest := strings.TrimSpace(p.rest); rest == "" {
 		p.fail(fmt.Errorf("expected %s at the end", what))
-		return
+	} else {
+		p.fail(fmt.Errorf("expected %s at %.24q", what, rest))
 	}
-	p.fail(fmt.Errorf("expected %s at %.24q", what, p.rest))
 }
 
 func (p *sqlParser) finish() error {
-	if p.skipSpace(); p.rest != "" {
+	if p.peek().Kind != syntax.End {
 		p.expected("a comma or the end")
 	}
 	return p.err
 }
 
-func (p *sqlParser) skipSpace() { p.rest = strings.TrimSpace(p.rest) }
+func (p *sqlParser) peek() syntax.Token { return syntax.ScanName(p.rest, 0) }
 
-func (p *sqlParser) word() string {
-	p.skipSpace()
-	end := strings.IndexFunc(p.rest, endsWord)
-	if end < 0 {
-		end = len(p.rest)
+// take moves past a token of the rest, and returns its text.
+func (p *sqlParser) take(t syntax.Token) string {
+	if p.rest = p.rest[t.End:]; t.Kind == syntax.UnclosedQuote {
+		p.fail(fmt.Errorf("a %s is not closed", t.Text))
 	}
-	word := p.rest[:end]
-	p.rest = p.rest[end:]
-	return word
+	return t.Text
 }
 
+func (p *sqlParser) word() string {
+	if t := p.peek(); t.Kind == syntax.Word {
+		return p.take(t)
+	}
+	return ""
+}
+
+// accept may take the first part of a token, as of the <> in STRUCT<> and the .1 in a.1.
 func (p *sqlParser) accept(symbol string) (found bool) {
-	p.skipSpace()
-	p.rest, found = strings.CutPrefix(p.rest, symbol)
+	p.rest, found = strings.CutPrefix(p.rest[p.peek().Start:], symbol)
 	return found
 }
 
@@ -71,33 +78,23 @@ func (p *sqlParser) keywords(words ...string) bool {
 	return true
 }
 
-// quoted reads up to the closing quote; a doubled one stands for itself.
-func (p *sqlParser) quoted(quote string) string {
-	var text strings.Builder
-	for {
-		part, rest, closed := strings.Cut(p.rest, quote)
-		if !closed {
-			p.fail(fmt.Errorf("a %s is not closed", quote))
-			return ""
-		}
-		text.WriteString(part)
-		var doubled bool
-		if p.rest, doubled = strings.CutPrefix(rest, quote); !doubled {
-			return text.String()
-		}
-		text.WriteString(quote)
+func (p *sqlParser) name() string {
+	t := p.peek()
+	if t.Kind != syntax.Word && !strings.HasPrefix(p.rest[t.Start:], "`") {
+		p.expected("a column name")
+		return ""
 	}
+	return p.take(t)
 }
 
-func (p *sqlParser) name() string {
-	if p.accept("`") {
-		return p.quoted("`")
+// comment reads the text after COMMENT, in which a backslash stands for itself.
+func (p *sqlParser) comment() string {
+	t := syntax.ScanVerbatim(p.rest, 0)
+	if !strings.HasPrefix(p.rest[t.Start:], "'") {
+		p.expected(`"'"`)
+		return ""
 	}
-	name := p.word()
-	if name == "" {
-		p.expected("a column name")
-	}
-	return name
+	return p.take(t)
 }
 
 func (p *sqlParser) integer(bits int) int64 {
@@ -133,8 +130,7 @@ func (p *sqlParser) field(depth int) Field {
 		case p.keywords("NOT", "NULL"):
 			f.Nullable = false
 		case p.keywords("COMMENT"):
-			p.require("'")
-			f = f.With("comment", p.quoted("'"))
+			f = f.With("comment", p.comment())
 		case depth == 0 && p.valueSource(&f):
 			if hasSource {
 				p.fail(fmt.Errorf("column %s has more than one DEFAULT or GENERATED clause", QuoteName(f.Name)))

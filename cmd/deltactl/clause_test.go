@@ -51,3 +51,14 @@ func TestBadClausesSayWhatIsWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyEqualitiesOfBarePathsArePaired(t *testing.T) {
+	tokens, err := lexSQL("t.a=s.a AND b == `c d` AND t.e<=>s.e AND f <= g AND h != i AND j >= k AND l = m + 1 AND n = f(o)")
+	var got []string
+	for _, sides := range equatedPaths(tokens) {
+		got = append(got, sides[0].String(), sides[1].String())
+	}
+	if want := []string{"t.a", "s.a", "b", "`c d`", "t.e", "s.e"}; err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}

@@ -91,12 +91,10 @@ func equatedPaths(p phrase) (pairs [][2]phrase) {
 			end = len(p)
 		}
 		isCall := end < len(p) && p[end].is("(")
-		left, right, _ := p[:end].cut("=")
-		if n := len(left); n > 0 && left[n-1].is("<") && right.take(">") {
-			left = left[:n-1]
-		}
-		if right.take("="); !isCall && left.isPath() && right.isPath() {
-			pairs = append(pairs, [2]phrase{left, right})
+		for _, operator := range []string{"=", "==", "<=>"} {
+			if left, right, _ := p[:end].cut(operator); !isCall && left.isPath() && right.isPath() {
+				pairs = append(pairs, [2]phrase{left, right})
+			}
 		}
 		p = p[min(end+1, len(p)):]
 	}

@@ -3,24 +3,21 @@ package main
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/sql/syntax"
 )
-
-const sqlName = "[\\pL\\pN_]+|(?:`[^`]*`)+"
-
-// sqlToken matches a comment, a raw string, a string, digits and their point, a name or
-// any one character.
-var sqlToken = regexp.MustCompile(`(?s)--[^\n]*|/\*.*?\*/|[rR](?:'[^']*')+|[rR](?:"[^"]*")+|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|\d+\.|` + sqlName + `|\S`)
 
 // token is a piece of SQL.
 type token struct {
-	// before is the space and comments that lead up to text.
-	before, text string
+	syntax.Token
+	// written is the token as it stands in the source, after the space and comments in before.
+	before, written string
 	// depth counts the brackets and CASE expressions around it.
 	depth int
-	// member says that it follows a dot, and so is no keyword.
+	// member says that it is a word after a dot, and so no keyword.
 	member bool
 }
 
@@ -41,20 +38,18 @@ func lexUntil(sql, last string) (phrase, string, error) {
 	var tokens phrase
 	var awaited []string
 	end := 0
-	for _, span := range sqlToken.FindAllStringIndex(sql, -1) {
-		t := token{before: sql[end:span[0]], text: sql[span[0]:span[1]], member: len(tokens) > 0 && tokens[len(tokens)-1].text == "."}
-		if strings.HasPrefix(t.text, "--") || strings.HasPrefix(t.text, "/*") {
-			continue
-		}
+	for next := syntax.Next(sql, 0); next.Kind != syntax.End; next = syntax.Next(sql, end) {
+		t := token{Token: next, before: sql[end:next.Start], written: sql[next.Start:next.End]}
+		t.member = t.Kind == syntax.Word && len(tokens) > 0 && tokens[len(tokens)-1].Is(".")
 		switch {
-		case t.text == last && len(awaited) == 0:
-			return tokens, sql[span[0]:], nil
-		case t.text == "'" || t.text == `"` || t.text == "`":
-			return nil, "", fmt.Errorf("the quote %s is not closed", t.text)
+		case t.Is(last) && len(awaited) == 0:
+			return tokens, sql[t.Start:], nil
+		case t.Kind == syntax.UnclosedQuote:
+			return nil, "", fmt.Errorf("the quote %s is not closed", t.Text)
 		case len(awaited) > 0 && t.is(awaited[len(awaited)-1]):
 			awaited = awaited[:len(awaited)-1]
-		case t.text == ")" || t.text == "]":
-			return nil, "", fmt.Errorf("unexpected %s", t.text)
+		case t.Is(")") || t.Is("]"):
+			return nil, "", fmt.Errorf("unexpected %s", t.Text)
 		}
 		t.depth = len(awaited)
 		for opener, closer := range closers {
@@ -62,7 +57,7 @@ func lexUntil(sql, last string) (phrase, string, error) {
 				awaited = append(awaited, closer)
 			}
 		}
-		tokens, end = append(tokens, t), span[1]
+		tokens, end = append(tokens, t), t.End
 	}
 	if len(awaited) > 0 {
 		return nil, "", errors.New("a closing " + awaited[len(awaited)-1] + " is missing")
@@ -70,13 +65,7 @@ func lexUntil(sql, last string) (phrase, string, error) {
 	return tokens, "", nil
 }
 
-var wholeName = regexp.MustCompile("^(?:" + sqlName + ")$")
-
-func (t token) isName() bool { return wholeName.MatchString(t.text) }
-
-func (t token) is(word string) bool {
-	return strings.EqualFold(t.text, word) && (!t.member || !t.isName())
-}
+func (t token) is(word string) bool { return t.Is(word) && !t.member }
 
 func (p phrase) String() string {
 	var text strings.Builder
@@ -84,7 +73,7 @@ func (p phrase) String() string {
 		if i > 0 {
 			text.WriteString(t.before)
 		}
-		text.WriteString(t.text)
+		text.WriteString(t.written)
 	}
 	return text.String()
 }
@@ -127,10 +116,6 @@ func (p phrase) inParentheses() (phrase, bool) {
 
 // isPath reports whether the phrase is names with dots between them.
 func (p phrase) isPath() bool {
-	for i, t := range p {
-		if i%2 == 0 && !t.isName() || i%2 == 1 && t.text != "." {
-			return false
-		}
-	}
-	return len(p)%2 == 1
+	_, err := schema.ParsePath(p.String())
+	return err == nil
 }

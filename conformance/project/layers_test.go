@@ -20,15 +20,16 @@ type layer struct {
 
 var layers = map[string]layer{
 	"base":       {[]string{"internal/base"}, ""},
-	"actions":    {[]string{"actions", "internal/log/logfile"}, "base"},
-	"store":      {[]string{"logstore", "internal/log/coordinator", "internal/base/telemetry"}, "base actions"},
-	"values":     {[]string{"internal/values", "internal/base/spill"}, "base actions"},
-	"parquet":    {[]string{"internal/parquetio"}, "base actions values"},
-	"storeio":    {[]string{"internal/storeio"}, "base actions store parquet"},
-	"protocol":   {[]string{"conflict", "dv", "stats"}, "base actions store values storeio"},
-	"sql":        {[]string{"internal/sql"}, "base actions values"},
-	"table":      {[]string{"internal/table"}, "base actions values parquet protocol sql"},
-	"log":        {[]string{"internal/log", "checkpoint"}, "base actions store values parquet storeio protocol table"},
+	"syntax":     {[]string{"internal/sql/syntax"}, ""},
+	"actions":    {[]string{"actions", "internal/log/logfile"}, "base syntax"},
+	"store":      {[]string{"logstore", "internal/log/coordinator", "internal/base/telemetry"}, "base syntax actions"},
+	"values":     {[]string{"internal/values", "internal/base/spill"}, "base syntax actions"},
+	"parquet":    {[]string{"internal/parquetio"}, "base syntax actions values"},
+	"storeio":    {[]string{"internal/storeio"}, "base syntax actions store parquet"},
+	"protocol":   {[]string{"conflict", "dv", "stats"}, "base syntax actions store values storeio"},
+	"sql":        {[]string{"internal/sql"}, "base syntax actions values"},
+	"table":      {[]string{"internal/table"}, "base syntax actions values parquet protocol sql"},
+	"log":        {[]string{"internal/log", "checkpoint"}, "base syntax actions store values parquet storeio protocol table"},
 	"data":       {[]string{"internal/data"}, belowData},
 	"engine":     {[]string{"internal/engine"}, belowData + " data"},
 	"deltalog":   {[]string{"deltalog"}, belowData + " data engine"},
@@ -38,7 +39,7 @@ var layers = map[string]layer{
 	"tests":      {[]string{"conformance", "internal/testkit"}, belowData + " engine deltalog operations"},
 }
 
-const belowData = "base actions store values parquet storeio protocol sql table log"
+const belowData = "base syntax actions store values parquet storeio protocol sql table log"
 
 // layerOf returns the layer whose folder is nearest to a package.
 func layerOf(t *testing.T, dir string) (name string) {

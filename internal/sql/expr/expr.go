@@ -14,31 +14,31 @@ import (
 // maxDepth bounds recursion. A chain of AND or of OR, and a list, is one level.
 const maxDepth = 500
 
-type syntax uint8
+type syntaxKind uint8
 
 const (
-	literalSyntax  syntax = iota // typ, value
-	intervalSyntax               // value is an interval
-	columnSyntax                 // path
-	fieldSyntax                  // args[0].name
-	indexSyntax                  // args[0][args[1]]
-	callSyntax                   // name(args)
-	castSyntax                   // name(args[0] AS typ)
-	caseSyntax                   // pairs of condition and result, then maybe ELSE
-	switchSyntax                 // the same after an operand
-	unarySyntax                  // name args[0]
-	binarySyntax                 // args[0] name args[1]
-	chainSyntax                  // args joined by name, which is AND or OR
-	notSyntax                    // NOT args[0]
-	isSyntax                     // args[0] IS name
-	inSyntax                     // args[0] IN (args[1:])
-	betweenSyntax                // args[0] BETWEEN args[1] AND args[2]
-	likeSyntax                   // args[0] name args[1], maybe ESCAPE args[2]
+	literalSyntax  syntaxKind = iota // typ, value
+	intervalSyntax                   // value is an interval
+	columnSyntax                     // path
+	fieldSyntax                      // args[0].name
+	indexSyntax                      // args[0][args[1]]
+	callSyntax                       // name(args)
+	castSyntax                       // name(args[0] AS typ)
+	caseSyntax                       // pairs of condition and result, then maybe ELSE
+	switchSyntax                     // the same after an operand
+	unarySyntax                      // name args[0]
+	binarySyntax                     // args[0] name args[1]
+	chainSyntax                      // args joined by name, which is AND or OR
+	notSyntax                        // NOT args[0]
+	isSyntax                         // args[0] IS name
+	inSyntax                         // args[0] IN (args[1:])
+	betweenSyntax                    // args[0] BETWEEN args[1] AND args[2]
+	likeSyntax                       // args[0] name args[1], maybe ESCAPE args[2]
 )
 
 // Expr is a parsed expression whose names are not yet resolved.
 type Expr struct {
-	syntax syntax
+	syntax syntaxKind
 	name   string
 	path   []string
 	args   []*Expr
@@ -53,7 +53,7 @@ type Expr struct {
 	bare string
 }
 
-func newExpr(s syntax, name string, args ...*Expr) *Expr {
+func newExpr(s syntaxKind, name string, args ...*Expr) *Expr {
 	e := &Expr{syntax: s, name: name, args: args}
 	for _, arg := range args {
 		e.depth = max(e.depth, arg.depth+1)

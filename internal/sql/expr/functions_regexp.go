@@ -111,8 +111,8 @@ func goTemplate(re *javaRegexp, replacement string) string {
 	for i := 0; i < len(replacement); i++ {
 		c, more := replacement[i], i+1 < len(replacement)
 		switch {
-		case c == '$' && more && isDigit(replacement[i+1]):
-			end := skipDigits(replacement, i+1)
+		case c == '$' && leadingDigits(replacement[i+1:]) > 0:
+			end := i + 1 + leadingDigits(replacement[i+1:])
 			if group, err := strconv.Atoi(replacement[i+1 : end]); err != nil || group > re.NumSubexp() {
 				end = i + 2
 			}

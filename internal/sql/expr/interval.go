@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/sql/syntax"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -60,28 +61,28 @@ func (v interval) String() string {
 // atQuantity reports whether an amount and a unit come next.
 func (p *parser) atQuantity() bool {
 	position := 0
-	if p.token.is("-") || p.token.is("+") {
+	if p.token.Is("-") || p.token.Is("+") {
 		position++
 	}
-	if amount := p.peek(position); amount.kind != numberToken && amount.kind != stringToken {
+	if amount := p.peek(position); amount.Kind != syntax.Number && amount.Kind != syntax.String {
 		return false
 	}
 	unit := p.peek(position + 1)
-	_, known := intervalUnits[unitName(unit.text)]
-	return known && unit.kind == wordToken
+	_, known := intervalUnits[unitName(unit.Text)]
+	return known && unit.Kind == syntax.Word
 }
 
 func (p *parser) interval(start int) *Expr {
 	var words []string
 	if !p.atQuantity() {
-		words = strings.Fields(p.next().text)
+		words = strings.Fields(p.next().Text)
 	}
 	for p.atQuantity() {
 		sign := ""
-		if p.token.kind == symbolToken {
-			sign = p.next().text
+		if p.token.Kind == syntax.Symbol {
+			sign = p.next().Text
 		}
-		words = append(words, sign+p.next().text, p.next().text)
+		words = append(words, sign+p.next().Text, p.next().Text)
 	}
 	v, err := parseInterval(words)
 	return p.checked(start, &Expr{syntax: intervalSyntax, value: v}, err)

@@ -13,7 +13,7 @@ import (
 )
 
 func (p *parser) parameter() *Expr {
-	start := p.next().start
+	start := p.next().Start
 	if p.usedArgs++; p.usedArgs > len(p.args) {
 		return p.checked(start, nil, fmt.Errorf("parameter %d was not given", p.usedArgs))
 	}
@@ -22,14 +22,14 @@ func (p *parser) parameter() *Expr {
 
 // listParameter expands a slice that is a whole item of an IN list.
 func (p *parser) listParameter() ([]*Expr, bool) {
-	if !p.token.is("?") || p.usedArgs == len(p.args) {
+	if !p.token.Is("?") || p.usedArgs == len(p.args) {
 		return nil, false
 	}
 	list := reflect.ValueOf(p.args[p.usedArgs])
 	if list.Kind() != reflect.Slice || isBytes(list) {
 		return nil, false
 	}
-	start := p.next().start
+	start := p.next().Start
 	p.usedArgs++
 	items := make([]*Expr, list.Len())
 	for i := range items {

@@ -3,6 +3,8 @@ package expr
 import (
 	"fmt"
 	"strings"
+
+	"github.com/delta/delta/internal/sql/syntax"
 )
 
 // Precedence levels, loosest first.
@@ -34,7 +36,7 @@ var operatorSynonyms = map[string]string{"==": "=", "<>": "!=", "REGEXP": "RLIKE
 var errTooDeep = fmt.Errorf("the expression is nested more than %d deep", maxDepth)
 
 type parser struct {
-	lexer
+	cursor
 	args     []any
 	usedArgs int
 	nesting  int
@@ -43,19 +45,19 @@ type parser struct {
 
 // Parse reads a Spark SQL expression. Each ? stands for the next of args.
 func Parse(text string, args ...any) (*Expr, error) {
-	return (&parser{lexer: lexer{source: text}, args: args}).parse()
+	return (&parser{cursor: cursor{source: text}, args: args}).parse()
 }
 
 // ParseStrictly is Parse for what a user has just written, as against what a table
 // stores. Bind then refuses double quotes that seem to be meant for a name.
 func ParseStrictly(text string, args ...any) (*Expr, error) {
-	return (&parser{lexer: lexer{source: text}, args: args, strict: true}).parse()
+	return (&parser{cursor: cursor{source: text}, args: args, strict: true}).parse()
 }
 
 func (p *parser) parse() (*Expr, error) {
 	p.next()
 	e := p.expression()
-	if p.token.kind != endToken {
+	if p.token.Kind != syntax.End {
 		p.expected("an operator or the end")
 	}
 	if p.err != nil {
@@ -67,10 +69,10 @@ func (p *parser) parse() (*Expr, error) {
 	return e, nil
 }
 
-func (p *parser) expected(what string) { p.failAt(p.token.start, "expected %s", what) }
+func (p *parser) expected(what string) { p.failAt(p.token.Start, "expected %s", what) }
 
 func (p *parser) accept(text string) bool {
-	found := p.token.is(text)
+	found := p.token.Is(text)
 	if found {
 		p.next()
 	}
@@ -85,10 +87,10 @@ func (p *parser) require(text string) {
 
 // operator returns the usual spelling of the current token as an operator.
 func (p *parser) operator() string {
-	if p.token.kind != wordToken && p.token.kind != symbolToken {
+	if p.token.Kind != syntax.Word && p.token.Kind != syntax.Symbol {
 		return ""
 	}
-	name := strings.ToUpper(p.token.text)
+	name := strings.ToUpper(p.token.Text)
 	if usual, ok := operatorSynonyms[name]; ok {
 		return usual
 	}
@@ -99,11 +101,11 @@ func (p *parser) operator() string {
 // two calls: one for an operator and one for parentheses.
 func (p *parser) nested(rule func() *Expr) *Expr {
 	if p.nesting++; p.nesting > 2*(maxDepth+2) {
-		p.failAt(p.token.start, "%v", errTooDeep)
+		p.failAt(p.token.Start, "%v", errTooDeep)
 	}
 	e := rule()
 	if p.nesting--; e.depth > maxDepth {
-		p.failAt(p.token.start, "%v", errTooDeep)
+		p.failAt(p.token.Start, "%v", errTooDeep)
 	}
 	return e
 }
@@ -114,7 +116,7 @@ func (p *parser) conjunction() *Expr { return p.chain("AND", p.negation) }
 
 func (p *parser) chain(operator string, operand func() *Expr) *Expr {
 	first := operand()
-	if !p.token.is(operator) {
+	if !p.token.Is(operator) {
 		return first
 	}
 	parts := []*Expr{first}
@@ -190,7 +192,7 @@ func (p *parser) membership(operand *Expr) *Expr {
 
 func (p *parser) inList(items []*Expr) []*Expr {
 	p.require("(")
-	for more := !p.token.is(")"); more; more = p.accept(",") {
+	for more := !p.token.Is(")"); more; more = p.accept(",") {
 		if list, ok := p.listParameter(); ok {
 			items = append(items, list...)
 		} else {
@@ -214,11 +216,11 @@ func (p *parser) binary(loosest int) *Expr {
 
 func (p *parser) unary() *Expr {
 	switch {
-	case p.token.is("-") && p.peek(1).kind == numberToken:
+	case p.token.Is("-") && p.peek(1).Kind == syntax.Number:
 		p.next()
 		return p.suffixes(p.number("-"))
-	case p.token.is("-"), p.token.is("+"), p.token.is("~"):
-		return newExpr(unarySyntax, p.next().text, p.nested(p.unary))
+	case p.token.Is("-"), p.token.Is("+"), p.token.Is("~"):
+		return newExpr(unarySyntax, p.next().Text, p.nested(p.unary))
 	}
 	return p.suffixes(p.primary())
 }
@@ -227,10 +229,10 @@ func (p *parser) suffixes(e *Expr) *Expr {
 	for {
 		switch {
 		case p.accept("."):
-			if p.token.kind != wordToken && p.token.kind != quotedNameToken {
+			if p.token.Kind != syntax.Word && p.token.Kind != syntax.QuotedName {
 				p.expected("a field name")
 			}
-			if name := p.next().text; e.syntax == columnSyntax {
+			if name := p.next().Text; e.syntax == columnSyntax {
 				e.path = append(e.path, name)
 			} else {
 				e = newExpr(fieldSyntax, name, e)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/sql/syntax"
 )
 
 var typedLiteralKinds = map[string]schema.Kind{
@@ -14,15 +15,15 @@ var typedLiteralKinds = map[string]schema.Kind{
 
 func (p *parser) primary() *Expr {
 	switch {
-	case p.token.kind == numberToken:
+	case p.token.Kind == syntax.Number:
 		return p.number("")
-	case p.token.kind == stringToken:
+	case p.token.Kind == syntax.String:
 		return p.text()
-	case p.token.kind == quotedNameToken:
-		return &Expr{syntax: columnSyntax, path: []string{p.next().text}}
-	case p.token.kind == wordToken:
+	case p.token.Kind == syntax.QuotedName:
+		return &Expr{syntax: columnSyntax, path: []string{p.next().Text}}
+	case p.token.Kind == syntax.Word:
 		return p.word()
-	case p.token.is("?"):
+	case p.token.Is("?"):
 		return p.parameter()
 	case p.accept("("):
 		e := p.expression()
@@ -37,11 +38,11 @@ func (p *parser) primary() *Expr {
 func (p *parser) text() *Expr {
 	var quote byte
 	if p.strict {
-		quote = p.source[p.token.start]
+		quote = p.source[p.token.Start]
 	}
 	var text strings.Builder
-	for p.token.kind == stringToken {
-		text.WriteString(p.next().text)
+	for p.token.Kind == syntax.String {
+		text.WriteString(p.next().Text)
 	}
 	return &Expr{syntax: literalSyntax, typ: stringType, value: text.String(), quote: quote}
 }
@@ -57,17 +58,17 @@ func (p *parser) checked(start int, e *Expr, err error) *Expr {
 
 func (p *parser) number(sign string) *Expr {
 	t := p.next()
-	length := numberLength(t.text)
-	e, err := numberLiteral(sign+t.text[:length], strings.ToUpper(t.text[length:]))
-	return p.checked(t.start, e, err)
+	value, suffix := t.Numeral()
+	e, err := numberLiteral(sign+value, strings.ToUpper(suffix))
+	return p.checked(t.Start, e, err)
 }
 
 func (p *parser) word() *Expr {
-	keyword := strings.ToUpper(p.token.text)
+	keyword := strings.ToUpper(p.token.Text)
 	t := p.next()
 	switch keyword {
 	case "AND", "OR", "NOT", "WHEN", "THEN", "ELSE":
-		p.failAt(t.start, "expected a value")
+		p.failAt(t.Start, "expected a value")
 	case "NULL":
 		return literal(voidType, nil)
 	case "TRUE", "FALSE":
@@ -75,24 +76,24 @@ func (p *parser) word() *Expr {
 	case "CASE":
 		return p.caseBody()
 	case "INTERVAL":
-		if p.token.kind == stringToken || p.atQuantity() {
-			return p.interval(t.start)
+		if p.token.Kind == syntax.String || p.atQuantity() {
+			return p.interval(t.Start)
 		}
 	case "CURRENT_DATE", "CURRENT_TIMESTAMP":
-		if !p.token.is("(") {
-			return &Expr{syntax: callSyntax, name: t.text, bare: t.text}
+		if !p.token.Is("(") {
+			return &Expr{syntax: callSyntax, name: t.Text, bare: t.Text}
 		}
 	}
-	if kind, ok := typedLiteralKinds[keyword]; ok && p.token.kind == stringToken {
-		e, err := typedLiteral(schema.Type{Kind: kind}, p.next().text)
-		return p.checked(t.start, e, err)
+	if kind, ok := typedLiteralKinds[keyword]; ok && p.token.Kind == syntax.String {
+		e, err := typedLiteral(schema.Type{Kind: kind}, p.next().Text)
+		return p.checked(t.Start, e, err)
 	}
 	if p.accept("(") {
-		e := p.call(t.text, keyword)
+		e := p.call(t.Text, keyword)
 		p.require(")")
 		return e
 	}
-	return &Expr{syntax: columnSyntax, path: []string{t.text}}
+	return &Expr{syntax: columnSyntax, path: []string{t.Text}}
 }
 
 func typedLiteral(t schema.Type, text string) (*Expr, error) {
@@ -111,13 +112,13 @@ func (p *parser) call(name, keyword string) *Expr {
 		p.require("AS")
 		return p.castOf(keyword, operand)
 	case keyword == "EXTRACT":
-		if p.token.kind != wordToken {
+		if p.token.Kind != syntax.Word {
 			p.expected("a part of a date, such as YEAR")
 		}
-		part := literal(stringType, p.next().text)
+		part := literal(stringType, p.next().Text)
 		p.require("FROM")
 		return newExpr(callSyntax, "date_part", part, p.expression())
-	case p.token.is(")"):
+	case p.token.Is(")"):
 		return newExpr(callSyntax, name)
 	}
 	args := []*Expr{p.expression()}
@@ -135,7 +136,7 @@ func (p *parser) call(name, keyword string) *Expr {
 
 func (p *parser) caseBody() *Expr {
 	s, args := caseSyntax, []*Expr(nil)
-	if !p.token.is("WHEN") {
+	if !p.token.Is("WHEN") {
 		s, args = switchSyntax, append(args, p.expression())
 	}
 	p.require("WHEN")
@@ -154,38 +155,38 @@ func (p *parser) caseBody() *Expr {
 // castOf finds where the type ends, and leaves its grammar to package schema.
 func (p *parser) castOf(name string, operand *Expr) *Expr {
 	e := newExpr(castSyntax, name, operand)
-	if p.token.kind != wordToken {
+	if p.token.Kind != syntax.Word {
 		p.expected("a type")
 	}
 	first := p.next()
-	end := first.end
+	end := first.End
 	switch {
-	case p.token.is("("):
+	case p.token.Is("("):
 		end = p.skipBrackets("(", ")")
-	case first.is("STRUCT") && p.token.is("<>"):
-		end = p.next().end
-	case (first.is("ARRAY") || first.is("MAP") || first.is("STRUCT")) && p.token.is("<"):
+	case first.Is("STRUCT") && p.token.Is("<>"):
+		end = p.next().End
+	case (first.Is("ARRAY") || first.Is("MAP") || first.Is("STRUCT")) && p.token.Is("<"):
 		end = p.skipBrackets("<", ">")
 	}
-	text := p.source[first.start:end]
-	if first.is("VARCHAR") || first.is("CHAR") {
+	text := p.source[first.Start:end]
+	if first.Is("VARCHAR") || first.Is("CHAR") {
 		text = "STRING"
 	}
 	var err error
 	e.typ, err = schema.ParseType(text)
-	return p.checked(first.start, e, err)
+	return p.checked(first.Start, e, err)
 }
 
 func (p *parser) skipBrackets(opening, closing string) (end int) {
 	for depth := 0; ; {
 		t := p.next()
-		if t.is(opening) {
+		if t.Is(opening) {
 			depth++
-		} else if t.is(closing) {
+		} else if t.Is(closing) {
 			depth--
 		}
-		if depth == 0 || t.kind == endToken {
-			return t.end
+		if depth == 0 || t.Kind == syntax.End {
+			return t.End
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/delta/delta/internal/sql/syntax"
 )
 
 // timePattern is a pattern of Spark's datetime functions, such as yyyy-MM-dd.
@@ -31,9 +33,11 @@ func compileTimePattern(text string) (timePattern, error) {
 		case strings.HasPrefix(rest, "''"):
 			length = 2
 		case c == '\'':
-			if f.text, length = scanQuoted(rest, false); length < 0 {
+			quoted := syntax.ScanVerbatim(rest, 0)
+			if quoted.Kind == syntax.UnclosedQuote {
 				return nil, fmt.Errorf("in the pattern %.64q, a quote is not closed", text)
 			}
+			f.text, length = quoted.Text, quoted.End
 		case c|0x20 >= 'a' && c|0x20 <= 'z', strings.IndexByte("[]{}#", c) >= 0:
 			length = len(rest) - len(strings.TrimLeft(rest, rest[:1]))
 			if f = (patternField{letter: c, width: length}); length > patternWidths[c] {
@@ -148,7 +152,7 @@ func (f patternField) scan(text string) (value int, rest string, ok bool) {
 	} else if f.width == 1 {
 		most = patternWidths[f.letter]
 	}
-	length := min(skipDigits(text, 0), most)
+	length := min(leadingDigits(text), most)
 	value, _ = strconv.Atoi(text[:length])
 	for i := length; f.letter == 'S' && i < 9; i++ {
 		value *= 10
@@ -182,3 +186,5 @@ func (f patternField) scanWord(text string) (value int, rest string, ok bool) {
 	}
 	return 0, text, false
 }
+
+func leadingDigits(text string) int { return len(text) - len(strings.TrimLeft(text, "0123456789")) }

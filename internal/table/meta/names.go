@@ -2,11 +2,11 @@ package meta
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/sql/syntax"
 )
 
 // ParseName reads how a user names a column outside SQL: by its exact name, or by
@@ -49,17 +49,23 @@ func QuotedPath(names []string) string {
 	return strings.Join(quoted, ".")
 }
 
-// quotedPart is a part of a path in backticks. One in the middle of a name is just a character.
-var quotedPart = regexp.MustCompile("^\\s*(?:`[^`]*`)+")
+// skipQuotedPart passes over a part of a path that is in backticks, if one starts at
+// an offset. A backtick in the middle of a name is just a character.
+func skipQuotedPart(text string, offset int) int {
+	if t := syntax.ScanName(text, offset); t.Kind == syntax.QuotedName {
+		return t.End
+	}
+	return offset
+}
 
 // CutName parts text at the first separator that is not within a quoted name.
 func CutName(text string, separator byte) (name, rest string, found bool) {
-	for i := len(quotedPart.FindString(text)); i < len(text); i++ {
+	for i := skipQuotedPart(text, 0); i < len(text); i++ {
 		switch text[i] {
 		case separator:
 			return strings.TrimSpace(text[:i]), text[i+1:], true
 		case '.':
-			i += len(quotedPart.FindString(text[i+1:]))
+			i = skipQuotedPart(text, i+1) - 1
 		}
 	}
 	return strings.TrimSpace(text), "", false
