@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/suggest"
 	"github.com/delta/delta/internal/values"
 )
@@ -29,7 +30,8 @@ type binder struct {
 func Bind(e *Expr, relations ...Relation) (*Bound, error) { return BindFor(voidType, e, relations...) }
 
 // BindFor is Bind for a value that is to be stored in a column of type t.
-func BindFor(t schema.Type, e *Expr, relations ...Relation) (*Bound, error) {
+func BindFor(t schema.Type, e *Expr, relations ...Relation) (_ *Bound, err error) {
+	defer func() { err = errs.BadExpression(err) }()
 	switch {
 	case e == nil:
 		return nil, errors.New("the expression is missing")

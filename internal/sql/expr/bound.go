@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 )
 
 // Bound is an expression whose names and types are resolved.
@@ -60,7 +61,7 @@ func (b *Bound) CastTo(t schema.Type) (*Bound, error) {
 		root, err = coerce(b.root, t)
 	}
 	if err != nil {
-		return nil, inExpr(b.source, err)
+		return nil, errs.BadExpression(inExpr(b.source, err))
 	}
 	return &Bound{b.source, root, b.inputs, b.columns, b.paths}, nil
 }
@@ -136,5 +137,5 @@ func inExpr(e *Expr, err error) error {
 }
 
 func notPredicate(e *Expr, t schema.Type) error {
-	return inExpr(e, fmt.Errorf("a predicate must be BOOLEAN, but this is %s", t))
+	return errs.BadExpression(inExpr(e, fmt.Errorf("a predicate must be BOOLEAN, but this is %s", t)))
 }

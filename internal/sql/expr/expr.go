@@ -2,7 +2,8 @@
 // and tests them against statistics.
 //
 // It follows Spark in ANSI mode with the session zone UTC. An Expr, a Bound and
-// a Skipper never change, so goroutines can share them.
+// a Skipper never change, so goroutines can share them. A failure to parse or to
+// bind is an errs.ErrBadExpression; a failure on some row is not.
 package expr
 
 import (

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/delta/delta/internal/base/errs"
 )
 
 // This file refuses valid SQL that hardly ever means what was intended.
@@ -78,6 +80,8 @@ func (e *Expr) QuotesAsNames() *Expr {
 	return e.mapArgs((*Expr).QuotesAsNames)
 }
 
+var errNoColumn = errors.New("the predicate names no column, so it holds for every row or for none: put a column's name in backticks, or say true or false")
+
 // CheckSelective refuses a predicate that is to remove or change rows, and
 // would reach all or none of them without plainly saying so.
 func CheckSelective(e *Expr, relations ...Relation) error {
@@ -92,11 +96,11 @@ func CheckSelective(e *Expr, relations ...Relation) error {
 	})
 	switch {
 	case blind.contains((*Expr).isDoubleQuoted):
-		return b.misquoted(blind.find((*Expr).isDoubleQuoted))
+		return errs.BadExpression(b.misquoted(blind.find((*Expr).isDoubleQuoted)))
 	case blind != nil:
 		e = blind
 	case e.contains((*Expr).IsColumn):
 		return nil
 	}
-	return inExpr(e, errors.New("the predicate names no column, so it holds for every row or for none: put a column's name in backticks, or say true or false"))
+	return errs.BadExpression(inExpr(e, errNoColumn))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/sql/syntax"
 )
 
@@ -61,10 +62,10 @@ func (p *parser) parse() (*Expr, error) {
 		p.expected("an operator or the end")
 	}
 	if p.err != nil {
-		return nil, p.err
+		return nil, errs.BadExpression(p.err)
 	}
 	if p.usedArgs != len(p.args) {
-		return nil, fmt.Errorf("invalid expression: it has %d ? but %d parameters were given", p.usedArgs, len(p.args))
+		return nil, errs.BadExpression(fmt.Errorf("invalid expression: it has %d ? but %d parameters were given", p.usedArgs, len(p.args)))
 	}
 	return e, nil
 }

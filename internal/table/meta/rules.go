@@ -10,6 +10,7 @@ import (
 	json "github.com/goccy/go-json"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/sql/expr"
 )
 
@@ -90,7 +91,7 @@ func (t *Table) checkFilled(field schema.Field) error {
 		what = "default"
 	}
 	if err := t.checkFill(field, text, keys[0] == DefaultKey); err != nil {
-		return fmt.Errorf("cannot enforce its %s (%s): %w", what, text, err)
+		return fmt.Errorf("cannot enforce its %s (%s): %w", what, text, errs.BadExpression(err))
 	}
 	return nil
 }
