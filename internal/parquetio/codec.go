@@ -147,9 +147,6 @@ func (c codec) decompressBlock(dst, src []byte) error {
 		if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
 			return errPageSize
 		}
-		if decodeSnappyWords(dst, src) {
-			return nil
-		}
 		_, err := s2.Decode(dst, src)
 		return err
 	}
