@@ -148,7 +148,7 @@ func wantRead(t *testing.T, f *File, s schema.Schema, want table) {
 	wantTable(t, s, got, want)
 }
 
-func arrowWrite(t *testing.T, s *arrow.Schema, arrays []arrow.Array, options ...parquet.WriterProperty) []byte {
+func arrowWrite(t testing.TB, s *arrow.Schema, arrays []arrow.Array, options ...parquet.WriterProperty) []byte {
 	t.Helper()
 	var out bytes.Buffer
 	w := must(pqarrow.NewFileWriter(s, &out, parquet.NewWriterProperties(options...), pqarrow.DefaultWriterProps()))

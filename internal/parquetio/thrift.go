@@ -5,6 +5,17 @@ import (
 	"errors"
 )
 
+// Footers and page headers are coded by hand for what the libraries cannot do, and
+// not for speed: the microseconds that BenchmarkFooter shows matter to no job.
+//
+//   - arrow-go panics on a logical type that it does not know, even in a column that
+//     is not read. Its types for page headers are internal, so they come only with
+//     its own reading and writing of pages.
+//   - parquet-go reads an absent null count as 0, by which skipping would lose rows,
+//     and allocates a list at whatever length a damaged file claims.
+//   - apache/thrift has only the wire format. It would leave all the code for the
+//     fields, or else add a code generator to the build.
+
 // The wire types of Thrift's compact protocol.
 const (
 	wireTrue byte = iota + 1
