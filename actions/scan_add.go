@@ -6,9 +6,11 @@ import (
 	"unicode/utf8"
 )
 
-// addScanner reads add actions as writers commonly spell them, several times as
-// fast as the JSON library. It gives up on anything else, valid or not, and the
-// library then has the last word.
+// addScanner reads add actions as writers commonly spell them. It gives up on
+// anything else, valid or not, and the JSON library then has the last word.
+//
+// It is written by hand because it saves a fifth of the CPU time of the job
+// replay-json. BenchmarkAddScanner compares it with the library.
 type addScanner struct {
 	rest   []byte
 	gaveUp bool

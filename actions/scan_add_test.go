@@ -62,3 +62,32 @@ func BenchmarkDecode(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkAddScanner reads a line like those of the job replay-json.
+func BenchmarkAddScanner(b *testing.B) {
+	bounds := `{"id":1000,"ts":"2024-01-01T00:01:26.400Z","event_type":"cart","country":"AR","token":"0f3a9c41d27be865",` +
+		`"user_id":417,"quantity":1,"amount":3.21,"is_mobile":false,"event_date":"2024-01-01"}`
+	nulls := `{"id":0,"ts":0,"event_type":0,"country":12,"token":0,"user_id":0,"quantity":52,"amount":133,"is_mobile":0,"event_date":0}`
+	line, err := marshal(&Action{Add: &Add{
+		Path: "part-00000-5d1c0a52-7c1e-4b7e-9d53-0e6f4a8b2c17-c000.snappy.parquet", Size: 45_000, ModificationTime: 1704067200000, DataChange: true,
+		Stats: `{"numRecords":1000,"minValues":` + bounds + `,"maxValues":` + bounds + `,"nullCount":` + nulls + `}`,
+	}})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Run("ours", func(b *testing.B) {
+		var adds addScanner
+		for b.Loop() {
+			if adds.scan(line) == nil {
+				b.Fatal("it gave up")
+			}
+		}
+	})
+	b.Run("goccy", func(b *testing.B) {
+		for b.Loop() {
+			if err := decodeLine(line, new(Action)); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}

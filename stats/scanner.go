@@ -6,8 +6,11 @@ import (
 	json "github.com/goccy/go-json"
 )
 
-// scanner walks JSON without building values, which is twenty times as fast as
-// decoding it. It notices broken structure, and leaves scalars to its caller.
+// scanner walks JSON without building values. It notices broken structure, and
+// leaves scalars to its caller.
+//
+// It is written by hand because the job plan-stats runs it on a million files, and
+// gjson and goccy take over twice as long for each: see BenchmarkOneColumn.
 type scanner struct {
 	text string
 	at   int

@@ -14,6 +14,9 @@ import (
 // parser checks JSON and finds its values without converting them, so that no
 // number is rounded and no broken character is replaced. Its methods take a
 // position and return the next. After an error that is the end of the text.
+//
+// It is written by hand because every byte of the job load-jsonl passes through it,
+// and gjson takes nearly twice as long, goccy six times: see BenchmarkJSONLines.
 type parser struct {
 	tape  *Tape
 	text  []byte
