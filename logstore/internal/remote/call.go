@@ -31,6 +31,11 @@ const (
 )
 
 // Call is the attempts at one thing, such as a page of a listing or a whole download.
+//
+// A retry library, such as cenkalti/backoff, owns the loop and limits the time since
+// its start. A download resumes from within its caller's Read, and a long transfer
+// must not use up its retries by taking long: only the time lost to failures counts,
+// and progress resets it.
 type Call struct {
 	link     *Link
 	op, path string

@@ -17,6 +17,10 @@ const (
 
 // Progress keeps one line of a terminal up to date while work goes on. As a
 // writer, it clears that line before other text. It is safe for concurrent use.
+//
+// Warnings are written through it, and must show at once even while the line is
+// still hidden, which rules out the libraries: mpb discards text during its render
+// delay, progressbar holds it back until the next redraw, and pb cannot take any.
 type Progress struct {
 	terminal io.Writer
 	started  time.Time
