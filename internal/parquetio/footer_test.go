@@ -2,6 +2,7 @@ package parquetio
 
 import (
 	"bytes"
+	"slices"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet/metadata"
@@ -20,6 +21,15 @@ func seedFiles(f *testing.F) [][]byte {
 	return [][]byte{ours, arrowWrite(f, s.Arrow(), rows.arrays(s))}
 }
 
+// isWritable is false for what the writer never makes: the older annotations that
+// have no field id, and a timestamp in a unit that reading refuses.
+func isWritable(n *node) bool {
+	if n.annotation < 0 || n.annotation == asTimestamp && (n.unit < millis || n.unit > nanos) {
+		return false
+	}
+	return !slices.ContainsFunc(n.children, func(child *node) bool { return !isWritable(child) })
+}
+
 // FuzzFooter goes below Open, which would hide a panic.
 func FuzzFooter(f *testing.F) {
 	for _, file := range seedFiles(f) {
@@ -36,6 +46,9 @@ func FuzzFooter(f *testing.F) {
 			for i := range columns {
 				file.Stats(group, columns[i:i+1])
 			}
+		}
+		if !isWritable(decoded.root) {
+			return
 		}
 		again, err := decodeFooter(decoded.encode(nil))
 		if err != nil || again.rows != decoded.rows || len(again.leaves) != len(decoded.leaves) {
