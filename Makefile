@@ -106,10 +106,16 @@ $(BENCH_DATA)/.complete-text: | tools
 	$(venv)/python conformance/bench/make_text_workloads.py --out $(BENCH_DATA)
 	touch $@
 
-# BENCH_FLAGS='--only scan lookup --runs 5' selects jobs.
-bench: bench-tools $(BENCH_DATA)/.complete $(BENCH_DATA)/.complete-text
-	$(bench-python) conformance/bench/compare.py --data $(BENCH_DATA) --chart bin/performance.svg $(BENCH_FLAGS)
+# BENCH_FLAGS='--only scan lookup --runs 5' selects jobs. With BASELINE=<commit>, that
+# commit's binary takes the place of the peers, and a job that has become slower fails.
+baseline := $(if $(BASELINE),bin/baseline/$(shell git rev-parse --short $(BASELINE))/deltactl)
+bench: bench-tools $(BENCH_DATA)/.complete $(BENCH_DATA)/.complete-text $(baseline)
+	$(bench-python) conformance/bench/compare.py --data $(BENCH_DATA) --chart bin/performance.svg $(if $(baseline),--baseline $(baseline)) $(BENCH_FLAGS)
 	/usr/bin/time -f "peak resident: %M KB, goal 600 MB" bin/bench hold $(BENCH_DATA)/log-1m
+
+bin/baseline/%/deltactl:
+	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && git archive $* | tar -x -C "$$source" && \
+		go build -C "$$source" -tags grpcnotrace -o $(CURDIR)/$@ ./cmd/deltactl
 
 $(BENCH_DATA)-10x/.complete: | tools
 	$(venv)/python conformance/bench/make_workloads.py --out $(BENCH_DATA)-10x --scale 10

@@ -22,11 +22,10 @@ class Result:
 def table_of(results: list[Result]) -> str:
     lines = ["| Job | deltactl | Fastest peer | Ratio | Goal | Our memory | File size |", "|---" * 7 + "|"]
     for r in results:
-        goal = f"{r.goal}" + ("" if r.ratio <= r.goal else ", missed")
         memory = f"{r.megabytes:.0f} MB" + ("" if r.megabytes <= r.max_mb else f", over {r.max_mb:.0f}")
         peer = f"{r.peer_seconds:.2f} s, {r.peer}"
         size = "" if r.size is None else f"{r.size:.2f}" + ("" if r.size <= 1.1 else ", over 1.1")
-        lines.append(f"| {r.job} | {r.seconds:.2f} s | {peer} | {r.ratio:.2f} | {goal} | {memory} | {size} |")
+        lines.append(f"| {r.job} | {r.seconds:.2f} s | {peer} | {r.ratio:.2f} | {r.goal} | {memory} | {size} |")
     return "\n".join(lines)
 
 
