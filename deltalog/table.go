@@ -104,7 +104,7 @@ func orDefault[T any](opts *T) (options T) {
 // URL names the table's root.
 func (t *Table) URL() string { return t.engine().Log().Store.URL() }
 
-// Close waits for the checkpoints and other work behind this handle's commits.
+// Close waits for the checkpoints and other work that follows this handle's commits.
 // Later commits fail with ErrClosed. Reads go on working, and so does Checkpoint,
 // which commits nothing and leaves no work behind. A failure of that work loses no
 // row, so it is only logged, and the error is nil. Shutdown returns it.
@@ -113,7 +113,7 @@ func (t *Table) Close() error {
 	return nil
 }
 
-// Shutdown is Close for a caller that wants to know how the work behind its commits
+// Shutdown is Close for a caller that wants to know how the work after its commits
 // went. It returns the failures of each kind that has not succeeded since; the commits
 // themselves stand. If ctx ends first, it stops that work, which a later writer makes up for.
 func (t *Table) Shutdown(ctx context.Context) (err error) {

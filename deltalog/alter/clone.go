@@ -150,7 +150,7 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn) (err e
 		return err
 	}
 	tx.Table = tx.Table.Respelt()
-	if err := tx.Table.CheckWritable(); err != nil {
+	if err := tx.CheckDefinition(); err != nil {
 		return err
 	}
 	if tx.Adds, err = parallel.Collect(from.Files(ctx, state.Query{Passing: true})); err != nil {

@@ -35,7 +35,7 @@ func (b breaks) note(id *commit.Batch, cause error) {
 	}
 }
 
-// forget drops the failures that a stream has got past, by a repeat or through a rival.
+// forget drops the failures that a stream has got past, by a repeat or through another writer.
 func (b breaks) forget(app string, last int64) {
 	for len(b[app]) > 0 && b[app][0].number <= last {
 		b[app] = b[app][1:]

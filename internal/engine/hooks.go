@@ -50,7 +50,8 @@ func logHooks(off Background) (hooks []commit.Hook) {
 		}})
 	}
 	if !off.NoLogCleanup {
-		hooks = append(hooks, commit.Hook{Name: "log clean-up", Due: checkpointDue, Run: hourlyCleanup(), Harmless: true})
+		run := func(ctx context.Context, s *state.Snapshot) error { return s.CleanLog(ctx) }
+		hooks = append(hooks, commit.Hook{Name: "log clean-up", Due: cleanupDue(), Run: run, Harmless: true})
 	}
 	// This is due even without checksums: the audit before it is how a writer that
 	// always wins learns that its table has been deleted.
@@ -69,14 +70,15 @@ func writeCheckpoint(ctx context.Context, s *state.Snapshot) error {
 	return s.WriteCheckpoint(ctx)
 }
 
-// hourlyCleanup spares a busy writer a look at every checkpoint, as the cut-off moves only once a day.
-func hourlyCleanup() func(context.Context, *state.Snapshot) error {
+// cleanupDue spares a busy writer a look at every checkpoint, as the cut-off moves only once a day.
+func cleanupDue() func(*state.Snapshot) bool {
 	var last time.Time
-	var failure error
-	return func(ctx context.Context, s *state.Snapshot) error {
-		if now := s.Log.Env.Now(); now.Sub(last) >= time.Hour {
-			last, failure = now, s.CleanLog(ctx)
+	return func(s *state.Snapshot) bool {
+		now := s.Log.Env.Now()
+		due := checkpointDue(s) && now.Sub(last) >= time.Hour
+		if due {
+			last = now
 		}
-		return failure
+		return due
 	}
 }

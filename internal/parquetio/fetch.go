@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/delta/delta/internal/base/errs"
 )
 
 const (
@@ -166,7 +168,7 @@ func (f *fetcher) start(p *part) {
 		defer close(p.done)
 		defer func() {
 			if cause := recover(); cause != nil {
-				p.err = fmt.Errorf("reading %d bytes at %d: %v", p.end-p.start, p.start, cause)
+				p.err = fmt.Errorf("reading %d bytes at %d: %w", p.end-p.start, p.start, errs.Internal(cause))
 			}
 		}()
 		f.turns <- struct{}{}

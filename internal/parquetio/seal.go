@@ -7,6 +7,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/poison"
 )
 
@@ -25,7 +26,7 @@ var compressions = sync.Pool{New: func() any { return new(buffer) }}
 func seal(codec codec, header pageHeader, body []byte) (page sealedPage) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			page.err = fmt.Errorf("compress a page: %v", cause)
+			page.err = fmt.Errorf("compress a page: %w", errs.Internal(cause))
 		}
 	}()
 	if len(body) > math.MaxInt32/8*7 {

@@ -60,17 +60,17 @@ func (d *dynamoCoordinator) agreeOnSpelling(ctx context.Context) (string, error)
 // requireUndisputed fails if the claim's version is claimed under the other
 // spelling too, as by a Spark writer that started after we were admitted.
 func (d *dynamoCoordinator) requireUndisputed(ctx context.Context, c *claim) error {
-	rival, err := d.rivalOf(ctx, c)
-	if rival == nil {
+	competing, err := d.competingClaim(ctx, c)
+	if competing == nil {
 		return err
 	}
 	d.admitted.Store(false)
 	return refuse("%w (%s, as %s and as %s): stop the table's writers, run %s, and give them all one URL",
-		errDisputed, c.fileName, c.tablePath, rival.tablePath, d.giveUpCommand())
+		errDisputed, c.fileName, c.tablePath, competing.tablePath, d.giveUpCommand())
 }
 
-// rivalOf returns the claim on the same version under the other spelling, or nil.
-func (d *dynamoCoordinator) rivalOf(ctx context.Context, c *claim) (*claim, error) {
+// competingClaim returns the claim on the same version under the other spelling, or nil.
+func (d *dynamoCoordinator) competingClaim(ctx context.Context, c *claim) (*claim, error) {
 	for _, tablePath := range d.tablePaths {
 		if tablePath != c.tablePath {
 			return d.items.claimOn(ctx, tablePath, c.fileName)

@@ -2,10 +2,16 @@ package dynamo_test
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"net/http"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/delta/delta/internal/log/coordinator"
 	"github.com/delta/delta/internal/log/coordinator/coordinatortest"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/testkit/dynamotest"
 	"github.com/delta/delta/internal/testkit/s3test"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
@@ -45,5 +51,28 @@ func TestAWrappedS3StoreCommitsThroughDynamoDB(t *testing.T) {
 	tt.Holds(t, tt.Open(t, files), "1", "2")
 	if claims := items.Items(files.URL()); len(claims) != 3 {
 		t.Errorf("DynamoDB has %d claims", len(claims))
+	}
+}
+
+func TestAWrappedS3StoreUsesTheConditionWhereItCan(t *testing.T) {
+	server, name := startS3(t), logfile.CommitName(0)
+	create := func(files logstore.Store) error {
+		store := tt.Must(dynamo.Wrap(opaque{files}, plainClient(dynamotest.NewTable()), "delta_log", nil))(t)
+		return store.Create(t.Context(), name, []byte("ours"))
+	}
+	server.Intercept(stripCondition)
+	tt.OK(t, create(server.Store(t, "unconditional")))
+
+	files := server.Store(t, "raced")
+	var bypassed atomic.Bool
+	server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if r.Method == http.MethodPut && strings.HasSuffix(r.URL.Path, name) && !bypassed.Swap(true) {
+			_ = files.Put(t.Context(), name, strings.NewReader("theirs"))
+		}
+		next.ServeHTTP(w, r)
+	})
+	err := create(server.Store(t, "raced"))
+	if stored := tt.Must(logstore.ReadAll(t.Context(), files, name))(t); !errors.Is(err, fs.ErrExist) || string(stored) != "theirs" {
+		t.Errorf("after a writer that bypassed DynamoDB, the log holds %q: %v", stored, err)
 	}
 }

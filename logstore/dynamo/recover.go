@@ -111,7 +111,7 @@ func (d *dynamoCoordinator) requireNotDisplaced(ctx context.Context, c *claim) e
 // cameTooLate recognises a slow writer's claim that got in only because the
 // winner's item had expired. That writer finds the winner's file, and so has lost.
 func (d *dynamoCoordinator) cameTooLate(ctx context.Context, c *claim) (bool, error) {
-	if rival, err := d.rivalOf(ctx, c); err != nil || rival != nil {
+	if competing, err := d.competingClaim(ctx, c); err != nil || competing != nil {
 		return false, err
 	}
 	id, err := d.arbiterIDInTable(ctx)

@@ -16,6 +16,7 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/logstore/internal/arbiter"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
 )
@@ -26,6 +27,15 @@ var errNoExclusion = errors.New("the endpoint does not honour If-None-Match, so 
 	"and rows would be lost: upgrade it, or " + useDynamo)
 
 func (s *store) Create(ctx context.Context, name string, data []byte) error {
+	err := s.createAlone(ctx, name, data)
+	if errors.Is(err, errUsesDynamo) || errors.Is(err, errNoExclusion) {
+		return &arbiter.Refusal{Err: err, Proceed: func(ctx context.Context) error { return s.CreateArbitrated(ctx, name, data) }}
+	}
+	return err
+}
+
+// createAlone refuses unless the bucket can decide between writers.
+func (s *store) createAlone(ctx context.Context, name string, data []byte) error {
 	if err := storepath.Check(name); err != nil {
 		return errs.Rejected(err)
 	}

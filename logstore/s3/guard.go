@@ -2,6 +2,7 @@ package s3
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -17,6 +18,8 @@ const (
 	ignoreDynamo   = "deltactl --ignore-dynamodb, or s3.Options.IgnoreDynamoDB in Go"
 )
 
+var errUsesDynamo = errors.New("the table's writers use DynamoDB")
+
 // checkNoDynamoDB refuses to commit past writers that claim their versions in
 // DynamoDB: they and we could both be told that we won the same one.
 func (s *store) checkNoDynamoDB(ctx context.Context, name string) error {
@@ -24,14 +27,14 @@ func (s *store) checkNoDynamoDB(ctx context.Context, name string) error {
 		return nil
 	}
 	if os.Getenv(dynamoVariable) != "" {
-		return errs.Mark(arbiter.ErrNeeded, fmt.Errorf("%s is set, but %s was opened without DynamoDB: %s, or if none of its writers does, override this check (%s)",
+		return errs.Mark(errUsesDynamo, fmt.Errorf("%s is set, but %s was opened without DynamoDB: %s, or if none of its writers does, override this check (%s)",
 			dynamoVariable, s.URL(), useDynamo, ignoreDynamo))
 	}
 	for _, err := range s.List(ctx, logstore.ListOptions{Dir: arbiter.TempDir, Recursive: true}) {
 		if err != nil {
 			return err
 		}
-		return errs.Mark(arbiter.ErrNeeded, fmt.Errorf("%s has files in %s/, so its writers use DynamoDB, and a commit made without it could be lost: %s; "+
+		return errs.Mark(errUsesDynamo, fmt.Errorf("%s has files in %s/, so its writers use DynamoDB, and a commit made without it could be lost: %s; "+
 			"if they have stopped for good, run `deltactl dynamodb release`, or override this check (%s)",
 			s.URL(), arbiter.TempDir, useDynamo, ignoreDynamo))
 	}

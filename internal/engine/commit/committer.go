@@ -52,6 +52,7 @@ func New(log *state.Log, config Config) *Committer {
 func (c *Committer) Shutdown(ctx context.Context) error {
 	c.closed.Store(true)
 	if err := c.turn.Acquire(ctx); err != nil {
+		c.hooks.stop() // also those that the commit under way will start
 		return errors.Join(err, c.hooks.wait(ctx))
 	}
 	c.turn.Release()

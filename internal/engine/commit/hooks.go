@@ -21,8 +21,9 @@ const hookTimeout = 30 * time.Minute
 // version that it is due for.
 type Hook struct {
 	Name string
-	Due  func(committed *state.Snapshot) bool
-	Run  func(ctx context.Context, committed *state.Snapshot) error
+	// Due is called once after each commit, and never twice at a time.
+	Due func(committed *state.Snapshot) bool
+	Run func(ctx context.Context, committed *state.Snapshot) error
 	// Harmless marks a hook that can do no damage to a table that has replaced ours.
 	// Before any other, the log is read to make sure that none has.
 	Harmless bool

@@ -128,10 +128,12 @@ func (s *Stage) Discard(ctx context.Context) {
 // Include says that the commit names the files of a Stage other than the transaction's own.
 func (t *Txn) Include(stage *Stage) { t.included = append(t.included, stage) }
 
-// Restage gives the transaction an empty Stage, and returns the old one, which the caller discards.
+// Restage gives the transaction an empty Stage for copies of its files, and returns the
+// old one, which the caller discards.
 func (t *Txn) Restage() *Stage {
 	old := t.Stage
 	t.Stage = old.NewStage()
+	t.limit = old.limit
 	return old
 }
 

@@ -52,6 +52,9 @@ func (r *pauseRequest) send(ctx context.Context, c *Committer) {
 
 func (r *pauseRequest) withdraw(ctx context.Context) {
 	if c := r.committer; c != nil && c.waiting.own.Add(-1) == 0 {
+		const patience = 5 * time.Second
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+		defer cancel()
 		_ = c.Log.Store.Delete(ctx, waitingName) // one that stays costs each writer one pause
 	}
 }

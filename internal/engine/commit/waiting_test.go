@@ -42,10 +42,14 @@ func TestASteadyWriterPausesOnceForARequestWhoseWriterHasDied(t *testing.T) {
 func TestAnEditThatLosesToAnAppendAsksForAPauseUntilItEnds(t *testing.T) {
 	run(t, commit.Config{}, func(f *fixture) {
 		var asked []int
+		ctx, cancel := context.WithCancel(f.Context())
+		defer cancel()
 		_, err := commit.Operation[int]{MaxAttempts: 2, Begin: f.OnLatest, Attempt: func(context.Context, *commit.Txn) (int, error) {
-			asked = append(asked, len(tt.Names(f.T, f.files, waitingFile)))
+			if asked = append(asked, len(tt.Names(f.T, f.files, waitingFile))); len(asked) == 2 {
+				cancel()
+			}
 			return 0, &conflict.Error{Kind: conflict.ConcurrentAppend}
-		}}.Run(f.Context())
+		}}.Run(ctx)
 		tt.Fails(f.T, err, "conflict")
 		if tt.Same(f.T, tt.Names(f.T, f.files, waitingFile)); !slices.Equal(asked, []int{0, 1}) {
 			f.Errorf("requests at each attempt: %v", asked)

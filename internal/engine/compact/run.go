@@ -75,6 +75,9 @@ func (r *Run) round(ctx context.Context, tasks []Task) (again []Task, err error)
 	}
 	changes := &winningCommits{since: r.Planned, seen: r.Planned, replaced: map[string]*actions.Add{}}
 	base, err := r.begin(r.Planned)
+	if err == nil {
+		err = base.CheckDefinition()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -249,7 +252,7 @@ func (c *winningCommits) current(tasks []Task) (left []Task) {
 	return left
 }
 
-// AutoDue reports whether it is time to look for small files behind a commit.
+// AutoDue reports whether it is time to look for small files after a commit.
 func AutoDue(s *state.Snapshot) bool {
 	return s.Version > 0 && s.Version%autoInterval == 0 && !s.Properties.Is(property.AutoCompact, "false")
 }

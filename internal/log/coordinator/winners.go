@@ -27,20 +27,22 @@ func (e *LostError) Error() string { return fmt.Sprintf("another writer has vers
 // ReadWinners asks for some versions by name, all at once. That takes one round trip
 // where a listing and its reads take three: by then, a busy table has moved on again.
 func ReadWinners(ctx context.Context, c Coordinator, first int64, count int) (Winners, error) {
-	commits, found := make([][]byte, count), make([]bool, count)
-	err := parallel.Each(ctx, count, count, func(ctx context.Context, i int) (err error) {
-		commits[i], err = c.ReadCommit(ctx, first+int64(i))
-		if found[i] = err == nil; errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		return err
+	commits, failures := make([][]byte, count), make([]error, count)
+	err := parallel.Each(ctx, count, count, func(ctx context.Context, i int) error {
+		commits[i], failures[i] = c.ReadCommit(ctx, first+int64(i))
+		return nil
 	})
 	if err != nil {
 		return Winners{}, err
 	}
-	end := slices.Index(found, false)
+	end := slices.IndexFunc(failures, func(err error) bool { return err != nil })
 	if end < 0 {
 		return Winners{First: first, Commits: commits}, nil
 	}
-	return Winners{First: first, Commits: commits[:end], ReachEnd: !slices.Contains(found[end:], true)}, nil
+	// Only the first matters enough to fail for. After any other failure, more may follow.
+	mayExist := func(err error) bool { return !errors.Is(err, fs.ErrNotExist) }
+	if end == 0 && mayExist(failures[0]) {
+		return Winners{}, failures[0]
+	}
+	return Winners{First: first, Commits: commits[:end], ReachEnd: !slices.ContainsFunc(failures[end:], mayExist)}, nil
 }

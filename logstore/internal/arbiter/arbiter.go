@@ -2,7 +2,6 @@
 package arbiter
 
 import (
-	"bytes"
 	"context"
 	"errors"
 
@@ -13,10 +12,18 @@ import (
 // have been.
 const TempDir = "_delta_log/.tmp"
 
-// ErrNeeded marks a Create that a store refuses because it cannot exclude other writers by itself.
-var ErrNeeded = errors.New("the store needs DynamoDB to decide its commits")
+// Refusal is the error of a Create that a store refuses because it cannot exclude
+// other writers by itself. Unlike a method, it gets through a user's wrapper.
+type Refusal struct {
+	Err error
+	// Proceed makes the same call as Creator would, with what reached the store.
+	Proceed func(context.Context) error
+}
 
-// Creator is a store that can skip those checks.
+func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *Refusal) Unwrap() error { return r.Err }
+
+// Creator is a store that can skip that refusal.
 type Creator interface {
 	// CreateArbitrated is Create for a caller that has excluded other writers. It may overwrite.
 	CreateArbitrated(ctx context.Context, name string, data []byte) error
@@ -28,9 +35,9 @@ func Create(ctx context.Context, store logstore.Store, name string, data []byte)
 	if creator, ok := store.(Creator); ok {
 		return creator.CreateArbitrated(ctx, name, data)
 	}
-	// A user's wrapper may hide a Creator.
-	if err := store.Create(ctx, name, data); !errors.Is(err, ErrNeeded) {
-		return err
+	err := store.Create(ctx, name, data)
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal.Proceed(ctx)
 	}
-	return store.Put(ctx, name, bytes.NewReader(data))
+	return err
 }

@@ -20,7 +20,7 @@ func (r reading) findHeader() int {
 	start := r.bodyStart()
 	if start == 0 {
 		// A title can be as wide as the table.
-		if r.rival() == 1 && r.lines[1].blanksAbove > r.spacing {
+		if r.otherHeader() == 1 && r.lines[1].blanksAbove > r.spacing {
 			return 1
 		}
 		return 0
@@ -54,8 +54,8 @@ func (r reading) bodyStart() int {
 	return max(slices.IndexFunc(r.lines, func(line sampleLine) bool { return line.filled >= fullest }), 0)
 }
 
-// rival returns a later line that would be the header if the words above it were titles, or 0.
-func (r reading) rival() int {
+// otherHeader returns a later line that would be the header if the words above it were titles, or 0.
+func (r reading) otherHeader() int {
 	for i := r.header + 1; i < len(r.lines)-1 && r.lines[r.header].known == 0 && r.lines[i].isAllWords() && !r.isHeaderAgain(r.lines[i]); i++ {
 		if r.lines[i].blanksAbove > r.spacing && r.headsTypedColumn(i) || i == r.header+1 && r.isOnlyWordAboveValues(i) {
 			return i
@@ -108,9 +108,9 @@ func (r reading) checkHeader() error {
 		return nil
 	}
 	advice := fmt.Sprintf("if it is the header, give --skip-lines %d", header.line-1)
-	if rival := r.rival(); rival > 0 {
+	if other := r.otherHeader(); other > 0 {
 		return &Error{header.line, fmt.Errorf("this line could be a title above the header in line %d: if so, give --skip-lines %d, and %s",
-			r.lines[rival].line, r.lines[rival].line-1, advice)}
+			r.lines[other].line, r.lines[other].line-1, advice)}
 	}
 	if rows := r.rows(); len(rows) > 2 && rows[0].givesUnits(r.typedColumns(rows[1:])) {
 		return &Error{rows[0].line, fmt.Errorf("this line may give the columns' units: to leave it out, give --skip-lines %d and name the columns with --header; if it is a row, give --skip-lines %d",
