@@ -29,6 +29,14 @@ FAULTS = [
         lambda finding: only_rows(finding, has_skipped_day),
     ),
     PeerFault(
+        "filter-calendar",
+        "A filter that it pushes into a Parquet file moves 5 to 14 October 1582 to the 15th. "
+        "Its own files suffer too, unless they hold INT96.",
+        Scan,
+        WRONG_ROWS,
+        lambda finding: "datetime(1582, 10, " in repr(finding.action) and only_rows(finding, has_skipped_day),
+    ),
+    PeerFault(
         "reads-empty-partition-value",
         "It reads the empty partition value that delta-rs writes as empty. The protocol makes it null.",
         Scan | Changes | Write | Edit,
