@@ -50,7 +50,7 @@ func (p *sqlParser) identity(f Field) Field {
 // expression returns the text up to a comma or closing bracket outside brackets
 // and quotes. A bare expression also ends at the column's next clause.
 func (p *sqlParser) expression(bare bool) string {
-	start := p.rest
+	start, text := p.rest, ""
 	for depth := 0; ; {
 		t := syntax.Scan(p.rest, 0)
 		closes := t.Is(")") || t.Is("]")
@@ -62,8 +62,11 @@ func (p *sqlParser) expression(bare bool) string {
 		} else if t.Is("(") || t.Is("[") {
 			depth++
 		}
+		// A comment at the end would swallow whatever an engine puts after the expression.
+		if t.Kind != syntax.Comment {
+			text = strings.TrimSpace(start[:len(start)-len(p.rest)])
+		}
 	}
-	text := strings.TrimSpace(start[:len(start)-len(p.rest)])
 	if text == "" {
 		p.expected("an expression")
 	}

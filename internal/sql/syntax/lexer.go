@@ -48,11 +48,11 @@ func scan(s string) (kind Kind, text string, length int) {
 	case s == "":
 		return End, "", 0
 	case strings.HasPrefix(s, "--"):
-		text, _, _ = strings.Cut(s, "\n")
-		return Comment, text, len(text)
+		length = lineCommentLength(s)
+		return Comment, s[:length], length
 	case strings.HasPrefix(s, "/*"):
-		if inside, _, closed := strings.Cut(s[2:], "*/"); closed {
-			return Comment, s[:len(inside)+4], len(inside) + 4
+		if length = blockCommentLength(s); length > 0 {
+			return Comment, s[:length], length
 		}
 		return UnclosedComment, s[:2], 2
 	case s[0] == '`':
@@ -111,4 +111,30 @@ func numberLength(s string) int {
 		}
 	}
 	return end
+}
+
+// lineCommentLength ends a comment at either kind of line end. As in Spark, a backslash before a line feed continues it.
+func lineCommentLength(s string) int {
+	for i := range len(s) {
+		if s[i] == '\r' || s[i] == '\n' && s[i-1] != '\\' {
+			return i
+		}
+	}
+	return len(s)
+}
+
+// blockCommentLength returns 0 for a comment that is not closed. Comments nest.
+func blockCommentLength(s string) int {
+	depth := 0
+	for i := 0; i+1 < len(s); i++ {
+		switch s[i : i+2] {
+		case "/*":
+			depth, i = depth+1, i+1
+		case "*/":
+			if depth, i = depth-1, i+1; depth == 0 {
+				return i + 1
+			}
+		}
+	}
+	return 0
 }

@@ -27,6 +27,8 @@ var samples = map[string][]piece{
 	`'\ud83d\ude00' r'\'`:  {{String, "😀"}, {String, `\`}},
 	"a -- '\n/* ` */ '--'": {{Word, "a"}, {Comment, "-- '"}, {Comment, "/* ` */"}, {String, "--"}},
 	`r"a`:                  {{UnclosedQuote, `"`}, {Word, "a"}},
+	"-- a\rb -- c\\\nd":    {{Comment, "-- a"}, {Word, "b"}, {Comment, "-- c\\\nd"}},
+	"/* a /* b */ c */ d":  {{Comment, "/* a /* b */ c */"}, {Word, "d"}},
 	"/*/ ;€\xff":           {{UnclosedComment, "/*"}, {Symbol, "/"}, {Unknown, ";"}, {Unknown, "€"}, {Unknown, "\xff"}},
 }
 
