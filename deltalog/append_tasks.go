@@ -70,7 +70,7 @@ func checkAppendInTasks(snapshot *state.Snapshot) error {
 // does, against the planned version. It commits nothing.
 func (t *Table) RunAppendTask(ctx context.Context, work AppendTask, rows array.RecordReader, _ *TaskOptions) (_ AppendTaskResult, err error) {
 	defer errs.Recover(&err)
-	input, err := write.InputSchema(rows)
+	rows, input, err := write.Input(rows)
 	if err != nil {
 		return AppendTaskResult{}, err
 	}

@@ -19,7 +19,8 @@ type ScanOptions struct {
 	// others. The table must have delta.enableRowTracking set.
 	RowTracking bool
 	// ReuseMemory makes a scan faster, for a caller that is done with each batch
-	// by the next call of Next: later batches overwrite it, even if it is retained.
+	// by the next call of Next: later batches overwrite it, unless Retain has been called
+	// on the batch itself. Retaining one of its columns is not enough.
 	ReuseMemory bool
 	// TaskBytes is for PlanScan: a task has at most this many bytes of files, or else
 	// one file. The default is 128 MiB.

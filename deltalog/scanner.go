@@ -60,5 +60,5 @@ func (s *Scanner) Explain() ScanReport { return ScanReport(s.engine().Explain())
 // Retain adds a reference, which needs its own Release.
 func (s *Scanner) Retain() { s.engine().Retain() }
 
-// Release drops a reference. The last one ends the stream and its reads.
+// Release drops a reference. The last one ends the stream and its reads, and Next then fails.
 func (s *Scanner) Release() { s.engine().Release() }

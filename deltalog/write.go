@@ -77,6 +77,9 @@ type Commit struct {
 // A new column of only nulls is a STRING until a later write gives it a type, which
 // is a change of schema that needs no MergeSchema.
 //
+// Rows can be read only once, so each try needs a new reader. One of Arrow's or of this
+// package that an earlier write has read from is refused.
+//
 // An append of no rows commits only a batch id or a change of schema.
 func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *WriteOptions) (_ Commit, err error) {
 	defer errs.Recover(&err)

@@ -30,7 +30,9 @@ func CapabilitiesOf(store Store) Capabilities {
 	case Capable:
 		return s.Capabilities()
 	case interface{ Unwrap() Store }:
-		return CapabilitiesOf(s.Unwrap())
+		if inner := s.Unwrap(); inner != nil {
+			return CapabilitiesOf(inner)
+		}
 	}
 	if url := store.URL(); strings.HasPrefix(url, "file:") || strings.HasPrefix(url, "memory:") {
 		return inProcess

@@ -56,7 +56,7 @@ type replacement struct {
 }
 
 func replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader, predicate *expr.Expr, now time.Time, options deltalog.WriteOptions) (Result, error) {
-	input, err := write.InputSchema(rows)
+	rows, input, err := write.Input(rows)
 	if err != nil {
 		return Result{}, err
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"runtime"
 	"sync/atomic"
@@ -38,7 +39,26 @@ type Scanner struct {
 	references atomic.Int64
 	batch      arrow.RecordBatch
 	lease      *parquetio.Lease
-	err        error
+	// retained says that the caller keeps the batch, whose memory may then not be reused.
+	retained *atomic.Bool
+	err      error
+}
+
+var errReleased = errors.New("the scanner has been released: scan again to read the rows again")
+
+// leasedBatch lets a caller such as an appender keep a batch of a scan that reuses memory.
+type leasedBatch struct {
+	arrow.RecordBatch
+	retained *atomic.Bool
+}
+
+func (b leasedBatch) Retain() {
+	b.retained.Store(true)
+	b.RecordBatch.Retain()
+}
+
+func (b leasedBatch) NewSlice(from, to int64) arrow.RecordBatch {
+	return leasedBatch{b.RecordBatch.NewSlice(from, to), b.retained}
 }
 
 type scanned struct {
@@ -71,7 +91,7 @@ func NewScanner(ctx context.Context, columns schema.Schema, read func(context.Co
 		}
 		return nil
 	}
-	s := &Scanner{columns: columns, arrow: arrowSchema, batches: batches, cancel: cancel, start: func() {
+	s := &Scanner{columns: columns, arrow: arrowSchema, batches: batches, cancel: cancel, retained: &atomic.Bool{}, start: func() {
 		defer close(batches)
 		if abandoned.Err() == nil {
 			send(scanned{err: produce()})
@@ -91,15 +111,23 @@ func (s *Scanner) Schema() *arrow.Schema { return s.arrow }
 
 // Next moves to the next batch, and reports whether there is one.
 func (s *Scanner) Next() bool {
+	if s.references.Load() <= 0 {
+		s.batch, s.err = nil, cmp.Or(s.err, errReleased)
+		return false
+	}
 	if s.start != nil {
 		go s.start()
 		s.start = nil
 	}
-	s.lease.End()
+	if !s.retained.Swap(false) {
+		s.lease.End()
+	}
 	item := <-s.batches
 	if s.batch, s.lease = item.batch, item.lease; s.batch == nil {
 		s.err = cmp.Or(s.err, item.err)
 		s.finish()
+	} else if s.lease != nil {
+		s.batch = leasedBatch{s.batch, s.retained}
 	}
 	return s.batch != nil
 }

@@ -44,7 +44,7 @@ type Commit struct {
 
 // Append adds rows in one commit.
 func (t *Table) Append(ctx context.Context, rows array.RecordReader, options WriteOptions) (Commit, error) {
-	input, err := write.InputSchema(rows)
+	rows, input, err := write.Input(rows)
 	if err != nil {
 		return Commit{}, err
 	}
@@ -58,7 +58,7 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, options Wri
 
 // Overwrite replaces all rows in one commit.
 func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, options OverwriteOptions) (Commit, error) {
-	input, err := write.InputSchema(rows)
+	rows, input, err := write.Input(rows)
 	if err != nil {
 		return Commit{}, err
 	}

@@ -3,7 +3,6 @@ package storeio
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -36,10 +35,18 @@ func ReadAt(ctx context.Context, store logstore.Store, name string, p []byte, of
 		return FromStore(err)
 	}
 	defer func() { _ = body.Close() }()
-	if _, err = io.ReadFull(body, p); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("the file ends before byte %d: %w", offset+int64(len(p)), io.ErrUnexpectedEOF)
+	// Not io.ReadFull, which gives a short file the same error as net/http gives a broken connection.
+	for filled := 0; filled < len(p); {
+		n, err := body.Read(p[filled:])
+		switch filled += n; {
+		case filled == len(p):
+		case err == io.EOF: //nolint:errorlint // a wrapped one is a connection that has closed
+			return fmt.Errorf("the file ends before byte %d: %w", offset+int64(len(p)), io.ErrUnexpectedEOF)
+		case err != nil:
+			return FromStore(err)
+		}
 	}
-	return FromStore(err)
+	return nil
 }
 
 // OpenParquet reads the footer of a file, and adds what is read of the file to

@@ -1,12 +1,15 @@
 package storeio
 
 import (
+	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"github.com/delta/delta/logstore"
 )
@@ -100,6 +103,24 @@ func TestUploadAppearsWholeOrNotAtAll(t *testing.T) {
 		u.Abort()
 		if object, err := store.Stat(t.Context(), "f"); closeErr != nil || object.Size != int64(2*half) {
 			t.Errorf("after Close: %v, %v, %v", object, closeErr, err)
+		}
+	}
+}
+
+type breaking struct{ logstore.Store }
+
+func (breaking) Get(context.Context, string, int64, int64) (io.ReadCloser, error) {
+	return io.NopCloser(io.MultiReader(strings.NewReader("ab"), iotest.ErrReader(io.ErrUnexpectedEOF))), nil
+}
+
+func TestABrokenDownloadIsAnOutageAndAShortFileIsNot(t *testing.T) {
+	store := logstore.Memory()
+	if err := store.Create(t.Context(), "f", []byte("ab")); err != nil {
+		t.Fatal(err)
+	}
+	for from, outage := range map[logstore.Store]bool{store: false, breaking{store}: true} {
+		if err := ReadAt(t.Context(), from, "f", make([]byte, 4), 0); err == nil || IsOutage(err) != outage {
+			t.Errorf("%T: %v", from, err)
 		}
 	}
 }

@@ -234,6 +234,16 @@ func NewLock() Lock { return make(Lock, 1) }
 // Acquire takes the lock, unless ctx ends first.
 func (l Lock) Acquire(ctx context.Context) error { return send(ctx, l, struct{}{}) }
 
+// TryAcquire takes the lock if it is free.
+func (l Lock) TryAcquire() bool {
+	select {
+	case l <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
 // Release gives the lock up.
 func (l Lock) Release() { <-l }
 

@@ -16,19 +16,20 @@ import (
 	"github.com/delta/delta/internal/values/absent"
 )
 
-// InputSchema returns the columns of a caller's rows.
-func InputSchema(rows array.RecordReader) (schema.Schema, error) {
+// Input takes a caller's rows. It returns the reader to use in their place, and their columns.
+func Input(rows array.RecordReader) (array.RecordReader, schema.Schema, error) {
 	if rows == nil {
-		return nil, errors.New("there is no input")
+		return nil, nil, errors.New("there is no input")
 	}
 	columns, err := schema.FromArrow(rows.Schema())
 	if err == nil {
 		err = columns.Validate()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the input's schema: %w", err)
+		return nil, nil, fmt.Errorf("the input's schema: %w", err)
 	}
-	return columns, nil
+	rows, err = unused(rows)
+	return rows, columns, err
 }
 
 // Canonical returns the columns of a batch whose schema, by schema.FromArrow, is input.

@@ -51,6 +51,10 @@ func New(log *state.Log, config Config) *Committer {
 // that have not succeeded since.
 func (c *Committer) Shutdown(ctx context.Context) error {
 	c.closed.Store(true)
+	if c.turn.TryAcquire() {
+		c.turn.Release()
+		return c.hooks.wait(ctx)
+	}
 	if err := c.turn.Acquire(ctx); err != nil {
 		c.hooks.stop() // also those that the commit under way will start
 		return errors.Join(err, c.hooks.wait(ctx))
