@@ -167,7 +167,8 @@ func (c *Call) Pause(ctx context.Context, err error) error {
 const howToWaitLonger = " (deltactl --retry-for, or DELTA_RETRY_FOR)"
 
 func (c *Call) giveUp(failure *Error) error {
-	if failure.Retry == Briefly {
+	// Waiting longer is advice only if some failure looked like an outage.
+	if c.briefFailures == c.failures {
 		return failure.final("")
 	}
 	// A cap on attempts can be reached in a moment, which shows no outage.
