@@ -45,3 +45,7 @@ def spelled(part: Any) -> str:
         elif value:
             arguments.append(f"{field.name}={spelled(value)}")
     return f"{type(part).__name__}({', '.join(arguments)})"
+
+
+def witness_needs(engine: str, name: str) -> bool:
+    return any(step.engine == engine for step in witness(name))

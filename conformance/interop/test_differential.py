@@ -16,7 +16,7 @@ from differential.model import CHANGE_FEED, ROW_TRACKING
 from differential.peer_faults import delta_rs
 from differential.play import Tally
 from differential.predicates import Compare, In, Not, matching
-from differential.steps import DELTA_RS, OURS, Append, Create, Delete, Scan, Step
+from differential.steps import DELTA_RS, OURS, SPARK, Append, Create, Delete, Scan, Step
 
 
 def test_seeds_agree_with_the_model():
@@ -32,7 +32,10 @@ def test_a_drawn_case_survives_its_file(tmp_path):
         assert repr(casefile.load(tmp_path / "case")) == repr(case)
 
 
-@pytest.mark.parametrize("fault", delta_rs.FAULTS, ids=lambda fault: fault.name)
+WITHOUT_SPARK = [fault for fault in delta_rs.FAULTS if not casefile.witness_needs(SPARK, fault.name)]
+
+
+@pytest.mark.parametrize("fault", WITHOUT_SPARK, ids=lambda fault: fault.name)
 def test_a_listed_fault_is_still_there(fault):
     tally = Tally()
     assert players_with().play(casefile.witness(fault.name), tally) is None

@@ -3,6 +3,7 @@
 import pytest
 from differential import casefile
 from differential.campaign import play_seeds, players_with
+from differential.peer_faults import delta_rs
 from differential.peer_faults.spark import FAULTS
 from differential.play import Tally
 from differential.steps import SPARK
@@ -15,7 +16,10 @@ def test_seeds_agree_with_the_model(spark):
     assert tally.steps[SPARK] > 2
 
 
-@pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name)
+CAUSED_BY_SPARK = [fault for fault in delta_rs.FAULTS if casefile.witness_needs(SPARK, fault.name)]
+
+
+@pytest.mark.parametrize("fault", FAULTS + CAUSED_BY_SPARK, ids=lambda fault: fault.name)
 def test_a_listed_fault_is_still_there(spark, fault):
     tally = Tally()
     assert players_with(Spark(spark)).play(casefile.witness(fault.name), tally) is None

@@ -8,6 +8,7 @@ from ..model import COLUMN_MAPPING, COMMIT_TIMESTAMPS, ROW_TRACKING, TYPE_WIDENI
 from ..predicates import In, constants
 from ..steps import (
     SPARK,
+    AddColumn,
     Append,
     Changes,
     Create,
@@ -103,6 +104,20 @@ FAULTS = [
         Delete | Update | Overwrite | Merge,
         "Predicate references unknown column",
         lambda finding: any(not is_comparable(kind) for _, kind in tested(finding)),
+    ),
+    PeerFault(
+        "field-added-in-map",
+        "It cannot read a file, even one of its own, that lacks a field of a struct inside a map.",
+        Scan | Changes | Edit | Overwrite | Optimize,
+        r"Cannot cast struct field '.*' from type .*Map\(",
+        lambda finding: any(isinstance(step.operation, AddColumn) for step in finding.steps),
+    ),
+    PeerFault(
+        "feed-of-null-partition",
+        "Its change feed fails on a file that Spark has removed from a null partition.",
+        Changes,
+        r"column types must match schema types, expected \w+.* but found Null",
+        lambda finding: finding.steps[-1].engine == SPARK and bool(finding.after.partition_by),
     ),
     PeerFault(
         "merged-schema-order",
