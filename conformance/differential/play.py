@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from logfiles import keep_only_checkpoint, latest_version
 
@@ -40,7 +40,7 @@ class Players:
     def play(self, case: Case, tally: Tally | None = None, keep_in: Path | None = None) -> Finding | None:
         """Returns the first finding that is no known fault of a peer. Raises InvalidCaseError."""
         expected = states(case)
-        with TemporaryDirectory(prefix="differential-") as scratch:
+        with TemporaryDirectory(ignore_cleanup_errors=True, prefix="differential-") as scratch:
             game = Game(self, keep_in or Path(scratch) / "table", Path(scratch) / "backup", tally or Tally())
             try:
                 for step, after in zip(case, expected, strict=True):
@@ -81,7 +81,8 @@ class Game:
         if mismatch := self.perform(step):
             # We take the turn that a peer has spoiled, so that the case goes on.
             self.tally.skipped_steps[self.excuse(step.engine, step.operation, mismatch)] += 1
-            shutil.rmtree(self.table)
+            # A peer that has failed may still be writing, so its files are moved aside.
+            self.table.rename(mkdtemp(dir=self.backup.parent))
             self.backup.rename(self.table)
             self.forget()
             self.row_ids = row_ids
