@@ -22,6 +22,8 @@ const (
 	lookInterval = 200 * time.Millisecond
 	// yieldRoundTrips bounds a pause. The other may have just begun a losing attempt, so it has to fit two.
 	yieldRoundTrips = 32
+	// longestYield bounds it where one slow request has made the round trip seem long.
+	longestYield = 3 * time.Second
 )
 
 // waiting is a committer's side of those requests. An edit has files to read and write
@@ -55,7 +57,7 @@ func (r *pauseRequest) withdraw(ctx context.Context) {
 		const patience = 5 * time.Second
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
-		_ = c.Log.Store.Delete(ctx, waitingName) // one that stays costs each writer one pause
+		_ = c.Log.Store.Delete(ctx, waitingName) // one that stays costs a writer one pause
 	}
 }
 
@@ -90,13 +92,15 @@ func (c *Committer) yield(ctx context.Context) error {
 		return nil
 	}
 	roundTrip := c.pacing.unit()
-	for ends := c.Log.Env.Now().Add(yieldRoundTrips * roundTrip); c.Log.Env.Now().Before(ends); {
+	for ends := c.Log.Env.Now().Add(min(yieldRoundTrips*roundTrip, longestYield)); c.Log.Env.Now().Before(ends); {
 		if _, err := c.Log.Store.Stat(ctx, waitingName); err != nil {
-			break
+			return nil
 		}
 		if err := env.Sleep(ctx, roundTrip/2); err != nil {
 			return err
 		}
 	}
+	// Its writer has died, or will ask again. Left there, it would hold up every new handle once.
+	_ = c.Log.Store.Delete(ctx, waitingName)
 	return nil
 }

@@ -36,6 +36,7 @@ func TestASteadyWriterPausesOnceForARequestWhoseWriterHasDied(t *testing.T) {
 		if pauses := f.pausesWithin(50); !slices.Equal(pauses, []time.Duration{330 * time.Millisecond}) {
 			f.Errorf("it paused for %v", pauses)
 		}
+		tt.Same(f.T, tt.Names(f.T, f.files, waitingFile))
 	}, "delta.checkpointInterval=1000")
 }
 
