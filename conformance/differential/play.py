@@ -108,20 +108,32 @@ class Game:
             return failure
         if not (ours := self.read(OURS, Scan())):
             self.tally.reads[OURS] += 1
-            return None
+            return self.spoiled_feed(step.engine)
         if step.engine == OURS:
             return ours
         if theirs := self.read(step.engine, Scan()):
             return theirs
         raise UnexplainedError(self.finding(OURS, Scan(), ours))
 
+    def has_feed(self) -> bool:
+        if len(self.steps) == 1:
+            return False
+        before, after = self.states[-2:]
+        committed = self.versions[-1] > self.versions[-2]
+        return bool(after.has(CHANGE_FEED) and committed and after.previous and before.schema == after.schema)
+
+    def spoiled_feed(self, engine: str) -> Mismatch | None:
+        """Returns a mismatch if a peer has written changes in which both it and we read the wrong rows."""
+        if engine == OURS or not self.has_feed() or not self.read(OURS, Changes()):
+            return None
+        theirs = self.read(engine, Changes())
+        return theirs if theirs and not theirs.error else None
+
     def read_all(self, step: Step) -> None:
         if len(self.steps) == 1:
             return
         reads: list[Scan | Changes] = [Scan(), *step.scans]
-        before, after = self.states[-2:]
-        committed = self.versions[-1] > self.versions[-2]
-        if after.has(CHANGE_FEED) and committed and after.previous and before.schema == after.schema:
+        if self.has_feed():
             reads.append(Changes())
         for read in reads:
             for name in self.engines:
