@@ -162,10 +162,11 @@ func TestFailureToPrintDoesNotDisownACommit(t *testing.T) {
 	}
 }
 
-func TestPanicBecomesAnError(t *testing.T) {
+func TestPanicBecomesAnErrorWithItsStack(t *testing.T) {
 	var stderr strings.Builder
 	status := run(t.Context(), []string{"describe", newTable(t)}, nil, writerFunc(func() error { panic("boom") }), &stderr)
-	if status != exitFailed || stderr.String() != "deltactl: internal error: boom\n" {
+	message, stack, _ := strings.Cut(stderr.String(), "\n")
+	if status != exitFailed || message != "deltactl: internal error: boom" || !strings.Contains(stack, "describe.go") {
 		t.Errorf("status %d, %s", status, &stderr)
 	}
 }

@@ -40,7 +40,7 @@ func ReadAt(ctx context.Context, store logstore.Store, name string, p []byte, of
 		n, err := body.Read(p[filled:])
 		switch filled += n; {
 		case filled == len(p):
-		case err == io.EOF: //nolint:errorlint // a wrapped one is a connection that has closed
+		case err == io.EOF: // a wrapped one is a connection that has closed
 			return fmt.Errorf("the file ends before byte %d: %w", offset+int64(len(p)), io.ErrUnexpectedEOF)
 		case err != nil:
 			return FromStore(err)
