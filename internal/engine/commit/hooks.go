@@ -27,6 +27,8 @@ type Hook struct {
 	// Harmless marks a hook that can do no damage to a table that has replaced ours.
 	// Before any other, the log is read to make sure that none has.
 	Harmless bool
+	// readsOnly spares it even the look that a harmless hook gets every few seconds.
+	readsOnly bool
 }
 
 // hookRunner gives each group of hooks a goroutine, for as long as the group has work.
@@ -129,8 +131,10 @@ func (r *hookRunner) run(hook Hook, committed *state.Snapshot) (err error) {
 	defer errs.Recover(&err)
 	ctx, cancel := context.WithTimeout(r.ctx, hookTimeout)
 	defer cancel()
-	if ours, err := committed.Audit(ctx, !hook.Harmless); err != nil || !ours {
-		return err
+	if !hook.readsOnly {
+		if ours, err := committed.Audit(ctx, !hook.Harmless); err != nil || !ours {
+			return err
+		}
 	}
 	return hook.Run(ctx, committed)
 }
