@@ -46,7 +46,7 @@ func (s *store) createAlone(ctx context.Context, name string, data []byte) error
 	switch {
 	case err == nil:
 		if err = s.putIfAbsent(ctx, name, data); errors.Is(err, fs.ErrExist) {
-			s.freeOfDynamo.Store(false)
+			s.startRecheck(ctx, name)
 		}
 		return err
 	case errors.Is(err, logstore.ErrRejected):

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/log/logfile"
@@ -30,6 +31,16 @@ func (s *store) checkNoDynamoDB(ctx context.Context, name string) error {
 		return errs.Mark(errUsesDynamo, fmt.Errorf("%s is set, but %s was opened without DynamoDB: %s, or if none of its writers does, override this check (%s)",
 			dynamoVariable, s.URL(), useDynamo, ignoreDynamo))
 	}
+	if !s.recheck.Swap(nil).foundNone(ctx) {
+		if err := s.lookForDynamoDB(ctx); err != nil {
+			return err
+		}
+	}
+	s.freeOfDynamo.Store(true)
+	return nil
+}
+
+func (s *store) lookForDynamoDB(ctx context.Context) error {
 	for _, err := range s.List(ctx, logstore.ListOptions{Dir: arbiter.TempDir, Recursive: true}) {
 		if err != nil {
 			return err
@@ -38,6 +49,41 @@ func (s *store) checkNoDynamoDB(ctx context.Context, name string) error {
 			"if they have stopped for good, run `deltactl dynamodb release`, or override this check (%s)",
 			s.URL(), arbiter.TempDir, useDynamo, ignoreDynamo))
 	}
-	s.freeOfDynamo.Store(true)
 	return nil
+}
+
+// recheckLifetime is how long after a lost race its recheck counts.
+const recheckLifetime = time.Second
+
+// recheck is a look for DynamoDB after a lost race, as the winner may use it. It runs while
+// the caller reads the winning commit, or it would add a round trip to each try.
+type recheck struct {
+	started time.Time
+	result  chan error
+}
+
+func (s *store) startRecheck(ctx context.Context, name string) {
+	if s.freeOfDynamo.Store(false); s.bucket.ignoreDynamo || logfile.Parse(name).Kind != logfile.Commit {
+		return
+	}
+	r := &recheck{started: time.Now(), result: make(chan error, 1)}
+	s.recheck.Store(r)
+	go func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recheckLifetime)
+		defer cancel()
+		r.result <- s.lookForDynamoDB(ctx)
+	}()
+}
+
+// foundNone is false for nil, and whenever a new look is needed to be sure.
+func (r *recheck) foundNone(ctx context.Context) bool {
+	if r == nil || time.Since(r.started) > recheckLifetime {
+		return false
+	}
+	select {
+	case err := <-r.result:
+		return err == nil
+	case <-ctx.Done():
+		return false
+	}
 }

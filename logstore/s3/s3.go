@@ -89,6 +89,7 @@ type store struct {
 
 	// freeOfDynamo holds until a race is lost, as the winner may use DynamoDB.
 	freeOfDynamo atomic.Bool
+	recheck      atomic.Pointer[recheck]
 }
 
 func (*store) Capabilities() logstore.Capabilities { return remote.Capabilities }
