@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine"
@@ -197,11 +198,15 @@ func (p *Plan) start(ctx context.Context) (*state.Snapshot, error) {
 	return p.record(ctx, state.VacuumStart, parameters, map[string]int64{"numFilesToDelete": int64(len(p.Files)), "sizeOfDataToDelete": bytes})
 }
 
-// end is recorded even if the context has ended, as others wait for it.
-func (p *Plan) end(ctx context.Context, started *state.Snapshot, result Result, failure error) error {
+// end is recorded even if the context has ended, as others wait for it. Only then does it have a time limit.
+func (p *Plan) end(caller context.Context, started *state.Snapshot, result Result, failure error) error {
 	const patience = time.Minute
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(caller))
 	defer cancel()
+	defer context.AfterFunc(caller, func() {
+		_ = env.Sleep(ctx, patience) // it ends early once the record is made
+		cancel()
+	})()
 	parameters := map[string]string{state.VacuumStatus: state.VacuumCompleted, state.VacuumStartVersion: strconv.FormatInt(started.Version, 10)}
 	if failure != nil {
 		parameters[state.VacuumStatus] = state.VacuumFailed
