@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: cover bench bench-scale bench-s3 bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
+.PHONY: generate cover bench bench-scale bench-s3 bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out.
@@ -27,6 +27,13 @@ cover:
 # Released memory is overwritten, and pointer casts are checked, as they are in race.
 poison:
 	go test -tags poison -gcflags=all=-d=checkptr ./...
+
+# Each program in that folder writes one family of vector kernels.
+simd := internal/base/simd
+generate:
+	@set -e; cd $(simd)/generate; for family in $$(ls */main.go | cut -d/ -f1); do \
+		go run ./$$family -pkg simd -out ../$${family}_amd64.s -stubs ../$${family}_stubs_amd64.go; \
+	done
 
 # Go fuzzes one target at a time.
 FUZZTIME ?= 3m

@@ -76,7 +76,7 @@ func TestEachPackageImportsOnlyWhatItsLayerMay(t *testing.T) {
 func TestTheArchitecturePageHasEveryInternalPackage(t *testing.T) {
 	page := string(tt.Must(os.ReadFile(root + "/docs/architecture.md"))(t))
 	for dir := range sources(t) {
-		if name, internal := strings.CutPrefix(dir, "internal/"); internal && !strings.Contains(page, "`"+name+"`") {
+		if name, internal := strings.CutPrefix(dir, "internal/"); internal && !strings.Contains(name, "/generate/") && !strings.Contains(page, "`"+name+"`") {
 			t.Errorf("the page leaves out %s", dir)
 		}
 	}
