@@ -204,6 +204,14 @@ func decodeChunk(r *thriftReader) chunk {
 		case 3:
 			described = true
 			r.fields(func(id int) { c.decodeField(r, id) })
+		case 4:
+			c.offsetIndexOffset = r.int64()
+		case 5:
+			c.offsetIndexSize = r.int64()
+		case 6:
+			c.columnIndexOffset = r.int64()
+		case 7:
+			c.columnIndexSize = r.int64()
 		case 8:
 			c.elsewhere = true
 		}

@@ -183,6 +183,8 @@ type chunk struct {
 	dataOffset, dictionaryOffset int64
 	bloomOffset, bloomSize       int64
 	nulls                        int64
+	// An index that the chunk lacks has the offset 0.
+	columnIndexOffset, columnIndexSize, offsetIndexOffset, offsetIndexSize int64
 	// A nil bound is absent. The signed ones are the deprecated fields.
 	min, max, signedMin, signedMax []byte
 	// elsewhere is set if the chunk is encrypted or in another file.
