@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/internal/values"
@@ -58,4 +59,30 @@ func dispatch(rules []*rule, rest rowSet, apply func(*rule, rowSet) error) error
 		rest = rest.take(others(chosen, rest.len()))
 	}
 	return nil
+}
+
+// outside returns the rows whose origins, which rise, are not in a set.
+func (s rowSet) outside(set *roaring64.Bitmap) rowSet {
+	rows, members := make([]int32, 0, s.len()), set.Iterator()
+	for row, origin := range unsigned(s.origins) {
+		if members.HasNext() && members.PeekNext() < origin {
+			members.AdvanceIfNeeded(origin)
+		}
+		if members.HasNext() && members.PeekNext() == origin {
+			members.Next()
+		} else {
+			rows = append(rows, int32(row))
+		}
+	}
+	return s.take(rows)
+}
+
+// isRising is false if a number repeats.
+func isRising[T int32 | int64](numbers []T) bool {
+	for i := 1; i < len(numbers); i++ {
+		if numbers[i] <= numbers[i-1] {
+			return false
+		}
+	}
+	return true
 }

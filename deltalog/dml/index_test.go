@@ -18,11 +18,12 @@ func TestTheIndexFindsEverySourceRowOfAnIntegerAndNoneOfANull(t *testing.T) {
 	zero, seven := int64(0), int64(7)
 	x := newIndex(keysOf(seven, nil, zero, seven), 4)
 	var pairs [][2]int
-	x.probe(keysOf(nil, zero, int64(8), seven), 4, func(row int, first int32) {
-		for next := first; next != 0; next = x.next[next-1] {
-			pairs = append(pairs, [2]int{row, int(next - 1)})
+	found, firsts := x.probe(keysOf(nil, zero, int64(8), seven), 4)
+	for i, row := range found {
+		for next := firsts[i]; next != 0; next = x.next[next-1] {
+			pairs = append(pairs, [2]int{int(row), int(next - 1)})
 		}
-	})
+	}
 	if want := [][2]int{{1, 2}, {3, 0}, {3, 3}}; !slices.Equal(pairs, want) {
 		t.Errorf("got pairs %v, want %v", pairs, want)
 	}

@@ -5,16 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
-	"github.com/delta/delta/internal/values"
 )
-
-// listedKeys is how many distinct keys prune one by one, and not by their range.
-const listedKeys = 64
 
 // joinCondition is a merge's ON, taken apart.
 type joinCondition struct {
@@ -138,31 +132,12 @@ func (c *joinCondition) targetColumns() (columns []int) {
 	return slices.Compact(columns)
 }
 
-// extent is what is known of the values of one key in the source.
-type extent struct {
-	least, greatest any
-	// listed holds them all, while they are few.
-	listed        []any
-	many, hasNull bool
-}
-
-func (e *extent) include(column arrow.Array) {
-	for row := range column.Len() {
-		value := values.At(column, row)
-		if value == nil {
-			e.hasNull = true
-			continue
-		}
-		if e.least == nil || values.Compare(value, e.least) < 0 {
-			e.least = value
-		}
-		if values.Compare(value, e.greatest) > 0 {
-			e.greatest = value
-		}
-		if !e.many && !slices.ContainsFunc(e.listed, func(known any) bool { return values.Compare(known, value) == 0 }) {
-			e.listed, e.many = append(e.listed, value), len(e.listed) == listedKeys
-		}
+// sourceColumns lists the source's columns that the keys read.
+func (c *joinCondition) sourceColumns() (columns []int) {
+	for _, key := range c.keys {
+		columns = append(columns, key.source.Columns()...)
 	}
+	return columns
 }
 
 // reach returns a predicate that holds for every row of the table that a source with these keys can match.

@@ -2,6 +2,7 @@ package dml
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -75,20 +76,32 @@ func isNull(column arrow.Array, row int) bool {
 	return column.IsNull(row) || column.DataType().ID() == arrow.NULL
 }
 
-// encode returns a row's key, and false if it matches nothing.
-func (k keyRows) encode(buffer []byte, row int) ([]byte, bool) {
+// canMatch reports whether a row of the source has a key that a row of the table may have.
+func (k keyRows) canMatch(row int) bool {
+	for i, column := range k.columns {
+		if !k.keys[i].nullSafe && isNull(column, row) {
+			return false
+		}
+	}
+	return !k.unfit[row]
+}
+
+// allCanMatch is quick, and errs towards false.
+func (k keyRows) allCanMatch() bool {
+	return len(k.unfit) == 0 && !slices.ContainsFunc(k.columns, values.MayHaveNulls)
+}
+
+// encode returns the key of a row of the source.
+func (k keyRows) encode(buffer []byte, row int) []byte {
 	buffer = buffer[:0]
 	for i, column := range k.columns {
-		switch key := &k.keys[i]; {
-		case isNull(column, row) && !key.nullSafe && (k.ofSource || !key.emptyIsNull):
-			return buffer, false
-		case key.emptyIsNull && isNull(column, row):
+		if k.keys[i].emptyIsNull && isNull(column, row) {
 			buffer = values.AppendKey(buffer, emptyText, 0)
-		default:
+		} else {
 			buffer = values.AppendKey(buffer, column, row)
 		}
 	}
-	return buffer, !k.unfit[row]
+	return buffer
 }
 
 var emptyText = values.Array(schema.Type{Kind: schema.String}, "")

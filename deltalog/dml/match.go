@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/bits"
 	"slices"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/internal/data/prune"
@@ -19,7 +19,11 @@ import (
 const pairRows = 16384
 
 func (m *merge) search(ctx context.Context, tx *commit.Txn, files []*target, out *output) error {
-	for b, err := range m.source.blocks() {
+	if out.patches != nil {
+		out.patches.singlePass = len(m.source.shelved) <= 1 && len(m.rules[notMatchedBySource]) == 0
+		out.patches.tempDir = m.options.TempDir
+	}
+	for b, err := range m.source.blocks(m.source.everyColumn()...) {
 		if err == nil {
 			err = m.searchFor(ctx, tx, b, files, out)
 		}
@@ -63,8 +67,9 @@ func (m *merge) searchFor(ctx context.Context, tx *commit.Txn, b block, files []
 		reads = append(reads, m.join.rest.Columns()...)
 	}
 	p := &pairing{merge: m, block: b, sourceKeys: keys, index: newIndex(keys, b.Len), editor: newEditor(tx, out, m.rules[matched], reads)}
-	p.editor.repeated, p.twins = m.refuseRepeat, p.setTwinsAside()
+	p.editor.repeated, p.twins, p.matched = m.refuseRepeat, p.setTwinsAside(), make([]uint64, b.Len/64+1)
 	options := scan.Options{Where: reach, Aliases: targetAliases, Probe: &scan.Probe{Columns: m.join.targetColumns(), Select: p.candidates}}
+	defer p.noteSources()
 	return p.editor.scan(ctx, options, inReach(filter, files), func(file *target, rows rowSet) error { return p.pair(ctx, file, rows) })
 }
 
@@ -88,12 +93,15 @@ type pairing struct {
 	index      *index
 	twins      map[int32][]int32
 	editor     *editor
+	// matched has a bit for each row of the block that has matched one of file.
+	matched []uint64
+	file    *target
 }
 
 func (p *pairing) candidates(columns []arrow.Array, rows int) (found []int32, err error) {
 	keys, err := p.join.evaluate(false, columns, rows)
 	if err == nil {
-		p.index.probe(keys, rows, func(row int, _ int32) { found = append(found, int32(row)) })
+		found, _ = p.index.probe(keys, rows)
 	}
 	return found, err
 }
@@ -103,16 +111,19 @@ func (p *pairing) pair(ctx context.Context, file *target, rows rowSet) error {
 	if err != nil {
 		return err
 	}
-	var left, right []int32
-	p.index.probe(keys, rows.len(), func(row int, first int32) {
-		err = cmp.Or(err, p.checkNullKey(p.sourceKeys, int(first-1)))
-		for next := first; next != 0 && err == nil; next = p.index.next[next-1] {
-			if left, right = append(left, int32(row)), append(right, next-1); len(left) == pairRows {
+	found, firsts := p.index.probe(keys, rows.len())
+	left, right, mayBeNull := make([]int32, 0, len(found)), make([]int32, 0, len(found)), !p.sourceKeys.allCanMatch()
+	for i := 0; i < len(found) && err == nil; i++ {
+		if mayBeNull {
+			err = p.checkNullKey(p.sourceKeys, int(firsts[i]-1))
+		}
+		for next := firsts[i]; next != 0 && err == nil; next = p.index.next[next-1] {
+			if left, right = append(left, found[i]), append(right, next-1); len(left) == pairRows {
 				err = cmp.Or(ctx.Err(), p.apply(file, rows, left, right))
 				left, right = left[:0], right[:0]
 			}
 		}
-	})
+	}
 	if err != nil || len(left) == 0 {
 		return err
 	}
@@ -121,7 +132,10 @@ func (p *pairing) pair(ctx context.Context, file *target, rows rowSet) error {
 
 // apply takes pairs of rows whose keys are equal.
 func (p *pairing) apply(file *target, rows rowSet, left, right []int32) error {
-	own := values.TakeAll(rows.columns, left)
+	own := slices.Clip(rows.columns)
+	if len(left) != rows.len() || !isRising(left) {
+		own = values.TakeAll(rows.columns, left)
+	}
 	pairs := rowSet{
 		columns: slices.Insert(own, len(p.editor.tx.Table.Schema), values.TakeAll(p.block.Columns, right)...),
 		origins: make([]int64, len(left)),
@@ -136,15 +150,43 @@ func (p *pairing) apply(file *target, rows rowSet, left, right []int32) error {
 			return err
 		}
 	}
-	for _, i := range kept {
-		file.joined.Add(uint64(pairs.origins[i]))
-		if file.sources.CheckedAdd(uint64(p.block.first) + uint64(right[i])) {
-			for _, twin := range p.twins[right[i]] {
-				file.sources.Add(uint64(p.block.first) + uint64(twin))
-			}
+	if pairs = pairs.take(kept); len(p.rules[notMatchedBySource]) > 0 {
+		file.joined.AddMany(unsigned(pairs.origins))
+	}
+	if len(p.rules[notMatched]) > 0 {
+		if file != p.file {
+			p.noteSources()
+			p.file = file
+		}
+		for _, i := range kept {
+			p.markSource(right[i])
 		}
 	}
-	return p.editor.edit(file, p.rules[matched], pairs.take(kept))
+	return p.editor.edit(file, p.rules[matched], pairs)
+}
+
+func (p *pairing) markSource(row int32) {
+	if p.matched[row/64]>>(row%64)&1 == 0 {
+		p.matched[row/64] |= 1 << (row % 64)
+		for _, twin := range p.twins[row] {
+			p.matched[twin/64] |= 1 << (twin % 64)
+		}
+	}
+}
+
+// noteSources gives the file the source rows that have matched. In order, they are added far more quickly.
+func (p *pairing) noteSources() {
+	if p.file == nil {
+		return
+	}
+	var rows []uint64
+	for i, word := range p.matched {
+		for ; word != 0; word &= word - 1 {
+			rows = append(rows, uint64(p.block.first)+uint64(64*i+bits.TrailingZeros64(word)))
+		}
+	}
+	p.file.sources.AddMany(rows)
+	clear(p.matched)
 }
 
 func (m *merge) searchUnmatched(ctx context.Context, tx *commit.Txn, files []*target, out *output) error {
@@ -160,48 +202,5 @@ func (m *merge) searchUnmatched(ctx context.Context, tx *commit.Txn, files []*ta
 	e := newEditor(tx, out, rules, nil)
 	return e.scan(ctx, scan.Options{}, inReach(filter, files), func(file *target, rows rowSet) error {
 		return e.edit(file, rules, rows.outside(file.joined))
-	})
-}
-
-// outside returns the rows whose origins are not in a set.
-func (s rowSet) outside(set *roaring64.Bitmap) rowSet {
-	return s.take(slices.DeleteFunc(others(nil, s.len()), func(row int32) bool { return set.Contains(uint64(s.origins[row])) }))
-}
-
-func (m *merge) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*output, error) {
-	if len(m.rules[notMatched]) == 0 {
-		return nil, nil
-	}
-	joined := roaring64.New()
-	for _, file := range files {
-		joined.Or(file.sources)
-	}
-	if m.inserted != nil && joined.Equals(m.insertedFor) {
-		return m.inserted, nil
-	}
-	m.inserted.discard(ctx)
-	m.inserted, m.insertedFor = newOutput(ctx, tx, nil, m.needsChanges()), joined
-	for b, err := range m.source.blocks() {
-		for start := 0; start < b.Len && err == nil; start += pairRows {
-			err = m.insertFrom(block{slice(b.Rows, start, min(start+pairRows, b.Len)), b.first + int64(start)})
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return m.inserted, m.inserted.close()
-}
-
-func (m *merge) insertFrom(b block) error {
-	rows := rowSet{b.Columns, make([]int64, b.Len)}
-	for i := range rows.origins {
-		rows.origins[i] = b.first + int64(i)
-	}
-	return dispatch(m.rules[notMatched], rows.outside(m.insertedFor), func(r *rule, rows rowSet) error {
-		made, err := r.insertedRows(rows)
-		if err != nil {
-			return err
-		}
-		return m.inserted.insert(made, rows.len())
 	})
 }

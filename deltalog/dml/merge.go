@@ -44,7 +44,7 @@ type MergeOptions struct {
 	// 256 MiB. A larger source goes to disk, and the keys of the files in reach are
 	// read once for each part of it.
 	MemoryBytes int64
-	// TempDir is where it goes. Empty is the system's temporary directory.
+	// TempDir is where it goes, and new values that wait for their files to be rewritten. Empty is the system's temporary directory.
 	TempDir string
 }
 
@@ -187,7 +187,7 @@ func (r *mergeRequest) assignedColumns() schema.Schema {
 // findReach sets the filter that keeps every file that the merge depends on.
 func (m *merge) findReach(tx *commit.Txn) error {
 	extents := make([]extent, len(m.join.keys))
-	for b, err := range m.source.blocks() {
+	for b, err := range m.source.blocks(m.join.sourceColumns()...) {
 		if err != nil {
 			return err
 		}

@@ -22,6 +22,8 @@ var changeTypeColumn = schema.Field{Name: "_change_type", Type: schema.Type{Kind
 type output struct {
 	stage         *commit.Stage
 	data, changes *write.Writer
+	// patches is nil if updated rows go to data.
+	patches *patches
 
 	adds     []*actions.Add
 	cdc      []*actions.CDC
@@ -65,18 +67,34 @@ func (o *output) insert(columns []arrow.Array, rows int) error {
 }
 
 // update takes the old rows with the table's hidden columns last.
-func (o *output) update(before, after []arrow.Array, rows int) error {
+func (o *output) update(file *target, before rowSet, after []arrow.Array) error {
+	if err := o.record("update_preimage", before.columns, before.len()); err != nil {
+		return err
+	}
+	if err := o.record("update_postimage", after, before.len()); err != nil {
+		return err
+	}
+	if o.patches == nil {
+		return o.move(before, after)
+	}
+	staying := o.patches.staying(before, after)
+	if len(staying) == before.len() {
+		return o.patches.add(file, before, after)
+	}
+	leaving := others(staying, before.len())
+	if err := o.move(before.take(leaving), values.TakeAll(after, leaving)); err != nil || len(staying) == 0 {
+		return err
+	}
+	return o.patches.add(file, before.take(staying), values.TakeAll(after, staying))
+}
+
+// move writes updated rows to a new file.
+func (o *output) move(before rowSet, after []arrow.Array) error {
 	// An updated row keeps its id, and gets the new file's commit version.
 	if hidden := rewrite.Hidden(o.stage.Table); hidden != nil {
-		after = append(after, before[len(before)-2], values.Repeat(hidden[1].Type, nil, rows))
+		after = append(after, before.columns[len(before.columns)-2], values.Repeat(hidden[1].Type, nil, before.len()))
 	}
-	if err := o.data.Write(after, rows); err != nil {
-		return err
-	}
-	if err := o.record("update_preimage", before, rows); err != nil {
-		return err
-	}
-	return o.record("update_postimage", after, rows)
+	return o.data.Write(after, before.len())
 }
 
 func (o *output) close() (err error) {

@@ -53,8 +53,8 @@ type rule struct {
 	condition *expr.Bound
 	// values holds what each column of the table gets, or nil.
 	values []value
-	// uses lists the columns that it reads.
-	uses []int
+	// uses lists the columns that it reads, and keeps those that an update leaves as they are.
+	uses, keeps []int
 
 	// An update recomputes generated columns and checks; an insert conforms.
 	checker   *write.Checker
@@ -118,12 +118,29 @@ func (r *rule) prepareUpdate() (err error) {
 			if r.generated[i], err = write.Fill(r.table, field, r.now); err != nil {
 				return err
 			}
-		} else if r.values[i] == nil || needsOldValue(r.values[i]) {
+		} else if r.values[i] == nil {
+			r.keeps = append(r.keeps, i)
+		} else if needsOldValue(r.values[i]) {
 			r.uses = append(r.uses, i)
 		}
 	}
 	r.checker, err = write.NewChecker(r.table)
 	return err
+}
+
+// reads lists the columns that it needs. A row that stays in its place needs those that it keeps only to be checked.
+func (r *rule) reads(inPlace bool) []int {
+	mayChange := func(position int) bool { return r.values[position] != nil || r.generated[position] != nil }
+	switch {
+	case r.action != updates:
+		return r.uses
+	case !inPlace:
+		return slices.Concat(r.uses, r.keeps)
+	case slices.ContainsFunc(r.table.Partitions, mayChange):
+		return slices.Concat(r.uses, r.keeps, r.table.Partitions)
+	}
+	// The rule of a generated column reads all that its value does.
+	return slices.Concat(r.uses, r.checker.Reads())
 }
 
 // needsOldValue reports whether a value needs the old one even if the source's rows lack nothing.
@@ -168,7 +185,7 @@ func (r *rule) insertedRows(rows rowSet) ([]arrow.Array, error) {
 	return r.conformer.ApplyPartly(given, rows.len(), func(position int) []int32 { return r.values[columns[position]].lacking(rows) })
 }
 
-// updatedRows returns the table's columns as the rule leaves them.
+// updatedRows returns the table's columns as the rule leaves them. One that it keeps is nil if it was not read.
 func (r *rule) updatedRows(rows rowSet) (made []arrow.Array, err error) {
 	made = slices.Clone(rows.columns[:len(r.values)])
 	for i, v := range r.values {

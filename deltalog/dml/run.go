@@ -117,7 +117,7 @@ func (j *job) attempt(ctx context.Context, tx *commit.Txn) (_ Result, err error)
 		err = j.search(ctx, tx)
 	}
 	if err == nil {
-		err = j.settle(ctx, tx)
+		err = j.settle(ctx, tx, j.targets)
 	}
 	if err != nil {
 		return Result{}, err
@@ -247,10 +247,17 @@ func (j *job) search(ctx context.Context, tx *commit.Txn) error {
 func (j *job) searchRound(ctx context.Context, tx *commit.Txn, r *round) error {
 	r.output = newOutput(ctx, tx, rewrite.Hidden(tx.Table), j.op.needsChanges())
 	j.rounds = append(j.rounds, r)
+	if !masksRows(tx.Table) {
+		r.patches = &patches{table: tx.Table, singlePass: true, settle: func(files []*target) error { return j.settle(ctx, tx, files) }}
+		defer func() { r.patches.shelf.Close() }()
+	}
 	if err := j.op.search(ctx, tx, r.files, r.output); err != nil {
 		return err
 	}
-	return r.close()
+	if err := r.close(); err != nil || r.patches == nil {
+		return err
+	}
+	return j.settle(ctx, tx, r.files) // which frees their patches
 }
 
 func (j *job) commit(ctx context.Context, tx *commit.Txn, inserted *output) (Result, error) {

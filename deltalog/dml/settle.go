@@ -11,11 +11,11 @@ import (
 	"github.com/delta/delta/dv"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/data/scan"
-	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/table/features"
+	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/stats"
 )
@@ -23,13 +23,18 @@ import (
 // vectorFileBytes is the size from which a file of vectors takes no more.
 const vectorFileBytes = 8 << 20
 
-// settle decides what becomes of the other rows in each edited file.
-func (j *job) settle(ctx context.Context, tx *commit.Txn) error {
-	files := slices.DeleteFunc(slices.Clone(j.targets), func(file *target) bool { return file.settled || file.whole || !file.edited() })
+// masksRows reports whether a file with a changed row gets a deletion vector, and is not rewritten.
+func masksRows(table *meta.Table) bool {
+	return table.Properties.Bool(property.DeletionVectors) && table.Has(features.DeletionVectors)
+}
+
+// settle decides what becomes of the other rows in those of some files that are edited.
+func (j *job) settle(ctx context.Context, tx *commit.Txn, files []*target) error {
+	files = slices.DeleteFunc(slices.Clone(files), func(file *target) bool { return file.settled || file.whole || !file.edited() })
 	log, absent := tx.Read.Log, make([]*roaring64.Bitmap, len(files))
 	err := parallel.Each(ctx, storeio.Workers(log.Store), len(files), func(ctx context.Context, i int) (err error) {
 		if absent[i], err = scan.ReadVector(ctx, log, files[i].DeletionVector); err == nil {
-			absent[i].Or(files[i].gone)
+			absent[i].Or(roaring64.AndNot(files[i].gone, files[i].patched))
 		}
 		return err
 	})
@@ -43,7 +48,7 @@ func (j *job) settle(ctx context.Context, tx *commit.Txn) error {
 			partial, masks = append(partial, file), append(masks, absent[i])
 		}
 	}
-	if tx.Table.Properties.Bool(property.DeletionVectors) && tx.Table.Has(features.DeletionVectors) {
+	if masksRows(tx.Table) {
 		return j.mask(ctx, partial, masks)
 	}
 	for _, file := range partial {
@@ -51,8 +56,9 @@ func (j *job) settle(ctx context.Context, tx *commit.Txn) error {
 	}
 	return parallel.Each(ctx, min(runtime.GOMAXPROCS(0), 4), len(partial), func(ctx context.Context, i int) (err error) {
 		file := partial[i]
-		survivors := []scan.File{{Add: file.Add, Only: roaring64.Flip(masks[i], 0, uint64(file.rows))}}
-		file.copies.adds, file.copied, err = rewrite.Copy(ctx, file.copies.stage, survivors, write.Options{})
+		file.copied = file.rows - int64(masks[i].GetCardinality()+file.patched.GetCardinality())
+		file.copies.adds, err = rewrite.Revise(ctx, file.copies.stage, rewrite.Revision{File: file.Add, Rows: file.rows, Dropped: masks[i], Patch: &file.patch})
+		file.patch = rewrite.Patch{}
 		return err
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -29,7 +28,13 @@ type source struct {
 	// hasGaps says that some row does not give every field. The marks are a last column of each block.
 	loaded, hasGaps bool
 	only            *spill.Rows
-	spilled         *spill.File
+	shelf           *spill.Shelf
+	shelved         []shelvedBlock
+}
+
+type shelvedBlock struct {
+	columns []*spill.Shelved
+	rows    int
 }
 
 // block is a run of the source's rows.
@@ -76,7 +81,7 @@ func (s *source) load(ctx context.Context, input array.RecordReader, budget int6
 	switch err := input.Err(); {
 	case err != nil || len(pending) == 0:
 		return err
-	case s.spilled != nil:
+	case s.shelf != nil:
 		return s.spill(pending, dir)
 	}
 	only, err := join(pending...)
@@ -118,8 +123,8 @@ func join(pieces ...spill.Rows) (joined spill.Rows, err error) {
 }
 
 func (s *source) spill(pieces []spill.Rows, dir string) (err error) {
-	if s.spilled == nil {
-		if s.spilled, err = spill.Create(dir, append(slices.Clip(s.columns), schema.Field{Type: absent.Type, Nullable: true})); err != nil {
+	if s.shelf == nil {
+		if s.shelf, err = spill.NewShelf(dir); err != nil {
 			return err
 		}
 	}
@@ -127,26 +132,40 @@ func (s *source) spill(pieces []spill.Rows, dir string) (err error) {
 	if err != nil {
 		return err
 	}
-	return s.spilled.Write(joined)
+	columns, err := s.shelf.Put(joined.Columns)
+	s.shelved = append(s.shelved, shelvedBlock{columns, joined.Len})
+	return err
 }
 
-func (s *source) blocks() iter.Seq2[block, error] {
-	return parallel.Generate(func(emit func(block) bool) error {
+// everyColumn lists the source's columns and its marks.
+func (s *source) everyColumn() []int {
+	all := make([]int, len(s.columns)+1)
+	for i := range all {
+		all[i] = i
+	}
+	return all
+}
+
+// blocks yields at least the columns at some positions. The others may be nil.
+func (s *source) blocks(positions ...int) iter.Seq2[block, error] {
+	return parallel.Generate(func(emit func(block) bool) (err error) {
 		if s.only != nil {
 			emit(block{Rows: *s.only})
 		}
-		if s.spilled == nil {
-			return nil
-		}
 		var first int64
-		for rows, err := range s.spilled.Read() {
-			if err != nil || !emit(block{rows, first}) {
-				return err
+		for _, stored := range s.shelved {
+			b := block{spill.Rows{Columns: make([]arrow.Array, len(stored.columns)), Len: stored.rows}, first}
+			for i := 0; i < len(positions) && err == nil; i++ {
+				if position := positions[i]; b.Columns[position] == nil {
+					b.Columns[position], err = stored.columns[position].Load()
+				}
 			}
-			first += int64(rows.Len)
+			if first += int64(b.Len); err != nil || !emit(b) {
+				break
+			}
 		}
-		return nil
+		return err
 	})
 }
 
-func (s *source) close() { s.spilled.Close() }
+func (s *source) close() { s.shelf.Close() }

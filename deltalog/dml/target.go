@@ -27,10 +27,14 @@ type target struct {
 	gone             *roaring64.Bitmap
 	whole            bool
 	updated, deleted int64
-	// joined holds the positions of the rows that a source row matches, and sources those source rows.
+	// patched holds those of gone that stay in the rewritten file, and patch their new values, with patchBytes in memory.
+	patched    *roaring64.Bitmap
+	patch      rewrite.Patch
+	patchBytes int64
+	// joined holds the positions of the rows that a source row matches, and sources those source rows, if a clause needs them.
 	joined, sources *roaring64.Bitmap
 
-	// What takes the file's place is either a copy of its other rows, or itself with a vector.
+	// What takes the file's place is either a copy of its other rows and the patched ones, or itself with a vector.
 	settled bool
 	copies  *output
 	copied  int64
@@ -38,7 +42,7 @@ type target struct {
 }
 
 func newTarget(add *actions.Add) *target {
-	return &target{Add: add, gone: roaring64.New(), joined: roaring64.New(), sources: roaring64.New()}
+	return &target{Add: add, gone: roaring64.New(), patched: roaring64.New(), joined: roaring64.New(), sources: roaring64.New()}
 }
 
 func (t *target) edited() bool { return t.updated+t.deleted > 0 || t.whole }
@@ -65,12 +69,16 @@ type editor struct {
 func newEditor(tx *commit.Txn, out *output, rules []*rule, more []int) *editor {
 	e := &editor{tx: tx, out: out}
 	e.copies = slices.ContainsFunc(rules, func(r *rule) bool { return r.action != deletes || out.changes != nil })
-	for column := range tx.Table.Schema {
-		used := slices.ContainsFunc(rules, func(r *rule) bool { return slices.Contains(r.uses, column) })
-		if used || slices.Contains(more, column) || out.changes != nil && len(rules) > 0 {
-			e.reads = append(e.reads, column)
-		}
+	e.reads = slices.Clone(more)
+	for _, r := range rules {
+		e.reads = append(e.reads, r.reads(out.patches != nil)...)
 	}
+	for column := 0; out.changes != nil && len(rules) > 0 && column < len(tx.Table.Schema); column++ {
+		e.reads = append(e.reads, column)
+	}
+	slices.Sort(e.reads)
+	own, _ := slices.BinarySearch(e.reads, len(tx.Table.Schema)) // the others are the source's
+	e.reads = slices.Compact(e.reads[:own])
 	return e
 }
 
@@ -114,15 +122,11 @@ func (t *target) toScan() scan.File { return scan.File{Add: t.Add, Tag: t} }
 
 func (e *editor) edit(file *target, rules []*rule, rows rowSet) error {
 	return dispatch(rules, rows, func(r *rule, rows rowSet) error {
-		fresh := make([]int32, 0, rows.len())
-		for row, position := range rows.origins {
-			if file.gone.CheckedAdd(uint64(position)) {
-				fresh = append(fresh, int32(row))
-			} else if err := e.repeated(rows, row); err != nil {
-				return err
-			}
+		rows, err := e.claim(file, rows)
+		if err != nil || rows.len() == 0 {
+			return err
 		}
-		if rows = rows.take(fresh); r.action == deletes {
+		if r.action == deletes {
 			file.deleted += int64(rows.len())
 			return e.out.record("delete", rows.columns, rows.len())
 		}
@@ -131,6 +135,26 @@ func (e *editor) edit(file *target, rules []*rule, rows rowSet) error {
 			return err
 		}
 		file.updated += int64(rows.len())
-		return e.out.update(rows.columns, after, rows.len())
+		return e.out.update(file, rows, after)
 	})
+}
+
+// claim marks rows as gone, and returns those that were not.
+func (e *editor) claim(file *target, rows rowSet) (rowSet, error) {
+	if isRising(rows.origins) {
+		claimed := roaring64.BitmapOf(unsigned(rows.origins)...)
+		if !claimed.Intersects(file.gone) {
+			file.gone.Or(claimed)
+			return rows, nil
+		}
+	}
+	fresh := make([]int32, 0, rows.len())
+	for row, position := range rows.origins {
+		if file.gone.CheckedAdd(uint64(position)) {
+			fresh = append(fresh, int32(row))
+		} else if err := e.repeated(rows, row); err != nil {
+			return rows, err
+		}
+	}
+	return rows.take(fresh), nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"slices"
 	"strings"
 	"time"
@@ -61,7 +60,7 @@ func (m *merge) checkKeysGiven(table schema.Schema) error {
 		return nil
 	}
 	bits := absent.Bits(m.source.columns, 0)
-	for b, err := range m.source.blocks() {
+	for b, err := range m.source.blocks(len(m.source.columns)) {
 		if err != nil {
 			return err
 		}
@@ -73,60 +72,6 @@ func (m *merge) checkKeysGiven(table schema.Schema) error {
 				return fmt.Errorf("a source row does not give the key column %s, which the table would fill in, so the row could never match: "+
 					"give the key in every row, or append such rows", schema.QuoteName(field.Name))
 			}
-		}
-	}
-	return nil
-}
-
-// checkUniqueKeys keeps 8 bytes for each source row, and compares only the keys whose hashes repeat.
-func (m *merge) checkUniqueKeys() error {
-	seed, hashes := maphash.MakeSeed(), make([]uint64, 0, m.source.rows)
-	err := m.eachKey(func(key []byte, _ keyRows, _ int) error {
-		hashes = append(hashes, maphash.Bytes(seed, key))
-		return nil
-	})
-	slices.Sort(hashes)
-	repeated := map[uint64]bool{}
-	for i := 1; i < len(hashes); i++ {
-		if hashes[i] == hashes[i-1] {
-			repeated[hashes[i]] = true
-		}
-	}
-	if err != nil || len(repeated) == 0 {
-		return err
-	}
-	seen := map[string]bool{}
-	return m.eachKey(func(key []byte, keys keyRows, row int) error {
-		if !repeated[maphash.Bytes(seed, key)] {
-			return nil
-		}
-		if !seen[string(key)] {
-			seen[string(key)] = true
-			return nil
-		}
-		if err := m.checkNullKey(keys, row); err != nil {
-			return err
-		}
-		return ambiguous(keys, row)
-	})
-}
-
-// eachKey visits the source's keys that can match.
-func (m *merge) eachKey(visit func(key []byte, keys keyRows, row int) error) error {
-	var key []byte
-	for b, err := range m.source.blocks() {
-		var keys keyRows
-		if err == nil {
-			keys, err = m.join.evaluate(true, b.Columns, b.Len)
-		}
-		for row := 0; row < b.Len && err == nil; row++ {
-			var matchable bool
-			if key, matchable = keys.encode(key, row); matchable {
-				err = visit(key, keys, row)
-			}
-		}
-		if err != nil {
-			return err
 		}
 	}
 	return nil

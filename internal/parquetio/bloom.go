@@ -41,6 +41,18 @@ func encodeBloom(hashes []uint64) []byte {
 	slices.Sort(hashes)
 	hashes = slices.Compact(hashes)
 	size := min(max(1<<bits.Len(uint(len(hashes)*bloomBitsPerValue/8)), bloomBlockBytes), maxBloomBytes)
+	out, filter := newBloom(size)
+	for _, hash := range hashes {
+		block := filter[bloomBlock(hash, size):]
+		for word := range bloomSalts {
+			le.PutUint32(block[4*word:], le.Uint32(block[4*word:])|bloomBit(hash, word))
+		}
+	}
+	return out
+}
+
+// newBloom returns an empty filter, and the same after its header.
+func newBloom(size int) (stored, filter []byte) {
 	w := thriftWriter{}
 	w.object(func() {
 		w.int32(1, int32(size))
@@ -48,14 +60,8 @@ func encodeBloom(hashes []uint64) []byte {
 			w.nested(id, func() { w.tag(1) })
 		}
 	})
-	out := append(w.out, make([]byte, size)...)
-	for _, hash := range hashes {
-		block := out[len(w.out)+bloomBlock(hash, size):]
-		for word := range bloomSalts {
-			le.PutUint32(block[4*word:], le.Uint32(block[4*word:])|bloomBit(hash, word))
-		}
-	}
-	return out
+	stored = append(w.out, make([]byte, size)...)
+	return stored, stored[len(w.out):]
 }
 
 func bloomHas(filter []byte, hash uint64) bool {

@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"math"
 	"math/bits"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/simd"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -31,11 +33,8 @@ func (b *bounds) merge(other bounds) {
 	}
 }
 
-// boundsOf takes values as appendPlain gives them.
+// boundsOf takes booleans or words, and at least one.
 func boundsOf(plain []byte, leaf *node) bounds {
-	if len(plain) == 0 {
-		return bounds{}
-	}
 	switch leaf.physical {
 	case typeBoolean:
 		return bounds{min: bytes.IndexByte(plain, 0) < 0, max: bytes.IndexByte(plain, 1) >= 0}
@@ -45,88 +44,99 @@ func boundsOf(plain []byte, leaf *node) bounds {
 		return integerBounds(view[int64](plain), leaf)
 	case typeFloat:
 		return floatBounds(view[float32](plain))
-	case typeDouble:
-		return floatBounds(view[float64](plain))
-	case typeFixed:
-		return decimalBounds(plain, leaf.length)
 	}
-	return stringBounds(plain)
+	return floatBounds(view[float64](plain))
 }
 
 func integerBounds[T int32 | int64](numbers []T, leaf *node) bounds {
+	found := simd.Extremes[T]{Least: numbers[0], Greatest: numbers[0]}
+	if found.Widen(numbers); leaf.annotation == asDecimal {
+		return bounds{min: decimal128.FromI64(int64(found.Least)), max: decimal128.FromI64(int64(found.Greatest))}
+	}
+	return bounds{min: int64(found.Least), max: int64(found.Greatest)}
+}
+
+func floatBounds[T float32 | float64](numbers []T) bounds {
+	found := simd.Extremes[T]{Least: T(math.Inf(1)), Greatest: T(math.Inf(-1))}
+	if found.Widen(numbers); found.Least > found.Greatest {
+		return bounds{hasNaN: found.HasNaN}
+	}
+	return bounds{min: float64(found.Least), max: float64(found.Greatest), hasNaN: found.HasNaN}
+}
+
+func decimalBounds(numbers []decimal128.Num) bounds {
+	// Unlike Num.Less, this has no branch that the signs of the numbers could mislead.
+	less := func(a, b decimal128.Num) bool {
+		_, borrow := bits.Sub64(a.LowBits(), b.LowBits(), 0)
+		_, borrow = bits.Sub64(uint64(a.HighBits())^1<<63, uint64(b.HighBits())^1<<63, borrow)
+		return borrow != 0
+	}
 	least, greatest := numbers[0], numbers[0]
 	for _, v := range numbers {
-		least, greatest = min(least, v), max(greatest, v)
-	}
-	if leaf.annotation == asDecimal {
-		return bounds{min: decimal128.FromI64(int64(least)), max: decimal128.FromI64(int64(greatest))}
-	}
-	return bounds{min: int64(least), max: int64(greatest)}
-}
-
-func floatBounds[T float32 | float64](numbers []T) (b bounds) {
-	least, greatest := T(math.Inf(1)), T(math.Inf(-1))
-	for _, v := range numbers {
-		if v >= least && v <= greatest {
-			continue
-		}
-		if math.IsNaN(float64(v)) {
-			b.hasNaN = true
-		} else {
-			least, greatest = min(least, v), max(greatest, v)
-		}
-	}
-	if least <= greatest {
-		b.min, b.max = float64(least), float64(greatest)
-	}
-	return b
-}
-
-func decimalBounds(plain []byte, width int) bounds {
-	least, _ := bigEndianDecimal(plain[:width])
-	greatest := least
-	for ; len(plain) > 0; plain = plain[width:] {
-		if v, _ := bigEndianDecimal(plain[:width]); v.Less(least) {
+		if less(v, least) {
 			least = v
-		} else if greatest.Less(v) {
+		} else if less(greatest, v) {
 			greatest = v
 		}
 	}
 	return bounds{min: least, max: greatest}
 }
 
-func stringBounds(plain []byte) bounds {
-	least, _ := nextPlain(plain, 0)
+func textBounds(data []byte, starts, ends []int32) bounds {
+	if len(starts) == 0 {
+		return bounds{}
+	}
+	least := data[starts[0]:ends[0]]
 	greatest := least
-	// The first eight bytes settle most comparisons.
-	leastHead, greatestHead := uint64(math.MaxUint64), uint64(0)
-	for len(plain) > 0 {
-		size := int(le.Uint32(plain))
-		head := bits.ReverseBytes64(bitsAt(plain[4:], 0)) &^ (math.MaxUint64 >> (8 * uint(size)))
-		v := plain[4 : 4+size]
-		if head <= leastHead && string(v) <= string(least) {
-			least, leastHead = v, head
+	// The first sixteen bytes settle most comparisons.
+	leastHead, greatestHead := [2]uint64{math.MaxUint64, math.MaxUint64}, [2]uint64{}
+	for i, start := range starts {
+		v := data[start:ends[i]]
+		var first, second uint64
+		if size := min(len(v), inlineBytes); cap(v) >= inlineBytes {
+			first, second = le.Uint64(v[:8])&inlineMasks[size][0], le.Uint64(v[8:inlineBytes])&inlineMasks[size][1]
+		} else {
+			first, second = spanKey(v)
 		}
-		if head >= greatestHead && string(v) >= string(greatest) {
-			greatest, greatestHead = v, head
+		first, second = bits.ReverseBytes64(first), bits.ReverseBytes64(second)
+		if isAtMost(first, second, leastHead[0], leastHead[1]) && string(v) <= string(least) {
+			least, leastHead = v, [2]uint64{first, second}
 		}
-		plain = plain[4+size:]
+		if isAtMost(greatestHead[0], greatestHead[1], first, second) && string(v) >= string(greatest) {
+			greatest, greatestHead = v, [2]uint64{first, second}
+		}
 	}
 	return bounds{min: string(least), max: string(greatest)}
 }
 
-// boundPrefix is how much of a string goes into the footer.
-const boundPrefix = 256
+// isAtMost compares two numbers of two words each.
+func isAtMost(aHigh, aLow, bHigh, bLow uint64) bool {
+	_, borrow := bits.Sub64(bLow, aLow, 0)
+	_, borrow = bits.Sub64(bHigh, aHigh, borrow)
+	return borrow == 0
+}
 
-// encode returns the bounds for a footer. There are none beside a NaN, since
-// other readers would take them to rule it out.
-func (b bounds) encode(leaf *node, kind schema.Kind) (least, greatest []byte) {
-	if b.min == nil || b.hasNaN {
-		return nil, nil
+// These are how much of a string goes into the footer, and into a page index.
+const (
+	boundPrefix     = 256
+	pageBoundPrefix = 64
+)
+
+// stored returns the bounds as a file may hold them, or none. There are none beside
+// a NaN, since other readers would take them to rule it out.
+func (b bounds) stored(prefix int, kind schema.Kind) bounds {
+	if b.hasNaN {
+		return bounds{}
 	}
 	switch low := b.min.(type) {
 	case string:
-		return lowerPrefix(low, kind), upperPrefix(b.max.(string))
+		high, found := upperPrefix(b.max.(string), prefix)
+		if !found {
+			return bounds{}
+		}
+		if len(low) > prefix || len(b.max.(string)) > prefix {
+			b.min, b.max = strings.Clone(lowerPrefix(low, prefix, kind)), high
+		}
 	case float64:
 		if low == 0 {
 			b.min = math.Copysign(0, -1)
@@ -135,29 +145,38 @@ func (b bounds) encode(leaf *node, kind schema.Kind) (least, greatest []byte) {
 			b.max = 0.0
 		}
 	}
-	return appendValue(nil, b.min, leaf), appendValue(nil, b.max, leaf)
+	return b
 }
 
-func lowerPrefix(s string, kind schema.Kind) []byte {
-	end := min(len(s), boundPrefix)
-	for kind == schema.String && end < len(s) && end > boundPrefix-utf8.UTFMax && !utf8.RuneStart(s[end]) {
+// encode returns the bounds for a footer.
+func (b bounds) encode(leaf *node, kind schema.Kind) (least, greatest []byte) {
+	if b = b.stored(boundPrefix, kind); b.min == nil {
+		return nil, nil
+	}
+	both := appendValue(make([]byte, 0, 16), b.min, leaf)
+	return both, appendValue(both[len(both):], b.max, leaf)
+}
+
+func lowerPrefix(s string, prefix int, kind schema.Kind) string {
+	end := min(len(s), prefix)
+	for kind == schema.String && end < len(s) && end > prefix-utf8.UTFMax && !utf8.RuneStart(s[end]) {
 		end--
 	}
-	return append([]byte{}, s[:end]...)
+	return s[:end]
 }
 
-// upperPrefix returns a short string that is not below s, or nil.
-func upperPrefix(s string) []byte {
-	if len(s) <= boundPrefix {
-		return append([]byte{}, s...)
+// upperPrefix returns a short string that is not below s.
+func upperPrefix(s string, prefix int) (_ string, found bool) {
+	if len(s) <= prefix {
+		return s, true
 	}
-	for end := boundPrefix; end > boundPrefix/2; end-- {
+	for end := prefix; end > prefix/2; end-- {
 		last, size := utf8.DecodeLastRuneInString(s[:end])
 		if last != utf8.RuneError && utf8.ValidRune(last+1) {
-			return utf8.AppendRune([]byte(s[:end-size]), last+1)
+			return s[:end-size] + string(last+1), true
 		}
 	}
-	return nil
+	return "", false
 }
 
 // appendValue appends v as statistics and Bloom filters see it.
@@ -169,7 +188,10 @@ func appendValue(out []byte, v any, leaf *node) []byte {
 		}
 		return append(out, 0)
 	case int64:
-		return le.AppendUint64(out, uint64(v))[:len(out)+leaf.width()]
+		if leaf.physical == typeInt32 {
+			return le.AppendUint32(out, uint32(v))
+		}
+		return le.AppendUint64(out, uint64(v))
 	case float64:
 		if leaf.physical == typeFloat {
 			return le.AppendUint32(out, math.Float32bits(float32(v)))

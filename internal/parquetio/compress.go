@@ -2,6 +2,7 @@ package parquetio
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"sync"
 
@@ -58,4 +59,40 @@ func (c codec) compress(scratch, src []byte) ([]byte, error) {
 		return out[:n], err
 	}
 	return append(scratch[:0], src...), nil
+}
+
+// isWorthwhile says whether compressing so many bytes to so few pays for the time, here and in every reader.
+func (c codec) isWorthwhile(raw, compressed int) bool {
+	switch c {
+	case codecSnappy:
+		return raw-compressed > raw/20
+	case codecZstd: // whoever asks for this cares more for size
+		return raw-compressed > raw/50
+	}
+	return true
+}
+
+// longestLiteral is the most that the two functions below take.
+const longestLiteral = 1 << 20
+
+// appendSnappyLiteralHeader appends what makes a Snappy block of the size bytes that follow it.
+func appendSnappyLiteralHeader(out []byte, size int) []byte {
+	const literalWithThreeByteLength = 62 << 2
+	return le.AppendUint32(binary.AppendUvarint(out, uint64(size)), uint32(size-1)<<8|literalWithThreeByteLength)
+}
+
+// appendRawZstd appends a Zstandard frame of blocks that are not compressed. Src is not empty.
+func appendRawZstd(out, src []byte) []byte {
+	const (
+		frameMagic                    = 0xfd2fb528
+		singleSegmentWithFourByteSize = 0b1010_0000
+		largestBlock                  = 128 << 10
+	)
+	out = le.AppendUint32(append(le.AppendUint32(out, frameMagic), singleSegmentWithFourByteSize), uint32(len(src)))
+	for len(src) > 0 {
+		size := min(len(src), largestBlock)
+		header := uint32(size)<<3 | uint32(oneIf(size == len(src)))
+		out, src = append(le.AppendUint32(out, header)[:len(out)+3], src[:size]...), src[size:]
+	}
+	return out
 }

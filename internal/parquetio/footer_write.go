@@ -1,6 +1,9 @@
 package parquetio
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 func (f *footer) encode(out []byte) []byte {
 	w := &thriftWriter{out: out}
@@ -102,6 +105,14 @@ func (g *rowGroup) encode(w *thriftWriter, leaves []*node) {
 		w.object(func() {
 			w.int64(2, 0)
 			w.nested(3, func() { c.encode(w, leaves[i]) })
+			if c.offsetIndexSize > 0 {
+				w.int64(4, c.offsetIndexOffset)
+				w.int32(5, int32(c.offsetIndexSize))
+			}
+			if c.columnIndexSize > 0 {
+				w.int64(6, c.columnIndexOffset)
+				w.int32(7, int32(c.columnIndexSize))
+			}
 		})
 	}
 	w.int64(2, rawSize)
@@ -114,13 +125,10 @@ func (g *rowGroup) encode(w *thriftWriter, leaves []*node) {
 
 func (c *chunk) encode(w *thriftWriter, leaf *node) {
 	w.int32(1, int32(leaf.physical))
-	encodings := []encoding{encodingPlain, encodingRLE, encodingDictionary}
-	if c.dictionaryOffset == 0 {
-		encodings = encodings[:2]
-	}
-	w.list(2, wireI32, len(encodings))
-	for _, e := range encodings {
-		w.varint(int64(e))
+	encodings := c.encodings | 1<<encodingPlain | 1<<encodingRLE
+	w.list(2, wireI32, bits.OnesCount32(encodings))
+	for ; encodings != 0; encodings &= encodings - 1 {
+		w.varint(int64(bits.TrailingZeros32(encodings)))
 	}
 	w.list(3, wireBinary, len(c.path))
 	for _, name := range c.path {
@@ -135,12 +143,14 @@ func (c *chunk) encode(w *thriftWriter, leaf *node) {
 		w.int64(11, c.dictionaryOffset)
 	}
 	w.nested(12, func() {
-		w.int64(3, c.nulls)
+		if c.nulls >= 0 {
+			w.int64(3, c.nulls)
+		}
 		if c.min != nil && c.max != nil {
 			w.string(5, string(c.max))
 			w.string(6, string(c.min))
-			w.bool(7, leaf.physical != typeBytes || len(c.max) < boundPrefix/2)
-			w.bool(8, leaf.physical != typeBytes || len(c.min) < boundPrefix/2)
+			w.bool(7, leaf.physical != typeBytes || !c.inexact && len(c.max) < boundPrefix/2)
+			w.bool(8, leaf.physical != typeBytes || !c.inexact && len(c.min) < boundPrefix/2)
 		}
 	})
 	if c.bloomOffset > 0 {

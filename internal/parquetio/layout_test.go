@@ -29,11 +29,14 @@ func handMade(t *testing.T, column *node, rep, def []uint8, plain []byte) *File 
 		leaf.children[0].setLevels(leaf)
 		leaf = leaf.children[0]
 	}
-	c := &columnWriter{}
-	body := append(appendLevels(appendLevels(nil, rep, leaf.rep), def, leaf.def), plain...)
-	sealed := seal(codecNone, pageHeader{values: len(def)}, body)
-	check(t, sealed.err)
-	page := c.count(sealed)
+	var open openPage
+	open.add(&shredder{slots: len(def), def: def, rep: rep}, 0, 0, leaf)
+	body := append(open.appendLevels(open.appendLevels(nil, &open.rep, 0, leaf.rep), &open.def, leaf.def, leaf.def), plain...)
+	c, page := &columnWriter{}, newWrittenPage(codecNone, pageHeader{values: len(def)}, len(body))
+	page.append(body)
+	page.seal(new(workspace))
+	check(t, page.err)
+	c.count(page)
 	c.chunk.values, c.chunk.dataOffset = int64(len(def)), int64(len(magic))
 	rows := int64(len(def) - len(rep) + bytes.Count(rep, []byte{0}))
 	tail := (&footer{root: root, leaves: []*node{leaf}, rows: rows, groups: []rowGroup{{rows, []chunk{c.chunk}}}}).encode(nil)

@@ -51,9 +51,9 @@ func TestBuffersOfAnySizeStartAndEndPoisoned(t *testing.T) {
 func TestAWritersMemoryIsPoisonedWhenItCloses(t *testing.T) {
 	s := columnsOf("s STRING")
 	w := must(NewWriter(io.Discard, s, WriterOptions{}))
-	check(t, w.Write(table{{"one", "two"}}.arrays(s), 2))
+	check(t, w.Write(table{{"one", nil}}.arrays(s), 2))
 	page := w.columns[0].open
-	held := map[string][]byte{"levels": page.def, "dictionary": page.dictionary.plain, "output": w.out.AvailableBuffer()[:1]}
+	held := map[string][]byte{"levels": page.def.items, "values": page.plain.items, "output": w.out.small.AvailableBuffer()[:1]}
 	check(t, w.Close())
 	for name, memory := range held {
 		wantPoison(t, name, memory)
@@ -64,7 +64,6 @@ func TestASecondReleaseEndsTheProcessDespiteRecovery(t *testing.T) {
 	pools := map[string]func() (release func()){
 		"buffer":      func() func() { return newBuffer(1).release },
 		"readScratch": func() func() { return newReadScratch().releaseScratch },
-		"openPage":    func() func() { return newOpenPage().release },
 		"workspace":   func() func() { return newWorkspace().release },
 		"output":      func() func() { return newOutput(io.Discard).release },
 	}

@@ -5,84 +5,112 @@ import (
 	"fmt"
 	"hash/crc32"
 	"math"
-	"sync"
 
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/base/poison"
 )
 
-// A smaller page is not worth a goroutine.
-const overlapBytes = 32 << 10
+const (
+	// pageHeadroom comes before a body, for its header and what makes it a literal of its codec.
+	pageHeadroom = maxWrittenHeader + 16
+	// One page in probeInterval is compressed whole, to see whether the others are worth it.
+	probeInterval = 16
+	// sampleBytes of the others show that the data has not changed. A page of twice that is simply compressed.
+	sampleBytes = 2 << 10
+)
 
-// sealedPage is a page as it is stored: its header, then its compressed body.
-type sealedPage struct {
-	stored *buffer
+// writtenPage is a page on its way into a file.
+type writtenPage struct {
 	header pageHeader
-	err    error
+	codec  codec
+	// held has the body after pageHeadroom. Once the page is sealed it has bytes, which are as they are stored.
+	held  *buffer
+	bytes []byte
+	// doubtful says that pages like it did not compress.
+	doubtful bool
+	err      error
+
+	// The rest is for the page index.
+	firstRow int64
+	nulls    int
+	bounds   bounds
 }
 
-var compressions = sync.Pool{New: func() any { return new(buffer) }}
+func newWrittenPage(codec codec, header pageHeader, bodySize int) *writtenPage {
+	p := &writtenPage{header: header, codec: codec, held: newBuffer(pageHeadroom + bodySize + shortCopy)}
+	p.held.bytes = p.held.bytes[:pageHeadroom]
+	return p
+}
 
-func seal(codec codec, header pageHeader, body []byte) (page sealedPage) {
+func (p *writtenPage) append(b []byte) { p.held.bytes = append(p.held.bytes, b...) }
+
+func (p *writtenPage) body() []byte { return p.held.bytes[pageHeadroom:] }
+
+// sealData seals a data page, or has another goroutine do that.
+func (c *columnWriter) sealData(w *workspace, page *writtenPage) {
+	h := &c.habits
+	switch {
+	case len(page.body()) < 2*sampleBytes:
+		page.seal(w)
+		return
+	case h.pages%probeInterval == 0:
+		page.seal(w)
+		h.incompressible = !page.codec.isWorthwhile(page.header.rawSize, page.header.size)
+	default:
+		page.doubtful = h.incompressible
+		w.sealOrShare(page)
+	}
+	h.pages++
+}
+
+// seal compresses the body and puts the header before it.
+func (p *writtenPage) seal(w *workspace) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			page.err = fmt.Errorf("compress a page: %w", errs.Internal(cause))
+			p.err = fmt.Errorf("compress a page: %w", errs.Internal(cause))
 		}
 	}()
-	if len(body) > math.MaxInt32/8*7 {
-		return sealedPage{err: errors.New("a value is too large for a Parquet page")}
+	if p.header.rawSize = len(p.body()); p.header.rawSize > math.MaxInt32/8*7 {
+		p.err = errors.New("a value is too large for a Parquet page")
+		return
 	}
-	compressed := compressions.Get().(*buffer)
-	defer func() {
-		poison.Fill(compressed.bytes)
-		compressions.Put(compressed)
-	}()
-	if compressed.bytes, page.err = codec.compress(compressed.bytes, body); page.err != nil {
-		return page
+	start, err := p.compress(w)
+	if p.err = err; err != nil {
+		return
 	}
-	header.rawSize, header.size, header.crc = len(body), len(compressed.bytes), crc32.ChecksumIEEE(compressed.bytes)
-	stored := newBuffer(maxWrittenHeader + header.size)
-	stored.bytes = append(header.encode(stored.bytes[:0]), compressed.bytes...)
-	return sealedPage{stored: stored, header: header}
+	stored := p.held.bytes[start:]
+	p.header.size, p.header.crc = len(stored), crc32.ChecksumIEEE(stored)
+	w.compressed = p.header.encode(w.compressed[:0])
+	p.bytes = p.held.bytes[start-len(w.compressed):]
+	copy(p.bytes, w.compressed)
 }
 
-// startSealing takes over the body of a data page. A page is counted only when
-// the next one starts, so that where a file ends does not depend on timing.
-func (c *columnWriter) startSealing(header pageHeader, body *buffer) error {
-	if err := c.finishSealing(); err != nil {
-		return err
+// compress returns where the result starts in held. A body that is not worth compressing stays where it is.
+func (p *writtenPage) compress(w *workspace) (start int, err error) {
+	body, asItIs := p.body(), p.codec == codecNone
+	if p.doubtful && !asItIs && len(body) <= longestLiteral {
+		if w.compressed, err = p.codec.compress(w.compressed, body[len(body)/2:][:sampleBytes]); err != nil {
+			return 0, err
+		}
+		asItIs = len(w.compressed) > sampleBytes*7/8
 	}
-	done, codec := make(chan sealedPage, 1), c.codec
-	c.sealing, c.sealingBytes = done, len(body.bytes)
-	work := func() {
-		page := seal(codec, header, body.bytes)
-		body.release()
-		done <- page
+	switch {
+	case p.codec == codecNone:
+		return pageHeadroom, nil
+	case asItIs && p.codec == codecSnappy:
+		w.compressed = appendSnappyLiteralHeader(w.compressed[:0], len(body))
+		start = pageHeadroom - len(w.compressed)
+		copy(p.held.bytes[start:], w.compressed)
+		return start, nil
+	case asItIs && p.codec == codecZstd:
+		w.compressed = appendRawZstd(w.compressed[:0], body)
+	default:
+		if w.compressed, err = p.codec.compress(w.compressed, body); err != nil {
+			return 0, err
+		}
 	}
-	// The first page shows how well the column compresses, which Size relies on.
-	if c.overlaps && c.rawBytes > 0 && c.sealingBytes >= overlapBytes {
-		go work()
-		return nil
-	}
-	work()
-	return c.finishSealing()
-}
-
-func (c *columnWriter) finishSealing() error {
-	if c.sealing == nil {
-		return nil
-	}
-	page := <-c.sealing
-	if c.sealing, c.sealingBytes = nil, 0; page.err == nil {
-		c.pages = append(c.pages, c.count(page))
-	}
-	return page.err
-}
-
-// count adds a page to the sizes of the chunk and the column.
-func (c *columnWriter) count(page sealedPage) *buffer {
-	size, raw, compressed := int64(len(page.stored.bytes)), int64(page.header.rawSize), int64(page.header.size)
-	c.chunk.size, c.chunk.rawSize = c.chunk.size+size, c.chunk.rawSize+size-compressed+raw
-	c.rawBytes, c.encodedBytes = c.rawBytes+raw, c.encodedBytes+compressed
-	return page.stored
+	// The row group holds on to this, so it should be no larger than it must.
+	p.held.release()
+	p.held = newBuffer(maxWrittenHeader + len(w.compressed))
+	copy(p.held.bytes[maxWrittenHeader:], w.compressed)
+	return maxWrittenHeader, nil
 }

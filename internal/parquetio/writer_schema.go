@@ -18,12 +18,25 @@ type step struct {
 	node  *node
 }
 
+func (s step) repeats() bool { return s.typ.Kind == schema.Array || s.typ.Kind == schema.Map }
+
+// leafColumn is what all files of a plan have in common about one leaf.
+type leafColumn struct {
+	steps        []step
+	leaf         *node
+	kind         schema.Kind
+	physicalPath []string
+	wantsBloom   bool
+}
+
+func (c *leafColumn) path() []string { return c.steps[len(c.steps)-1].path }
+
 // schemaBuilder lays out a table's columns as Parquet nodes.
 type schemaBuilder struct {
 	mapping      Mapping
 	markVariants bool
 	keepVoids    bool
-	columns      []*columnWriter
+	columns      []*leafColumn
 }
 
 // place is where a node goes.
@@ -111,9 +124,7 @@ func (b *schemaBuilder) add(at place, n *node, child int, f schema.Field) error 
 		return b.addMember(at, 1, schema.Field{Name: "value", Type: *t.Elem, Nullable: t.ContainsNull})
 	}
 	n.storeAs(f.Type)
-	b.columns = append(b.columns, &columnWriter{
-		steps: at.steps, leaf: n, kind: f.Type.Kind, physicalPath: at.physical, nulls: make([]int64, len(at.steps)),
-	})
+	b.columns = append(b.columns, &leafColumn{steps: at.steps, leaf: n, kind: f.Type.Kind, physicalPath: at.physical})
 	return nil
 }
 

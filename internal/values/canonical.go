@@ -156,7 +156,7 @@ func canonicalList(a array.ListLike, want arrow.ListLikeType) (arrow.Array, erro
 		for i := range starts {
 			starts[i] -= int32(low)
 		}
-		elements = Take(elements, picks{}.elements(offsets, starts).rows)
+		elements = Take(elements, elementRows(offsets, starts))
 	}
 	if want.ID() == arrow.MAP && elements.(*array.Struct).Field(0).NullN() > 0 {
 		return nil, errNullKey

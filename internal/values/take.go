@@ -1,7 +1,6 @@
 package values
 
 import (
-	"bytes"
 	"math"
 	"slices"
 
@@ -46,7 +45,29 @@ func GatherAll(columns [][]arrow.Array, refs []Ref) []arrow.Array {
 			rows[i] = -1
 		}
 	}
-	p, out := newPicks(sources, rows), make([]arrow.Array, len(columns))
+	return newPicks(sources, rows).fromEach(columns)
+}
+
+// Run names rows From..To of one of several arrays.
+type Run struct{ Array, From, To int32 }
+
+// GatherRuns is GatherAll for rows that come in runs.
+func GatherRuns(columns [][]arrow.Array, runs []Run) []arrow.Array {
+	total := 0
+	for _, run := range runs {
+		total += int(run.To - run.From)
+	}
+	sources, rows := make([]int32, 0, total), make([]int32, 0, total)
+	for _, run := range runs {
+		for row := run.From; row < run.To; row++ {
+			sources, rows = append(sources, run.Array), append(rows, row)
+		}
+	}
+	return newPicks(sources, rows).fromEach(columns)
+}
+
+func (p picks) fromEach(columns [][]arrow.Array) []arrow.Array {
+	out := make([]arrow.Array, len(columns))
 	for i, arrays := range columns {
 		out[i] = array.MakeFromData(p.from(arrays))
 	}
@@ -57,10 +78,29 @@ func GatherAll(columns [][]arrow.Array, refs []Ref) []arrow.Array {
 type picks struct {
 	sources, rows []int32
 	hasNull       bool
+	// runs, if the rows come in long ones, has the position where each starts, and where the last ends.
+	runs []int32
 }
 
 func newPicks(sources, rows []int32) picks {
-	return picks{sources, rows, len(rows) > 0 && slices.Min(rows) < 0}
+	// Shorter runs are copied as quickly row by row.
+	const longRun = 12
+	p := picks{sources: sources, rows: rows}
+	var signs, previous int32
+	breaks := 0
+	for _, row := range rows {
+		signs, breaks, previous = signs|row, breaks+int(min(uint32(row-previous-1), 1)), row
+	}
+	if p.hasNull = signs < 0; p.hasNull || (breaks+1)*longRun > len(rows) {
+		return p
+	}
+	for i, row := range rows {
+		if i == 0 || row != rows[i-1]+1 || p.source(i) != p.source(i-1) {
+			p.runs = append(p.runs, int32(i))
+		}
+	}
+	p.runs = append(p.runs, int32(len(rows)))
+	return p
 }
 
 func (p *picks) source(i int) int32 {
@@ -68,6 +108,14 @@ func (p *picks) source(i int) int32 {
 		return 0
 	}
 	return p.sources[i]
+}
+
+// eachRun visits positions from..to of the result, which come from one array, from a row on.
+func (p *picks) eachRun(visit func(from, to int, source, row int32)) {
+	for i, to := range p.runs[1:] {
+		from := int(p.runs[i])
+		visit(from, int(to), p.source(from), p.rows[from])
+	}
 }
 
 func (p picks) from(arrays []arrow.Array) arrow.ArrayData {
@@ -98,7 +146,7 @@ func (p picks) from(arrays []arrow.Array) arrow.ArrayData {
 		offsets, starts := p.spans(arrays)
 		buffers = append(buffers, bufferOf(offsets))
 		elements := each(arrays, func(a arrow.Array) arrow.Array { return a.(array.ListLike).ListValues() })
-		children = append(children, p.elements(offsets, starts).from(elements))
+		children = append(children, p.elements(arrays, offsets, starts).from(elements))
 	case arrow.STRUCT:
 		for i := range t.(*arrow.StructType).NumFields() {
 			fields := each(arrays, func(a arrow.Array) arrow.Array { return a.(*array.Struct).Field(i) })
@@ -120,12 +168,6 @@ func each[T any](arrays []arrow.Array, part func(arrow.Array) T) []T {
 
 func bufferOf[T arrow.FixedWidthType](data []T) *memory.Buffer {
 	return memory.NewBufferBytes(arrow.GetBytes(data))
-}
-
-// MayHaveNulls reports false only if a has no null. Unlike NullN it never
-// writes to the array, so goroutines can share it.
-func MayHaveNulls(a arrow.Array) bool {
-	return a.Data().NullN() != 0 && (len(a.NullBitmapBytes()) > 0 || a.DataType().ID() == arrow.NULL)
 }
 
 func (p picks) validity(arrays []arrow.Array) (*memory.Buffer, int) {
@@ -150,6 +192,10 @@ func (p picks) bits(arrays []arrow.Array, bitmapOf func(arrow.Array) []byte) []b
 	bitmaps := each(arrays, bitmapOf)
 	offsets := each(arrays, func(a arrow.Array) int { return a.Data().Offset() })
 	out := make([]byte, (len(p.rows)+7)/8)
+	if p.sources == nil && !p.hasNull && len(bitmaps[0]) > 0 {
+		pickBits(out, bitmaps[0], offsets[0], p.rows)
+		return out
+	}
 	for i, row := range p.rows {
 		if row < 0 {
 			continue
@@ -164,52 +210,50 @@ func (p picks) bits(arrays []arrow.Array, bitmapOf func(arrow.Array) []byte) []b
 	return out
 }
 
-// Fixed returns the values of a fixed-width array, without copying them.
-func Fixed[T arrow.FixedWidthType](a arrow.Array) []T {
-	if a.Len() == 0 {
-		return nil
+func pickBits(out, bitmap []byte, offset int, rows []int32) {
+	for i := range out {
+		var eight byte
+		for bit, row := range rows[8*i : min(8*i+8, len(rows))] {
+			at := offset + int(row)
+			eight |= bitmap[at>>3] >> (at & 7) & 1 << (bit & 7)
+		}
+		out[i] = eight
 	}
-	return arrow.GetData[T](a.Data().Buffers()[1].Bytes())[a.Data().Offset():][:a.Len()]
-}
-
-// Offsets returns the Len()+1 offsets of a string, binary, list or map array.
-func Offsets(a arrow.Array) []int32 {
-	if a.Len() == 0 {
-		return []int32{0}
-	}
-	return arrow.GetData[int32](a.Data().Buffers()[1].Bytes())[a.Data().Offset():][:a.Len()+1]
-}
-
-// Content returns the bytes that the offsets of a string or binary array index.
-func Content(a arrow.Array) []byte {
-	if buffer := a.Data().Buffers()[2]; buffer != nil {
-		return buffer.Bytes()
-	}
-	return nil
 }
 
 func pickFixed[T arrow.FixedWidthType](p picks, arrays []arrow.Array) *memory.Buffer {
 	data, out := each(arrays, Fixed[T]), make([]T, len(p.rows))
-	for i, row := range p.rows {
-		if row >= 0 {
-			out[i] = data[p.source(i)][row]
+	switch only := data[0]; {
+	case p.runs != nil:
+		p.eachRun(func(from, to int, source, row int32) { copy(out[from:to], data[source][row:int(row)+to-from]) })
+	case p.sources == nil && !p.hasNull:
+		for i, row := range p.rows {
+			out[i] = only[row]
+		}
+	default:
+		for i, row := range p.rows {
+			if row >= 0 {
+				out[i] = data[p.source(i)][row]
+			}
 		}
 	}
 	return bufferOf(out)
 }
 
-// spans returns the offsets of the result, and where each row starts in its source.
+// spans returns the offsets of the result. Unless it has runs, it also returns where each row starts in its source.
 func (p picks) spans(arrays []arrow.Array) (offsets, starts []int32) {
 	sources := each(arrays, Offsets)
-	offsets, starts = make([]int32, len(p.rows)+1), make([]int32, len(p.rows))
+	offsets = make([]int32, len(p.rows)+1)
 	var total int64
-	for i, row := range p.rows {
-		if row >= 0 {
-			source := sources[p.source(i)]
-			starts[i] = source[row]
-			total += int64(source[row+1] - source[row])
-		}
-		offsets[i+1] = int32(total)
+	if p.runs != nil {
+		p.eachRun(func(from, to int, source, row int32) {
+			own := sources[source][row : int(row)+to-from+1]
+			shiftOffsets(offsets[from:], own, int32(total)-own[0])
+			total += int64(own[to-from] - own[0])
+		})
+	} else {
+		starts = make([]int32, len(p.rows))
+		total = p.spanRows(sources, offsets[1:], starts)
 	}
 	if total > math.MaxInt32 {
 		panic(errTooLarge)
@@ -217,58 +261,82 @@ func (p picks) spans(arrays []arrow.Array) (offsets, starts []int32) {
 	return offsets, starts
 }
 
+func shiftOffsets(out, offsets []int32, by int32) {
+	out = out[:len(offsets)]
+	for i, offset := range offsets {
+		out[i] = offset + by
+	}
+}
+
+func (p picks) spanRows(sources [][]int32, ends, starts []int32) (total int64) {
+	for i, row := range p.rows {
+		if row >= 0 {
+			both := sources[p.source(i)][row : row+2]
+			starts[i], total = both[0], total+int64(both[1]-both[0])
+		}
+		ends[i] = int32(total)
+	}
+	return total
+}
+
+// shortCopy is the length up to which copying a fixed amount beats a call.
+const shortCopy = 32
+
+// copyShort copies n bytes, and may overwrite up to shortCopy bytes of dst.
+func copyShort(dst, src []byte, n int) {
+	if n <= shortCopy && len(src) >= shortCopy {
+		low, high := [16]byte(src), [16]byte(src[16:])
+		*(*[16]byte)(dst), *(*[16]byte)(dst[16:]) = low, high
+	} else {
+		copy(dst, src[:n])
+	}
+}
+
 func (p picks) bytes(arrays []arrow.Array, offsets, starts []int32) *memory.Buffer {
-	contents, out := each(arrays, Content), make([]byte, offsets[len(starts)])
+	size := int(offsets[len(p.rows)])
+	contents, out := each(arrays, Content), make([]byte, size+shortCopy)
+	if p.runs != nil {
+		sources := each(arrays, Offsets)
+		p.eachRun(func(from, to int, source, row int32) {
+			copy(out[offsets[from]:offsets[to]], contents[source][sources[source][row]:])
+		})
+	}
 	for i, start := range starts {
 		if from, to := offsets[i], offsets[i+1]; to > from {
-			copy(out[from:to], contents[p.source(i)][start:])
+			copyShort(out[from:], contents[p.source(i)][start:], int(to-from))
 		}
 	}
-	return memory.NewBufferBytes(out)
+	return memory.NewBufferBytes(out[:size])
 }
 
-func (p picks) elements(offsets, starts []int32) picks {
-	out := picks{rows: make([]int32, 0, offsets[len(starts)])}
+// elements returns the picks from the elements of some lists.
+func (p picks) elements(lists []arrow.Array, offsets, starts []int32) picks {
+	if p.runs != nil {
+		all := each(lists, Offsets)
+		for i, row := range p.rows {
+			starts = append(starts, all[p.source(i)][row])
+		}
+	}
+	rows := elementRows(offsets, starts)
+	if p.sources == nil {
+		return newPicks(nil, rows)
+	}
+	sources := make([]int32, len(rows))
+	for i, source := range p.sources {
+		for at := offsets[i]; at < offsets[i+1]; at++ {
+			sources[at] = source
+		}
+	}
+	return newPicks(sources, rows)
+}
+
+// elementRows lists the elements of lists, given their offsets in a result and their starts in its source.
+func elementRows(offsets, starts []int32) []int32 {
+	rows := make([]int32, offsets[len(starts)])
 	for i, start := range starts {
-		for j := range offsets[i+1] - offsets[i] {
-			out.rows = append(out.rows, start+j)
-			if p.sources != nil {
-				out.sources = append(out.sources, p.sources[i])
-			}
+		for at := offsets[i]; at < offsets[i+1]; at++ {
+			rows[at] = start + at - offsets[i]
 		}
 	}
-	return out
-}
-
-// repeatFirst returns the only row of one, n times.
-func repeatFirst(one arrow.Array, n int) arrow.Array {
-	buffers, nulls := []*memory.Buffer{nil}, 0
-	if one.IsNull(0) {
-		buffers[0], nulls = memory.NewBufferBytes(make([]byte, (n+7)/8)), n
-	}
-	switch t := one.DataType().(type) {
-	case *arrow.BooleanType:
-		return Take(one, make([]int32, n))
-	case arrow.FixedWidthDataType:
-		value := one.Data().Buffers()[1].Bytes()[:t.Bytes()]
-		// Allocating as int64 keeps the values aligned.
-		data := arrow.GetBytes(make([]int64, (n*len(value)+7)/8))[:n*len(value)]
-		for filled := copy(data, value); filled < len(data); {
-			filled += copy(data[filled:], data[:filled])
-		}
-		buffers = append(buffers, memory.NewBufferBytes(data))
-	case arrow.BinaryDataType:
-		value := Content(one)[:Offsets(one)[1]]
-		if int64(n)*int64(len(value)) > math.MaxInt32 {
-			panic(errTooLarge)
-		}
-		offsets := make([]int32, n+1)
-		for i := range offsets {
-			offsets[i] = int32(i * len(value))
-		}
-		buffers = append(buffers, bufferOf(offsets), memory.NewBufferBytes(bytes.Repeat(value, n)))
-	default:
-		return Take(one, make([]int32, n))
-	}
-	return array.MakeFromData(array.NewData(one.DataType(), n, buffers, nil, nulls, 0))
+	return rows
 }

@@ -31,14 +31,27 @@ type File struct {
 	writer *ipc.Writer
 }
 
-// Create starts a file in dir, or if that is empty in the system's temporary directory.
-func Create(dir string, columns schema.Schema) (*File, error) {
+func createFile(dir string) (*os.File, error) {
 	file, err := os.CreateTemp(dir, "delta-spill-*")
 	if err != nil {
 		return nil, fmt.Errorf("spill to disk: %w", err)
 	}
 	// Where an open file can be unlinked, not even a kill leaves it behind.
 	_ = os.Remove(file.Name())
+	return file, nil
+}
+
+func removeFile(file *os.File) {
+	_ = file.Close()
+	_ = os.Remove(file.Name())
+}
+
+// Create starts a file in dir, or if that is empty in the system's temporary directory.
+func Create(dir string, columns schema.Schema) (*File, error) {
+	file, err := createFile(dir)
+	if err != nil {
+		return nil, err
+	}
 	f := &File{schema: columns.Arrow(), file: file, buffer: bufio.NewWriterSize(file, 256<<10)}
 	f.writer = ipc.NewWriter(f.buffer, ipc.WithSchema(f.schema))
 	return f, nil
@@ -79,7 +92,6 @@ func (f *File) Read() iter.Seq2[Rows, error] {
 // Close deletes the file. A nil File has nothing to delete.
 func (f *File) Close() {
 	if f != nil {
-		_ = f.file.Close()
-		_ = os.Remove(f.file.Name())
+		removeFile(f.file)
 	}
 }

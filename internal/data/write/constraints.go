@@ -118,15 +118,27 @@ func (c *Checker) add(description, text string) error {
 	return nil
 }
 
+// Reads returns the positions of the columns that the rules are about.
+func (c *Checker) Reads() (positions []int) {
+	for _, rule := range c.rules {
+		positions = append(positions, rule.predicate.Columns()...)
+	}
+	return positions
+}
+
 // Check fails on the first row that breaks a rule. Columns are the table's. An
 // empty partition value in them is first replaced by the null that it will read as.
+// A column that keeps its values may be nil, unless it is among the Reads.
 func (c *Checker) Check(columns []arrow.Array, rows int) error {
 	for _, position := range c.table.Partitions {
-		if field := c.table.Schema[position]; field.Nullable && (field.Type.Kind == schema.String || field.Type.Kind == schema.Binary) {
+		if field := c.table.Schema[position]; columns[position] != nil && field.Nullable && (field.Type.Kind == schema.String || field.Type.Kind == schema.Binary) {
 			columns[position] = emptyAsNull(columns[position])
 		}
 	}
 	for i, field := range c.table.Schema {
+		if columns[i] == nil {
+			continue
+		}
 		if err := c.lengths[i].apply(field, columns[i]); err != nil {
 			return err
 		}
@@ -176,7 +188,7 @@ func emptyAsNull(column arrow.Array) arrow.Array {
 // checkPartitionValues finds a value that the log cannot hold before the row
 // shares a file with others.
 func checkPartitionValues(field schema.Field, column arrow.Array) error {
-	if kind := field.Type.Kind; kind != schema.String && kind != schema.Binary {
+	if kind := field.Type.Kind; column == nil || kind != schema.String && kind != schema.Binary {
 		return nil
 	}
 	offsets, content := values.Offsets(column), values.Content(column)

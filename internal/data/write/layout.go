@@ -27,9 +27,13 @@ type layout struct {
 	stored     []int
 	columns    schema.Schema
 	parquet    parquetio.WriterOptions
+	plan       *parquetio.WriterPlan
 	statsPaths [][]schema.Field
-	targetSize int64
-	dir        string
+	// statsColumns describes each of those paths in the log, and statsNames in a file.
+	statsColumns []stats.Column
+	statsNames   [][]string
+	targetSize   int64
+	dir          string
 	// unstorable is why the table can get no rows, or nil.
 	unstorable error
 }
@@ -51,8 +55,8 @@ func newLayout(table *meta.Table, options Options) *layout {
 			l.stored, l.columns = append(l.stored, i), append(l.columns, table.Schema[i])
 		}
 	}
-	l.parquet = parquetio.WriterOptions{Mapping: table.Mapping, Codec: table.Properties.Text(property.Codec), Parallel: runtime.GOMAXPROCS(0)}
-	if table.Properties[property.Codec] == "" && options.Codec != "" {
+	l.parquet = parquetio.WriterOptions{Mapping: table.Mapping, Codec: table.Properties.Text(property.Codec), Parallel: runtime.GOMAXPROCS(0), Background: true}
+	if l.parquet.CopiesOtherCodecs = table.Properties[property.Codec] == ""; l.parquet.CopiesOtherCodecs && options.Codec != "" {
 		l.parquet.Codec = options.Codec
 	}
 	l.parquet.Bloom = table.BloomPaths()
@@ -62,6 +66,13 @@ func newLayout(table *meta.Table, options Options) *layout {
 	l.statsPaths = table.StatsPaths(options.Clustering)
 	if len(options.Omitted) > 0 {
 		l.omit(options.Omitted)
+	}
+	for _, path := range l.statsPaths {
+		l.statsColumns = append(l.statsColumns, stats.Column{Path: table.PhysicalPath(path), Type: path[len(path)-1].Type})
+		l.statsNames = append(l.statsNames, schema.Schema(path).Names())
+	}
+	if l.unstorable == nil {
+		l.plan, l.unstorable = parquetio.NewWriterPlan(l.columns, l.parquet)
 	}
 	return l
 }
@@ -86,15 +97,13 @@ func (l *layout) omit(positions []int) {
 	l.statsPaths = slices.DeleteFunc(slices.Clone(l.statsPaths), func(path []schema.Field) bool { return omitted[path[0].Name] })
 }
 
-func (l *layout) statistics(written *parquetio.Writer, rows int64) string {
-	file := stats.File{NumRecords: rows, Columns: make([]stats.Column, len(l.statsPaths))}
-	for i, path := range l.statsPaths {
-		found := written.Stats(schema.Schema(path).Names())
-		column := stats.Column{Path: l.table.PhysicalPath(path), Type: path[len(path)-1].Type, NullCount: found.Nulls}
-		if !found.HasNaN {
+func (l *layout) statistics(written *parquetio.Writer) string {
+	file := stats.File{NumRecords: written.NumRows(), Columns: slices.Clone(l.statsColumns)}
+	for i, names := range l.statsNames {
+		column, found := &file.Columns[i], written.Stats(names)
+		if column.NullCount = found.Nulls; !found.HasNaN {
 			column.Min, column.Max = found.Min, found.Max
 		}
-		file.Columns[i] = column
 	}
 	return file.Encode(int(l.table.Properties.Int(property.StringPrefix)))
 }

@@ -2,10 +2,8 @@ package write
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/google/uuid"
 
 	"github.com/delta/delta/actions"
@@ -21,62 +19,24 @@ type partition struct {
 	// parallel, so that a seed gives the same names every time.
 	id     uuid.UUID
 	values actions.PartitionValues
-	// rows are its rows in the batch being split.
-	rows []int32
+	// number is its position in the writer's order, and batchRows its share of the batch being split.
+	number, batchRows int32
 
 	waiting      []piece
 	waitingBytes int64
 	file         *dataFile
 	done         []*actions.Add
-}
-
-type piece struct {
-	columns []arrow.Array
-	rows    int
+	// habits are those of its last file, if that was full.
+	habits parquetio.Habits
 }
 
 type dataFile struct {
 	name    string
 	upload  *storeio.Upload
 	parquet *parquetio.Writer
-	rows    int64
 }
 
 func (f *dataFile) failed(err error) error { return fmt.Errorf("write data file %s: %w", f.name, err) }
-
-// appendPartitionKey tells the two zeros apart. They sort as one, but a row takes
-// its value from its partition, and so would take the sign of another row.
-func appendPartitionKey(key []byte, column arrow.Array, row int) []byte {
-	negative := false
-	switch column := column.(type) {
-	case *array.Float32:
-		negative = math.Signbit(float64(column.Value(row)))
-	case *array.Float64:
-		negative = math.Signbit(column.Value(row))
-	}
-	if key = values.AppendKey(key, column, row); negative {
-		key = append(key, '-')
-	}
-	return key
-}
-
-// hold keeps rows for later, and returns the memory that they take.
-func (p *partition) hold(rows piece) int64 {
-	bytes := values.BytesOfAll(rows.columns) + int64(len(rows.columns))*arrayOverhead
-	p.waiting, p.waitingBytes = append(p.waiting, rows), p.waitingBytes+bytes
-	return bytes
-}
-
-func (p *partition) writeWaiting() error {
-	waiting := p.waiting
-	p.waiting, p.waitingBytes = nil, 0
-	for _, rows := range waiting {
-		if err := p.write(rows.columns, rows.rows); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 func (p *partition) write(columns []arrow.Array, rows int) error {
 	// Steps of an eighth of the target keep files from overshooting it by much.
@@ -84,17 +44,15 @@ func (p *partition) write(columns []arrow.Array, rows int) error {
 	steps := 1 + values.BytesOfAll(columns)/max(target/8, 1)
 	step := int((int64(rows) + steps - 1) / steps)
 	for start := 0; start < rows; start += step {
-		end, part := min(start+step, rows), columns
-		if end-start < rows {
-			part = make([]arrow.Array, len(columns))
-			for i, column := range columns {
-				part[i] = array.NewSlice(column, int64(start), int64(end))
-			}
+		if p.file == nil {
+			p.openFile()
 		}
-		if err := p.writeToFile(part, end-start); err != nil {
-			return err
+		end := min(start+step, rows)
+		if err := p.file.parquet.Write(slice(columns, start, end), end-start); err != nil {
+			return p.file.failed(err)
 		}
 		if p.file.parquet.Size() >= target {
+			p.habits = p.file.parquet.Habits()
 			if err := p.finishFile(); err != nil {
 				return err
 			}
@@ -103,23 +61,14 @@ func (p *partition) write(columns []arrow.Array, rows int) error {
 	return nil
 }
 
-func (p *partition) writeToFile(columns []arrow.Array, rows int) (err error) {
-	if w := p.writer; p.file == nil {
-		file := &dataFile{name: w.layout.fileName(w.store.URL(), uuid.NewSHA1(p.id, fmt.Append(nil, len(p.done))), p.values)}
-		if w.staging != nil {
-			w.staging(file.name)
-		}
-		file.upload = storeio.NewUpload(w.ctx, w.store, file.name)
-		if file.parquet, err = parquetio.NewWriter(file.upload, w.layout.columns, w.layout.parquet); err != nil {
-			return err
-		}
-		p.file = file
+func (p *partition) openFile() {
+	w := p.writer
+	name := w.layout.fileName(w.store.URL(), uuid.NewSHA1(p.id, fmt.Append(nil, len(p.done))), p.values)
+	if w.staging != nil {
+		w.staging(name)
 	}
-	p.file.rows += int64(rows)
-	if err := p.file.parquet.Write(columns, rows); err != nil {
-		return p.file.failed(err)
-	}
-	return nil
+	upload := storeio.NewUpload(w.ctx, w.store, name)
+	p.file = &dataFile{name: name, upload: upload, parquet: w.layout.plan.NewWriter(upload, p.habits)}
 }
 
 func (p *partition) finishFile() error {
@@ -141,7 +90,7 @@ func (p *partition) finishFile() error {
 		Size:             file.parquet.Size(),
 		ModificationTime: p.writer.env.Now().UnixMilli(),
 		DataChange:       true,
-		Stats:            p.writer.layout.statistics(file.parquet, file.rows),
+		Stats:            p.writer.layout.statistics(file.parquet),
 	})
 	return nil
 }

@@ -5,8 +5,6 @@ package write
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -15,8 +13,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/budget"
 	"github.com/delta/delta/internal/base/env"
-	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/logstore"
@@ -26,8 +23,6 @@ const (
 	// partitionBytes of rows earn a partition an open file of its own.
 	partitionBytes = 16 << 20
 	maxOpenFiles   = 8
-	// arrayOverhead is about what an Arrow array costs besides its values.
-	arrayOverhead = 400
 )
 
 // Options adjusts a Writer. The zero value writes ordinary data files.
@@ -66,8 +61,11 @@ type Writer struct {
 	// spellings holds how the file that the rows come from spells its partition values, where we would not.
 	spellings map[partitionValue]string
 	// open holds the partitions that have an open file, the most recently used last.
-	open    []*partition
-	waiting int64
+	open []*partition
+	// counts has a zero for each partition, except while a batch is split.
+	counts []int32
+	// waiting is the memory of the rows that wait. Held also counts written ones that share their batches.
+	waiting, held int64
 	// memory stands for the waiting rows and the open files' row groups.
 	memory     *budget.Share
 	leastBytes int64
@@ -80,34 +78,6 @@ func NewWriter(ctx context.Context, store logstore.Store, surroundings *env.Env,
 		partitions: map[string]*partition{}, byText: map[string]*partition{},
 		memory: budget.Memory.NewShare(), leastBytes: leastBytes,
 	}
-}
-
-// partitionValue is a column's position, and a value of it as we spell it.
-type partitionValue struct {
-	column int
-	text   string
-}
-
-// From names the file that the next rows come from. A partition value that they
-// still have keeps its text, which may mean another time to a reader in another zone.
-func (w *Writer) From(file *actions.Add) error {
-	table, spellings := w.layout.table, map[partitionValue]string{}
-	for _, position := range table.Partitions {
-		field := table.Schema[position]
-		theirs := table.PartitionText(field, file.PartitionValues)
-		value, err := meta.ParsePartition(field, theirs)
-		if err != nil {
-			return err
-		}
-		if ours, err := values.FormatPartition(field.Type, value); err == nil && ours != theirs {
-			spellings[partitionValue{position, ours}] = theirs
-		}
-	}
-	if !maps.Equal(spellings, w.spellings) {
-		w.spellings = spellings
-		clear(w.partitions)
-	}
-	return nil
 }
 
 // Write takes the table's columns, which must have passed its Checker, then the
@@ -123,86 +93,72 @@ func (w *Writer) Write(columns []arrow.Array, rows int) error {
 	for i, position := range w.layout.stored {
 		stored[i] = columns[position]
 	}
+	var err error
 	if len(w.layout.table.Partitions) == 0 {
-		p, err := w.partitionOf("", columns, 0)
-		if err != nil {
-			return err
+		var p *partition
+		if p, err = w.partitionOf("", nil); err == nil {
+			w.touch(p)
+			err = p.write(stored, rows)
 		}
-		w.touch(p)
-		if err := p.write(stored, rows); err != nil {
-			return err
-		}
-		return w.relieve()
+	} else {
+		err = w.distribute(columns, stored, rows)
 	}
-	groups, err := w.split(columns, rows)
 	if err != nil {
 		return err
-	}
-	for _, p := range groups {
-		taken := piece{values.TakeAll(stored, p.rows), len(p.rows)}
-		if p.rows = nil; p.file != nil {
-			w.touch(p)
-			err = p.write(taken.columns, taken.rows)
-		} else if w.waiting += p.hold(taken); p.waitingBytes >= partitionBytes {
-			err = w.startFile(p)
-		}
-		if err != nil {
-			return err
-		}
 	}
 	return w.relieve()
 }
 
-// split returns the partitions that the rows belong to, each with its rows.
-func (w *Writer) split(columns []arrow.Array, rows int) ([]*partition, error) {
-	var groups []*partition
-	var key, previous []byte
-	var p *partition
-	for row := range rows {
-		key = key[:0]
-		for _, position := range w.layout.table.Partitions {
-			key = appendPartitionKey(key, columns[position], row)
-		}
-		if p == nil || string(key) != string(previous) {
-			if p = w.partitions[string(key)]; p == nil {
-				var err error
-				if p, err = w.partitionOf(string(key), columns, row); err != nil {
-					return nil, err
-				}
-			}
-			if len(p.rows) == 0 {
-				groups = append(groups, p)
-			}
-			key, previous = previous, key
-		}
-		p.rows = append(p.rows, int32(row))
+// distribute writes the rows of partitions that have an open file, and holds the others.
+func (w *Writer) distribute(columns, stored []arrow.Array, rows int) error {
+	groups, sorted, err := w.split(columns, rows)
+	if err != nil {
+		return err
 	}
-	return groups, nil
+	for ; len(groups) > 0 && groups[0].file != nil; groups = groups[1:] {
+		p, own := groups[0], stored
+		if int(p.batchRows) < rows {
+			own = values.TakeAll(stored, sorted[:p.batchRows])
+		}
+		w.touch(p)
+		if err := p.write(own, int(p.batchRows)); err != nil {
+			return err
+		}
+		sorted = sorted[p.batchRows:]
+	}
+	if len(groups) > 0 {
+		w.hold(stored, sorted, groups)
+	}
+	for i := 0; i < len(groups) && err == nil; i++ {
+		if groups[i].waitingBytes >= partitionBytes {
+			err = w.startFile(groups[i])
+		}
+	}
+	return err
 }
 
-func (w *Writer) partitionOf(key string, columns []arrow.Array, row int) (*partition, error) {
-	if p := w.partitions[key]; p != nil {
-		return p, nil
-	}
-	table, spelt := w.layout.table, actions.PartitionValues{}
-	var texts []byte
+// Plan returns the layout of the files, and their columns as positions among those of Write.
+func (w *Writer) Plan() (_ *parquetio.WriterPlan, stored []int, _ error) {
+	return w.layout.plan, w.layout.stored, w.layout.unstorable
+}
+
+// OpenCopy stands in for all Writes. It starts a file in the partition of another, for the caller to fill.
+func (w *Writer) OpenCopy(of *actions.Add) (_ *parquetio.Writer, err error) {
+	table, partitionValues := w.layout.table, map[int]any{}
 	for _, position := range table.Partitions {
-		field := table.Schema[position]
-		text, err := values.FormatPartition(field.Type, values.At(columns[position], row))
-		if err != nil {
-			return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
+		if partitionValues[position], err = table.PartitionValue(table.Schema[position], of.PartitionValues); err != nil {
+			return nil, err
 		}
-		text = cmp.Or(w.spellings[partitionValue{position, text}], text)
-		// No valid UTF-8 holds this byte.
-		spelt[table.PhysicalName(field)], texts = text, append(append(texts, text...), 0xff)
 	}
-	p := w.byText[string(texts)]
-	if p == nil {
-		p = &partition{writer: w, id: w.env.UUID(), values: spelt}
-		w.byText[string(texts)], w.ordered = p, append(w.ordered, p)
+	if err := cmp.Or(w.layout.unstorable, w.From(of)); err != nil {
+		return nil, err
 	}
-	w.partitions[key] = p
-	return p, nil
+	p, err := w.partitionOf("", func(position int) any { return partitionValues[position] })
+	if err != nil {
+		return nil, err
+	}
+	p.openFile()
+	return p.file.parquet, nil
 }
 
 func (w *Writer) touch(p *partition) {
@@ -215,26 +171,15 @@ func (w *Writer) startFile(p *partition) error {
 			return err
 		}
 	}
-	w.waiting -= p.waitingBytes
+	defer w.forget(p)
 	return p.writeWaiting()
-}
-
-func (w *Writer) finish(partitions []*partition) error {
-	// Syncing a small file is mostly waiting, on a disk as on a network.
-	workers := max(storeio.Workers(w.store), maxOpenFiles)
-	return parallel.Each(w.ctx, workers, len(partitions), func(_ context.Context, i int) error {
-		if err := partitions[i].writeWaiting(); err != nil {
-			return err
-		}
-		return partitions[i].finishFile()
-	})
 }
 
 // Roll finishes the open files that have reached a size.
 func (w *Writer) Roll(size int64) error {
 	for _, p := range w.ordered {
-		if w.waiting -= p.waitingBytes; len(p.waiting) > 0 {
-			if err := p.writeWaiting(); err != nil {
+		if len(p.waiting) > 0 {
+			if err := w.startFile(p); err != nil {
 				return err
 			}
 		}
@@ -266,6 +211,7 @@ func (w *Writer) Abort() {
 	defer w.memory.Release()
 	for _, p := range w.ordered {
 		if p.file != nil {
+			p.file.parquet.Abandon()
 			p.file.upload.Abort()
 			p.file = nil
 		}

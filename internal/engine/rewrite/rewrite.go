@@ -45,9 +45,18 @@ func Stable(table *meta.Table, batch scan.Batch) []arrow.Array {
 		return batch.Columns
 	}
 	columns, last := batch.Columns, len(batch.Columns)-1
-	columns[last-1] = filled(columns[last-1], batch.File.BaseRowID, func(row int) int64 { return batch.Positions[row] })
-	columns[last] = filled(columns[last], batch.File.DefaultRowCommitVersion, func(int) int64 { return 0 })
+	for hidden, column := range columns[last-1:] {
+		columns[last-1+hidden] = stable(batch.File.Add, hidden, column, func(row int) int64 { return batch.Positions[row] })
+	}
 	return columns
+}
+
+// stable is Stable for one of the Hidden columns, given the position in the file of each row.
+func stable(file *actions.Add, hidden int, stored arrow.Array, position func(row int) int64) arrow.Array {
+	if hidden == 0 {
+		return filled(stored, file.BaseRowID, position)
+	}
+	return filled(stored, file.DefaultRowCommitVersion, func(int) int64 { return 0 })
 }
 
 func filled(stored arrow.Array, base *int64, offset func(row int) int64) arrow.Array {
@@ -66,41 +75,35 @@ func filled(stored arrow.Array, base *int64, offset func(row int) int64) arrow.A
 	return builder.NewArray()
 }
 
-// Copy writes the rows of some files, in order, to new files of a stage.
-func Copy(ctx context.Context, stage *commit.Stage, files []scan.File, options write.Options) (adds []*actions.Add, rows int64, err error) {
-	return copyAs(ctx, stage, files, options, stage.Table.Schema, nil)
-}
-
-// copyAs is Copy for files that are read as other columns, which convert turns into the table's. It may be nil.
-func copyAs(ctx context.Context, stage *commit.Stage, files []scan.File, options write.Options, stored schema.Schema, convert func([]arrow.Array) error,
-) (adds []*actions.Add, rows int64, err error) {
-	for _, file := range files {
-		if err := stage.CopyFrom(ctx, file.Add); err != nil {
-			return nil, 0, err
-		}
+// copyAs writes the rows of a file, in order, to new files of a stage. Convert, which
+// may be nil, turns the columns that are read into the table's.
+func copyAs(ctx context.Context, stage *commit.Stage, file scan.File, read scan.Options, convert func(scan.Batch) error) ([]*actions.Add, error) {
+	if err := stage.CopyFrom(ctx, file.Add); err != nil {
+		return nil, err
 	}
-	source, err := NewScan(stage, scan.Options{Columns: stored})
+	read.Leased = true
+	source, err := NewScan(stage, read)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	options.Hidden = Hidden(stage.Table)
-	writer := stage.NewWriter(ctx, options)
+	writer := stage.NewWriter(ctx, write.Options{Hidden: Hidden(stage.Table)})
 	defer writer.Abort()
-	for batch, err := range source.Read(ctx, parallel.Slice(files)) {
-		if err == nil && convert != nil {
-			err = convert(batch.Columns)
-		}
-		if err == nil {
-			err = writer.From(batch.File.Add)
-		}
-		if err == nil {
-			err = writer.Write(Stable(stage.Table, batch), batch.Rows)
-		}
-		if err != nil {
-			return nil, 0, err
-		}
-		rows += int64(batch.Rows)
+	if err := writer.From(file.Add); err != nil {
+		return nil, err
 	}
-	adds, err = writer.Close()
-	return adds, rows, err
+	for batch, err := range source.Read(ctx, parallel.Slice([]scan.File{file})) {
+		if err != nil {
+			return nil, err
+		}
+		if batch.Columns = Stable(stage.Table, batch); convert != nil {
+			err = convert(batch)
+		}
+		if err == nil {
+			err = writer.Write(batch.Columns, batch.Rows)
+		}
+		if batch.Lease.End(); err != nil {
+			return nil, err
+		}
+	}
+	return writer.Close()
 }

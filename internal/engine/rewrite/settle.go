@@ -6,8 +6,6 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/errs"
@@ -15,7 +13,6 @@ import (
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/scan"
-	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/storeio"
@@ -67,7 +64,7 @@ func CheckSettles(ctx context.Context, tx *commit.Txn) error {
 	}
 	for batch, err := range source.Read(ctx, parallel.Slice(scanned)) {
 		if err == nil {
-			err = s.convert(batch.Columns)
+			err = s.convert(batch)
 		}
 		if err != nil {
 			return err
@@ -112,7 +109,8 @@ func (s settling) ifAffected(ctx context.Context, add *actions.Add) (*actions.Ad
 	return nil, nil
 }
 
-func (s settling) convert(columns []arrow.Array) (err error) {
+func (s settling) convert(batch scan.Batch) (err error) {
+	columns := batch.Columns
 	for i, nulls := range s.nulls {
 		column := s.tx.Table.Schema[i]
 		if columns[i], err = expr.Convert(columns[i], s.stored[i].Type, nulls); err != nil {
@@ -131,11 +129,11 @@ func Anew(ctx context.Context, tx *commit.Txn, files []*actions.Add) error {
 	return replace(ctx, tx, files, tx.Table.Schema, nil)
 }
 
-func replace(ctx context.Context, tx *commit.Txn, files []*actions.Add, stored schema.Schema, convert func([]arrow.Array) error) error {
+func replace(ctx context.Context, tx *commit.Txn, files []*actions.Add, stored schema.Schema, convert func(scan.Batch) error) error {
 	// Each on its own, so that the rows keep their arrangement.
 	copies := make([][]*actions.Add, len(files))
 	err := parallel.Each(ctx, min(runtime.GOMAXPROCS(0), 4), len(files), func(ctx context.Context, i int) (err error) {
-		copies[i], _, err = copyAs(ctx, tx.Stage, []scan.File{{Add: files[i]}}, write.Options{}, stored, convert)
+		copies[i], err = copyAs(ctx, tx.Stage, scan.File{Add: files[i]}, scan.Options{Columns: stored}, convert)
 		return err
 	})
 	if err != nil {

@@ -1,0 +1,47 @@
+package dml
+
+import (
+	"context"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/delta/delta/internal/engine/commit"
+)
+
+func (m *merge) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*output, error) {
+	if len(m.rules[notMatched]) == 0 {
+		return nil, nil
+	}
+	joined := roaring64.New()
+	for _, file := range files {
+		joined.Or(file.sources)
+	}
+	if m.inserted != nil && joined.Equals(m.insertedFor) {
+		return m.inserted, nil
+	}
+	m.inserted.discard(ctx)
+	m.inserted, m.insertedFor = newOutput(ctx, tx, nil, m.needsChanges()), joined
+	for b, err := range m.source.blocks(m.source.everyColumn()...) {
+		for start := 0; start < b.Len && err == nil; start += pairRows {
+			err = m.insertFrom(block{slice(b.Rows, start, min(start+pairRows, b.Len)), b.first + int64(start)})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return m.inserted, m.inserted.close()
+}
+
+func (m *merge) insertFrom(b block) error {
+	rows := rowSet{b.Columns, make([]int64, b.Len)}
+	for i := range rows.origins {
+		rows.origins[i] = b.first + int64(i)
+	}
+	return dispatch(m.rules[notMatched], rows.outside(m.insertedFor), func(r *rule, rows rowSet) error {
+		made, err := r.insertedRows(rows)
+		if err != nil {
+			return err
+		}
+		return m.inserted.insert(made, rows.len())
+	})
+}
