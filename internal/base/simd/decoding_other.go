@@ -1,0 +1,17 @@
+//go:build !amd64 || purego
+
+package simd
+
+// DecodeSnappy reports false, as this processor is better served by a library.
+func DecodeSnappy(_, _ []byte) bool { return false }
+
+func unpackWordGroups([]uint32, []byte, int) (done int)             { return 0 }
+func unpackByteGroups(_, _ []byte, _ int) (done int)                { return 0 }
+func markByteWords(_ []uint64, _ []byte, _, _ byte) int             { return 0 }
+func extractBits(words, masks []uint64)                             { extractBitsPlainly(words, masks) }
+func copySizedQuickly([]int32, []byte, int, []byte) (_, _ int)      { return 0, 0 }
+func gatherSizedQuickly([]int32, []byte, int, []byte, []uint32) int { return 0 }
+
+func spreadGroups[T Spreadable](values []T, count int, _ []byte, _ bool) (placesLeft, countLeft int) {
+	return len(values), count
+}

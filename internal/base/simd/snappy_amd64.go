@@ -1,0 +1,93 @@
+//go:build !purego
+
+package simd
+
+import (
+	"encoding/binary"
+	"sync"
+	"unsafe"
+)
+
+// snappyTables says what each tag means. The generator knows its layout.
+type snappyTables struct {
+	offsetMasks, offsetHighs [256]uint32
+	lengths                  [256]uint8
+	// patterns repeat the first bytes of a vector, by their number.
+	patterns [16][64]uint8
+}
+
+// A tag's low bits give the kind of its element.
+const snappyLiteral, snappyShortCopy, snappyCopy, snappyFarCopy = 0, 1, 2, 3
+
+var snappyTags = sync.OnceValue(func() *snappyTables {
+	const unusual = 255
+	t := new(snappyTables)
+	for tag := range 256 {
+		switch tag & 3 {
+		case snappyLiteral:
+			// With this offset, a short literal passes the tests that a copy must.
+			t.lengths[tag], t.offsetHighs[tag] = uint8(tag>>2+1), 32
+		case snappyShortCopy:
+			t.lengths[tag], t.offsetHighs[tag], t.offsetMasks[tag] = uint8(tag>>2&7+4), uint32(tag>>5<<8), 0xff
+		case snappyCopy:
+			t.lengths[tag], t.offsetMasks[tag] = uint8(tag>>2+1), 0xffff
+		case snappyFarCopy:
+			t.lengths[tag] = unusual
+		}
+	}
+	for period := 1; period < len(t.patterns); period++ {
+		for i := range t.patterns[period] {
+			t.patterns[period][i] = uint8(i % period)
+		}
+	}
+	return t
+})
+
+// DecodeSnappy fills all of dst from a Snappy block. It reports false if the block is
+// invalid or of another size, or if this processor is better served by a library.
+func DecodeSnappy(dst, block []byte) bool {
+	size, read := binary.Uvarint(block)
+	if !accelerated || read <= 0 || size != uint64(len(dst)) {
+		return false
+	}
+	tables, written, valid := snappyTags(), 0, true
+	for valid && read < len(block) && len(dst) > 0 {
+		written, read = decodeSnappyAVX2(dst, block, written, read, (*byte)(unsafe.Pointer(tables)))
+		written, read, valid = tables.decodeElement(dst, block, written, read)
+	}
+	return valid && written == len(dst) && read == len(block)
+}
+
+// decodeElement decodes the one element that the assembly has stopped at.
+func (t *snappyTables) decodeElement(dst, block []byte, written, read int) (nowWritten, nowRead int, valid bool) {
+	const longLiteral = 60
+	tag := block[read]
+	length, extra := int(tag>>2)+1, [4]int{max(int(tag>>2)-longLiteral+1, 0), 1, 2, 4}[tag&3]
+	if read++; extra > len(block)-read {
+		return 0, 0, false
+	}
+	number := 0
+	for i, b := range block[read : read+extra] {
+		number |= int(b) << (8 * i)
+	}
+	read += extra
+	switch {
+	case tag&3 == snappyLiteral:
+		if extra > 0 {
+			length = number + 1
+		}
+		if length > len(block)-read || length > len(dst)-written {
+			return 0, 0, false
+		}
+		return written + copy(dst[written:], block[read:read+length]), read + length, true
+	case tag&3 == snappyShortCopy:
+		length, number = int(t.lengths[tag]), number+int(t.offsetHighs[tag])
+	}
+	if number == 0 || number > written || length > len(dst)-written {
+		return 0, 0, false
+	}
+	for from, end := written-number, written+length; written < end; {
+		written += copy(dst[written:end], dst[from:written])
+	}
+	return written, read, true
+}
