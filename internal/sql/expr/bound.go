@@ -88,6 +88,22 @@ func (b *Bound) Select(columns []arrow.Array, rows int) ([]int32, error) {
 	})
 }
 
+// CanFail is false only if no input row can make evaluation fail.
+func (b *Bound) CanFail() bool {
+	return b.root.contains(func(n *node) bool { return n.op == opaqueOp || n.op == castOp })
+}
+
+// Mark sets bit i%64 of marks[i/64] exactly where a predicate is true for row i.
+// It overwrites (rows+63)/64 words, and leaves the bits past the last row clear.
+func (b *Bound) Mark(columns []arrow.Array, rows int, marks []uint64) error {
+	selected, err := b.Select(columns, rows)
+	clear(marks[:(rows+63)/64])
+	for _, row := range selected {
+		marks[row/64] |= 1 << (row % 64)
+	}
+	return err
+}
+
 func evaluate[T any](b *Bound, columns []arrow.Array, rows int, run func(batch) T) (result T, err error) {
 	if err = b.check(columns, rows); err == nil {
 		result, err = runBatch(columns, rows, run)
