@@ -7,13 +7,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/base/simd"
 )
 
 // validity says which of an array's n entries are not null. Without nulls it
@@ -34,24 +32,11 @@ func (v validity) data(t arrow.DataType, children []arrow.ArrayData, contents ..
 	return array.NewData(t, v.n, buffers, children, v.nulls, 0)
 }
 
-// sharingBuffers copies all but the bytes. Arrow writes to the description of a
-// void whenever it makes an array of it, so batches cannot share that.
-func sharingBuffers(data arrow.ArrayData) arrow.ArrayData {
-	var children []arrow.ArrayData
-	for _, child := range data.Children() {
-		children = append(children, sharingBuffers(child))
-	}
-	return array.NewData(data.DataType(), data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
-}
-
 // build makes the array, of n entries, from the columns' latest batch.
 func (f *field) build(n int) (arrow.ArrayData, error) {
 	switch {
 	case f.column == nil:
-		if f.absent == nil || f.absent.Len() != n {
-			f.absent = values.Repeat(f.typ, nil, n).Data()
-		}
-		return sharingBuffers(f.absent), nil
+		return f.absent.Data(n), nil
 	case f.shredded != nil:
 		return f.buildShredded(n)
 	}
@@ -78,50 +63,41 @@ func (f *field) build(n int) (arrow.ArrayData, error) {
 	return data, nil
 }
 
+// markedSlots returns which slots of a list's column have levels of at least def and at most rep.
+// It uses one of the scratch's bitmaps, and the last.
+func (c *columnReader) markedSlots(bitmap int, def, rep uint8) []uint64 {
+	marks := c.marked(bitmap, c.def, def, math.MaxUint8)
+	if rep < c.leaf.rep {
+		for i, word := range c.marked(len(c.marks)-1, c.rep, 0, rep) {
+			marks[i] &= word
+		}
+	}
+	return marks
+}
+
 func (f *field) validity(n int) (validity, error) {
 	c := f.column
-	levels, found := c.def, c.slots
+	var entries []uint64
+	found := c.slots
 	if c.leaf.rep > 0 {
-		own, rep := resize(c.ownLevels, c.slots), c.rep[:len(levels)]
-		found = 0
-		for i, def := range levels {
-			own[found] = def
-			if def >= f.slotDef && rep[i] <= f.rep {
-				found++
-			}
-		}
-		c.ownLevels, levels = own, own[:found]
+		entries = c.markedSlots(0, f.slotDef, f.rep)
+		found = simd.CountMarks(entries)
 	}
 	if found != n {
 		return validity{}, corrupt("its lists differ in length from those of the column beside it")
 	}
-	if f.def == f.slotDef || c.leaf.rep == 0 && c.values.count == n {
+	if f.def == f.slotDef || c.values.count == c.slots {
 		return validity{n: n}, nil
 	}
-	bitmap, set := atLeast(levels, f.def)
-	return validity{n: n, nulls: n - set, bitmap: bitmap}, nil
-}
-
-// atLeast marks the levels that reach a threshold, and counts them.
-func atLeast(levels []uint8, threshold uint8) (bitmap []byte, set int) {
-	const ones, tops, gatherTops = 0x0101010101010101, 0x8080808080808080, 0x0102040810204080
-	bitmap = make([]byte, (len(levels)+7)/8)
-	done := 0
-	if threshold < 0x80 {
-		for ; done+8 <= len(levels); done += 8 {
-			eight := le.Uint64(levels[done:])
-			reached := (((eight | tops) - ones*uint64(threshold)) | eight) & tops
-			bitmap[done/8] = byte(reached >> 7 * gatherTops >> 56)
-			set += bits.OnesCount64(reached)
-		}
+	valid := c.markedSlots(1, f.def, f.rep)
+	nulls := n - simd.CountMarks(valid)
+	if nulls == 0 {
+		return validity{n: n}, nil
 	}
-	for ; done < len(levels); done++ {
-		if levels[done] >= threshold {
-			bitutil.SetBit(bitmap, done)
-			set++
-		}
+	if found < c.slots {
+		simd.KeepMarks(valid, entries)
 	}
-	return bitmap, set
+	return validity{n: n, nulls: nulls, bitmap: append(c.values.lease.take((n+7)/8), arrow.GetBytes(valid)[:(n+7)/8]...)}, nil
 }
 
 func (f *field) buildList(valid validity) (arrow.ArrayData, error) {
@@ -129,94 +105,81 @@ func (f *field) buildList(valid validity) (arrow.ArrayData, error) {
 	if c.slots > math.MaxInt32 {
 		return nil, inColumn(f.path, errBatchTooLarge)
 	}
-	offsets := make([]int32, 0, valid.n+1)
-	count := 0
-	for i, def := range c.def {
-		if def >= f.slotDef && c.rep[i] <= f.rep {
-			offsets = append(offsets, int32(count))
-		}
-		if def >= element.slotDef && c.rep[i] <= f.rep+1 {
-			count++
-		}
-	}
-	elements, err := element.build(count)
+	offsets := Lend[int32](c.values.lease, valid.n+1)[:valid.n+1]
+	listOffsets(offsets, c.markedSlots(0, f.slotDef, f.rep), c.markedSlots(1, element.slotDef, f.rep+1))
+	elements, err := element.build(int(offsets[valid.n]))
 	if err != nil {
 		return nil, err
 	}
 	if f.typ.Kind == schema.Map && elements.Children()[0].NullN() > 0 {
 		return nil, inColumn(f.path, errs.Mark(errs.ErrUndecodable, errors.New("the file holds a map with a null key")))
 	}
-	return valid.data(f.arrow, []arrow.ArrayData{elements}, arrow.GetBytes(append(offsets, int32(count)))), nil
+	return valid.data(f.arrow, []arrow.ArrayData{elements}, arrow.GetBytes(offsets)), nil
 }
 
-// buildLeaf takes over the memory of v where it can.
-func (f *field) buildLeaf(v *vector, valid validity) (_ arrow.ArrayData, err error) {
+// listOffsets counts the elements before each slot that starts a list, and then all of them.
+func listOffsets(offsets []int32, lists, elements []uint64) {
+	list, before := 0, 0
+	for i, starts := range lists {
+		for word := elements[i]; starts != 0; starts &= starts - 1 {
+			offsets[list] = int32(before + bits.OnesCount64(word&(starts-1)&^starts))
+			list++
+		}
+		before += bits.OnesCount64(elements[i])
+	}
+	offsets[list] = int32(before)
+}
+
+// buildLeaf takes over the memory of v.
+func (f *field) buildLeaf(v *vector, valid validity) (arrow.ArrayData, error) {
+	if v.count != valid.n-valid.nulls {
+		return nil, corrupt("its levels disagree with each other")
+	}
 	if isBytesKind(f.typ.Kind) {
 		return f.buildStrings(v, valid)
 	}
-	data := v.data
-	switch {
-	case f.typ.Kind == schema.Boolean:
-		v.data = spread(data, 1, v.count, valid)
-		bitmap, _ := atLeast(v.data, 1)
-		return valid.data(f.arrow, nil, bitmap), nil
-	case f.convert == nil:
-		v.data = nil
-	default:
-		if data, err = f.convert(v, valid.n); err != nil {
-			return nil, err
-		}
+	data := v.spread(valid)
+	if f.typ.Kind == schema.Boolean {
+		marks := Lend[uint64](v.lease, (valid.n+63)/64)[:(valid.n+63)/64]
+		simd.MarkBytes(marks, data, 1, math.MaxUint8)
+		data = arrow.GetBytes(marks)[:(valid.n+7)/8]
 	}
-	return valid.data(f.arrow, nil, spread(data, f.arrow.(arrow.FixedWidthDataType).Bytes(), v.count, valid)), nil
+	return valid.data(f.arrow, nil, data), nil
 }
 
 func (f *field) buildStrings(v *vector, valid validity) (arrow.ArrayData, error) {
 	if len(v.data) > math.MaxInt32 {
 		return nil, errBatchTooLarge
 	}
-	offsets, _ := grow(v.offsets, valid.n+1-len(v.offsets))
+	v.extendOffsets(valid.n + 1 - max(len(v.offsets), 1))
 	for i := 0; v.width > 0 && i <= v.count; i++ {
-		offsets[i] = int32(i * v.width)
+		v.offsets[i] = int32(i * v.width)
 	}
-	for at, source := valid.n, v.count; at > source; at-- {
-		offsets[at] = offsets[source]
-		source -= int(valid.bitmap[(at-1)>>3] >> ((at - 1) & 7) & 1)
+	offsets := arrow.GetBytes(v.offsets)
+	if valid.nulls > 0 {
+		simd.SpreadEnds(view[uint32](offsets)[1:], v.count, valid.bitmap)
 	}
-	data := valid.data(f.arrow, nil, arrow.GetBytes(offsets), v.data)
-	v.data, v.offsets = nil, nil
-	return data, nil
+	return valid.data(f.arrow, nil, offsets, v.data), nil
 }
 
-// spread moves count values to the valid entries, and zeroes the others.
-func spread(data []byte, width, count int, valid validity) []byte {
-	if count == 0 {
-		return make([]byte, valid.n*width)
-	}
-	data, _ = grow(data, (valid.n-count)*width)
-	switch width {
-	case 1:
-		spreadValues(data, count, valid.bitmap)
-	case 2:
-		spreadValues(view[uint16](data), count, valid.bitmap)
-	case 4:
-		spreadValues(view[uint32](data), count, valid.bitmap)
-	case 8:
-		spreadValues(view[uint64](data), count, valid.bitmap)
+// spread moves the values to the valid entries, and zeroes the others.
+func (v *vector) spread(valid validity) []byte {
+	count := v.count
+	switch v.extend(valid.nulls); {
+	case valid.nulls == 0:
+	case count == 0:
+		clear(v.data)
+	case v.width == 1:
+		simd.Spread(v.data, count, valid.bitmap)
+	case v.width == 2:
+		simd.Spread(view[uint16](v.data), count, valid.bitmap)
+	case v.width == 4:
+		simd.Spread(view[uint32](v.data), count, valid.bitmap)
+	case v.width == 8:
+		simd.Spread(view[uint64](v.data), count, valid.bitmap)
 	default:
-		spreadValues(view[decimal128.Num](data), count, valid.bitmap)
+		simd.Spread(pairs(v.data), count, valid.bitmap)
 	}
-	return data
-}
-
-func spreadValues[T any](s []T, count int, bitmap []byte) {
-	// Nulls come unforeseeably, so a choice by index is quicker than a branch.
-	var nullOrValue [2]T
-	at := len(s) - 1
-	for ; at >= count && count > 0; at-- {
-		valid := int(bitmap[at>>3] >> (at & 7) & 1)
-		nullOrValue[1] = s[count-1]
-		s[at] = nullOrValue[valid]
-		count -= valid
-	}
-	clear(s[count : at+1])
+	v.count = count
+	return v.data
 }

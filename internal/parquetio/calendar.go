@@ -91,11 +91,10 @@ func rebased(convert conversion, want schema.Type, zone legacyZone) conversion {
 	if convert == nil {
 		return shift
 	}
-	return func(from *vector, room int) ([]byte, error) {
-		micros, err := convert(from, from.count)
-		if err != nil {
-			return nil, err
+	return func(out []byte, from *vector) error {
+		if err := convert(out, from); err != nil {
+			return err
 		}
-		return shift(&vector{width: 8, count: from.count, data: micros}, room)
+		return shift(out, &vector{width: 8, count: from.count, data: out})
 	}
 }

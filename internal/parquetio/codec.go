@@ -14,6 +14,8 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/delta/delta/internal/base/simd"
 )
 
 type codec int32
@@ -73,7 +75,8 @@ func (c codec) decompress(src []byte, size int) (out *buffer, err error) {
 		if size/maxBlockExpansion > len(src) {
 			return nil, corrupt("a page of %d bytes claims to hold %d", len(src), size)
 		}
-		out = newBuffer(size)
+		out = newBuffer(size + simd.SizedSlack)
+		out.bytes = out.bytes[:size]
 		err = c.decompressBlock(out.bytes, src)
 	case codecZstd:
 		out, err = decompressZstd(src, size)
@@ -98,6 +101,9 @@ func (c codec) decompress(src []byte, size int) (out *buffer, err error) {
 
 func (c codec) decompressBlock(dst, src []byte) error {
 	if c == codecSnappy {
+		if simd.DecodeSnappy(dst, src) {
+			return nil
+		}
 		if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
 			return errPageSize
 		}
@@ -149,8 +155,7 @@ func decompressZstd(src []byte, size int) (_ *buffer, err error) {
 	if errZstdDecoder != nil {
 		return nil, errZstdDecoder
 	}
-	const slack = 32 // lets the decoder copy in whole words
-	out := newBuffer(size + slack)
+	out := newBuffer(size + simd.SizedSlack) // which also lets the decoder copy in whole words
 	if out.bytes, err = zstdDecoder.DecodeAll(src, out.bytes[:0]); err == nil && len(out.bytes) != size {
 		err = errPageSize
 	}

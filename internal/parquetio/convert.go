@@ -1,6 +1,7 @@
 package parquetio
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 
@@ -13,10 +14,9 @@ import (
 	"github.com/delta/delta/internal/values/casts"
 )
 
-// conversion turns stored values into the fixed-width values of a table type,
-// in a new buffer with capacity for room of them. It is nil where the stored
-// bytes serve as they are.
-type conversion func(from *vector, room int) ([]byte, error)
+// conversion turns stored values into the fixed-width values of a table type, which
+// fill out. It is nil where the stored bytes serve as they are.
+type conversion func(out []byte, from *vector) error
 
 func mismatch(stored any, want schema.Type) error {
 	return fmt.Errorf("the file holds %v, which cannot be read as %s", stored, want)
@@ -62,30 +62,29 @@ func conversionFor(leaf *node, want schema.Type) (conversion, error) {
 	return nil, mismatch(stored, want)
 }
 
-func allocate[T arrow.FixedWidthType](n, room int) ([]byte, []T) {
-	size := len(arrow.GetBytes(make([]T, 1)))
-	out := make([]byte, n*size, room*size)
-	return out, view[T](out)
-}
-
-func widened[A int32 | uint32 | float32, B int64 | float64](from *vector, room int) ([]byte, error) {
-	out, converted := allocate[B](from.count, room)
+func widened[A int32 | uint32 | float32, B int64 | float64](out []byte, from *vector) error {
+	converted := view[B](out)
 	for i, v := range view[A](from.data) {
 		converted[i] = B(v)
 	}
-	return out, nil
+	return nil
 }
 
+func outOfRange(want schema.Type) error {
+	return fmt.Errorf("the file holds a value that is out of range for %s", want)
+}
+
+// checked is for rare conversions, which can afford a call for each value.
 func checked[A, B arrow.FixedWidthType](want schema.Type, convert func(A) (B, bool)) conversion {
-	return func(from *vector, room int) ([]byte, error) {
-		out, converted := allocate[B](from.count, room)
+	return func(out []byte, from *vector) error {
+		converted := view[B](out)
 		for i, v := range view[A](from.data) {
 			var fits bool
 			if converted[i], fits = convert(v); !fits {
-				return nil, fmt.Errorf("the file holds a value that is out of range for %s", want)
+				return outOfRange(want)
 			}
 		}
-		return out, nil
+		return nil
 	}
 }
 
@@ -108,12 +107,27 @@ func fromInt32[A int32 | uint32](want schema.Type) conversion {
 }
 
 func narrowed[A int32 | uint32, B int8 | int16 | int32](want schema.Type) conversion {
-	return checked(want, func(v A) (B, bool) { return B(v), int64(B(v)) == int64(v) })
+	return func(out []byte, from *vector) error {
+		converted := view[B](out)
+		for i, v := range view[A](from.data) {
+			if converted[i] = B(v); int64(B(v)) != int64(v) {
+				return outOfRange(want)
+			}
+		}
+		return nil
+	}
 }
 
 func scaled[A int32 | int64](want schema.Type, factor int64) conversion {
-	least, greatest := math.MinInt64/factor, math.MaxInt64/factor
-	return checked(want, func(v A) (int64, bool) { return int64(v) * factor, int64(v) >= least && int64(v) <= greatest })
+	return func(out []byte, from *vector) error {
+		converted, least, greatest := view[int64](out), math.MinInt64/factor, math.MaxInt64/factor
+		for i, v := range view[A](from.data) {
+			if converted[i] = int64(v) * factor; int64(v) < least || int64(v) > greatest {
+				return outOfRange(want)
+			}
+		}
+		return nil
+	}
 }
 
 func floorMicros(nanoseconds int64) int64 { return nanoseconds/1000 + nanoseconds%1000>>63 }
@@ -125,48 +139,62 @@ func toMicros(leaf *node, want schema.Type) conversion {
 	case leaf.unit == millis:
 		return scaled[int64](want, 1000)
 	case leaf.unit == nanos:
-		return checked(want, func(v int64) (int64, bool) { return floorMicros(v), true })
+		return fromNanos
+	}
+	return nil
+}
+
+func fromNanos(out []byte, from *vector) error {
+	converted := view[int64](out)
+	for i, v := range view[int64](from.data) {
+		converted[i] = floorMicros(v)
 	}
 	return nil
 }
 
 // wholeMicros guards a conversion of INT64 or INT96, which both start with nanoseconds.
 func wholeMicros(convert conversion) conversion {
-	return func(from *vector, room int) ([]byte, error) {
-		for i := range from.count {
-			if int64(le.Uint64(from.value(i)))%1000 != 0 {
-				return nil, values.ErrNanoseconds
+	return func(out []byte, from *vector) error {
+		for at := 0; at < len(from.data); at += from.width {
+			if int64(le.Uint64(from.data[at:]))%1000 != 0 {
+				return values.ErrNanoseconds
 			}
 		}
-		return convert(from, room)
+		return convert(out, from)
 	}
 }
 
 // An INT96 is the nanoseconds of a day, then its Julian day number.
-func fromInt96(from *vector, room int) ([]byte, error) {
+func fromInt96(out []byte, from *vector) error {
 	const julianEpoch = 2_440_588
-	out, converted := allocate[int64](from.count, room)
+	converted := view[int64](out)
 	for i := range converted {
-		v := from.value(i)
+		v := (*[12]byte)(from.data[12*i:])
 		days := int64(int32(le.Uint32(v[8:]))) - julianEpoch
-		converted[i] = days*values.MicrosPerDay + floorMicros(int64(le.Uint64(v)))
+		converted[i] = days*values.MicrosPerDay + floorMicros(int64(le.Uint64(v[:])))
 	}
-	return out, nil
+	return nil
 }
 
 func toDecimal(leaf *node, addedScale int32) conversion {
-	return func(from *vector, room int) ([]byte, error) {
-		out, converted := allocate[decimal128.Num](from.count, room)
-		switch leaf.physical {
-		case typeInt32:
-			decimalsOf(converted, view[int32](from.data), leaf.unsigned, math.MaxUint32)
-		case typeInt64:
-			decimalsOf(converted, view[int64](from.data), leaf.unsigned, math.MaxUint64)
+	return func(out []byte, from *vector) error {
+		converted := view[decimal128.Num](out)
+		switch {
+		case leaf.physical == typeInt32 && leaf.unsigned:
+			decimalsOf(converted, view[uint32](from.data))
+		case leaf.physical == typeInt32:
+			decimalsOf(converted, view[int32](from.data))
+		case leaf.physical == typeInt64 && leaf.unsigned:
+			for i, v := range view[uint64](from.data) {
+				converted[i] = decimal128.FromU64(v)
+			}
+		case leaf.physical == typeInt64:
+			decimalsOf(converted, view[int64](from.data))
 		default:
-			for i := range converted {
+			for i := fixedDecimals(converted, from.data, from.width); i < len(converted); i++ {
 				var fits bool
 				if converted[i], fits = bigEndianDecimal(from.value(i)); !fits {
-					return nil, corrupt("a decimal has more than 128 bits")
+					return corrupt("a decimal has more than 128 bits")
 				}
 			}
 		}
@@ -176,16 +204,31 @@ func toDecimal(leaf *node, addedScale int32) conversion {
 				converted[i] = v.Mul(factor)
 			}
 		}
-		return out, nil
+		return nil
 	}
 }
 
-func decimalsOf[T int32 | int64](out []decimal128.Num, from []T, unsigned bool, mask uint64) {
+func decimalsOf[T int32 | uint32 | int64](out []decimal128.Num, from []T) {
+	out = out[:len(from)]
 	for i, v := range from {
-		if unsigned {
-			out[i] = decimal128.FromU64(uint64(v) & mask)
-		} else {
-			out[i] = decimal128.New(int64(v)>>63, uint64(v))
+		out[i] = decimal128.New(int64(v)>>63, uint64(v))
+	}
+}
+
+// fixedDecimals reads big-endian numbers of one width by the word, and returns how many it could.
+func fixedDecimals(out []decimal128.Num, from []byte, width int) (done int) {
+	shift := uint(-8*width) & 63
+	switch {
+	case width == 0 || width > 16:
+	case width <= 8:
+		for ; len(from) >= 8 && done < len(out); from, done = from[width:], done+1 {
+			v := int64(binary.BigEndian.Uint64(from)) >> shift
+			out[done] = decimal128.New(v>>63, uint64(v))
+		}
+	default:
+		for ; len(from) >= width && done < len(out); from, done = from[width:], done+1 {
+			out[done] = decimal128.New(int64(binary.BigEndian.Uint64(from))>>shift, binary.BigEndian.Uint64(from[width-8:]))
 		}
 	}
+	return done
 }

@@ -11,160 +11,74 @@ import (
 )
 
 const (
-	// A column holds two parts at most, so all parts of a Reader together take
+	// A column holds about two parts, so all parts of a Reader together take
 	// about twice partBudget, unless it has very many columns.
-	partBudget                 = 32 << 20
-	smallestPart, largestPart  = 512 << 10, 8 << 20
-	maxGap                     = 32 << 10
-	concurrentReads            = 16
-	smallestWindow, headerRoom = 32 << 10, 1 << 10
+	partBudget                = 32 << 20
+	smallestPart, largestPart = 512 << 10, 8 << 20
+	maxGap                    = 32 << 10
+	concurrentReads           = 16
 )
-
-// chunkStream gives the bytes of a column chunk in order.
-type chunkStream struct {
-	// window starts at offset.
-	window      []byte
-	offset, end int64
-	held        *buffer
-	source      Source
-	// A remote chunk comes from parts, which are dropped once they are passed.
-	fetcher *fetcher
-	parts   []*part
-}
-
-func (f *File) stream(c *chunk) chunkStream {
-	s := chunkStream{offset: c.start(), end: c.start() + c.size, source: f.source}
-	if s.offset >= f.tailStart {
-		s.window = f.tail[s.offset-f.tailStart : s.end-f.tailStart]
-	}
-	return s
-}
-
-func (s *chunkStream) left() int64 { return s.end - s.offset }
-
-// peek returns at least the next n bytes, which stay valid until the next peek.
-func (s *chunkStream) peek(ctx context.Context, n int) ([]byte, error) {
-	if n <= len(s.window) {
-		return s.window, nil
-	}
-	if int64(n) > s.left() {
-		return nil, errPageOverrun
-	}
-	size := n + headerRoom
-	// With nothing in hand, a header is wanted, and its page may well be skipped.
-	if len(s.window) > 0 {
-		size = max(size, smallestWindow)
-	}
-	next := newBuffer(int(min(s.left(), int64(size))))
-	kept := copy(next.bytes, s.window)
-	s.held.release()
-	s.held, s.window = next, next.bytes
-	if s.fetcher != nil {
-		return s.window, s.readParts(ctx, next.bytes[kept:], s.offset+int64(kept))
-	}
-	return s.window, s.source.ReadAt(ctx, next.bytes[kept:], s.offset+int64(kept))
-}
-
-var errPageOverrun = corrupt("a page runs past the end of its column")
-
-// setAside passes over n bytes, and returns a stream of them. It reads them now
-// only if going back would cost a request.
-func (s *chunkStream) setAside(ctx context.Context, n int) (*chunkStream, error) {
-	if int64(n) > s.left() {
-		return nil, errPageOverrun
-	}
-	aside := &chunkStream{offset: s.offset, end: s.offset + int64(n), source: s.source}
-	if s.source.Remote || n <= len(s.window) {
-		window, err := s.peek(ctx, n)
-		if err != nil {
-			return nil, err
-		}
-		aside.window = slices.Clone(window[:n])
-	}
-	s.advance(n)
-	return aside, nil
-}
-
-func (s *chunkStream) advance(n int) {
-	s.window, s.offset = s.window[min(n, len(s.window)):], s.offset+int64(n)
-}
-
-func (s *chunkStream) readParts(ctx context.Context, p []byte, offset int64) error {
-	for len(p) > 0 {
-		current := s.parts[0]
-		if offset >= current.end {
-			s.parts[0], s.parts = nil, s.parts[1:]
-			continue
-		}
-		s.prefetch()
-		select {
-		case <-current.done:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-		if current.err != nil {
-			return current.err
-		}
-		n := copy(p, current.data[offset-current.start:])
-		p, offset = p[n:], offset+int64(n)
-	}
-	return nil
-}
-
-func (s *chunkStream) prefetch() {
-	for _, p := range s.parts[:min(2, len(s.parts))] {
-		s.fetcher.start(p)
-	}
-}
 
 // part is one ranged read, which may serve several small chunks.
 type part struct {
+	block
 	start, end int64
-	done       chan struct{} // nil until the read starts
-	data       []byte
+	starting   sync.Once
+	done       chan struct{}
 	err        error
 }
 
 // fetcher reads parts in the background until it is stopped.
 type fetcher struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	source  Source
-	turns   chan struct{}
-	running sync.WaitGroup
+	ctx      context.Context
+	cancel   context.CancelFunc
+	source   Source
+	partSize int64
+	turns    chan struct{}
+	running  sync.WaitGroup
 }
 
-// startFetching divides the streams into parts, and asks for the first ones.
-func startFetching(ctx context.Context, source Source, streams []*chunkStream) *fetcher {
-	f := &fetcher{source: source, turns: make(chan struct{}, concurrentReads)}
+// need is bytes that a stream will be asked for.
+type need struct {
+	stream     *chunkStream
+	start, end int64
+}
+
+func partSizeFor(columns int) int64 {
+	return int64(min(max(partBudget/max(columns, 1), smallestPart), largestPart))
+}
+
+// startFetching divides the needs of some columns into parts, and asks for the first ones.
+func startFetching(ctx context.Context, source Source, needs []need, columns int) *fetcher {
+	f := &fetcher{source: source, partSize: partSizeFor(columns), turns: make(chan struct{}, concurrentReads)}
 	// A read ahead outlives the call that starts it.
 	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	slices.SortFunc(streams, func(a, b *chunkStream) int { return cmp.Compare(a.offset, b.offset) })
-	size := int64(min(max(partBudget/len(streams), smallestPart), largestPart))
+	slices.SortStableFunc(needs, func(a, b need) int { return cmp.Compare(a.start, b.start) })
 	var last *part
-	for _, s := range streams {
-		s.fetcher = f
-		if last != nil && s.offset >= last.start && s.offset-last.end <= maxGap && s.end-last.start <= size {
-			last.end, s.parts = max(last.end, s.end), []*part{last}
+	for _, n := range needs {
+		n.stream.fetcher = f
+		if last != nil && n.start >= last.start && n.start-last.end <= maxGap && n.end-last.start <= f.partSize {
+			last.end = max(last.end, n.end)
+			n.stream.addPart(last)
 			continue
 		}
-		for start := s.offset; start < s.end; start += size {
-			last = &part{start: start, end: min(start+size, s.end)}
-			s.parts = append(s.parts, last)
+		for start := n.start; start < n.end; start += f.partSize {
+			last = &part{start: start, end: min(start+f.partSize, n.end), done: make(chan struct{})}
+			n.stream.addPart(last)
 		}
 	}
-	for _, s := range streams {
-		s.prefetch()
+	for _, n := range needs {
+		if s := n.stream; len(s.parts) > 0 && n.start < s.parts[0].end {
+			s.prefetch()
+		}
 	}
 	return f
 }
 
 func (f *fetcher) start(p *part) {
-	if p.done != nil {
-		return
-	}
-	p.done = make(chan struct{})
+	p.share()
 	f.running.Go(func() {
+		defer p.release()
 		defer close(p.done)
 		defer func() {
 			if cause := recover(); cause != nil {
@@ -174,8 +88,8 @@ func (f *fetcher) start(p *part) {
 		f.turns <- struct{}{}
 		defer func() { <-f.turns }()
 		if p.err = f.ctx.Err(); p.err == nil {
-			p.data = make([]byte, p.end-p.start)
-			p.err = f.source.ReadAt(f.ctx, p.data, p.start)
+			p.memory = newBuffer(int(p.end - p.start))
+			p.err = f.source.ReadAt(f.ctx, p.memory.bytes, p.start)
 		}
 	})
 }
@@ -183,4 +97,43 @@ func (f *fetcher) start(p *part) {
 func (f *fetcher) stop() {
 	f.cancel()
 	f.running.Wait()
+}
+
+func (s *chunkStream) addPart(p *part) {
+	if len(s.parts) == 0 || s.parts[len(s.parts)-1] != p {
+		p.share()
+		s.parts = append(s.parts, p)
+	}
+}
+
+func (s *chunkStream) dropPartsBefore(offset int64) {
+	for len(s.parts) > 0 && (s.parts[0].end <= offset || offset >= s.end) {
+		s.parts[0].release()
+		s.parts[0], s.parts = nil, s.parts[1:]
+	}
+}
+
+func (s *chunkStream) prefetch() {
+	var ahead int64
+	for _, p := range s.parts {
+		if ahead > s.fetcher.partSize {
+			return
+		}
+		p.starting.Do(func() { s.fetcher.start(p) })
+		ahead += p.end - p.start
+	}
+}
+
+// partAt waits for the part that holds an offset, and returns nil if none does.
+func (s *chunkStream) partAt(ctx context.Context, offset int64) (*part, error) {
+	if s.dropPartsBefore(offset); len(s.parts) == 0 || s.parts[0].start > offset {
+		return nil, nil
+	}
+	s.prefetch()
+	select {
+	case <-s.parts[0].done:
+		return s.parts[0], s.parts[0].err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
 )
 
 const (
@@ -50,6 +50,10 @@ type File struct {
 	// tail is the file from tailStart on.
 	tail      []byte
 	tailStart int64
+	// indexes is what has been fetched of the page indexes, from indexStart on.
+	indexLock  parallel.Lock
+	indexes    []byte
+	indexStart int64
 }
 
 // Open reads the footer. It reads a small file whole, and then never again.
@@ -58,7 +62,7 @@ func Open(ctx context.Context, src Source, m Mapping) (_ *File, err error) {
 	if src.Size < int64(len(magic)+trailerBytes) {
 		return nil, corrupt("it is only %d bytes long", src.Size)
 	}
-	f := &File{source: src.guarded(), mapping: m, tailStart: src.Size}
+	f := &File{source: src.guarded(), mapping: m, tailStart: src.Size, indexLock: parallel.NewLock()}
 	first := src.Size - tailBytes
 	if src.Size <= wholeFileBytes {
 		first = 0
@@ -144,22 +148,8 @@ func (f *File) find(parent *node, field schema.Field) (*node, error) {
 			if !f.hasIDs {
 				return nil, errors.New("the table maps columns by id, but the file has no field ids")
 			}
-			return parent.childWhere(func(n *node) bool { return n.hasID && n.id == id }), nil
+			return parent.childWithID(id), nil
 		}
 	}
 	return parent.child(f.mapping.physicalName(field)), nil
-}
-
-func (n *node) child(name string) *node {
-	if exact := n.childWhere(func(c *node) bool { return c.name == name }); exact != nil {
-		return exact
-	}
-	return n.childWhere(func(c *node) bool { return strings.EqualFold(c.name, name) })
-}
-
-func (n *node) childWhere(matches func(*node) bool) *node {
-	if i := slices.IndexFunc(n.children, matches); i >= 0 {
-		return n.children[i]
-	}
-	return nil
 }

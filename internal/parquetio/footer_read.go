@@ -76,6 +76,7 @@ func (f *footer) adopt(parent element, rest []element, depth int) (_ []element, 
 			return nil, err
 		}
 	}
+	parent.indexChildren()
 	return rest, nil
 }
 
@@ -195,7 +196,7 @@ func decodeRowGroup(r *thriftReader, maxColumns int) (g rowGroup) {
 }
 
 func decodeChunk(r *thriftReader) chunk {
-	c := chunk{nulls: -1}
+	c := chunk{nulls: -1, indexedPages: -1}
 	described := false
 	r.fields(func(id int) {
 		switch id {
@@ -228,6 +229,8 @@ func (c *chunk) decodeField(r *thriftReader, id int) {
 		c.codec = codec(r.int32())
 	case 5:
 		c.values = r.int64()
+	case 6:
+		c.rawSize = r.int64()
 	case 7:
 		c.size = r.int64()
 	case 9:
@@ -236,6 +239,8 @@ func (c *chunk) decodeField(r *thriftReader, id int) {
 		c.dictionaryOffset = r.int64()
 	case 12:
 		r.fields(func(id int) { c.decodeStatistic(r, id) })
+	case 13:
+		c.indexedPages = decodeIndexedPages(r)
 	case 14:
 		c.bloomOffset = r.int64()
 	case 15:

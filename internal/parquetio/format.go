@@ -122,6 +122,8 @@ type node struct {
 	id       int32
 	hasID    bool
 	children []*node
+	// named finds the children of a wide group that has been read.
+	named *childIndex
 	// def and rep are the levels at which the node is present, and repeats.
 	def, rep uint8
 	// column is a leaf's position among the leaves.
@@ -185,6 +187,8 @@ type chunk struct {
 	nulls                        int64
 	// An index that the chunk lacks has the offset 0.
 	columnIndexOffset, columnIndexSize, offsetIndexOffset, offsetIndexSize int64
+	// indexedPages counts the data pages that use the dictionary, and is -1 if unknown.
+	indexedPages int
 	// A nil bound is absent. The signed ones are the deprecated fields.
 	min, max, signedMin, signedMax []byte
 	// elsewhere is set if the chunk is encrypted or in another file.

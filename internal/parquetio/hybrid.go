@@ -1,6 +1,10 @@
 package parquetio
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/delta/delta/internal/base/simd"
+)
 
 // Levels and dictionary indexes are stored in a hybrid of repeated values and
 // groups of eight bit-packed ones.
@@ -19,25 +23,15 @@ func bitsAt(src []byte, position int) uint64 {
 
 // unpackBits fills out with the packed values from number first on.
 func unpackBits[T packable](out []T, src []byte, first, width int) {
-	mask, position := uint64(1)<<width-1, first*width
-	for ; len(out) > 0 && position&7 != 0; out, position = out[1:], position+width {
-		out[0] = T(bitsAt(src, position) & mask)
+	for ; len(out) > 0 && first&7 != 0; out, first = out[1:], first+1 {
+		out[0] = T(bitsAt(src, first*width) & (1<<width - 1))
 	}
-	src, position = src[position>>3:], 0
-	if w := uint(width) & 31; width <= 16 {
-		for ; len(out) >= 8 && len(src) >= 16; out, src = out[8:], src[width:] {
-			low, high := le.Uint64(src), le.Uint64(src[w/2:])>>(w&1*4)
-			out[0], out[4] = T(low&mask), T(high&mask)
-			low, high = low>>w, high>>w
-			out[1], out[5] = T(low&mask), T(high&mask)
-			low, high = low>>w, high>>w
-			out[2], out[6] = T(low&mask), T(high&mask)
-			out[3], out[7] = T(low>>w&mask), T(high>>w&mask)
-		}
-	}
-	for i := range out {
-		out[i] = T(bitsAt(src, position) & mask)
-		position += width
+	src = src[min(first/8*width, len(src)):]
+	switch out := any(out).(type) {
+	case []uint8:
+		simd.UnpackBytes(out, src, width)
+	case []uint32:
+		simd.UnpackWords(out, src, width)
 	}
 }
 
@@ -83,6 +77,8 @@ func (d *hybridDecoder) startRun() error {
 func decodeHybrid[T packable](d *hybridDecoder, out []T) error {
 	for len(out) > 0 {
 		if d.left == 0 {
+			written, read := decodeWholeRuns(out, d.rest, d.width)
+			out, d.rest = out[written:], d.rest[read:]
 			if err := d.startRun(); err != nil {
 				return err
 			}
@@ -94,6 +90,27 @@ func decodeHybrid[T packable](d *hybridDecoder, out []T) error {
 			unpackBits(out[:n], d.packed, d.next, d.width)
 		}
 		out, d.left, d.next = out[n:], d.left-n, d.next+n
+	}
+	return nil
+}
+
+// decodeWholeRuns always leaves some of out.
+func decodeWholeRuns[T packable](out []T, src []byte, width int) (written, read int) {
+	if bytes, are := any(out).([]uint8); are {
+		return simd.DecodeByteRuns(bytes, src, width)
+	}
+	return simd.DecodeWordRuns(any(out).([]uint32), src, width)
+}
+
+func (d *hybridDecoder) skip(values int) error {
+	for values > 0 {
+		if d.left == 0 {
+			if err := d.startRun(); err != nil {
+				return err
+			}
+		}
+		n := min(d.left, values)
+		values, d.left, d.next = values-n, d.left-n, d.next+n
 	}
 	return nil
 }

@@ -23,6 +23,9 @@ func (l *Lease) take(size int) []byte {
 
 // Lend returns an empty slice with room for so many values, which may hold anything.
 func Lend[T arrow.FixedWidthType](l *Lease, count int) []T {
+	if l == nil {
+		return make([]T, 0, count)
+	}
 	size := count * int(reflect.TypeFor[T]().Size())
 	return arrow.GetData[T](l.take(size)[:size:size])[:0]
 }

@@ -2,227 +2,195 @@ package parquetio
 
 import (
 	"context"
-	"fmt"
-	"hash/crc32"
-	"math/bits"
+	"runtime"
+	"sort"
 )
 
-// dataPage is the page being decoded.
-type dataPage struct {
-	// left counts the slots that are not yet taken.
-	left     int
-	def, rep hybridDecoder
-	// Values come from indexes if indexed, and otherwise from plain.
-	indexed bool
-	indexes hybridDecoder
-	plain   []byte
+const (
+	// Reading ahead starts after so many pages in a row, none of them skipped.
+	pagesInEarnest = 3
+	// A smaller page is not worth a goroutine, and a larger one not its memory.
+	smallestPageAhead, largestPageAhead = 32 << 10, 8 << 20
+)
 
-	decompressed, transcoded *buffer
+// pageReader finds the pages of a column chunk that are wanted.
+type pageReader struct {
+	codec  codec
+	stream chunkStream
+	// unopened counts the slots of the pages to come. After a jump in a list, there are fewer.
+	unopened int64
+	jumped   bool
+	// locations is the offset index, if it has been read.
+	locations []pageLocation
+	// storedDictionary is a dictionary page that no page has needed yet. Writers give a
+	// dictionary up once it is full, so later pages may never need it.
+	storedDictionary *chunkStream
+
+	// readsAhead is for a column that is too much work for one core. Queued pages
+	// come before those of the stream, and are decompressed in the background.
+	readsAhead bool
+	inARow     int
+	queued     []*storedPage
 }
 
-func (p *dataPage) release() {
-	p.decompressed.release()
-	p.transcoded.release()
-	*p = dataPage{}
+func (r *pageReader) close() {
+	for _, p := range r.queued {
+		p.release()
+	}
+	r.stream.close()
+	r.dropStoredDictionary()
 }
 
-func (c *columnReader) nextHeader(ctx context.Context) (pageHeader, error) {
-	for want := int64(1); ; {
-		window, err := c.stream.peek(ctx, int(want))
+func (r *pageReader) dropStoredDictionary() {
+	if r.storedDictionary != nil {
+		r.storedDictionary.close()
+		r.storedDictionary = nil
+	}
+}
+
+func (r *pageReader) hasMore() bool {
+	return r.unopened > 0 && (!r.jumped || len(r.queued) > 0 || r.stream.left() > 0)
+}
+
+// next returns the next data page that has slots, decompressed. It first passes over
+// whole pages of up to skip slots in all, and returns how many; if that is all of
+// skip, it returns no page.
+func (r *pageReader) next(ctx context.Context, skip int64) (_ *storedPage, skipped int64, err error) {
+	for skip == 0 || skipped < skip {
+		p, err := r.peek(ctx)
 		if err != nil {
-			return pageHeader{}, err
+			return nil, 0, err
 		}
-		r := thriftReader{rest: window, wire: wireStruct}
-		header := decodePageHeader(&r)
-		if r.endedEarly() && int64(len(window)) < c.stream.left() {
-			want = min(2*int64(len(window)), c.stream.left())
-			continue
-		}
-		c.stream.advance(len(window) - len(r.rest))
-		return header, r.err
-	}
-}
-
-func (s *chunkStream) pageBody(ctx context.Context, h pageHeader) ([]byte, error) {
-	window, err := s.peek(ctx, h.size)
-	if err != nil {
-		return nil, err
-	}
-	s.advance(h.size)
-	if h.hasCRC && crc32.ChecksumIEEE(window[:h.size]) != h.crc {
-		return nil, corrupt("a page does not match its checksum")
-	}
-	return window[:h.size], nil
-}
-
-// nextPage opens the next data page that has slots. It first passes over whole
-// pages of up to skip slots in all, and returns how many; if that is all of
-// skip, it opens nothing.
-func (c *columnReader) nextPage(ctx context.Context, skip int64) (skipped int64, err error) {
-	for c.page.release(); c.page.left == 0 && (skip == 0 || skipped < skip); {
-		h, err := c.nextHeader(ctx)
-		if err != nil {
-			return 0, err
-		}
-		isData := h.kind == pageData || h.kind == pageDataV2
-		if isData {
-			if c.unopened -= int64(h.values); c.unopened < 0 {
-				return 0, corrupt("its pages hold more values than the footer says")
+		if p.isData() {
+			if r.unopened -= int64(p.values); r.unopened < 0 {
+				return nil, 0, corrupt("its pages hold more values than the footer says")
 			}
 		}
 		switch {
-		case h.kind == pageDictionary:
-			err = c.readDictionary(ctx, h, skip > 0)
-		case !isData:
-			c.stream.advance(h.size)
-		case int64(h.values) <= skip-skipped:
-			c.stream.advance(h.size)
-			skipped += int64(h.values)
+		case p.kind == pageDictionary:
+			err = r.setDictionaryAside(ctx, p.wholeSize())
+		case !p.isData():
+			r.pass(p)
+		case int64(p.values) <= skip-skipped:
+			r.pass(p)
+			skipped += int64(p.values)
 		default:
-			err = c.openPage(ctx, h)
+			return p, skipped, r.load(ctx, p)
 		}
 		if err != nil {
-			return 0, err
+			return nil, 0, err
 		}
 	}
-	return skipped, nil
+	return nil, skipped, nil
 }
 
-func (c *columnReader) decompress(body []byte, size int) (_ []byte, err error) {
-	if c.codec == codecNone {
-		return body, nil
+func (r *pageReader) peek(ctx context.Context) (*storedPage, error) {
+	if len(r.queued) > 0 {
+		return r.queued[0], nil
 	}
-	if size == 0 {
-		return nil, nil
-	}
-	if c.page.decompressed, err = c.codec.decompress(body, size); err != nil {
-		return nil, err
-	}
-	return c.page.decompressed.bytes, nil
+	return r.stream.peekPage(ctx)
 }
 
-func (c *columnReader) readDictionary(ctx context.Context, h pageHeader, skipping bool) error {
-	if h.encoding != encodingPlain && h.encoding != encodingPlainDictionary {
-		return fmt.Errorf("encoding number %d is not supported for a dictionary", h.encoding)
+func (r *pageReader) pass(p *storedPage) {
+	if r.inARow = 0; len(r.queued) == 0 {
+		r.stream.advance(p.wholeSize())
+		return
 	}
-	if !skipping {
-		return c.decodeDictionary(ctx, h, &c.stream)
-	}
-	// Writers give a dictionary up once it is full, so later pages may not need it.
-	body, err := c.stream.setAside(ctx, h.size)
-	c.undecoded = &storedPage{h, body}
+	r.queued = r.queued[1:]
+	p.release()
+}
+
+func (r *pageReader) setDictionaryAside(ctx context.Context, size int64) (err error) {
+	r.dropStoredDictionary()
+	r.storedDictionary, err = r.stream.setAside(ctx, size)
 	return err
 }
 
-type storedPage struct {
-	header pageHeader
-	body   *chunkStream
+func (r *pageReader) load(ctx context.Context, p *storedPage) error {
+	if len(r.queued) > 0 {
+		r.queued = r.queued[1:]
+	} else if err := r.stream.readBody(ctx, p); err != nil {
+		return err
+	}
+	if r.inARow++; r.readsAhead && r.inARow >= pagesInEarnest {
+		r.readAhead(ctx)
+	}
+	if p.unpacked == nil {
+		return p.unpack(r.codec)
+	}
+	<-p.unpacked
+	return p.err
 }
 
-func (c *columnReader) decodeDictionary(ctx context.Context, h pageHeader, from *chunkStream) error {
-	defer c.page.release()
-	body, err := from.pageBody(ctx, h)
-	if err == nil {
-		body, err = c.decompress(body, h.rawSize)
-	}
-	if err == nil {
-		err = c.openValues(encodingPlain, body, h.values)
-	}
-	if err == nil {
-		c.dictionary.reset(c.leaf.width())
-		if size := len(c.page.plain) + shortCopy; cap(c.dictionary.data) < size {
-			c.dictionary.data = c.dictionaryLease.take(size)
+func (r *pageReader) readAhead(ctx context.Context) {
+	for len(r.queued) < min(runtime.GOMAXPROCS(0), 8) && r.stream.left() > 0 {
+		offset := r.stream.offset
+		p, err := r.stream.peekPage(ctx)
+		if err == nil && (!p.isData() || p.rawSize < smallestPageAhead || p.rawSize > largestPageAhead) {
+			return
 		}
-		_, err = c.dictionary.appendPlain(c.page.plain, h.values, 0)
+		if err == nil {
+			err = r.stream.readBody(ctx, p)
+		}
+		if err != nil {
+			// If the page is wanted, it is read again, and the error comes then.
+			r.stream.hold(nil, nil)
+			r.stream.offset, r.readsAhead = offset, false
+			return
+		}
+		p.unpackInBackground(r.codec)
+		r.queued = append(r.queued, p)
 	}
-	return err
 }
 
-func (c *columnReader) openPage(ctx context.Context, h pageHeader) error {
-	if stored := c.undecoded; stored != nil && (h.encoding == encodingDictionary || h.encoding == encodingPlainDictionary) {
-		c.undecoded = nil
-		err := c.decodeDictionary(ctx, stored.header, stored.body)
-		if stored.body.held.release(); err != nil {
+// pageOf returns the position in the offset index of the page that holds a row.
+func pageOf(locations []pageLocation, row int64) int {
+	return sort.Search(len(locations), func(i int) bool { return locations[i].firstRow > row }) - 1
+}
+
+// jumpTo passes over all that lies before a page.
+func (r *pageReader) jumpTo(ctx context.Context, page pageLocation) error {
+	if before := r.locations[0].offset - r.stream.offset; before > 0 {
+		if err := r.setDictionaryAside(ctx, before); err != nil {
 			return err
 		}
 	}
-	body, err := c.stream.pageBody(ctx, h)
-	if err != nil {
-		return err
+	for len(r.queued) > 0 && r.queued[0].offset < page.offset {
+		r.pass(r.queued[0])
 	}
-	if h.kind == pageDataV2 {
-		body, err = c.openLevelsV2(h, body)
-	} else {
-		body, err = c.openLevels(h, body)
+	next := r.stream.offset
+	if len(r.queued) > 0 {
+		next = r.queued[0].offset
 	}
-	if err != nil {
-		return err
+	if next > page.offset {
+		return errBadOffsetIndex
 	}
-	c.page.left = h.values
-	if c.levelsOnly {
-		return nil
+	if next < page.offset {
+		r.stream.advance(page.offset - next)
+		r.inARow = 0
 	}
-	return c.openValues(h.encoding, body, h.values)
+	r.jumped = true
+	return nil
 }
 
-func (c *columnReader) openLevels(h pageHeader, body []byte) (values []byte, err error) {
-	if body, err = c.decompress(body, h.rawSize); err != nil {
+var errBadOffsetIndex = corrupt("its offset index disagrees with its pages")
+
+// loadDictionary returns the dictionary page that was set aside, decompressed.
+func (r *pageReader) loadDictionary(ctx context.Context) (*storedPage, error) {
+	defer r.dropStoredDictionary()
+	stream := r.storedDictionary
+	if _, err := stream.peek(ctx, int(stream.left())); err != nil {
 		return nil, err
 	}
-	if c.page.rep, body, err = cutLevels(body, h.repEncoding, c.leaf.rep, h.values); err != nil {
+	p, err := stream.peekPage(ctx)
+	if err != nil {
 		return nil, err
 	}
-	c.page.def, body, err = cutLevels(body, h.defEncoding, c.leaf.def, h.values)
-	return body, err
-}
-
-func (c *columnReader) openLevelsV2(h pageHeader, body []byte) (values []byte, err error) {
-	levels := h.repSize + h.defSize
-	c.page.rep = hybridDecoder{rest: body[:h.repSize], width: bits.Len8(c.leaf.rep)}
-	c.page.def = hybridDecoder{rest: body[h.repSize:levels], width: bits.Len8(c.leaf.def)}
-	if h.uncompressed {
-		return body[levels:], nil
+	if p.kind != pageDictionary {
+		return nil, errBadOffsetIndex
 	}
-	return c.decompress(body[levels:], h.rawSize-levels)
-}
-
-func cutLevels(body []byte, e encoding, greatest uint8, n int) (d hybridDecoder, rest []byte, err error) {
-	d.width = bits.Len8(greatest)
-	switch {
-	case greatest == 0:
-		return d, body, nil
-	case e == encodingRLE:
-		d.rest, rest, err = cutSized(body)
-		return d, rest, err
-	case e != encodingBitPacked:
-		return d, nil, fmt.Errorf("encoding number %d is not supported for levels", e)
-	case n*d.width > 8*len(body):
-		return d, nil, errShortPage
+	if err := stream.readBody(ctx, p); err != nil {
+		return nil, err
 	}
-	// This old encoding packs from the most significant bit.
-	levels := make([]uint8, n)
-	for bit := range n * d.width {
-		levels[bit/d.width] = levels[bit/d.width]<<1 | body[bit/8]>>(7-bit%8)&1
-	}
-	d.rest = appendPacked(nil, levels, d.width)
-	return d, body[(n*d.width+7)/8:], nil
-}
-
-func (c *columnReader) openValues(e encoding, data []byte, limit int) (err error) {
-	p := &c.page
-	switch {
-	case len(data) == 0: // a page of nulls
-	case e == encodingDictionary || e == encodingPlainDictionary:
-		if data[0] > 32 {
-			return corrupt("dictionary indexes claim %d bits", data[0])
-		}
-		p.indexed, p.indexes = true, hybridDecoder{rest: data[1:], width: int(data[0])}
-	case e == encodingPlain && c.leaf.physical != typeBoolean:
-		p.plain = data
-	default:
-		if p.transcoded, err = transcode(e, data, c.leaf, limit); err == nil {
-			p.plain = p.transcoded.bytes
-		}
-	}
-	return err
+	return p, p.unpack(r.codec)
 }

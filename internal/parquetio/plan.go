@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values"
 )
 
 // field says how to build the array of one requested value from leaf columns.
@@ -16,14 +17,13 @@ type field struct {
 	// column is the leaf itself, or any leaf below, whose levels show where the
 	// value is null. It is nil if the file lacks the value.
 	column *columnReader
-	// absent holds the nulls for a value that the file lacks. Batches share its buffers.
-	absent arrow.ArrayData
+	// absent makes the nulls for a value that the file lacks.
+	absent values.Constant
 	// The array has an entry for each slot with levels of at least slotDef and at
 	// most rep. The entry is valid from def on.
 	slotDef, def, rep uint8
 	// children are a struct's fields, or the one element of a list or map.
 	children []*field
-	convert  conversion
 	// shredded has a variant's parts, if they need putting together.
 	shredded *field
 }
@@ -50,7 +50,7 @@ func (at position) child(n *node, name string) position {
 }
 
 func (p *planner) plan(at position, t schema.Type) (*field, error) {
-	f := &field{typ: t, arrow: t.Arrow(), path: at.path, slotDef: at.slotDef}
+	f := &field{typ: t, arrow: t.Arrow(), path: at.path, slotDef: at.slotDef, absent: values.Constant{Type: t}}
 	if at.node == nil || t.Kind == schema.Void || !at.isBareList() && (at.annotation == asNull || p.standsIn(at.node, t)) {
 		return f, nil
 	}
@@ -94,20 +94,7 @@ func (p *planner) planParts(f *field, at position) (err error) {
 	case kind == schema.Map && at.entries() != nil:
 		return p.planEntries(f, at)
 	case kind < schema.Variant && at.isLeaf() && list == nil:
-		if f.convert, err = conversionFor(at.node, f.typ); err != nil {
-			return inColumn(at.path, err)
-		}
-		if p.file.ExactTimes && isTimestampKind(kind) && (at.physical == typeInt96 || at.unit == nanos) {
-			f.convert = wholeMicros(f.convert)
-		}
-		if !at.byName && p.file.julian.has(at.node) {
-			f.convert = rebased(f.convert, f.typ, p.file.julian.zoneOf(at.node))
-		}
-		if at.byName && at.unit == nanos {
-			f.convert = nil // a variant keeps its nanoseconds
-		}
-		p.addColumn(at.node, at.path)
-		return nil
+		return p.planLeaf(f, at)
 	}
 	stored, err := at.deltaType(at.path)
 	if err != nil {
@@ -116,20 +103,44 @@ func (p *planner) planParts(f *field, at position) (err error) {
 	return inColumn(at.path, mismatch(stored, f.typ))
 }
 
+func (p *planner) planLeaf(f *field, at position) error {
+	convert, err := conversionFor(at.node, f.typ)
+	if err != nil {
+		return inColumn(at.path, err)
+	}
+	if p.file.ExactTimes && isTimestampKind(f.typ.Kind) && (at.physical == typeInt96 || at.unit == nanos) {
+		convert = wholeMicros(convert)
+	}
+	if !at.byName && p.file.julian.has(at.node) {
+		convert = rebased(convert, f.typ, p.file.julian.zoneOf(at.node))
+	}
+	if at.byName && at.unit == nanos {
+		convert = nil // a variant keeps its nanoseconds
+	}
+	if c := p.addColumn(at.node, at.path); convert != nil {
+		c.convert, c.values.width = convert, f.arrow.(arrow.FixedWidthDataType).Bytes()
+	}
+	return nil
+}
+
 func (p *planner) planFields(at position, fields schema.Schema) (_ []*field, err error) {
 	planned := make([]*field, len(fields))
 	for i, want := range fields {
-		var n *node
-		if at.byName {
-			n = at.node.child(want.Name)
-		} else if n, err = p.file.find(at.node, want); err != nil {
-			return nil, inColumn(extend(at.path, want.Name), err)
-		}
-		if planned[i], err = p.plan(at.child(n, want.Name), want.Type); err != nil {
+		if planned[i], err = p.planField(at, want); err != nil {
 			return nil, err
 		}
 	}
 	return planned, nil
+}
+
+func (p *planner) planField(at position, want schema.Field) (_ *field, err error) {
+	var n *node
+	if at.byName {
+		n = at.node.child(want.Name)
+	} else if n, err = p.file.find(at.node, want); err != nil {
+		return nil, inColumn(extend(at.path, want.Name), err)
+	}
+	return p.plan(at.child(n, want.Name), want.Type)
 }
 
 func (p *planner) planEntries(f *field, at position) error {
@@ -168,7 +179,7 @@ func (p *planner) smallestLeaf(n *node) (smallest *node) {
 }
 
 func (p *planner) addColumn(leaf *node, path []string) *columnReader {
-	c := &columnReader{leaf: leaf, path: path}
+	c := &columnReader{leaf: leaf, path: path, values: vector{width: leaf.width()}}
 	p.columns = append(p.columns, c)
 	return c
 }
@@ -184,6 +195,7 @@ func (p *planner) attach(c *columnReader, rows int64) error {
 	case chunk.values < rows || c.leaf.rep == 0 && chunk.values != rows:
 		return corrupt("it has %d values for %d rows", chunk.values, rows)
 	}
-	c.codec, c.stream, c.unopened = chunk.codec, p.file.stream(chunk), chunk.values
+	c.chunk, c.groupRows = chunk, rows
+	c.pages = pageReader{codec: chunk.codec, stream: p.file.stream(chunk), unopened: chunk.values}
 	return nil
 }

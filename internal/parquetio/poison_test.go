@@ -25,9 +25,9 @@ func TestArraysArePoisonedWhenTheirLeaseEnds(t *testing.T) {
 	data, _ := write(t, s, rows, WriterOptions{})
 	r, lease := must(open(data, NoMapping).Reader(0, s)), new(Lease)
 	arrays := must(r.ReadLeased(t.Context(), 2, lease))
-	levels := r.columns[0].def
+	page := r.columns[0].page.stored.content
 	r.Close()
-	wantPoison(t, "the reader's scratch", levels)
+	wantPoison(t, "the reader's page", page)
 
 	got := make(table, len(s))
 	got.add(arrays)

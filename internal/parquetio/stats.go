@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/cespare/xxhash/v2"
@@ -75,8 +76,7 @@ func (f *File) bounds(c *chunk, leaf *node, want schema.Type) (least, greatest a
 	} else if (leaf.isBytes() || leaf.unsigned) && (leaf.column >= len(f.ordered) || !f.ordered[leaf.column]) {
 		return nil, nil
 	}
-	target := &field{typ: want, arrow: want.Arrow(), convert: convert}
-	least, greatest = target.decodeBound(low, leaf), target.decodeBound(high, leaf)
+	least, greatest = decodeBound(low, leaf, want, convert), decodeBound(high, leaf, want, convert)
 	// A writer that drops a long bound may leave an empty one.
 	if len(high) == 0 {
 		greatest = nil
@@ -112,16 +112,23 @@ func isNaN(v any) bool {
 	return ok && math.IsNaN(number)
 }
 
-func (f *field) decodeBound(raw []byte, leaf *node) any {
+func decodeBound(raw []byte, leaf *node, want schema.Type, convert conversion) any {
 	switch {
 	case raw == nil:
 		return nil
-	case isBytesKind(f.typ.Kind):
+	case isBytesKind(want.Kind):
 		return string(raw)
 	case len(raw) != leaf.width():
 		return nil
 	}
-	data, err := f.buildLeaf(&vector{width: len(raw), count: 1, data: slices.Clone(raw)}, validity{n: 1})
+	f, v := &field{typ: want, arrow: want.Arrow()}, &vector{width: len(raw), count: 1, data: slices.Clone(raw)}
+	if convert != nil {
+		stored := v
+		if v = (&vector{width: f.arrow.(arrow.FixedWidthDataType).Bytes()}); convert(v.extend(1), stored) != nil {
+			return nil
+		}
+	}
+	data, err := f.buildLeaf(v, validity{n: 1})
 	if err != nil {
 		return nil
 	}

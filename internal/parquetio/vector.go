@@ -3,27 +3,42 @@ package parquetio
 import (
 	"errors"
 	"math"
+	"unsafe"
+
+	"github.com/delta/delta/internal/base/simd"
 )
 
-// vector holds stored values side by side, with no place for nulls. A boolean
-// takes a byte.
+// vector holds values side by side, with no place for nulls. A boolean takes a byte.
 type vector struct {
+	// width is 0 if the values vary in size.
 	width int
 	count int
 	data  []byte
 	// offsets has count+1 entries if width is 0.
 	offsets []int32
-	// lease provides its memory.
-	lease *Lease
+
+	// lease provides its memory, which is made for the expected number of values.
+	lease    *Lease
+	expected int
+	// bytesEach is the size of the values that vary, going by the last batch.
+	bytesEach float64
 }
 
-var errBatchTooLarge = errors.New("one batch holds more than 2 GiB of it; read fewer rows at a time")
+var (
+	errBatchTooLarge = errors.New("one batch holds more than 2 GiB of it; read fewer rows at a time")
+	errBadIndex      = corrupt("an index is outside its dictionary")
+)
 
-func (v *vector) reset(width int) {
-	v.width, v.count, v.data, v.offsets = width, 0, v.data[:0], v.offsets[:0]
-	if width == 0 {
-		v.offsets = append(v.offsets, 0)
+// start leaves the vector's memory to whoever has it now.
+func (v *vector) start(lease *Lease, expected int) {
+	if v.width == 0 && v.count > 0 {
+		v.bytesEach = float64(len(v.data)) / float64(max(v.expected, v.count))
 	}
+	v.count, v.data, v.offsets, v.lease, v.expected = 0, nil, nil, lease, expected
+}
+
+func (v *vector) reuse(width int) {
+	v.width, v.count, v.data, v.offsets = width, 0, v.data[:0], v.offsets[:0]
 }
 
 func (v *vector) value(i int) []byte {
@@ -33,6 +48,83 @@ func (v *vector) value(i int) []byte {
 	return v.data[i*v.width:][:v.width]
 }
 
+// reserve makes room for so many more bytes, or for as many as wished if it must move.
+func (v *vector) reserve(needed, wished int) {
+	if cap(v.data)-len(v.data) < needed {
+		v.data = append(v.lease.take(len(v.data)+max(needed, wished, len(v.data)/2)), v.data...)
+	}
+}
+
+// extend adds n values of fixed width, and returns their bytes to be filled.
+func (v *vector) extend(n int) []byte {
+	size, before := n*v.width, len(v.data)
+	v.reserve(size, (v.expected-v.count)*v.width)
+	v.data, v.count = v.data[:before+size], v.count+n
+	return v.data[before:]
+}
+
+// extendOffsets returns the places of n more ends.
+func (v *vector) extendOffsets(n int) []int32 {
+	before := max(len(v.offsets), 1)
+	if cap(v.offsets) < before+n {
+		v.offsets = append(Lend[int32](v.lease, max(before+n, v.expected+1, before*3/2)), v.offsets...)
+	}
+	v.offsets = v.offsets[:before+n]
+	v.offsets[0] = 0
+	return v.offsets[before:]
+}
+
+// appendSized adds n values that each follow their length, and returns the bytes after them.
+func (v *vector) appendSized(plain []byte, n int) ([]byte, error) {
+	err := v.appendVarying(n, func(ends []int32, room []byte) int {
+		copied, read := simd.CopySized(ends, room, len(v.data), plain)
+		plain = plain[read:]
+		return copied
+	}, func(left int) (int, error) {
+		size, err := plainSize(plain, left, 0)
+		return size - 4*left, err
+	})
+	return plain, err
+}
+
+// appendSizedAt adds the values that locateSized has found at some starts.
+func (v *vector) appendSizedAt(plain []byte, starts []uint32) error {
+	return v.appendVarying(len(starts), func(ends []int32, room []byte) int {
+		return simd.GatherSized(ends, room, len(v.data), plain, starts[len(starts)-len(ends):])
+	}, func(left int) (size int, _ error) {
+		for _, start := range starts[len(starts)-left:] {
+			size += int(le.Uint32(plain[start:]))
+		}
+		return size, nil
+	})
+}
+
+// appendVarying copies n values into the room that there is. Only if that runs out are the rest measured.
+func (v *vector) appendVarying(n int, copyValues func(ends []int32, room []byte) (copied int), measure func(left int) (int, error)) error {
+	guess := func(bytesEach float64) int {
+		return int(min(bytesEach*float64(max(v.expected-v.count, 0))*1.125, trustedSize)) + simd.SizedSlack
+	}
+	if cap(v.data) == 0 {
+		v.reserve(guess(v.bytesEach), 0)
+	}
+	for ends := v.extendOffsets(n); ; {
+		if copied := copyValues(ends, v.data[:min(cap(v.data), math.MaxInt32)]); copied > 0 {
+			v.data, v.count, ends = v.data[:ends[copied-1]], v.count+copied, ends[copied:]
+		}
+		if len(ends) == 0 {
+			return nil
+		}
+		size, err := measure(len(ends))
+		if err != nil {
+			return err
+		}
+		if size > math.MaxInt32-len(v.data) {
+			return errBatchTooLarge
+		}
+		v.reserve(size+simd.SizedSlack, guess(float64(size)/float64(len(ends))))
+	}
+}
+
 // plainSize returns how many bytes the first n PLAIN values take.
 func plainSize(plain []byte, n, width int) (int, error) {
 	size := n * width
@@ -40,7 +132,7 @@ func plainSize(plain []byte, n, width int) (int, error) {
 		if size+4 > len(plain) {
 			return 0, errShortPage
 		}
-		size += 4 + int(le.Uint32(plain[size:]))
+		size += 4 + int(le.Uint32(plain[size:size+4]))
 	}
 	if size > len(plain) {
 		return 0, errShortPage
@@ -48,150 +140,61 @@ func plainSize(plain []byte, n, width int) (int, error) {
 	return size, nil
 }
 
-// reserve makes room for n values of size bytes in all, and for copyValue to
-// overrun. If more values are to come, it guesses that they are alike.
-func (v *vector) reserve(n, size, toCome int) (ends []int32, data []byte, err error) {
-	if size > math.MaxInt32-len(v.data) {
-		return nil, nil, errBatchTooLarge
-	}
-	if cap(v.data)-len(v.data) < size+shortCopy {
-		guess := min((size/n+1)*toCome*9/8, trustedSize)
-		v.data = append(v.lease.take(len(v.data)+max(size+guess, len(v.data)/2)+shortCopy), v.data...)
-	}
-	v.offsets, ends = grow(v.offsets, n)
-	v.data = v.data[:len(v.data)+size]
-	return ends, v.data[:cap(v.data)], nil
-}
-
-// appendPlain adds n PLAIN values and returns the bytes after them.
-func (v *vector) appendPlain(plain []byte, n, toCome int) ([]byte, error) {
-	// The count is the file's claim, and each string takes four bytes at least.
-	if v.width == 0 && n <= len(plain)/4 {
-		plain, n = v.appendShortPlain(plain, n)
-	}
-	size, err := plainSize(plain, n, v.width)
-	if err != nil || n == 0 {
-		return plain, err
-	}
-	v.count += n
-	if v.width > 0 {
-		v.data = append(v.data, plain[:size]...)
-		return plain[size:], nil
-	}
-	end := len(v.data)
-	ends, data, err := v.reserve(n, size-4*n, toCome)
-	for i := range ends {
-		length := int(le.Uint32(plain))
-		copyValue(data[end:], plain[4:], length)
-		plain, end = plain[4+length:], end+length
-		ends[i] = int32(end)
-	}
-	return plain, err
-}
-
-// appendShortPlain adds strings in one pass while they are short and there is
-// room for them. It returns the bytes and the number of values that are left.
-func (v *vector) appendShortPlain(plain []byte, n int) ([]byte, int) {
-	offsets, ends := grow(v.offsets, n)
-	data, end, read, done := v.data[:min(cap(v.data), math.MaxInt32)], len(v.data), 0, 0
-	for ; done < len(ends) && read+4+shortCopy <= len(plain) && end+shortCopy <= len(data); done++ {
-		value := (*[4 + shortCopy]byte)(plain[read:])
-		length := int(le.Uint32(value[:]))
-		if length > shortCopy || length < 0 {
-			break
+// locateSized finds where successive values that follow their lengths start, and returns the bytes after them.
+func locateSized(starts []uint32, plain []byte) ([]byte, error) {
+	at := 0
+	for i := range starts {
+		if at+4 > len(plain) {
+			return nil, errShortPage
 		}
-		to := (*[shortCopy]byte)(data[end:])
-		low, high := [16]byte(value[4:]), [16]byte(value[20:])
-		*(*[16]byte)(to[:]), *(*[16]byte)(to[16:]) = low, high
-		read, end = read+4+length, end+length
-		ends[done] = int32(end)
+		starts[i] = uint32(at)
+		at += 4 + int(le.Uint32(plain[at:at+4]))
 	}
-	v.offsets, v.data, v.count = offsets[:len(offsets)-n+done], data[:end], v.count+done
-	return plain[read:], n - done
+	if at > len(plain) {
+		return nil, errShortPage
+	}
+	return plain[at:], nil
 }
 
-var errBadIndex = corrupt("an index is outside its dictionary")
-
-// appendIndexed adds entries of a dictionary.
-func (v *vector) appendIndexed(dictionary *vector, indexes []uint32, toCome int) error {
-	v.count += len(indexes)
-	if v.width == 0 {
-		return v.appendIndexedStrings(dictionary, indexes, toCome)
-	}
-	var added []byte
-	v.data, added = grow(v.data, len(indexes)*v.width)
-	switch v.width {
+func gatherFixed[I int32 | uint32](out, from []byte, width int, indexes []I) error {
+	switch width {
+	case 1:
+		return gather(out, from, indexes)
+	case 2:
+		return gather(view[uint16](out), view[uint16](from), indexes)
 	case 4:
-		return gather(view[uint32](added), view[uint32](dictionary.data), indexes)
+		return gather(view[uint32](out), view[uint32](from), indexes)
 	case 8:
-		return gather(view[uint64](added), view[uint64](dictionary.data), indexes)
+		return gather(view[uint64](out), view[uint64](from), indexes)
+	case 16:
+		return gather(pairs(out), pairs(from), indexes)
 	}
 	for i, index := range indexes {
-		if int(index) >= dictionary.count {
+		if int(index) >= len(from)/width {
 			return errBadIndex
 		}
-		copy(added[i*v.width:], dictionary.value(int(index)))
+		copy(out[i*width:][:width], from[int(index)*width:])
 	}
 	return nil
 }
 
-func gather[T any](out, dictionary []T, indexes []uint32) error {
-	out = out[:len(indexes)]
-	for i, index := range indexes {
-		if int(index) >= len(dictionary) {
-			return errBadIndex
-		}
-		out[i] = dictionary[index]
-	}
-	return nil
-}
-
-func (v *vector) appendIndexedStrings(dictionary *vector, indexes []uint32, toCome int) error {
-	indexes = v.appendShortIndexed(dictionary, indexes)
-	if len(indexes) == 0 {
+func pairs(b []byte) [][2]uint64 {
+	if len(b) < 16 {
 		return nil
 	}
-	offsets, content := dictionary.offsets, dictionary.data[:cap(dictionary.data)]
-	size := 0
-	for _, index := range indexes {
-		if int(index)+1 >= len(offsets) {
-			return errBadIndex
-		}
-		size += int(offsets[int(index)+1] - offsets[index])
-	}
-	end := len(v.data)
-	ends, data, err := v.reserve(len(indexes), size, toCome)
-	for i := range ends {
-		start := offsets[indexes[i]]
-		length := int(offsets[indexes[i]+1] - start)
-		copyValue(data[end:], content[start:], length)
-		end += length
-		ends[i] = int32(end)
-	}
-	return err
+	return unsafe.Slice((*[2]uint64)(unsafe.Pointer(&b[0])), len(b)/16)
 }
 
-// appendShortIndexed is to appendIndexedStrings as appendShortPlain is to appendPlain.
-func (v *vector) appendShortIndexed(dictionary *vector, indexes []uint32) (left []uint32) {
-	const short = 16
-	starts, stops, content := dictionary.offsets[:dictionary.count], dictionary.offsets[1:], dictionary.data[:cap(dictionary.data)]
-	offsets, ends := grow(v.offsets, len(indexes))
-	data, end, done := v.data[:min(cap(v.data), math.MaxInt32)], len(v.data), 0
-	stops, ends = stops[:len(starts)], ends[:len(indexes)]
-	for ; done < len(indexes); done++ {
-		index := uint(indexes[done])
-		if index >= uint(len(starts)) {
-			break
+// Inlined into its callers, the loop loses its registers.
+//
+//go:noinline
+func gather[T any, I int32 | uint32](out, from []T, indexes []I) error {
+	out = out[:len(indexes)]
+	for i, index := range indexes {
+		if uint(index) >= uint(len(from)) {
+			return errBadIndex
 		}
-		start, stop := int(starts[index]), int(stops[index])
-		if stop-start > short || start+short > len(content) || end+short > len(data) {
-			break
-		}
-		value := [short]byte(content[start : start+short : start+short])
-		*(*[short]byte)(data[end : end+short : end+short]) = value
-		end += stop - start
-		ends[done] = int32(end)
+		out[i] = from[index]
 	}
-	v.offsets, v.data = offsets[:len(offsets)-len(indexes)+done], data[:end]
-	return indexes[done:]
+	return nil
 }

@@ -119,6 +119,13 @@ func (s *Share) Resize(least, want int64) int64 {
 	return granted
 }
 
+// Held returns what the share holds.
+func (s *Share) Held() int64 {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	return s.pool.held[s]
+}
+
 // Return gives back some of what was taken.
 func (s *Share) Return(amount int64) {
 	p := s.pool

@@ -13,6 +13,8 @@ type Cost struct {
 	Workers int64
 	// Results is the most that it emits, and ResultBytes about the memory of each.
 	Results, ResultBytes int64
+	// WorkingBytes is about what it holds besides.
+	WorkingBytes int64
 }
 
 // Budgeted is Ordered within the process's budget. Its limits are what it uses when
@@ -43,7 +45,7 @@ type admission struct {
 
 func (a *admission) admit(ctx context.Context, cost Cost) (grant, error) {
 	// A task holds one more result in hand than it has queued.
-	bytesFor := func(ahead int) int64 { return min(cost.Results, int64(ahead)+1) * cost.ResultBytes }
+	bytesFor := func(ahead int) int64 { return cost.WorkingBytes + min(cost.Results, int64(ahead)+1)*cost.ResultBytes }
 	g := grant{from: a, ahead: a.limits.Ahead, workers: cost.Workers, bytes: bytesFor(a.limits.Ahead)}
 	for ; a.underWay > 0; a.underWay-- {
 		if a.underWay < a.limits.Workers && a.tryTake(g) {
@@ -59,13 +61,13 @@ func (a *admission) admit(ctx context.Context, cost Cost) (grant, error) {
 	a.underWay++
 	a.workers.Take(g.workers, g.workers)
 	if granted := a.memory.Take(bytesFor(1), g.bytes); granted < g.bytes {
-		g.ahead, g.bytes = int(granted/cost.ResultBytes)-1, granted
+		g.ahead, g.bytes = int((granted-cost.WorkingBytes)/cost.ResultBytes)-1, granted
 	}
 	return g, nil
 }
 
 func (a *admission) tryTake(g grant) bool {
-	if !a.memory.TryTake(g.bytes) {
+	if a.limits.Bytes > 0 && a.memory.Held()+g.bytes > a.limits.Bytes || !a.memory.TryTake(g.bytes) {
 		return false
 	}
 	if !a.workers.TryTake(g.workers) {

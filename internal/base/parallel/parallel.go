@@ -38,6 +38,8 @@ type Limits struct {
 	Workers int
 	// Ahead is how many results a task may hold before the consumer gets to it.
 	Ahead int
+	// Bytes, if set, is what the tasks of a Budgeted pipeline may cost together. One alone may cost more.
+	Bytes int64
 }
 
 // Work turns one task into results. Emit fails once nobody wants more of them.

@@ -5,6 +5,12 @@ package simd
 // DecodeSnappy reports false, as this processor is better served by a library.
 func DecodeSnappy(_, _ []byte) bool { return false }
 
+// DecodeWordRuns leaves every run to the caller.
+func DecodeWordRuns([]uint32, []byte, int) (written, read int) { return 0, 0 }
+
+// DecodeByteRuns leaves every run to the caller.
+func DecodeByteRuns(_, _ []byte, _ int) (written, read int) { return 0, 0 }
+
 func unpackWordGroups([]uint32, []byte, int) (done int)             { return 0 }
 func unpackByteGroups(_, _ []byte, _ int) (done int)                { return 0 }
 func markByteWords(_ []uint64, _ []byte, _, _ byte) int             { return 0 }

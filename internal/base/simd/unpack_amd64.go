@@ -39,8 +39,27 @@ func unpackWordGroups(out []uint32, src []byte, width int) (done int) {
 func unpackByteGroups(out, src []byte, width int) (done int) {
 	if accelerated && width > 0 {
 		if done = groupsWithin(len(out), len(src), width, 8); done > 0 {
-			unpackBytesBMI2(out[:done], src, width, 0x0101010101010101*(1<<width-1))
+			unpackBytesAVX2(out[:done], src, width, byteLayout(width))
 		}
 	}
 	return done
+}
+
+func byteLayout(width int) uint64 { return 0x0101010101010101 * (1<<width - 1) }
+
+// DecodeWordRuns decodes some whole runs of Parquet's hybrid encoding, maybe none. It leaves
+// to the caller a run that is long, invalid or near an end. The rest of out may change.
+func DecodeWordRuns(out []uint32, src []byte, width int) (written, read int) {
+	if !accelerated || width <= 0 || width > widestUnpacked {
+		return 0, 0
+	}
+	return decodeWordsRunsAVX2(out, src, width, &unpackLayouts[width])
+}
+
+// DecodeByteRuns is DecodeWordRuns for values of up to 8 bits.
+func DecodeByteRuns(out, src []byte, width int) (written, read int) {
+	if !accelerated || width <= 0 || width > 8 {
+		return 0, 0
+	}
+	return decodeBytesRunsAVX2(out, src, width, byteLayout(width))
 }

@@ -7,46 +7,225 @@
 // func unpackWordsAVX2(out []uint32, src []byte, width int, layout *[3][8]uint32)
 // Requires: AVX, AVX2
 TEXT ·unpackWordsAVX2(SB), NOSPLIT, $0-64
+	MOVQ    layout+56(FP), AX
+	MOVQ    width+48(FP), CX
+	VMOVDQU (AX), Y0
+	VMOVDQU 32(AX), Y1
+	VMOVDQU 64(AX), Y2
+	SHRQ    $0x01, CX
 	MOVQ    out_base+0(FP), AX
-	MOVQ    out_len+8(FP), CX
-	MOVQ    src_base+24(FP), DX
-	MOVQ    width+48(FP), BX
-	MOVQ    layout+56(FP), SI
-	VMOVDQU (SI), Y0
-	VMOVDQU 32(SI), Y1
-	VMOVDQU 64(SI), Y2
-	MOVQ    BX, SI
-	SHRQ    $0x01, SI
+	MOVQ    out_len+8(FP), DX
+	MOVQ    src_base+24(FP), BX
+	MOVQ    width+48(FP), SI
 
 group:
-	VMOVDQU     (DX), X3
-	VINSERTI128 $0x01, (DX)(SI*1), Y3, Y3
+	VMOVDQU     (BX), X3
+	VINSERTI128 $0x01, (BX)(CX*1), Y3, Y3
 	VPSHUFB     Y0, Y3, Y3
 	VPSRLVD     Y1, Y3, Y3
 	VPAND       Y2, Y3, Y3
 	VMOVDQU     Y3, (AX)
-	ADDQ        BX, DX
+	ADDQ        SI, BX
 	ADDQ        $0x20, AX
-	SUBQ        $0x08, CX
+	SUBQ        $0x08, DX
 	JG          group
 	VZEROUPPER
 	RET
 
-// func unpackBytesBMI2(out []byte, src []byte, width int, mask uint64)
-// Requires: BMI2
-TEXT ·unpackBytesBMI2(SB), NOSPLIT, $0-64
-	MOVQ out_base+0(FP), AX
-	MOVQ out_len+8(FP), CX
-	MOVQ src_base+24(FP), DX
-	MOVQ width+48(FP), BX
-	MOVQ mask+56(FP), SI
+// func decodeWordsRunsAVX2(out []uint32, src []byte, width int, layout *[3][8]uint32) (written int, read int)
+// Requires: AVX, AVX2, BMI2
+TEXT ·decodeWordsRunsAVX2(SB), NOSPLIT, $0-80
+	MOVQ    layout+56(FP), AX
+	MOVQ    width+48(FP), CX
+	VMOVDQU (AX), Y0
+	VMOVDQU 32(AX), Y1
+	VMOVDQU 64(AX), Y2
+	SHRQ    $0x01, CX
+	MOVQ    out_base+0(FP), AX
+	MOVQ    out_len+8(FP), DX
+	MOVQ    src_base+24(FP), BX
+	MOVQ    src_len+32(FP), SI
+	MOVQ    width+48(FP), DI
+	LEAQ    -64(AX)(DX*4), DX
+	LEAQ    -40(BX)(SI*1), SI
+
+run:
+	CMPQ    BX, SI
+	JGT     done
+	MOVBLZX (BX), R8
+	LEAQ    1(BX), R9
+	TESTB   $0x80, R8
+	JZ      counted
+	MOVBLZX 1(BX), R11
+	TESTB   $0x80, R11
+	JNZ     done
+	SHLL    $0x07, R11
+	LEAQ    -128(R8)(R11*1), R8
+	INCQ    R9
+
+counted:
+	SHRQ   $0x01, R8
+	JCC    repeated
+	IMUL3Q $0x00000020, R8, R10
+	ADDQ   AX, R10
+	IMULQ  DI, R8
+	ADDQ   R9, R8
+	CMPQ   R10, DX
+	JGT    done
+	CMPQ   R8, SI
+	JGT    done
+	MOVQ   R8, BX
 
 group:
-	MOVQ  (DX), DI
-	PDEPQ SI, DI, DI
-	MOVQ  DI, (AX)
-	ADDQ  BX, DX
-	ADDQ  $0x08, AX
-	SUBQ  $0x08, CX
+	VMOVDQU     (R9), X3
+	VINSERTI128 $0x01, (R9)(CX*1), Y3, Y3
+	VPSHUFB     Y0, Y3, Y3
+	VPSRLVD     Y1, Y3, Y3
+	VPAND       Y2, Y3, Y3
+	VMOVDQU     Y3, (AX)
+	ADDQ        DI, R9
+	ADDQ        $0x20, AX
+	CMPQ        AX, R10
+	JLT         group
+	MOVQ        R10, AX
+	JMP         run
+
+repeated:
+	LEAQ         (AX)(R8*4), R10
+	CMPQ         R10, DX
+	JGT          done
+	LEAQ         7(DI), R11
+	ANDL         $-8, R11
+	BZHIQ        R11, (R9), R8
+	VMOVD        R8, X4
+	SHRXQ        DI, R8, R8
+	TESTQ        R8, R8
+	JNZ          done
+	SHRL         $0x03, R11
+	LEAQ         (R9)(R11*1), BX
+	VPBROADCASTD X4, Y4
+
+fill:
+	VMOVDQU Y4, (AX)
+	VMOVDQU Y4, 32(AX)
+	ADDQ    $0x40, AX
+	CMPQ    AX, R10
+	JLT     fill
+	MOVQ    R10, AX
+	JMP     run
+
+done:
+	MOVQ out_base+0(FP), CX
+	SUBQ CX, AX
+	SHRQ $0x02, AX
+	MOVQ AX, written+64(FP)
+	MOVQ src_base+24(FP), AX
+	SUBQ AX, BX
+	MOVQ BX, read+72(FP)
+	VZEROUPPER
+	RET
+
+// func unpackBytesAVX2(out []byte, src []byte, width int, layout uint64)
+// Requires: AVX, BMI2
+TEXT ·unpackBytesAVX2(SB), NOSPLIT, $0-64
+	MOVQ layout+56(FP), AX
+	MOVQ out_base+0(FP), CX
+	MOVQ out_len+8(FP), DX
+	MOVQ src_base+24(FP), BX
+	MOVQ width+48(FP), SI
+
+group:
+	MOVQ  (BX), DI
+	PDEPQ AX, DI, DI
+	MOVQ  DI, (CX)
+	ADDQ  SI, BX
+	ADDQ  $0x08, CX
+	SUBQ  $0x08, DX
 	JG    group
+	VZEROUPPER
+	RET
+
+// func decodeBytesRunsAVX2(out []byte, src []byte, width int, layout uint64) (written int, read int)
+// Requires: AVX, AVX2, BMI2
+TEXT ·decodeBytesRunsAVX2(SB), NOSPLIT, $0-80
+	MOVQ layout+56(FP), AX
+	MOVQ out_base+0(FP), CX
+	MOVQ out_len+8(FP), DX
+	MOVQ src_base+24(FP), BX
+	MOVQ src_len+32(FP), SI
+	MOVQ width+48(FP), DI
+	LEAQ -64(CX)(DX*1), DX
+	LEAQ -40(BX)(SI*1), SI
+
+run:
+	CMPQ    BX, SI
+	JGT     done
+	MOVBLZX (BX), R8
+	LEAQ    1(BX), R9
+	TESTB   $0x80, R8
+	JZ      counted
+	MOVBLZX 1(BX), R11
+	TESTB   $0x80, R11
+	JNZ     done
+	SHLL    $0x07, R11
+	LEAQ    -128(R8)(R11*1), R8
+	INCQ    R9
+
+counted:
+	SHRQ   $0x01, R8
+	JCC    repeated
+	IMUL3Q $0x00000008, R8, R10
+	ADDQ   CX, R10
+	IMULQ  DI, R8
+	ADDQ   R9, R8
+	CMPQ   R10, DX
+	JGT    done
+	CMPQ   R8, SI
+	JGT    done
+	MOVQ   R8, BX
+
+group:
+	MOVQ  (R9), R8
+	PDEPQ AX, R8, R8
+	MOVQ  R8, (CX)
+	ADDQ  DI, R9
+	ADDQ  $0x08, CX
+	CMPQ  CX, R10
+	JLT   group
+	MOVQ  R10, CX
+	JMP   run
+
+repeated:
+	LEAQ         (CX)(R8*1), R10
+	CMPQ         R10, DX
+	JGT          done
+	LEAQ         7(DI), R11
+	ANDL         $-8, R11
+	BZHIQ        R11, (R9), R8
+	VMOVD        R8, X0
+	SHRXQ        DI, R8, R8
+	TESTQ        R8, R8
+	JNZ          done
+	SHRL         $0x03, R11
+	LEAQ         (R9)(R11*1), BX
+	VPBROADCASTB X0, Y0
+
+fill:
+	VMOVDQU Y0, (CX)
+	VMOVDQU Y0, 32(CX)
+	ADDQ    $0x40, CX
+	CMPQ    CX, R10
+	JLT     fill
+	MOVQ    R10, CX
+	JMP     run
+
+done:
+	MOVQ out_base+0(FP), AX
+	SUBQ AX, CX
+	SHRQ $0x00, CX
+	MOVQ CX, written+64(FP)
+	MOVQ src_base+24(FP), AX
+	SUBQ AX, BX
+	MOVQ BX, read+72(FP)
+	VZEROUPPER
 	RET

@@ -4,12 +4,22 @@
 
 package simd
 
-// unpackWordsAVX2 fills whole groups. Layout has each lane's bytes, shift and mask.
+// unpackWordsAVX2 fills whole groups.
 //
 //go:noescape
 func unpackWordsAVX2(out []uint32, src []byte, width int, layout *[3][8]uint32)
 
-// unpackBytesBMI2 fills whole groups. Mask has the bits of each byte.
+// decodeWordsRunsAVX2 decodes runs until one is near an end or invalid.
 //
 //go:noescape
-func unpackBytesBMI2(out []byte, src []byte, width int, mask uint64)
+func decodeWordsRunsAVX2(out []uint32, src []byte, width int, layout *[3][8]uint32) (written int, read int)
+
+// unpackBytesAVX2 fills whole groups.
+//
+//go:noescape
+func unpackBytesAVX2(out []byte, src []byte, width int, layout uint64)
+
+// decodeBytesRunsAVX2 decodes runs until one is near an end or invalid.
+//
+//go:noescape
+func decodeBytesRunsAVX2(out []byte, src []byte, width int, layout uint64) (written int, read int)

@@ -1,71 +1,43 @@
 package scan
 
 import (
-	"context"
-	"errors"
-	"io"
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/values"
 )
 
-// columnReader reads some columns of a task, forwards only. It touches the file
-// only once a row is wanted.
+// columnReader reads some columns of a row group: from the file, or from its partition values.
 type columnReader struct {
-	task
-	columns  schema.Schema
-	reader   *parquetio.Reader
-	position int64
+	*parquetio.Reader
+	// constants has an entry for each column, which is nil if it is stored.
+	constants []*values.Constant
 }
 
-func (r *columnReader) read(ctx context.Context, rows selection, lease *parquetio.Lease) ([]arrow.Array, error) {
-	stored, err := r.readStored(ctx, rows, lease)
-	if err != nil {
-		return nil, err
-	}
-	columns := make([]arrow.Array, len(r.columns))
-	for i, field := range r.columns {
-		if value, isPartition := r.partitions[field.Name]; isPartition {
-			columns[i] = values.Repeat(field.Type, value, rows.len())
+func (f *openFile) newReader(group int, columns schema.Schema) (r *columnReader, err error) {
+	r = &columnReader{constants: make([]*values.Constant, len(columns))}
+	stored := make(schema.Schema, 0, len(columns))
+	for i, field := range columns {
+		if value, isPartition := f.partitions[field.Name]; isPartition {
+			r.constants[i] = &values.Constant{Type: field.Type, Value: value}
 		} else {
-			columns[i], stored = stored[0], stored[1:]
+			stored = append(stored, field)
 		}
 	}
-	return columns, nil
+	r.Reader, err = f.parquet.Reader(group, stored)
+	return r, err
 }
 
-func (r *columnReader) readStored(ctx context.Context, rows selection, lease *parquetio.Lease) (arrays []arrow.Array, err error) {
-	if r.reader == nil {
-		stored := slices.DeleteFunc(slices.Clone(r.columns), func(field schema.Field) bool {
-			_, isPartition := r.partitions[field.Name]
-			return isPartition
-		})
-		if len(stored) == 0 {
-			return nil, nil
-		}
-		if r.reader, err = r.parquet.Reader(r.Group, stored); err != nil {
-			return nil, err
+// appendColumns adds all of the reader's columns, given the stored ones.
+func (r *columnReader) appendColumns(columns, stored []arrow.Array, rows int) []arrow.Array {
+	for _, constant := range r.constants {
+		if constant != nil {
+			columns = append(columns, array.MakeFromData(constant.Data(rows)))
+		} else {
+			columns, stored = append(columns, stored[0]), stored[1:]
 		}
 	}
-	r.reader.Skip(rows.start - r.position)
-	r.position = rows.start + int64(rows.span)
-	arrays, err = r.reader.ReadLeased(ctx, rows.span, lease)
-	if errors.Is(err, io.EOF) || err == nil && arrays[0].Len() != rows.span {
-		return nil, errs.Mark(errs.ErrDamagedFile, io.ErrUnexpectedEOF)
-	}
-	if err == nil && rows.len() < rows.span {
-		arrays = values.TakeAll(arrays, rows.rows)
-	}
-	return arrays, err
-}
-
-func (r *columnReader) close() {
-	if r.reader != nil {
-		r.reader.Close()
-	}
+	return columns
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
@@ -31,12 +32,34 @@ type openFile struct {
 	partitions map[string]any
 }
 
-// task is a slice of a row group that may hold matching rows.
+// task is a row group that may hold matching rows. Its readers hold nothing until they are used.
 type task struct {
 	*openFile
-	storeio.Slice
-	// groupStart is the position of the row group's first row in the file.
-	groupStart int64
+	group int
+	// groupStart is the position of the first of its rows in the file.
+	groupStart, rows int64
+	// deciding has a reader for each deciding column.
+	deciding []*columnReader
+	rest     *columnReader
+}
+
+func (s *Scan) newTask(file *openFile, group int, start int64) (t *task, err error) {
+	t = &task{openFile: file, group: group, groupStart: start, rows: file.parquet.GroupRows(group), deciding: make([]*columnReader, len(s.deciding))}
+	for i := range s.deciding {
+		if t.deciding[i], err = file.newReader(group, s.deciding[i:i+1]); err != nil {
+			return nil, err
+		}
+	}
+	t.rest, err = file.newReader(group, s.rest)
+	return t, err
+}
+
+func (t *task) readers() []*columnReader { return append(slices.Clip(t.deciding), t.rest) }
+
+func (t *task) close() {
+	for _, reader := range t.readers() {
+		reader.Close()
+	}
 }
 
 func (s *Scan) fileError(file File, err error) error {
@@ -55,67 +78,63 @@ func (s *Scan) fileError(file File, err error) error {
 	return fmt.Errorf("read data file %s of version %d: %w%s", redact.URL(file.Path), version, err, advice)
 }
 
-func (s *Scan) open(ctx context.Context, file File, emit func(task) error) error {
-	opened, store, err := s.load(ctx, file)
+func (s *Scan) open(ctx context.Context, file File, emit func(*task) error) error {
+	opened, err := s.load(ctx, file)
 	if err != nil {
 		return s.fileError(file, err)
 	}
-	var start int64
-	sliceRows := int64(sliceBatches * batchRows)
-	if s.byColumn {
-		sliceRows *= 4 // each slice decodes the dictionaries again
-	}
-	for group := range opened.parquet.NumRowGroups() {
+	for group, start := 0, int64(0); group < opened.parquet.NumRowGroups(); group, start = group+1, start+opened.parquet.GroupRows(group) {
 		mayMatch, err := s.groupMayMatch(ctx, opened, group)
 		if err != nil {
 			return s.fileError(file, err)
 		}
-		for _, slice := range storeio.Slices(store, opened.parquet, group, sliceRows) {
-			if !mayMatch {
-				break
-			}
-			if err := emit(task{opened, slice, start}); err != nil {
-				return err
-			}
+		if !mayMatch || opened.parquet.GroupRows(group) == 0 {
+			continue
 		}
-		start += opened.parquet.GroupRows(group)
+		t, err := s.newTask(opened, group, start)
+		if err != nil {
+			return s.fileError(file, err)
+		}
+		if err := emit(t); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (s *Scan) load(ctx context.Context, file File) (*openFile, logstore.Store, error) {
+func (s *Scan) load(ctx context.Context, file File) (*openFile, error) {
 	snapshot, table := s.snapshot, s.options.Table
 	if len(table.Schema) == 0 {
-		return nil, nil, errors.New("the table has no schema to read it by")
+		return nil, errors.New("the table has no schema to read it by")
 	}
 	opened := &openFile{File: file, partitions: map[string]any{}}
 	for _, position := range table.Partitions {
 		field := table.Schema[position]
 		value, err := table.PartitionValue(field, file.PartitionValues)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		opened.partitions[field.Name] = value
 	}
 	store, name, err := snapshot.Log.Locate(ctx, file.Path)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if opened.parquet, err = storeio.OpenParquet(ctx, store, name, file.Size, table.Mapping, &s.Counts.BytesRead); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if rows := stats.NumRecords(file.Stats); rows != stats.Unknown && rows != opened.parquet.NumRows() {
-		return nil, nil, errs.Mark(errs.ErrDamagedFile, fmt.Errorf("it has %d rows where %d are recorded", opened.parquet.NumRows(), rows))
+		return nil, errs.Mark(errs.ErrDamagedFile, fmt.Errorf("it has %d rows where %d are recorded", opened.parquet.NumRows(), rows))
 	}
 	if file.Only == nil && file.DeletionVector != nil {
 		if opened.deleted, err = ReadVector(ctx, snapshot.Log, file.DeletionVector); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if rows := opened.parquet.NumRows(); file.DeletionVector.Cardinality > 0 && opened.deleted.Maximum() >= uint64(rows) {
-			return nil, nil, errs.Mark(errs.ErrDamagedFile, fmt.Errorf("its deletion vector names row %d, and it has %d rows", opened.deleted.Maximum(), rows))
+			return nil, errs.Mark(errs.ErrDamagedFile, fmt.Errorf("its deletion vector names row %d, and it has %d rows", opened.deleted.Maximum(), rows))
 		}
 	}
-	return opened, store, nil
+	return opened, nil
 }
 
 // ReadVector returns the positions in a deletion vector. A nil one is empty.
@@ -169,11 +188,11 @@ func (s *Scan) groupRanges(file *openFile, group int) (_ []expr.Range, err error
 			ranges[i] = prune.Point(value)
 			continue
 		}
-		column := file.parquet.Stats(group, path)
-		ranges[i] = expr.Range{
-			Min: column.Min, Max: column.Max, Exact: !column.HasNaN,
-			MayBeNull: column.Nulls != 0, MayHaveValue: column.Nulls != file.parquet.GroupRows(group),
-		}
+		ranges[i] = rangeOf(file.parquet.Stats(group, path), file.parquet.GroupRows(group))
 	}
 	return ranges, nil
+}
+
+func rangeOf(column parquetio.ColumnStats, rows int64) expr.Range {
+	return expr.Range{Min: column.Min, Max: column.Max, Exact: !column.HasNaN, MayBeNull: column.Nulls != 0, MayHaveValue: column.Nulls != rows}
 }

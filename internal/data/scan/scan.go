@@ -6,7 +6,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -21,13 +21,6 @@ import (
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/stats"
-)
-
-const (
-	// batchRows is the most rows in a Batch.
-	batchRows = 16384
-	// sliceBatches is how many batches of a local file one worker takes on.
-	sliceBatches = 16
 )
 
 // Options says what to read.
@@ -95,67 +88,33 @@ type Scan struct {
 
 	snapshot *state.Snapshot
 	options  Options
-	// deciding holds the columns that the predicate is bound to, and rest those
-	// that are read only where it is true.
+	// deciding holds the columns that the stages test, and rest those that are read
+	// only in the rows that pass.
 	deciding, rest schema.Schema
-	predicate      *expr.Bound
+	stages         []*stage
 	skipper        *expr.Skipper
 	skipperPaths   [][]schema.Field
-	// outputs holds each column's position in deciding followed by rest.
-	outputs []int
-	// byColumn says that there are enough columns to keep every core busy on one
-	// task. Rows must come out in order, so that takes far less memory than
-	// working on several tasks does.
-	byColumn bool
+	// outputs holds each column's position in deciding followed by rest, and decidingOutputs those in deciding.
+	outputs, decidingOutputs []int
 }
 
 // New plans a scan.
 func New(snapshot *state.Snapshot, options Options) (*Scan, error) {
 	s := &Scan{snapshot: snapshot, options: options}
 	s.options.Table = cmp.Or(options.Table, snapshot.Table)
-	if err := s.bindPredicate(); err != nil {
+	if err := s.planStages(); err != nil {
 		return nil, err
 	}
 	for _, column := range options.Columns {
 		position := s.deciding.Index(column.Name)
 		if position < 0 || !s.deciding[position].Type.Equal(column.Type) {
 			position, s.rest = len(s.deciding)+len(s.rest), append(s.rest, column)
+		} else if !slices.Contains(s.decidingOutputs, position) {
+			s.decidingOutputs = append(s.decidingOutputs, position)
 		}
 		s.outputs = append(s.outputs, position)
 	}
-	s.byColumn = s.predicate == nil && options.Probe == nil && len(s.rest) >= 2*runtime.GOMAXPROCS(0) && !storeio.IsRemote(snapshot.Log.Store)
 	return s, nil
-}
-
-func (s *Scan) bindPredicate() error {
-	options, columns := s.options, s.options.Table.Schema
-	var paths [][]string
-	if options.Probe != nil {
-		for _, position := range options.Probe.Columns {
-			paths = append(paths, []string{columns[position].Name})
-		}
-	}
-	if options.Where == nil {
-		s.deciding = meta.Project(columns, paths)
-		return nil
-	}
-	whole, err := expr.BindPredicate(options.Where, expr.Relation{Aliases: options.Aliases, Schema: columns})
-	if err != nil {
-		return err
-	}
-	s.deciding = meta.Project(columns, append(paths, whole.Paths()...))
-	if s.predicate, err = expr.BindPredicate(options.Where, expr.Relation{Aliases: options.Aliases, Schema: s.deciding}); err != nil {
-		return err
-	}
-	s.skipper = s.predicate.Skipper()
-	for _, names := range s.skipper.Paths() {
-		path, err := meta.Resolve(s.deciding, names)
-		if err != nil {
-			return err
-		}
-		s.skipperPaths = append(s.skipperPaths, path)
-	}
-	return nil
 }
 
 // Files wraps add actions for Read.
@@ -176,20 +135,8 @@ func (s *Scan) Read(ctx context.Context, files iter.Seq2[File, error]) iter.Seq2
 		// This also ends the opening of files, which a pipeline below would wait for.
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		store := s.snapshot.Log.Store
-		limits := parallel.Limits{Workers: runtime.GOMAXPROCS(0) + 1, Ahead: sliceBatches}
-		if storeio.IsRemote(store) {
-			limits = parallel.Limits{Workers: max(limits.Workers, 8), Ahead: sliceBatches / 4}
-		} else if s.byColumn {
-			limits = parallel.Limits{Workers: max(limits.Workers-1, 2), Ahead: 1}
-		}
-		if ahead := s.options.AheadBytes; ahead > 0 {
-			batches := int(ahead / s.batchBytes(batchRows))
-			limits.Workers = max(min(limits.Workers, batches/2), 1)
-			limits.Ahead = max(min(limits.Ahead, batches/limits.Workers), 1)
-		}
-		tasks := parallel.Budgeted(ctx, parallel.Limits{Workers: storeio.Workers(store), Ahead: 1}, files, openCost, s.open)
-		for batch, err := range parallel.Budgeted(ctx, limits, tasks, s.readCost, s.read) {
+		tasks := parallel.Budgeted(ctx, parallel.Limits{Workers: storeio.Workers(s.snapshot.Log.Store), Ahead: 1}, files, openCost, s.open)
+		for batch, err := range parallel.Budgeted(ctx, s.readLimits(), tasks, s.readCost, s.read) {
 			if !yield(batch, err) {
 				cancel()
 				return

@@ -1,55 +1,33 @@
 package scan
 
-// selection is some of the rows in a run of a row group.
-type selection struct {
-	start int64
-	span  int
-	// rows count from start, and rise. Nil is all of the span.
-	rows []int32
-}
+import (
+	"context"
+	"slices"
 
-func (s selection) len() int {
-	if s.rows == nil {
-		return s.span
-	}
-	return len(s.rows)
-}
-
-// narrowed keeps the rows at the given positions of the selection, and shrinks
-// its span to fit them.
-func (s selection) narrowed(kept []int32) selection {
-	if len(kept) == s.len() {
-		return s
-	}
-	if len(kept) == 0 {
-		return selection{}
-	}
-	if s.rows != nil {
-		for i, position := range kept {
-			kept[i] = s.rows[position]
-		}
-	}
-	first := kept[0]
-	for i := range kept {
-		kept[i] -= first
-	}
-	return selection{start: s.start + int64(first), span: int(kept[len(kept)-1]) + 1, rows: kept}
-}
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/parquetio"
+)
 
 // live returns the rows of a run that the file's bitmap lets through.
-func (t task) live(start int64, span int) selection {
-	all := selection{start: start, span: span}
+func (t *task) live(start int64, span int) parquetio.RowSet {
+	rows := parquetio.RowSet{Start: start, Span: span}
 	bitmap, keepMarked := t.deleted, false
 	if t.Only != nil {
 		bitmap, keepMarked = t.Only, true
 	}
 	if bitmap == nil {
-		return all
+		return rows
 	}
 	first := uint64(t.groupStart + start)
 	marks := bitmap.Iterator()
 	marks.AdvanceIfNeeded(first)
-	kept := make([]int32, 0, span)
+	kept := []int32{}
+	if !keepMarked {
+		if !marks.HasNext() || marks.PeekNext()-first >= uint64(span) {
+			return rows
+		}
+		kept = make([]int32, 0, span)
+	}
 	for row := 0; row < span; row++ {
 		mark := span
 		if marks.HasNext() {
@@ -62,5 +40,55 @@ func (t task) live(start int64, span int) selection {
 			kept = append(kept, int32(mark))
 		}
 	}
-	return all.narrowed(kept)
+	if len(kept) < span {
+		rows.Picked = kept
+	}
+	return rows
+}
+
+// Fewer rows than this seldom fill more than a page.
+const leastPagedRows = 1024
+
+// candidates returns the rows of a task that the bounds of its pages do not rule out.
+func (s *Scan) candidates(ctx context.Context, t *task) (_ []parquetio.RowRange, err error) {
+	defer errs.RecoverDecoding(&err)
+	all := []parquetio.RowRange{{End: t.rows}}
+	if s.skipper == nil || t.rows < leastPagedRows {
+		return all, nil
+	}
+	columns := make([][]parquetio.PageStats, len(s.skipperPaths))
+	for i, path := range s.skipperPaths {
+		if _, isPartition := t.partitions[path[0].Name]; !isPartition {
+			if columns[i], err = t.parquet.PageStats(ctx, t.group, path); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if !slices.ContainsFunc(columns, func(pages []parquetio.PageStats) bool { return pages != nil }) {
+		return all, nil
+	}
+	ranges, err := s.groupRanges(t.openFile, t.group)
+	if err != nil {
+		return nil, err
+	}
+	// The columns' pages end at different rows, so each stretch goes to the nearest end.
+	var kept []parquetio.RowRange
+	for start := int64(0); start < t.rows; {
+		end := t.rows
+		for i, pages := range columns {
+			if pages == nil {
+				continue
+			}
+			if pages[0].End == start {
+				columns[i] = pages[1:]
+			}
+			page := columns[i][0]
+			ranges[i], end = rangeOf(page.ColumnStats, page.End-page.Start), min(end, page.End)
+		}
+		if s.skipper.MayMatch(ranges) {
+			kept = parquetio.AppendRange(kept, parquetio.RowRange{Start: start, End: end})
+		}
+		start = end
+	}
+	return kept, nil
 }

@@ -1,0 +1,97 @@
+package parquetio
+
+import (
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/internal/values"
+)
+
+const (
+	// MaxBatchRows is the most rows in a batch that a Reader sizes.
+	MaxBatchRows = 1 << 14
+	// A batch is small enough to stay in the processor's cache, unless
+	// its arrays would then be too small for what each costs.
+	batchBytes, leastArrayBytes = 2 << 20, 8 << 10
+	// firstBatchRows show how large the rows are, where the footer cannot.
+	firstBatchRows = 1 << 10
+	// usualPageMemory is a page and a dictionary of the sizes that most writers stop at.
+	usualPageMemory = 2 << 20
+)
+
+// sizes is what a Reader knows of how much it reads.
+type sizes struct {
+	// rawBytes is all of its pages, decompressed.
+	rawBytes int64
+	// A row takes statedRowBytes by the footer, and took seenRowBytes in the latest batch.
+	statedRowBytes, seenRowBytes float64
+	// unsure says that strings may be far larger than their indexes show.
+	unsure bool
+}
+
+// decodedBytes guesses at the memory of all of a column's values.
+func (c *columnReader) decodedBytes() float64 {
+	if c.values.width > 0 {
+		return float64(c.chunk.values) * float64(c.values.width)
+	}
+	return max(float64(c.chunk.rawSize), 8*float64(c.chunk.values))
+}
+
+func (r *Reader) estimateSizes() {
+	const smallDictionary = 512
+	for _, c := range r.columns {
+		r.rawBytes += c.chunk.rawSize
+		r.statedRowBytes += c.decodedBytes() / float64(r.rows)
+		r.unsure = r.unsure || c.values.width == 0 && c.chunk.dataOffset-c.chunk.start() > smallDictionary && r.rows > 4*firstBatchRows
+	}
+	// The nulls of a column that the file lacks take memory too.
+	r.statedRowBytes += 8 * float64(max(len(r.fields)-len(r.columns), 0))
+}
+
+func (r *Reader) observe(arrays []arrow.Array, rows int) {
+	r.seenRowBytes, r.unsure = float64(values.BytesOfAll(arrays))/float64(rows), false
+}
+
+func (r *Reader) rowBytes() float64 { return max(r.statedRowBytes, r.seenRowBytes, 1) }
+
+// BatchRows returns how many rows are best read next.
+func (r *Reader) BatchRows() int {
+	rows := int(min(max(float64(max(batchBytes, leastArrayBytes*len(r.columns)))/r.rowBytes(), 1), MaxBatchRows))
+	if r.unsure {
+		return min(rows, firstBatchRows)
+	}
+	return rows
+}
+
+// BatchBytes guesses at the memory of a whole batch.
+func (r *Reader) BatchBytes() int64 {
+	return int64(min(float64(max(batchBytes, leastArrayBytes*len(r.columns))), r.rowBytes()*float64(min(r.rows, MaxBatchRows)))) + 1
+}
+
+// WorkingBytes guesses at the memory that reading holds besides its batches:
+// a page and a dictionary for each column, and what is fetched ahead.
+func (r *Reader) WorkingBytes() (bytes int64) {
+	for _, c := range r.columns {
+		held := min(max(c.chunk.rawSize, 0), r.file.source.Size*maxBlockExpansion)
+		// That writer makes one page of a whole chunk.
+		if !strings.HasPrefix(r.file.createdBy, "DuckDB") {
+			held = min(held, usualPageMemory)
+		}
+		if bytes += held; r.file.source.Remote {
+			bytes += min(c.chunk.size, 2*partSizeFor(len(r.columns)))
+		}
+	}
+	return bytes
+}
+
+// work is about what decoding all of a column costs. Decompressing a byte costs more than decoding one.
+func (c *columnReader) work() float64 { return 2*float64(max(c.chunk.rawSize, 0)) + c.decodedBytes() }
+
+// Work is about what reading all rows costs, to compare with that of another Reader.
+func (r *Reader) Work() (work float64) {
+	for _, c := range r.columns {
+		work += c.work()
+	}
+	return work
+}
