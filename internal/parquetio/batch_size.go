@@ -1,6 +1,7 @@
 package parquetio
 
 import (
+	"math"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -55,9 +56,16 @@ func (r *Reader) observe(arrays []arrow.Array, rows int) {
 
 func (r *Reader) rowBytes() float64 { return max(r.statedRowBytes, r.seenRowBytes, 1) }
 
+func (r *Reader) wishedBatchBytes() float64 {
+	if r.columnMajor {
+		return float64(min(max(batchBytes, 4*leastArrayBytes*len(r.columns)), roundBytes/8))
+	}
+	return float64(max(batchBytes, leastArrayBytes*len(r.columns)))
+}
+
 // BatchRows returns how many rows are best read next.
 func (r *Reader) BatchRows() int {
-	rows := int(min(max(float64(max(batchBytes, leastArrayBytes*len(r.columns)))/r.rowBytes(), 1), MaxBatchRows))
+	rows := int(min(max(r.wishedBatchBytes()/r.rowBytes(), 1), MaxBatchRows))
 	if r.unsure {
 		return min(rows, firstBatchRows)
 	}
@@ -66,21 +74,30 @@ func (r *Reader) BatchRows() int {
 
 // BatchBytes guesses at the memory of a whole batch.
 func (r *Reader) BatchBytes() int64 {
-	return int64(min(float64(max(batchBytes, leastArrayBytes*len(r.columns))), r.rowBytes()*float64(min(r.rows, MaxBatchRows)))) + 1
+	return int64(min(r.wishedBatchBytes(), r.rowBytes()*float64(min(r.rows, MaxBatchRows)))) + 1
 }
 
-// WorkingBytes guesses at the memory that reading holds besides its batches:
-// a page and a dictionary for each column, and what is fetched ahead.
-func (r *Reader) WorkingBytes() (bytes int64) {
+// pageBytes guesses at the memory of a page and a dictionary for each column.
+func (r *Reader) pageBytes() (bytes int64) {
+	// That writer makes one page of a whole chunk.
+	limit := int64(usualPageMemory)
+	if strings.HasPrefix(r.file.createdBy, "DuckDB") {
+		limit = math.MaxInt32
+	}
 	for _, c := range r.columns {
-		held := min(max(c.chunk.rawSize, 0), r.file.source.Size*maxBlockExpansion)
-		// That writer makes one page of a whole chunk.
-		if !strings.HasPrefix(r.file.createdBy, "DuckDB") {
-			held = min(held, usualPageMemory)
-		}
-		if bytes += held; r.file.source.Remote {
-			bytes += min(c.chunk.size, 2*partSizeFor(len(r.columns)))
-		}
+		bytes += min(max(c.chunk.rawSize, 0), limit)
+	}
+	return bytes
+}
+
+// WorkingBytes guesses at the memory that reading holds besides the batches that are out.
+func (r *Reader) WorkingBytes() int64 {
+	bytes := r.pageBytes()
+	if r.columnMajor {
+		bytes = min(bytes, roundBytes+keptPageBytes)
+	}
+	for i := 0; r.file.source.Remote && i < len(r.columns); i++ {
+		bytes += min(r.columns[i].chunk.size, 2*partSizeFor(len(r.columns)))
 	}
 	return bytes
 }

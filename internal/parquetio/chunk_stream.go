@@ -42,8 +42,8 @@ type chunkStream struct {
 	parts   []*part
 }
 
-func (f *File) stream(c *chunk) chunkStream {
-	s := chunkStream{offset: c.start(), end: c.start() + c.size, source: f.source}
+func (f *File) stream(start, end int64) chunkStream {
+	s := chunkStream{offset: start, end: end, source: f.source}
 	if s.offset >= f.tailStart {
 		s.window = f.tail[s.offset-f.tailStart : s.end-f.tailStart]
 	}

@@ -76,6 +76,11 @@ func (c *columnReader) endBatch() {
 		c.releaseScratch()
 		c.readScratch = nil
 	}
+	// The next column can have this memory while it is still in the cache.
+	if c.row == c.groupRows {
+		c.page.release()
+		c.dictionary.release()
+	}
 }
 
 func (c *columnReader) close() {

@@ -12,6 +12,8 @@ import (
 // decodedDictionary holds a chunk's dictionary, converted to the type that is read.
 type decodedDictionary struct {
 	count int
+	// start and end are where it lies in the file.
+	start, end int64
 	// data has the values side by side. If they vary in width, each follows its length, which is at its start.
 	data   []byte
 	starts []uint32
@@ -47,7 +49,7 @@ func (c *columnReader) decodeDictionary(ctx context.Context) error {
 	}
 	d := &c.dictionary
 	d.release()
-	d.count = stored.values
+	d.count, d.start, d.end = stored.values, stored.offset, stored.offset+stored.wholeSize()
 	switch {
 	case c.convert != nil:
 		converted := vector{width: c.values.width}

@@ -196,6 +196,6 @@ func (p *planner) attach(c *columnReader, rows int64) error {
 		return corrupt("it has %d values for %d rows", chunk.values, rows)
 	}
 	c.chunk, c.groupRows = chunk, rows
-	c.pages = pageReader{codec: chunk.codec, stream: p.file.stream(chunk), unopened: chunk.values}
+	c.pages = pageReader{codec: chunk.codec, stream: p.file.stream(chunk.start(), chunk.start()+chunk.size), unopened: chunk.values}
 	return nil
 }

@@ -26,6 +26,9 @@ type Reader struct {
 	expecting      bool
 	fetcher        *fetcher
 	sizes
+	columnMajor bool
+	// made holds batches for Next.
+	made []Batch
 	err error
 }
 
@@ -56,6 +59,7 @@ func (f *File) Reader(group int, columns schema.Schema) (_ *Reader, err error) {
 	}
 	r.columns = p.columns
 	r.estimateSizes()
+	r.chooseOrder()
 	return r, nil
 }
 
@@ -65,7 +69,7 @@ func (r *Reader) Expect(ctx context.Context, ranges []RowRange) error {
 	if r.err == nil && !r.expecting {
 		r.err = r.expect(ctx, ranges)
 		for _, c := range r.columns {
-			isHeavy := c.chunk.rawSize*2*int64(runtime.GOMAXPROCS(0)) > r.rawBytes && runtime.GOMAXPROCS(0) > 1
+			isHeavy := c.chunk.rawSize*2*int64(runtime.GOMAXPROCS(0)) > r.rawBytes && runtime.GOMAXPROCS(0) > 1 && !r.columnMajor
 			// A page between those that are fetched would cost a round trip.
 			c.pages.readsAhead = isHeavy && c.pages.codec != codecNone && (c.pages.locations == nil || !r.file.source.Remote)
 		}

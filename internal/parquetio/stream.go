@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"iter"
 	"runtime"
 	"slices"
@@ -14,8 +15,8 @@ import (
 )
 
 const (
-	// Batches are sized anew after roundBatches.
-	roundBatches = 32
+	// Batches are sized anew after each round.
+	usualRoundBatches = 32
 	// Less than parallelWork is not worth goroutines.
 	parallelWork = 3 << 20
 )
@@ -28,6 +29,38 @@ type Batch struct {
 	Lease *Lease
 }
 
+func newBatch(set RowSet, columns int, leased bool) Batch {
+	batch := Batch{Rows: set, Columns: make([]arrow.Array, columns)}
+	if leased {
+		batch.Lease = new(Lease)
+	}
+	return batch
+}
+
+// Next returns the next batch of the rows that are left, and io.EOF after the last.
+func (r *Reader) Next(ctx context.Context, leased bool) (batch Batch, err error) {
+	if len(r.made) == 0 {
+		if r.err == nil && r.position == r.rows {
+			return batch, io.EOF
+		}
+		rows := r.BatchRows()
+		if r.columnMajor {
+			rows *= r.roundBatches()
+		}
+		set := RowSet{Start: r.position, Span: int(min(int64(rows), r.rows-r.position))}
+		if !r.columnMajor {
+			batch = newBatch(set, 0, leased)
+			batch.Columns, err = r.ReadRows(ctx, set, batch.Lease)
+			return batch, err
+		}
+		if r.made, err = parallel.Collect(r.Stream(ctx, []RowSet{set}, leased)); err != nil {
+			return batch, err
+		}
+	}
+	batch, r.made[0], r.made = r.made[0], Batch{}, r.made[1:]
+	return batch, nil
+}
+
 var errStreamAbandoned = errors.New("the Parquet reader was left in the middle of a stream")
 
 // Stream yields the rows of some sets, in batches that each lie within one set. It decodes
@@ -38,28 +71,38 @@ func (r *Reader) Stream(ctx context.Context, sets []RowSet, leased bool) iter.Se
 		for left := slices.Clone(sets); len(left) > 0; {
 			var round []RowSet
 			round, left = r.nextRound(left)
-			for _, set := range round {
-				if err := r.moveOver(ctx, set); err != nil {
-					yield(Batch{}, err)
-					return
-				}
-			}
 			done := 0
-			for batch, err := range r.readRound(ctx, round, leased) {
-				if done++; err == nil && done == len(round) {
+			err := r.readRound(ctx, round, leased, func(batch Batch) error {
+				if done++; done == len(round) {
 					r.observe(batch.Columns, batch.Rows.Len())
 				}
-				if !yield(batch, err) || err != nil {
-					r.err = cmp.Or(err, errStreamAbandoned)
-					return
+				if !yield(batch, nil) {
+					return errStreamAbandoned
 				}
+				return nil
+			})
+			if r.err = err; err != nil {
+				if !errors.Is(err, errStreamAbandoned) {
+					yield(Batch{}, err)
+				}
+				return
 			}
 		}
 	}
 }
 
+func (r *Reader) roundBatches() int {
+	switch {
+	case r.unsure:
+		return 1
+	case r.columnMajor:
+		return int(roundBytes / r.BatchBytes())
+	}
+	return usualRoundBatches
+}
+
 func (r *Reader) nextRound(sets []RowSet) (round, left []RowSet) {
-	for rows := r.BatchRows(); len(sets) > 0 && len(round) < roundBatches && (len(round) == 0 || !r.unsure); {
+	for rows, batches := r.BatchRows(), max(r.roundBatches(), 1); len(sets) > 0 && len(round) < batches; {
 		if n := sets[0].Len(); n <= rows {
 			round, sets = append(round, sets[0]), sets[1:]
 		} else {
@@ -69,59 +112,65 @@ func (r *Reader) nextRound(sets []RowSet) (round, left []RowSet) {
 	return round, sets
 }
 
-func (r *Reader) readRound(ctx context.Context, round []RowSet, leased bool) iter.Seq2[Batch, error] {
-	newBatch := func(set RowSet, columns int) Batch {
-		batch := Batch{Rows: set, Columns: make([]arrow.Array, columns)}
-		if leased {
-			batch.Lease = new(Lease)
+func (r *Reader) readRound(ctx context.Context, round []RowSet, leased bool, emit func(Batch) error) error {
+	for _, set := range round {
+		if err := r.moveOver(ctx, set); err != nil {
+			return err
 		}
-		return batch
 	}
-	lanes := r.lanes()
+	if !r.columnMajor {
+		return r.readByBatch(ctx, round, leased, emit)
+	}
+	batches, err := r.readByColumn(ctx, round, leased)
+	for i := 0; i < len(batches) && err == nil; i++ {
+		batches[i], err = Batch{}, emit(batches[i])
+	}
+	return err
+}
+
+func (r *Reader) readByBatch(ctx context.Context, round []RowSet, leased bool, emit func(Batch) error) error {
+	lanes := r.lanes(runtime.GOMAXPROCS(0) * 2)
 	readLane := func(ctx context.Context, lane int, emit func(Batch) error) (err error) {
 		for _, set := range round {
-			batch := newBatch(set, len(lanes[lane]))
+			batch := newBatch(set, len(lanes[lane]), leased)
 			for i, field := range lanes[lane] {
 				if batch.Columns[i], err = r.readField(ctx, field, set, batch.Lease); err != nil {
 					return err
 				}
 			}
-			if err := cmp.Or(context.Cause(ctx), emit(batch)); err != nil {
+			if err := emit(batch); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
-	return parallel.Generate(func(emit func(Batch) bool) error {
-		if len(lanes) == 1 {
-			return readLane(ctx, 0, func(batch Batch) error {
-				if !emit(batch) {
-					return errStreamAbandoned
-				}
-				return nil
-			})
+	if len(lanes) == 1 {
+		return readLane(ctx, 0, emit)
+	}
+	for parts, err := range parallel.Zip(ctx, len(lanes), 1, readLane) {
+		if err == nil {
+			err = emit(r.joinLanes(lanes, parts, leased))
 		}
-		for parts, err := range parallel.Zip(ctx, len(lanes), 1, readLane) {
-			if err != nil {
-				return err
-			}
-			batch := newBatch(parts[0].Rows, len(r.fields))
-			for lane, part := range parts {
-				for i, field := range lanes[lane] {
-					batch.Columns[field] = part.Columns[i]
-				}
-				batch.Lease.Adopt(part.Lease)
-			}
-			if !emit(batch) {
-				break
-			}
+		if err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
+}
+
+func (r *Reader) joinLanes(lanes [][]int, parts []Batch, leased bool) Batch {
+	batch := newBatch(parts[0].Rows, len(r.fields), leased)
+	for lane, part := range parts {
+		for i, field := range lanes[lane] {
+			batch.Columns[field] = part.Columns[i]
+		}
+		batch.Lease.Adopt(part.Lease)
+	}
+	return batch
 }
 
 // lanes shares the fields out among goroutines, so that each has about as much to do.
-func (r *Reader) lanes() [][]int {
+func (r *Reader) lanes(most int) [][]int {
 	order, work, total := make([]int, len(r.fields)), make([]float64, len(r.fields)), 0.0
 	for i, leaves := range r.leaves {
 		for _, c := range leaves {
@@ -129,7 +178,7 @@ func (r *Reader) lanes() [][]int {
 		}
 		order[i], total = i, total+work[i]
 	}
-	count := min(2*runtime.GOMAXPROCS(0), len(order))
+	count := min(most, len(order))
 	if count < 2 || runtime.GOMAXPROCS(0) == 1 || total < parallelWork {
 		return [][]int{order}
 	}

@@ -185,13 +185,19 @@ func pairs(b []byte) [][2]uint64 {
 	return unsafe.Slice((*[2]uint64)(unsafe.Pointer(&b[0])), len(b)/16)
 }
 
-// Inlined into its callers, the loop loses its registers.
-//
-//go:noinline
 func gather[T any, I int32 | uint32](out, from []T, indexes []I) error {
 	out = out[:len(indexes)]
+	size := uint(len(from))
+	for len(indexes) >= 4 && len(out) >= 4 {
+		a, b, c, d := uint(indexes[0]), uint(indexes[1]), uint(indexes[2]), uint(indexes[3])
+		if a >= size || b >= size || c >= size || d >= size {
+			return errBadIndex
+		}
+		out[0], out[1], out[2], out[3] = from[a], from[b], from[c], from[d]
+		out, indexes = out[4:], indexes[4:]
+	}
 	for i, index := range indexes {
-		if uint(index) >= uint(len(from)) {
+		if uint(index) >= size {
 			return errBadIndex
 		}
 		out[i] = from[index]

@@ -43,62 +43,51 @@ func openParquet(ctx context.Context, s *source) (*typedFile, error) {
 		return nil, errors.New("the file has no columns")
 	}
 	var reader *parquetio.Reader
-	var group int
-	var rowsLeft int64
-	fitting := int64(firstBatchRows)
-	return &typedFile{columns: columns, meanings: file.Meanings(), pandas: file.Pandas(), next: readAhead(s.reuseMemory, func(lease *parquetio.Lease) (arrays []arrow.Array, rows int, err error) {
-		for ; rowsLeft == 0; group++ {
+	group := 0
+	return &typedFile{columns: columns, meanings: file.Meanings(), pandas: file.Pandas(), next: readAhead(func() (batch parquetio.Batch, err error) {
+		for ; ; group++ {
 			if reader != nil {
+				if batch, err = reader.Next(ctx, s.reuseMemory); !errors.Is(err, io.EOF) {
+					return batch, err
+				}
 				reader.Close()
 			}
 			if group == file.NumRowGroups() {
-				return nil, 0, nil
+				return parquetio.Batch{}, nil
 			}
 			if reader, err = file.Reader(group, columns); err != nil {
-				return nil, 0, err
+				return batch, err
 			}
-			rowsLeft = file.GroupRows(group)
+			if err := reader.Expect(ctx, []parquetio.RowRange{{End: file.GroupRows(group)}}); err != nil {
+				return batch, err
+			}
 		}
-		rows = int(min(rowsLeft, fitting))
-		rowsLeft -= int64(rows)
-		arrays, err = reader.ReadLeased(ctx, rows, lease)
-		fitting = min(max(parquetBatchBytes*int64(rows)/(values.BytesOfAll(arrays)+1), 1), batchRows)
-		return arrays, rows, err
 	})}, nil
 }
 
-const (
-	// batchesAhead lets decoding go on while the writer stores a row group.
-	batchesAhead = 8
-	// Each batch is sized by the rows of the one before.
-	firstBatchRows, batchRows, parquetBatchBytes = 1024, 16 << 10, 4 << 20
-)
+// Decoding goes on, so far ahead, while the writer stores a row group.
+const batchesAhead, bytesAhead = 16, 24 << 20
 
 // readAhead decodes batches while the caller works on earlier ones. Read must
 // not block for ever, as nothing waits for its last calls.
-func readAhead(reuse bool, read func(*parquetio.Lease) ([]arrow.Array, int, error)) func() ([]arrow.Array, int, error) {
+func readAhead(read func() (parquetio.Batch, error)) func() ([]arrow.Array, int, error) {
 	type batch struct {
-		arrays []arrow.Array
-		rows   int
-		err    error
-		lease  *parquetio.Lease
-		done   chan struct{}
+		parquetio.Batch
+		err  error
+		done chan struct{}
 	}
 	fetch := func(previous *batch) *batch {
 		b := &batch{done: make(chan struct{})}
-		if reuse {
-			b.lease = new(parquetio.Lease)
-		}
 		go func() {
 			defer close(b.done)
 			defer errs.Recover(&b.err)
 			if previous != nil {
 				<-previous.done
-				if b.err = previous.err; b.err != nil || previous.rows == 0 {
+				if b.err = previous.err; b.err != nil || previous.Rows.Len() == 0 {
 					return
 				}
 			}
-			b.arrays, b.rows, b.err = read(b.lease)
+			b.Batch, b.err = read()
 		}()
 		return b
 	}
@@ -107,13 +96,14 @@ func readAhead(reuse bool, read func(*parquetio.Lease) ([]arrow.Array, int, erro
 		if queue == nil {
 			queue = append(queue, fetch(nil))
 		} else {
-			queue[0].lease.End()
+			queue[0].Lease.End()
 			queue = slices.Delete(queue, 0, 1)
 		}
-		for len(queue) <= batchesAhead {
+		next := queue[0]
+		<-next.done
+		for ahead := min(max(bytesAhead/(values.BytesOfAll(next.Columns)+1), 1), batchesAhead); int64(len(queue)) <= ahead; {
 			queue = append(queue, fetch(queue[len(queue)-1]))
 		}
-		<-queue[0].done
-		return queue[0].arrays, queue[0].rows, queue[0].err
+		return next.Columns, next.Rows.Len(), next.err
 	}
 }
