@@ -4,8 +4,10 @@ import statistics
 from collections.abc import Callable
 
 
-def compare_with(earlier: str, today: str, jobs: list[str], runs: int, seconds: Callable[[str, str], float]) -> None:
-    """Fails if a job's median has risen by more than the spread of the runs, from the fastest to the slowest."""
+def compare_with(
+    earlier: str, today: str, jobs: list[str], runs: int, seconds: Callable[[str, str], float]
+) -> list[str]:
+    """Returns the jobs whose median has risen by more than the spread of the runs, from the fastest to the slowest."""
     print("| Job | Earlier | Today | Ratio | Spread |\n" + "|---" * 5 + "|")
     slower = []
     for job in jobs:
@@ -20,5 +22,4 @@ def compare_with(earlier: str, today: str, jobs: list[str], runs: int, seconds: 
         print(f"| {job} | {old:.3f} s | {new:.3f} s | {new / old:.2f} | {spread:.3f} s |", flush=True)
         if new - old > spread:
             slower.append(job)
-    if slower:
-        raise SystemExit(f"slower by more than the spread: {', '.join(slower)}")
+    return slower

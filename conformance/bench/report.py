@@ -1,6 +1,9 @@
-"""The results of compare.py as a table and as a chart."""
+"""The results of a benchmark as a table, a summary and a chart."""
 
+import statistics
 from dataclasses import dataclass
+
+MAX_SIZE = 1.1
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,20 @@ def table_of(results: list[Result]) -> str:
     for r in results:
         memory = f"{r.megabytes:.0f} MB" + ("" if r.megabytes <= r.max_mb else f", over {r.max_mb:.0f}")
         peer = f"{r.peer_seconds:.2f} s, {r.peer}"
-        size = "" if r.size is None else f"{r.size:.2f}" + ("" if r.size <= 1.1 else ", over 1.1")
+        size = "" if r.size is None else f"{r.size:.2f}" + ("" if r.size <= MAX_SIZE else f", over {MAX_SIZE}")
         lines.append(f"| {r.job} | {r.seconds:.2f} s | {peer} | {r.ratio:.2f} | {r.goal} | {memory} | {size} |")
     return "\n".join(lines)
+
+
+def summary_of(results: list[Result]) -> str:
+    mean, worst = statistics.geometric_mean(r.ratio for r in results), max(results, key=lambda r: r.ratio)
+    lines = [f"Geometric mean of {len(results)} jobs: {mean:.2f}. Worst: {worst.ratio:.2f}, {worst.job}."]
+    misses = {
+        "Over the goal": [r.job for r in results if r.ratio > r.goal],
+        "Over the memory limit": [r.job for r in results if r.megabytes > r.max_mb],
+        f"Files over {MAX_SIZE} times those of delta-rs": [r.job for r in results if (r.size or 0) > MAX_SIZE],
+    }
+    return "\n".join(lines + [f"{miss}: {', '.join(jobs)}." for miss, jobs in misses.items() if jobs])
 
 
 def chart_of(results: list[Result]) -> str:

@@ -92,7 +92,7 @@ def printing(form: str) -> Job:
 
     peers: dict[str, Peer] = {"polars": polars, "duckdb, raw files": raw_files}
     command = f"scan {{t}} --format {form}"
-    return Job("orders", command, peers, [prints_table(is_json)], goal=0.7, max_mb=MAX_MB, bulky=True)
+    return Job("orders", command, peers, [prints_table(is_json)], goal=0.7, max_mb=MAX_MB, read_only=True, bulky=True)
 
 
 TEXT_JOBS = {
