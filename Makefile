@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: generate cover bench bench-scale bench-s3 bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
+.PHONY: generate cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out.
@@ -120,6 +120,22 @@ bench: bench-tools $(BENCH_DATA)/.complete $(BENCH_DATA)/.complete-text $(baseli
 	$(bench-python) conformance/bench/compare.py --data $(BENCH_DATA) --chart bin/performance.svg $(if $(baseline),--baseline $(baseline)) $(BENCH_FLAGS)
 	/usr/bin/time -f "peak resident: %M KB, goal 600 MB" bin/bench hold $(BENCH_DATA)/log-1m
 
+# DuckDB's Delta extension loads only into its own version of DuckDB, which therefore comes first on the path.
+shapes = PYTHONPATH=conformance/bench:$$(echo $(DELTA_TOOLS)/duckdb/lib/python*/site-packages) \
+	$(venv)/python -u -m shapes --data $(BENCH_DATA)/shapes
+
+bench-named: tools build $(baseline)
+	$(shapes) --named $(if $(baseline),--baseline $(baseline)) $(BENCH_FLAGS)
+
+# Each seed of SEED='1 2 3' draws two tables and their jobs.
+SEED ?= 1
+bench-shapes: tools build $(baseline)
+	$(shapes) --seeds $(SEED) $(if $(baseline),--baseline $(baseline)) $(BENCH_FLAGS)
+
+# Tests that the benchmarks catch a wrong result.
+bench-test: tools
+	PYTHONPATH=conformance/bench $(venv)/pytest -q conformance/bench
+
 bin/baseline/%/deltactl:
 	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && git archive $* | tar -x -C "$$source" && \
 		go build -C "$$source" -tags grpcnotrace -o $(CURDIR)/$@ ./cmd/deltactl
@@ -135,6 +151,12 @@ $(BENCH_DATA)-10x/.complete-text: | tools
 # Needs 20 GB of memory. JOBS='scan compact' selects jobs.
 bench-scale: bench-tools $(foreach data,$(BENCH_DATA) $(BENCH_DATA)-10x,$(data)/.complete $(data)/.complete-text)
 	$(bench-python) conformance/bench/scale.py $(BENCH_DATA) $(BENCH_DATA)-10x $(JOBS)
+	$(if $(JOBS),,$(MAKE) bench-scale-shapes)
+
+# The named shapes beside a tenth of their rows, and 1,000 columns beside 100.
+bench-scale-shapes: tools build
+	$(shapes) --named --scale 0.1 --tenfold rows $(BENCH_FLAGS); rows=$$?; \
+		$(shapes) --named --column-scale 0.1 --tenfold columns --only '*-wide' $(BENCH_FLAGS) && exit $$rows
 
 bench-s3: bench-tools $(BENCH_DATA)/.complete
 	$(bench-python) conformance/bench/object_store.py $(BENCH_DATA)
