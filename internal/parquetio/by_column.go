@@ -11,7 +11,8 @@ import (
 
 // ColumnGroup is a row group that is made a top-level column at a time, after one of
 // another file. Each column is either copied, or written and finished. Different columns
-// may be worked on at once. One goroutine then flushes them in order, and closes the group.
+// may be worked on at once. One goroutine then flushes them in order, and ends the group.
+// Close must follow, whatever has happened.
 type ColumnGroup struct {
 	writer *Writer
 	source *Original
@@ -52,6 +53,7 @@ func (g *ColumnGroup) Flush(ctx context.Context, column int) error {
 	for i := 0; i < len(leaves) && w.err == nil; i++ {
 		if c := &leaves[i]; c.copied != nil {
 			w.err = w.emitCopy(ctx, c)
+			c.dropCopy()
 		} else {
 			w.emitPages(c)
 			w.err = w.out.flush(false)
@@ -60,5 +62,19 @@ func (g *ColumnGroup) Flush(ctx context.Context, column int) error {
 	return w.err
 }
 
-// Close follows the last Flush.
-func (g *ColumnGroup) Close() { g.writer.endGroup(g.rows) }
+// End follows the last Flush.
+func (g *ColumnGroup) End() { g.writer.endGroup(g.rows) }
+
+// Close stops the reading of columns that were copied and not flushed.
+func (g *ColumnGroup) Close() {
+	for i := range g.writer.columns {
+		g.writer.columns[i].dropCopy()
+	}
+}
+
+func (c *columnWriter) dropCopy() {
+	if c.copied != nil {
+		c.copied.close()
+		c.copied = nil
+	}
+}

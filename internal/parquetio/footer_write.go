@@ -5,6 +5,46 @@ import (
 	"slices"
 )
 
+// writtenChunk is the part of a chunk that only writing needs.
+type writtenChunk struct {
+	path []string
+	// inexact says that the bounds may have been cut short.
+	inexact bool
+	// pageCounts has an entry for each kind of page, and encodings a bit for each one of values or levels.
+	pageCounts []pageCount
+	encodings  uint32
+}
+
+type pageCount struct {
+	kind     pageKind
+	encoding encoding
+	count    int32
+}
+
+func (c *writtenChunk) notePage(h pageHeader) {
+	c.encodings |= 1<<h.encoding | 1<<h.defEncoding | 1<<h.repEncoding
+	if last := len(c.pageCounts) - 1; last >= 0 && c.pageCounts[last].kind == h.kind && c.pageCounts[last].encoding == h.encoding {
+		c.pageCounts[last].count++
+	} else {
+		c.pageCounts = append(c.pageCounts, pageCount{h.kind, h.encoding, 1})
+	}
+}
+
+// encodePageCounts lets a reader tell which pages need the dictionary. It is left out where there is little to spare.
+func (c *chunk) encodePageCounts(w *thriftWriter) {
+	if c.dictionaryOffset == 0 || c.offsetIndexSize == 0 {
+		return
+	}
+	w.list(13, wireStruct, len(c.pageCounts))
+	for _, pages := range c.pageCounts {
+		w.object(func() {
+			w.int32(1, int32(pages.kind))
+			w.int32(2, int32(pages.encoding))
+			w.int32(3, pages.count)
+		})
+	}
+}
+
 func (f *footer) encode(out []byte) []byte {
 	w := &thriftWriter{out: out}
 	w.object(func() {
@@ -153,6 +193,7 @@ func (c *chunk) encode(w *thriftWriter, leaf *node) {
 			w.bool(8, leaf.physical != typeBytes || !c.inexact && len(c.min) < boundPrefix/2)
 		}
 	})
+	c.encodePageCounts(w)
 	if c.bloomOffset > 0 {
 		w.int64(14, c.bloomOffset)
 		w.int32(15, int32(c.bloomSize))

@@ -178,9 +178,7 @@ type rowGroup struct {
 
 // chunk describes one column of one row group.
 type chunk struct {
-	path                         []string // only for writing, like encodings and inexact
-	encodings                    uint32   // a bit for each
-	inexact                      bool     // the bounds may have been cut short
+	writtenChunk
 	codec                        codec
 	values                       int64
 	size, rawSize                int64

@@ -88,8 +88,8 @@ func storedBeneath(n *node, chunks []chunk) (size int64) {
 	return size
 }
 
-// CanCopy reports whether one of the plan's top-level columns can be taken from a row group without decoding.
-func (o *Original) CanCopy(group, column int) bool {
+// MayCopy reports whether, by the footer, one of the plan's top-level columns can be taken from a row group without decoding.
+func (o *Original) MayCopy(group, column int) bool {
 	for leaf := o.plan.firstLeaf[column]; leaf < o.plan.firstLeaf[column+1]; leaf++ {
 		if o.twins[leaf] == nil {
 			return false
@@ -112,7 +112,7 @@ func (o *Original) suits(group, leaf int) bool {
 	case c.elsewhere || !f.contains(c.start(), c.size) || o.plan.columns[leaf].wantsBloom && c.bloomOffset <= 0:
 		return false
 	case twin.rep > 0: // only an index says at which rows its pages start
-		return c.values >= rows && c.nulls <= c.values && c.offsetIndexSize > 0
+		return c.values >= rows && c.nulls <= c.values && f.hasOffsetIndex(c)
 	}
 	return c.values == rows && (twin.def == 0 || c.nulls >= 0 && c.nulls <= rows)
 }

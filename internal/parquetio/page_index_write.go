@@ -18,18 +18,13 @@ type pageIndexes struct {
 	// Until they are written, the offsets in the chunks count from the start of these.
 	columns, offsets []byte
 	// locations are those of the chunk that is being written.
-	locations []writtenLocation
+	locations []pageLocation
 	// isUseful says that some chunk has more than one page.
 	isUseful bool
 }
 
-type writtenLocation struct {
-	offset, firstRow int64
-	size             int
-}
-
-func (x *pageIndexes) addPage(offset int64, size int, firstRow int64) {
-	x.locations = append(x.locations, writtenLocation{offset, firstRow, size})
+func (x *pageIndexes) addPage(offset, size, firstRow int64) {
+	x.locations = append(x.locations, pageLocation{offset, size, firstRow})
 }
 
 // endChunk takes the chunk's ColumnIndex, or nil.

@@ -104,7 +104,6 @@ func (c *columnWriter) flushPage(w *workspace, last leafValues) {
 	page.firstRow, page.nulls, page.bounds = c.rows, p.slots-p.present, p.bounds.stored(pageBoundPrefix, c.kind)
 	c.chunkBounds.merge(p.bounds)
 	c.chunk.values, c.chunk.nulls = c.chunk.values+int64(p.slots), c.chunk.nulls+int64(page.nulls)
-	c.chunk.encodings |= 1 << header.encoding
 	c.rows, c.pages = c.rows+int64(p.rows), append(c.pages, page)
 	p.release()
 	c.sealData(w, page)

@@ -29,7 +29,7 @@ type Reader struct {
 	columnMajor bool
 	// made holds batches for Next.
 	made []Batch
-	err error
+	err  error
 }
 
 // Reader prepares to read a row group. Structs may leave out fields, at any

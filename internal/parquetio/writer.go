@@ -147,11 +147,13 @@ func (w *Writer) flushGroup(isFull bool) {
 func (w *Writer) emitPages(c *columnWriter) {
 	if page := c.dictionaryPage; page != nil {
 		c.chunk.dictionaryOffset = w.offset
+		c.chunk.notePage(page.header)
 		w.emit(page.bytes, page.held)
 	}
 	c.chunk.dataOffset = w.offset
 	for _, page := range c.pages {
-		w.indexes.addPage(w.offset, len(page.bytes), page.firstRow)
+		w.indexes.addPage(w.offset, int64(len(page.bytes)), page.firstRow)
+		c.chunk.notePage(page.header)
 		w.emit(page.bytes, page.held)
 	}
 	w.indexes.endChunk(&c.chunk, c.columnIndex())

@@ -10,30 +10,34 @@ TEXT ·extremesInt32(SB), NOSPLIT, $0-41
 	MOVQ         numbers_base+0(FP), AX
 	MOVQ         numbers_len+8(FP), CX
 	LEAQ         (AX)(CX*4), CX
-	VPBROADCASTD least+24(FP), Y0
-	VPBROADCASTD greatest+28(FP), Y1
-	VPBROADCASTD least+24(FP), Y3
-	VPBROADCASTD greatest+28(FP), Y4
+	MOVLQSX      least+24(FP), DX
+	VMOVQ        DX, X0
+	MOVLQSX      greatest+28(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTD X0, Y2
+	VPBROADCASTD X1, Y3
+	VPBROADCASTD X0, Y0
+	VPBROADCASTD X1, Y4
 	VPXOR        Y5, Y5, Y5
 
 step:
 	CMPQ    AX, CX
 	JAE     done
-	VMOVDQU (AX), Y2
-	VPMINSD Y0, Y2, Y0
-	VPMAXSD Y1, Y2, Y1
-	VMOVDQU 32(AX), Y2
-	VPMINSD Y3, Y2, Y3
-	VPMAXSD Y4, Y2, Y4
+	VMOVDQU (AX), Y1
+	VPMINSD Y2, Y1, Y2
+	VPMAXSD Y3, Y1, Y3
+	VMOVDQU 32(AX), Y1
+	VPMINSD Y0, Y1, Y0
+	VPMAXSD Y4, Y1, Y4
 	ADDQ    $0x40, AX
 	JMP     step
 
 done:
-	VPMINSD Y0, Y3, Y0
-	VPMAXSD Y1, Y4, Y1
+	VPMINSD Y2, Y0, Y2
+	VPMAXSD Y3, Y4, Y3
 	MOVQ    lanes+32(FP), AX
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, (AX)
+	VMOVDQU Y3, 32(AX)
 	VPTEST  Y5, Y5
 	SETNE   AL
 	MOVB    AL, hasNaN+40(FP)
@@ -46,36 +50,40 @@ TEXT ·extremesInt64(SB), NOSPLIT, $0-49
 	MOVQ         numbers_base+0(FP), AX
 	MOVQ         numbers_len+8(FP), CX
 	LEAQ         (AX)(CX*8), CX
-	VPBROADCASTQ least+24(FP), Y0
-	VPBROADCASTQ greatest+32(FP), Y1
-	VPBROADCASTQ least+24(FP), Y3
-	VPBROADCASTQ greatest+32(FP), Y4
+	MOVQ         least+24(FP), DX
+	VMOVQ        DX, X0
+	MOVQ         greatest+32(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X0, Y2
+	VPBROADCASTQ X1, Y3
+	VPBROADCASTQ X0, Y0
+	VPBROADCASTQ X1, Y4
 	VPXOR        Y5, Y5, Y5
 
 step:
 	CMPQ      AX, CX
 	JAE       done
-	VMOVDQU   (AX), Y2
-	VPCMPGTQ  Y2, Y0, Y6
-	VBLENDVPD Y6, Y2, Y0, Y0
+	VMOVDQU   (AX), Y1
 	VPCMPGTQ  Y1, Y2, Y6
-	VBLENDVPD Y6, Y2, Y1, Y1
-	VMOVDQU   32(AX), Y2
-	VPCMPGTQ  Y2, Y3, Y6
-	VBLENDVPD Y6, Y2, Y3, Y3
-	VPCMPGTQ  Y4, Y2, Y6
-	VBLENDVPD Y6, Y2, Y4, Y4
+	VBLENDVPD Y6, Y1, Y2, Y2
+	VPCMPGTQ  Y3, Y1, Y6
+	VBLENDVPD Y6, Y1, Y3, Y3
+	VMOVDQU   32(AX), Y1
+	VPCMPGTQ  Y1, Y0, Y6
+	VBLENDVPD Y6, Y1, Y0, Y0
+	VPCMPGTQ  Y4, Y1, Y6
+	VBLENDVPD Y6, Y1, Y4, Y4
 	ADDQ      $0x40, AX
 	JMP       step
 
 done:
-	VPCMPGTQ  Y3, Y0, Y2
-	VBLENDVPD Y2, Y3, Y0, Y0
-	VPCMPGTQ  Y1, Y4, Y2
-	VBLENDVPD Y2, Y4, Y1, Y1
+	VPCMPGTQ  Y0, Y2, Y1
+	VBLENDVPD Y1, Y0, Y2, Y2
+	VPCMPGTQ  Y3, Y4, Y0
+	VBLENDVPD Y0, Y4, Y3, Y3
 	MOVQ      lanes+40(FP), AX
-	VMOVDQU   Y0, (AX)
-	VMOVDQU   Y1, 32(AX)
+	VMOVDQU   Y2, (AX)
+	VMOVDQU   Y3, 32(AX)
 	VPTEST    Y5, Y5
 	SETNE     AL
 	MOVB      AL, hasNaN+48(FP)
@@ -83,37 +91,39 @@ done:
 	RET
 
 // func extremesFloat32(numbers []float32, least float32, greatest float32, lanes *[8]uint64) (hasNaN bool)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, SSE
 TEXT ·extremesFloat32(SB), NOSPLIT, $0-41
 	MOVQ         numbers_base+0(FP), AX
 	MOVQ         numbers_len+8(FP), CX
 	LEAQ         (AX)(CX*4), CX
-	VPBROADCASTD least+24(FP), Y0
-	VPBROADCASTD greatest+28(FP), Y1
-	VPBROADCASTD least+24(FP), Y3
-	VPBROADCASTD greatest+28(FP), Y4
+	MOVSS        least+24(FP), X0
+	MOVSS        greatest+28(FP), X1
+	VPBROADCASTD X0, Y2
+	VPBROADCASTD X1, Y3
+	VPBROADCASTD X0, Y0
+	VPBROADCASTD X1, Y4
 	VPXOR        Y6, Y6, Y6
 
 step:
 	CMPQ    AX, CX
 	JAE     done
-	VMOVDQU (AX), Y2
-	VMINPS  Y0, Y2, Y0
-	VMAXPS  Y1, Y2, Y1
+	VMOVDQU (AX), Y1
+	VMINPS  Y2, Y1, Y2
+	VMAXPS  Y3, Y1, Y3
 	VMOVDQU 32(AX), Y5
-	VMINPS  Y3, Y5, Y3
+	VMINPS  Y0, Y5, Y0
 	VMAXPS  Y4, Y5, Y4
-	VCMPPS  $0x03, Y2, Y5, Y2
-	VPOR    Y2, Y6, Y6
+	VCMPPS  $0x03, Y1, Y5, Y1
+	VPOR    Y1, Y6, Y6
 	ADDQ    $0x40, AX
 	JMP     step
 
 done:
-	VMINPS  Y0, Y3, Y0
-	VMAXPS  Y1, Y4, Y1
+	VMINPS  Y2, Y0, Y2
+	VMAXPS  Y3, Y4, Y3
 	MOVQ    lanes+32(FP), AX
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, (AX)
+	VMOVDQU Y3, 32(AX)
 	VPTEST  Y6, Y6
 	SETNE   AL
 	MOVB    AL, hasNaN+40(FP)
@@ -121,37 +131,39 @@ done:
 	RET
 
 // func extremesFloat64(numbers []float64, least float64, greatest float64, lanes *[8]uint64) (hasNaN bool)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, SSE2
 TEXT ·extremesFloat64(SB), NOSPLIT, $0-49
 	MOVQ         numbers_base+0(FP), AX
 	MOVQ         numbers_len+8(FP), CX
 	LEAQ         (AX)(CX*8), CX
-	VPBROADCASTQ least+24(FP), Y0
-	VPBROADCASTQ greatest+32(FP), Y1
-	VPBROADCASTQ least+24(FP), Y3
-	VPBROADCASTQ greatest+32(FP), Y4
+	MOVSD        least+24(FP), X0
+	MOVSD        greatest+32(FP), X1
+	VPBROADCASTQ X0, Y2
+	VPBROADCASTQ X1, Y3
+	VPBROADCASTQ X0, Y0
+	VPBROADCASTQ X1, Y4
 	VPXOR        Y6, Y6, Y6
 
 step:
 	CMPQ    AX, CX
 	JAE     done
-	VMOVDQU (AX), Y2
-	VMINPD  Y0, Y2, Y0
-	VMAXPD  Y1, Y2, Y1
+	VMOVDQU (AX), Y1
+	VMINPD  Y2, Y1, Y2
+	VMAXPD  Y3, Y1, Y3
 	VMOVDQU 32(AX), Y5
-	VMINPD  Y3, Y5, Y3
+	VMINPD  Y0, Y5, Y0
 	VMAXPD  Y4, Y5, Y4
-	VCMPPD  $0x03, Y2, Y5, Y2
-	VPOR    Y2, Y6, Y6
+	VCMPPD  $0x03, Y1, Y5, Y1
+	VPOR    Y1, Y6, Y6
 	ADDQ    $0x40, AX
 	JMP     step
 
 done:
-	VMINPD  Y0, Y3, Y0
-	VMAXPD  Y1, Y4, Y1
+	VMINPD  Y2, Y0, Y2
+	VMAXPD  Y3, Y4, Y3
 	MOVQ    lanes+40(FP), AX
-	VMOVDQU Y0, (AX)
-	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, (AX)
+	VMOVDQU Y3, 32(AX)
 	VPTEST  Y6, Y6
 	SETNE   AL
 	MOVB    AL, hasNaN+48(FP)

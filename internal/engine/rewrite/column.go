@@ -20,10 +20,12 @@ var errChanged = errors.New("a value changes")
 // revise makes one of the new file's columns.
 func (g *groupRevision) revise(ctx context.Context, group *parquetio.ColumnGroup, column int) error {
 	position := g.stored[column]
-	if g.canCopy(column) {
-		if err := g.compare(ctx, position); err == nil {
-			return group.Copy(ctx, column)
-		} else if !errors.Is(err, errChanged) {
+	if g.mayCopy(column) {
+		copied, err := false, g.compare(ctx, position)
+		if err == nil {
+			copied, err = group.Copy(ctx, column)
+		}
+		if copied || err != nil && !errors.Is(err, errChanged) {
 			return err
 		}
 	}

@@ -119,11 +119,11 @@ func (r *reviser) open(ctx context.Context, writer *write.Writer) error {
 
 // suitsColumns says whether going a column at a time may save work, within bounds on memory and requests.
 func (r *reviser) suitsColumns() bool {
-	mayCopy := false
+	savesWork := false
 	for _, g := range r.groups {
 		for i, position := range r.stored {
-			canCopy := g.canCopy(i)
-			if mayCopy = mayCopy || canCopy; !canCopy || len(g.patch.of(position).pieces) > 0 {
+			mayCopy := g.mayCopy(i)
+			if savesWork = savesWork || mayCopy; !mayCopy || len(g.patch.of(position).pieces) > 0 {
 				g.largest = max(g.largest, r.original.StoredBytes(g.number, i))
 			}
 		}
@@ -132,13 +132,13 @@ func (r *reviser) suitsColumns() bool {
 		}
 	}
 	chunks := int64(len(r.groups) * len(r.stored))
-	return mayCopy && (!r.isRemote || chunks <= fewChunks || r.File.Size/chunks >= remoteChunkBytes)
+	return savesWork && (!r.isRemote || chunks <= fewChunks || r.File.Size/chunks >= remoteChunkBytes)
 }
 
-// canCopy takes a position among the new file's columns. Row ids that a file leaves to the log must be spelt out.
-func (g *groupRevision) canCopy(column int) bool {
+// mayCopy takes a position among the new file's columns. Row ids that a file leaves to the log must be spelt out.
+func (g *groupRevision) mayCopy(column int) bool {
 	position, table := g.stored[column], g.stage.Table
-	return g.dropped == 0 && position < len(table.Schema) && !slices.Contains(table.Partitions, position) && g.original.CanCopy(g.number, column)
+	return g.dropped == 0 && position < len(table.Schema) && !slices.Contains(table.Partitions, position) && g.original.MayCopy(g.number, column)
 }
 
 func (r *reviser) byColumn(ctx context.Context, writer *write.Writer) error {
@@ -146,32 +146,43 @@ func (r *reviser) byColumn(ctx context.Context, writer *write.Writer) error {
 	if err != nil {
 		return err
 	}
-	order := make([]int, len(r.stored))
+	for i := 0; i < len(r.groups) && err == nil; i++ {
+		err = r.groups[i].write(ctx, out)
+	}
+	return err
+}
+
+func (g *groupRevision) write(ctx context.Context, out *parquetio.Writer) error {
+	group := out.NewColumnGroup(g.original, g.number, g.rows-g.dropped)
+	defer group.Close()
+	order := make([]int, len(g.stored))
 	for i := range order {
 		order[i] = i
 	}
-	for _, g := range r.groups {
-		group := out.NewColumnGroup(r.original, g.number, g.rows-g.dropped)
-		// Columns differ in cost, so more are under way than there are cores.
-		limits := parallel.Limits{Workers: int(min(encodedBytes/(g.largest+1)+1, int64(max(runtime.GOMAXPROCS(0), 4)))), Ahead: 1}
-		cost := func(column int) parallel.Cost {
-			return parallel.Cost{Workers: 1, Results: 1, ResultBytes: min(r.original.StoredBytes(g.number, column), g.largest) + 1}
-		}
-		for column, err := range parallel.Budgeted(ctx, limits, parallel.Slice(order), cost, func(ctx context.Context, column int, emit func(int) error) error {
-			if err := g.revise(ctx, group, column); err != nil {
-				return err
-			}
-			return emit(column)
-		}) {
-			if err == nil {
-				err = group.Flush(ctx, column)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		group.Close()
+	// Columns differ in cost, so more are under way than there are cores.
+	workers := max(runtime.GOMAXPROCS(0), 4)
+	if g.isRemote {
+		workers = max(workers, 8)
 	}
+	limits := parallel.Limits{Workers: int(min(encodedBytes/(g.largest+1)+1, int64(workers))), Ahead: 1}
+	cost := func(column int) parallel.Cost {
+		return parallel.Cost{Workers: 1, Results: 1, ResultBytes: min(max(g.original.StoredBytes(g.number, column), 0), g.largest) + 1}
+	}
+	work := func(ctx context.Context, column int, emit func(int) error) error {
+		if err := g.revise(ctx, group, column); err != nil {
+			return err
+		}
+		return emit(column)
+	}
+	for column, err := range parallel.Budgeted(ctx, limits, parallel.Slice(order), cost, work) {
+		if err == nil {
+			err = group.Flush(ctx, column)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	group.End()
 	return nil
 }
 

@@ -57,9 +57,11 @@ func (k kernel) generate() {
 	build.Doc(k.name + " takes whole steps of 64 bytes, and leaves a vector of minimums, then one of maximums, in lanes.")
 	at, end := build.Load(build.Param("numbers").Base(), build.GP64()), build.Load(build.Param("numbers").Len(), build.GP64())
 	build.LEAQ(operand.Mem{Base: at, Index: end, Scale: k.size}, end)
+	// Both are loaded before any wide instruction, which a narrow one must not follow.
+	low, high := k.load("least"), k.load("greatest")
 	var least, greatest, loaded [stepVectors]reg.VecVirtual
 	for i := range stepVectors {
-		least[i], greatest[i], loaded[i] = k.broadcast("least"), k.broadcast("greatest"), build.YMM()
+		least[i], greatest[i], loaded[i] = k.broadcast(low), k.broadcast(high), build.YMM()
 	}
 	nans := build.YMM()
 	build.VPXOR(nans, nans, nans)
@@ -92,16 +94,22 @@ func (k kernel) generate() {
 	build.RET()
 }
 
-func (k kernel) broadcast(parameter string) reg.VecVirtual {
-	stored, err := build.Param(parameter).Resolve()
-	if err != nil {
-		panic(err)
+func (k kernel) load(parameter string) reg.VecVirtual {
+	scalar := build.XMM()
+	if k.compareForFloat != nil {
+		build.Load(build.Param(parameter), scalar)
+	} else {
+		build.VMOVQ(build.Load(build.Param(parameter), build.GP64()), scalar)
 	}
+	return scalar
+}
+
+func (k kernel) broadcast(scalar reg.VecVirtual) reg.VecVirtual {
 	v := build.YMM()
 	if k.size == 4 {
-		build.VPBROADCASTD(stored.Addr, v)
+		build.VPBROADCASTD(scalar, v)
 	} else {
-		build.VPBROADCASTQ(stored.Addr, v)
+		build.VPBROADCASTQ(scalar, v)
 	}
 	return v
 }
