@@ -6,9 +6,9 @@ conda := $(DELTA_TOOLS)/conda/bin
 .PHONY: generate cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
-# unused methods anywhere. The tag leaves those pages out.
+# unused methods anywhere. The tag leaves those pages out. The flags are those of dist.
 build:
-	go build -tags grpcnotrace -o bin/ ./cmd/deltactl
+	CGO_ENABLED=0 go build -trimpath -tags grpcnotrace -o bin/ ./cmd/deltactl
 
 test:
 	go test ./...
@@ -138,7 +138,7 @@ bench-test: tools
 
 bin/baseline/%/deltactl:
 	source=$$(mktemp -d) && trap 'rm -rf "$$source"' EXIT && git archive $* | tar -x -C "$$source" && \
-		go build -C "$$source" -tags grpcnotrace -o $(CURDIR)/$@ ./cmd/deltactl
+		CGO_ENABLED=0 go build -C "$$source" -trimpath -tags grpcnotrace -o $(CURDIR)/$@ ./cmd/deltactl
 
 $(BENCH_DATA)-10x/.complete: | tools
 	$(venv)/python conformance/bench/make_workloads.py --out $(BENCH_DATA)-10x --scale 10

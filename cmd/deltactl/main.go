@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/hugepage"
 	_ "github.com/delta/delta/logstore/azure"
 	_ "github.com/delta/delta/logstore/gcs"
 )
@@ -31,6 +32,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	widenPipe(os.Stdout)
+	hugepage.Enable()
 	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/delta/delta/internal/base/hugepage"
 	"github.com/delta/delta/internal/base/poison"
 )
 
@@ -50,6 +51,7 @@ func newBuffer(size int) *buffer {
 
 func allocateBuffer(size, capacity int) *buffer {
 	b := &buffer{bytes: make([]byte, size, capacity)}
+	hugepage.Advise(b.bytes)
 	poison.Fill(b.bytes) // nothing may count on zeros
 	return b
 }

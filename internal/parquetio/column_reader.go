@@ -160,24 +160,45 @@ func (c *columnReader) readRun(ctx context.Context, first, rows int64, picked []
 
 // jumpTowards goes to the start of a row's page, if the offset index says that it is a later one.
 func (c *columnReader) jumpTowards(ctx context.Context, row int64) error {
-	if c.pages.locations == nil {
+	pages := c.pages.locations
+	at := pageOf(pages, row)
+	if at < 0 || pages[at].firstRow <= c.row {
 		return nil
 	}
-	page := c.pages.locations[pageOf(c.pages.locations, row)]
-	if page.firstRow <= c.row {
-		return nil
-	}
-	c.page.release()
-	if c.row, c.ahead = page.firstRow, nil; c.leaf.rep == 0 {
+	if c.row, c.ahead = pages[at].firstRow, nil; c.leaf.rep == 0 {
 		c.pages.unopened = c.groupRows - c.row
 	}
-	if err := c.pages.jumpTo(ctx, page); err != nil || c.leaf.rep == 0 {
+	if err := c.pages.jumpTo(ctx, pages[at]); err != nil {
 		return err
 	}
-	if err := c.lookAhead(ctx); err != nil || c.ahead[0] == 0 {
+	if _, err := c.nextPage(ctx, 0); err != nil {
+		return err
+	}
+	end := c.groupRows
+	if at+1 < len(pages) {
+		end = pages[at+1].firstRow
+	}
+	// The index has no checksum, and a wrong row in it would pair values with those of other rows.
+	if rows, err := c.rowsInPage(); err != nil || rows == end-c.row {
 		return err
 	}
 	return errBadOffsetIndex
+}
+
+// rowsInPage counts those of a page that has just been opened. It is -1 if the page starts within a row.
+func (c *columnReader) rowsInPage() (rows int64, err error) {
+	if c.leaf.rep == 0 {
+		return int64(c.page.left), nil
+	}
+	decoder := c.page.rep
+	for left := c.page.left; left > 0 && err == nil; left -= len(c.repBlock) {
+		c.repBlock = resize(c.repBlock, min(left, blockSlots))
+		if err = decodeHybrid(&decoder, c.repBlock); rows == 0 && c.repBlock[0] != 0 {
+			return -1, err
+		}
+		rows += int64(bytes.Count(c.repBlock, []byte{0}))
+	}
+	return rows, err
 }
 
 func (c *columnReader) exhausted() bool { return c.page.left == 0 && !c.pages.hasMore() }
