@@ -1,0 +1,14 @@
+//go:build !purego
+
+package simd
+
+// markProbeWords fills the words whose probes all lie within the text, and returns how many they are.
+func markProbeWords(marks []uint64, text []byte, p [3]Probe, reach int) int {
+	words := (len(text) - reach) / 64
+	if !accelerated || words <= 0 {
+		return 0
+	}
+	markProbesAVX2(marks[:words:len(marks)], text[p[0].Distance:], text[p[1].Distance:], text[p[2].Distance:],
+		uint64(p[0].Byte), uint64(p[1].Byte), uint64(p[2].Byte))
+	return words
+}

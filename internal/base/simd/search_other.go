@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package simd
+
+func markProbeWords([]uint64, []byte, [3]Probe, int) int { return 0 }
