@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/values"
 )
@@ -31,36 +29,28 @@ func multiplyInts(x, y int64) (int64, bool) {
 	return x * y, y == 0 || x*y/y == x && (x != math.MinInt64 || y != -1)
 }
 
-// Each operation also says whether its result exists.
-var (
-	integerOperations = map[string]func(x, y int64) (int64, bool){
-		"+": addInts,
-		"-": func(x, y int64) (int64, bool) { return x - y, (x-y < x) == (y > 0) },
-		"*": multiplyInts,
-		"%": func(x, y int64) (int64, bool) {
-			if y == 0 {
-				return 0, false
-			}
-			return x % y, true
-		},
-		"DIV": func(x, y int64) (int64, bool) {
-			if y == 0 || x == math.MinInt64 && y == -1 {
-				return 0, false
-			}
-			return x / y, true
-		},
-		"&": func(x, y int64) (int64, bool) { return x & y, true },
-		"|": func(x, y int64) (int64, bool) { return x | y, true },
-		"^": func(x, y int64) (int64, bool) { return x ^ y, true },
+func divides(operator string) bool { return operator == "/" || operator == "%" || operator == "DIV" }
+
+func isBitwise(operator string) bool { return operator == "&" || operator == "|" || operator == "^" }
+
+// calculate takes operands of the result's width, or decimals.
+func calculate(t schema.Type, left *node, operator string, right *node) *node {
+	return finish(&node{op: arithmeticOp, typ: t, args: []*node{left, right}, attributes: attributes{operator: operator}})
+}
+
+func arithmeticCanFail(n *node) bool {
+	by := n.args[1].value
+	switch {
+	case divides(n.operator) && (by == nil || signOf(by) == 0):
+		return true
+	case n.typ.Kind == schema.Decimal:
+		_, roomy := decimalResult(n.operator, n.args[0].typ, n.args[1].typ)
+		return !roomy
+	case n.operator == "DIV":
+		return by == int64(-1)
 	}
-	floatOperations = map[string]func(x, y float64) (float64, bool){
-		"+": func(x, y float64) (float64, bool) { return x + y, true },
-		"-": func(x, y float64) (float64, bool) { return x - y, true },
-		"*": func(x, y float64) (float64, bool) { return x * y, true },
-		"/": func(x, y float64) (float64, bool) { return x / y, y != 0 },
-		"%": func(x, y float64) (float64, bool) { return math.Mod(x, y), y != 0 },
-	}
-)
+	return !isFloat(n.typ) && !isBitwise(n.operator) && n.operator != "%"
+}
 
 func arithmetic(operator string, left, right *node) (*node, error) {
 	if operator == "+" && right.typ.Kind == schema.Date {
@@ -81,55 +71,17 @@ func arithmetic(operator string, left, right *node) (*node, error) {
 	if isNumeric(t) && t.Kind != schema.Decimal && operator == "/" {
 		t = doubleType
 	}
-	_, forFloats := floatOperations[operator]
 	switch {
-	case t.Kind == schema.Decimal && (forFloats || operator == "DIV"):
+	case t.Kind == schema.Decimal && !isBitwise(operator):
 		return decimalArithmetic(operator, left, right, t)
-	case !isInteger(t) && (!isFloat(t) || !forFloats):
+	case !isInteger(t) && (!isFloat(t) || isBitwise(operator) || operator == "DIV"):
 		return nil, fmt.Errorf("%s does not apply to %s and %s", operator, left.typ, right.typ)
 	}
 	pair, err := coerceAll([]*node{left, right}, t)
 	if err != nil {
 		return nil, err
 	}
-	switch t.Kind {
-	case schema.Byte:
-		return numberArithmetic[int8](operator, pair, integerOperations[operator]), nil
-	case schema.Short:
-		return numberArithmetic[int16](operator, pair, integerOperations[operator]), nil
-	case schema.Integer:
-		return numberArithmetic[int32](operator, pair, integerOperations[operator]), nil
-	case schema.Long:
-		return numberArithmetic[int64](operator, pair, integerOperations[operator]), nil
-	case schema.Float:
-		return numberArithmetic[float32](operator, pair, floatOperations[operator]), nil
-	}
-	return numberArithmetic[float64](operator, pair, floatOperations[operator]), nil
-}
-
-// numberArithmetic computes in 64 bits, and narrows the result.
-func numberArithmetic[Stored, Wide number](operator string, pair []*node, apply func(x, y Wide) (Wide, bool)) *node {
-	t := pair[0].typ
-	rounds := isFloat(t)
-	return computed(t, pair, func(b batch) arrow.Array {
-		l, r := pair[0].vector(b), pair[1].vector(b)
-		left, right := values.Fixed[Stored](l.Array), values.Fixed[Stored](r.Array)
-		out, valid := make([]Stored, b.rows), l.valid(b.rows).and(r.valid(b.rows))
-		for i := range out {
-			x, y := Wide(left[i&l.mask]), Wide(right[i&r.mask])
-			result, ok := apply(x, y)
-			out[i] = Stored(result)
-			if ok && (rounds || Wide(out[i]) == result) || !valid.has(i) || !b.wants(i) {
-				continue
-			}
-			if y == 0 {
-				b.fail(errDivisionByZero)
-			} else {
-				b.fail(fmt.Errorf("overflow: %v %s %v does not fit %s", x, operator, y, t))
-			}
-		}
-		return fixedArray(t, out, valid)
-	})
+	return calculate(t, pair[0], operator, pair[1]), nil
 }
 
 // numeric gives an operand that must be a number its type: a string is a DOUBLE.
@@ -154,5 +106,5 @@ func unary(operator string, operand *node) (*node, error) {
 	case isFloat(operand.typ):
 		return arithmetic("*", constant(operand.typ, -1.0), operand)
 	}
-	return negateDecimal(operand), nil
+	return negateDecimal.call(operand.typ, operand), nil
 }

@@ -53,7 +53,7 @@ func BindFor(t schema.Type, e *Expr, relations ...Relation) (_ *Bound, err error
 	for _, r := range relations {
 		inputs = append(inputs, r.Schema...)
 	}
-	return newBound(e, root, inputs), nil
+	return newBound(e, rewrite(root), inputs), nil
 }
 
 // BindPredicate is Bind for an expression that must be boolean.
@@ -136,7 +136,7 @@ func (b *binder) combine(e *Expr, args []*node) (*node, error) {
 	case unarySyntax:
 		return unary(e.name, args[0])
 	case binarySyntax:
-		return binary(e.name, args[0], args[1])
+		return infix(e.name, args[0], args[1])
 	case inSyntax:
 		return in(args[0], args[1:])
 	case betweenSyntax:
@@ -149,7 +149,7 @@ func (b *binder) combine(e *Expr, args []*node) (*node, error) {
 	return nil, errIntervalPlace
 }
 
-func binary(operator string, left, right *node) (*node, error) {
+func infix(operator string, left, right *node) (*node, error) {
 	if want, ok := comparisons[operator]; ok {
 		return compare(want, left, right)
 	}
@@ -198,11 +198,9 @@ func (b *binder) lookup(name string, within func(Relation) bool) (found []*node)
 	first := 0
 	for position, r := range b.relations {
 		if i := r.Schema.Index(name); i >= 0 && within(r) {
-			ref := &reference{position, first + i, []string{r.Schema[i].Name}}
-			found = append(found, &node{
-				typ: r.Schema[i].Type, op: columnOp, value: ref, size: 1, declared: declaredOf(values.Declared{}, r.Schema[i]),
-				compute: func(b batch) vector { return columnVector(b.columns[ref.column]) },
-			})
+			n := columnNode(r.Schema[i].Type, &reference{relation: position, column: first + i, path: []string{r.Schema[i].Name}})
+			n.declared = declaredOf(values.Declared{}, r.Schema[i])
+			found = append(found, n)
 		}
 		first += len(r.Schema)
 	}
@@ -221,7 +219,7 @@ func (b *binder) columnNames(within func(Relation) bool) (names []string) {
 func (b *binder) ambiguous(path []string, found []*node) error {
 	var choices []string
 	for _, n := range found {
-		if aliases := b.relations[n.value.(*reference).relation].Aliases; len(aliases) > 0 {
+		if aliases := b.relations[n.ref.relation].Aliases; len(aliases) > 0 {
 			choices = append(choices, quotePath(append([]string{aliases[0]}, path...)))
 		}
 	}

@@ -3,11 +3,10 @@ package expr
 import (
 	"fmt"
 	"maps"
-	"math/bits"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/errs"
@@ -20,24 +19,42 @@ type Bound struct {
 	inputs  schema.Schema
 	columns []int
 	paths   [][]string
+	// program is made at the first evaluation, as many expressions are bound only to be checked.
+	program func() *program
+}
+
+type program struct {
+	run kernel
+	// types has the Arrow type of each column that is read, or nil for a nested one.
+	types []arrow.DataType
 }
 
 func newBound(source *Expr, root *node, inputs schema.Schema) *Bound {
 	columns := map[int]bool{}
 	var paths pathSet
-	var visit func(*node)
-	visit = func(n *node) {
-		if ref, ok := n.value.(*reference); ok {
-			columns[ref.column] = true
-			paths.add(ref.path)
-			return
+	root.contains(func(n *node) bool {
+		if n.op == columnOp {
+			columns[n.ref.column] = true
+			paths.add(n.ref.path)
 		}
-		for _, arg := range n.args {
-			visit(arg)
+		return false
+	})
+	return Bound{source: source, inputs: inputs, columns: slices.Sorted(maps.Keys(columns)), paths: paths.paths}.withRoot(root)
+}
+
+// withRoot takes a tree that reads the same columns.
+func (b Bound) withRoot(root *node) *Bound {
+	b.root = root
+	b.program = sync.OnceValue(func() *program {
+		p := &program{compile(root), make([]arrow.DataType, len(b.columns))}
+		for i, column := range b.columns {
+			if t := b.inputs[column].Type; isScalar(t) {
+				p.types[i] = t.Arrow()
+			}
 		}
-	}
-	visit(root)
-	return &Bound{source, root, inputs, slices.Sorted(maps.Keys(columns)), paths.paths}
+		return p
+	})
+	return &b
 }
 
 // Expr returns the expression with its parameters and quotes settled, so that a part of it can be bound alone.
@@ -63,12 +80,16 @@ func (b *Bound) CastTo(t schema.Type) (*Bound, error) {
 	if err != nil {
 		return nil, errs.BadExpression(inExpr(b.source, err))
 	}
-	return &Bound{b.source, root, b.inputs, b.columns, b.paths}, nil
+	return b.withRoot(root), nil
 }
 
+// CanFail is false only if no input row can make evaluation fail.
+func (b *Bound) CanFail() bool { return b.root.canFail }
+
 // Eval returns the value for each row. Columns that it does not read may be nil.
+// The result may share memory with the columns.
 func (b *Bound) Eval(columns []arrow.Array, rows int) (arrow.Array, error) {
-	return evaluate(b, columns, rows, b.root.array)
+	return evaluate(b, columns, rows, func(in batch, v vector) arrow.Array { return in.array(b.root.typ, v) })
 }
 
 // Select returns the rows for which a predicate is true.
@@ -76,37 +97,28 @@ func (b *Bound) Select(columns []arrow.Array, rows int) ([]int32, error) {
 	if b.root.typ.Kind != schema.Boolean {
 		return nil, notPredicate(b.source, b.root.typ)
 	}
-	return evaluate(b, columns, rows, func(in batch) []int32 {
-		yes := b.root.truth(in).yes
-		selected := make([]int32, 0, bitutil.CountSetBits(yes, 0, rows))
-		for i, group := range yes {
-			for ; group != 0; group &= group - 1 {
-				selected = append(selected, int32(8*i+bits.TrailingZeros8(group)))
-			}
-		}
-		return selected
+	return evaluate(b, columns, rows, func(in batch, v vector) []int32 {
+		yes := in.whereTrue(v)
+		return yes.list(make([]int32, yes.count()))
 	})
-}
-
-// CanFail is false only if no input row can make evaluation fail.
-func (b *Bound) CanFail() bool {
-	return b.root.contains(func(n *node) bool { return n.op == opaqueOp || n.op == castOp })
 }
 
 // Mark sets bit i%64 of marks[i/64] exactly where a predicate is true for row i.
 // It overwrites (rows+63)/64 words, and leaves the bits past the last row clear.
 func (b *Bound) Mark(columns []arrow.Array, rows int, marks []uint64) error {
-	selected, err := b.Select(columns, rows)
-	clear(marks[:(rows+63)/64])
-	for _, row := range selected {
-		marks[row/64] |= 1 << (row % 64)
+	if b.root.typ.Kind != schema.Boolean {
+		return notPredicate(b.source, b.root.typ)
 	}
+	marks = marks[:wordsFor(rows)]
+	_, err := evaluate(b, columns, rows, func(in batch, v vector) int { return copy(marks, in.whereTrue(v)) })
 	return err
 }
 
-func evaluate[T any](b *Bound, columns []arrow.Array, rows int, run func(batch) T) (result T, err error) {
-	if err = b.check(columns, rows); err == nil {
-		result, err = runBatch(columns, rows, run)
+// evaluate has deliver take the result out of borrowed memory.
+func evaluate[T any](b *Bound, columns []arrow.Array, rows int, deliver func(batch, vector) T) (result T, err error) {
+	p := b.program()
+	if err = b.check(p, columns, rows); err == nil {
+		result, err = runBatch(columns, rows, func(in batch) T { return deliver(in, p.run(in)) })
 	}
 	if err != nil {
 		err = inExpr(b.source, err)
@@ -114,30 +126,15 @@ func evaluate[T any](b *Bound, columns []arrow.Array, rows int, run func(batch) 
 	return result, err
 }
 
-// runBatch also contains the panics of Arrow on a malformed or overfull array.
-func runBatch[T any](columns []arrow.Array, rows int, run func(batch) T) (none T, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("cannot process the Arrow data: %v", cause)
-		}
-	}()
-	in := newBatch(columns, rows)
-	if result := run(in); *in.failure == nil {
-		return result, nil
-	}
-	return none, *in.failure
-}
-
-func (b *Bound) check(columns []arrow.Array, rows int) error {
-	for _, i := range b.columns {
-		f := b.inputs[i]
-		switch {
+func (b *Bound) check(p *program, columns []arrow.Array, rows int) error {
+	for position, i := range b.columns {
+		switch name, want := b.inputs[i].Name, p.types[position]; {
 		case i >= len(columns) || columns[i] == nil:
-			return fmt.Errorf("column %q was not supplied", f.Name)
+			return fmt.Errorf("column %q was not supplied", name)
 		case columns[i].Len() != rows:
-			return fmt.Errorf("column %q has %d rows, not %d", f.Name, columns[i].Len(), rows)
-		case isScalar(f.Type) && !arrow.TypeEqual(columns[i].DataType(), f.Type.Arrow()):
-			return fmt.Errorf("column %q is the Arrow type %s, not %s", f.Name, columns[i].DataType(), f.Type.Arrow())
+			return fmt.Errorf("column %q has %d rows, not %d", name, columns[i].Len(), rows)
+		case want != nil && !isArrowType(columns[i].DataType(), want):
+			return fmt.Errorf("column %q is the Arrow type %s, not %s", name, columns[i].DataType(), want)
 		}
 	}
 	return nil

@@ -3,10 +3,6 @@ package expr
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/values"
@@ -34,8 +30,7 @@ func cast(n *node, to schema.Type, mode castMode) (*node, error) {
 	if identical(n.typ, to) {
 		return n, nil
 	}
-	convert, err := planCast(n.typ, to, mode, nil)
-	if err != nil {
+	if _, err := planCast(n.typ, to, mode, nil); err != nil {
 		return nil, err
 	}
 	if !isVariable(n) && n.value == nil {
@@ -46,12 +41,23 @@ func cast(n *node, to schema.Type, mode castMode) (*node, error) {
 			return constant(to, v), nil
 		}
 	}
-	result := &node{typ: to, op: castOp, args: []*node{n}}
-	if mode == tryCast { // its nulls are not those of the column
-		result.op = opaqueOp
+	return finish(&node{op: castOp, typ: to, args: []*node{n}, attributes: attributes{mode: mode}}), nil
+}
+
+func castCanFail(from, to schema.Type, mode castMode) bool {
+	switch {
+	case from.Kind == schema.Void:
+		return false
+	case !isScalar(from) || !isScalar(to):
+		return true
+	case mode == tryCast, to.Kind == schema.Binary:
+		return false
+	case to.Kind == schema.String:
+		return from.Kind == schema.Binary
+	case isDatetime(from) && isDatetime(to):
+		return from.Kind == schema.Date
 	}
-	result.compute = func(b batch) vector { return columnVector(convert(b, n.array(b))) }
-	return finish(result), nil
+	return !isLossless(from, to) && (!isNumeric(from) || !isFloat(to) && to.Kind != schema.Boolean)
 }
 
 // nullable returns t with room for null in each element and field.
@@ -66,8 +72,7 @@ func nullable(t schema.Type) schema.Type {
 	return t
 }
 
-// caster converts an array that has an element for each row of the batch.
-type caster func(b batch, a arrow.Array) arrow.Array
+type caster func(b batch, v vector) vector
 
 func atPath(path []string, err error) error {
 	if len(path) == 0 {
@@ -81,9 +86,9 @@ func extend(path []string, name string) []string { return append(slices.Clip(pat
 func planCast(from, to schema.Type, mode castMode, path []string) (caster, error) {
 	switch {
 	case identical(from, to):
-		return func(_ batch, a arrow.Array) arrow.Array { return a }, nil
+		return func(_ batch, v vector) vector { return v }, nil
 	case from.Kind == schema.Void:
-		return func(b batch, _ arrow.Array) arrow.Array { return values.Repeat(to, nil, b.rows) }, nil
+		return func(b batch, _ vector) vector { return b.repeated(values.Array(to, nil)) }, nil
 	case from.Kind == to.Kind && to.Kind == schema.Struct:
 		return planStructCast(from, to, mode, path)
 	case from.Kind == to.Kind && (to.Kind == schema.Array || to.Kind == schema.Map):
@@ -103,126 +108,41 @@ func scalarCaster(from, to schema.Type, mode castMode, path []string) caster {
 	if mode.isExact() {
 		convert = convertValue
 	}
-	return func(b batch, a arrow.Array) arrow.Array {
-		if out := castArray(a, from, to); out != nil {
-			return out
-		}
-		return rowByRow(b, to, func(i int) (any, error) {
-			v := values.At(a, i)
-			if v == nil {
-				return nil, nil
-			}
-			switch v, err := convert(v, from, to); {
+	loop := castLoopOf(from, to, mode.isExact())
+	return func(b batch, in vector) vector {
+		convertRow := func(row int) (any, error) {
+			switch v, err := convert(in.at(from, row), from, to); {
 			case err == nil:
 				return v, nil
 			case mode != tryCast:
 				return nil, atPath(path, err)
 			}
 			return nil, nil
-		})
+		}
+		if loop == nil {
+			return b.eachBoxedRow(to, b.live(in), convertRow)
+		}
+		out, doubtful := loop(b, in)
+		return b.settleRows(out, b.and(doubtful, b.live(in)), convertRow)
 	}
 }
 
-// matchFields returns, for each field of to, its position in from or -1.
-// CAST goes by position, Convert by name, and storing by name if it can.
-func matchFields(from, to schema.Schema, mode castMode) ([]int, error) {
-	if !mode.isExact() && len(from) != len(to) {
-		return nil, fmt.Errorf("cannot convert a struct of %d fields to one of %d", len(from), len(to))
+// settleRows replaces some rows of a vector with boxed values.
+func (b batch) settleRows(out vector, rows bitmap, compute func(row int) (any, error)) vector {
+	if b.isEmpty(rows) {
+		return out
 	}
-	sources := slices.Repeat([]int{-1}, len(to))
-	byName := mode.isExact() || mode == storeCast
-	for i := 0; byName && i < len(from); i++ {
-		switch j := to.Index(from[i].Name); {
-		case j >= 0 && sources[j] < 0:
-			sources[j] = i
-		case mode == storeCast:
-			byName = false
-		case j >= 0:
-			return nil, fmt.Errorf("the field %q is given twice", from[i].Name)
+	out.valid = b.copyOf(out.valid)
+	for _, row := range b.rowsOf(rows) {
+		switch v, err := compute(int(row)); {
+		case err != nil:
+			b.fail(err)
+			return out
+		case v == nil:
+			out.valid.remove(int(row))
 		default:
-			return nil, fmt.Errorf("the field %q is not among %s", from[i].Name, strings.Join(to.Names(), ", "))
+			out.store(int(row), v)
 		}
 	}
-	for i := 0; !byName && i < len(sources); i++ {
-		sources[i] = i
-	}
-	return sources, nil
-}
-
-func planStructCast(from, to schema.Type, mode castMode, path []string) (caster, error) {
-	sources, err := matchFields(from.Fields, to.Fields, mode)
-	if err != nil {
-		return nil, atPath(path, err)
-	}
-	casters := make([]caster, len(sources))
-	for i, f := range to.Fields {
-		source := voidType
-		if sources[i] >= 0 {
-			source = from.Fields[sources[i]].Type
-		}
-		if casters[i], err = planCast(source, f.Type, mode, extend(path, f.Name)); err != nil {
-			return nil, err
-		}
-	}
-	return func(b batch, a arrow.Array) arrow.Array {
-		valid := columnVector(a).valid(b.rows)
-		b = b.only(b.active.and(valid))
-		children := make([]arrow.ArrayData, len(sources))
-		for i, source := range sources {
-			var child arrow.Array = array.NewNull(b.rows)
-			if source >= 0 {
-				child = a.(*array.Struct).Field(source)
-			}
-			children[i] = casters[i](b, child).Data()
-		}
-		return assemble(to, b.rows, valid, children)
-	}, nil
-}
-
-func planElementCast(from, to schema.Type, mode castMode, path []string) (caster, error) {
-	if to.Kind == schema.Array {
-		return planCast(*from.Elem, *to.Elem, mode, extend(path, "element"))
-	}
-	keyMode := mode
-	if mode == tryCast { // a key cannot become null
-		keyMode = explicitCast
-	}
-	castKeys, err := planCast(*from.Key, *to.Key, keyMode, extend(path, "key"))
-	if err != nil {
-		return nil, err
-	}
-	castItems, err := planCast(*from.Elem, *to.Elem, mode, extend(path, "value"))
-	entryType := to.Arrow().(*arrow.MapType).Elem()
-	return func(b batch, a arrow.Array) arrow.Array {
-		entries := a.(*array.Struct)
-		children := []arrow.ArrayData{castKeys(b, entries.Field(0)).Data(), castItems(b, entries.Field(1)).Data()}
-		return assembleArrow(entryType, b.rows, allRows(b.rows), children)
-	}, err
-}
-
-func planListCast(from, to schema.Type, mode castMode, path []string) (caster, error) {
-	castElements, err := planElementCast(from, to, mode, path)
-	if err != nil {
-		return nil, err
-	}
-	return func(b batch, a arrow.Array) arrow.Array {
-		// Only the elements of live rows go on: the others may hold anything.
-		valid, spans := columnVector(a).valid(b.rows).and(b.active), values.Offsets(a)
-		offsets, live := make([]int32, b.rows+1), make([]int32, 0, spans[b.rows]-spans[0])
-		for i := range b.rows {
-			for j := spans[i]; valid.has(i) && j < spans[i+1]; j++ {
-				live = append(live, j)
-			}
-			offsets[i+1] = int32(len(live))
-		}
-		elements := a.(array.ListLike).ListValues()
-		if len(live) != elements.Len() {
-			elements = values.Take(elements, live)
-		}
-		elements = castElements(batch{rows: len(live), active: allRows(len(live)), failure: b.failure}, elements)
-		if *b.failure != nil {
-			return values.Repeat(to, nil, b.rows)
-		}
-		return assemble(to, b.rows, valid, []arrow.ArrayData{elements.Data()}, arrow.GetBytes(offsets))
-	}, nil
+	return out
 }

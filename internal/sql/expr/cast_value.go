@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/sql/decimal"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -77,7 +78,7 @@ func castScalar(v any, from, to schema.Type) (any, error) {
 	case to.Kind == schema.Timestamp && isFloat(from):
 		return castNumber(v.(float64)*microsPerSecond, doubleType, longType)
 	case to.Kind == schema.Timestamp:
-		return exactValue(rescale(unscaled(v), from.Scale, secondsType.Scale, towardZero), to)
+		return rescaledValue(v, from.Scale, secondsType.Scale, decimal.TowardZero, to)
 	}
 	return castNumber(v, from, to)
 }
@@ -115,14 +116,13 @@ func castNumber(v any, from, to schema.Type) (any, error) {
 		}
 	}
 	if isInteger(to) {
-		return exactValue(rescale(unscaled(v), from.Scale, 0, towardZero), to)
+		return rescaledValue(v, from.Scale, 0, decimal.TowardZero, to)
 	}
-	return exactValue(rescale(unscaled(v), from.Scale, to.Scale, halfUp), to)
+	return rescaledValue(v, from.Scale, to.Scale, decimal.HalfUp, to)
 }
 
 // smallDecimalToDouble is correctly rounded, as both sides of its division are exact.
 func smallDecimalToDouble(v decimal128.Num, scale int32) (float64, bool) {
-	const largestExactPower = 22
 	n, ok := values.Int64(v)
 	return float64(n) / math.Pow10(int(scale)), ok && n >= -maxExactFloat && n <= maxExactFloat && scale <= largestExactPower
 }

@@ -34,16 +34,12 @@ func (b *Bound) Unpadded() *Bound {
 	if b.Type().Kind != schema.String {
 		return b
 	}
-	trimmed := *b
-	trimmed.root = unpadded(b.root)
-	return &trimmed
+	return b.withRoot(unpadded(b.root))
 }
 
 func withoutPadding(text string) string { return strings.TrimRight(text, " ") }
 
-func unpadded(n *node) *node {
-	return strictCall(stringType, []*node{n}, func(a []any) (any, error) { return withoutPadding(a[0].(string)), nil })
-}
+func unpadded(n *node) *node { return trimEnd.call(stringType, n) }
 
 func paddedOrder(x, y string) int {
 	shared := min(len(x), len(y))
@@ -58,18 +54,12 @@ func orderAgainstSpaces(text string) int {
 }
 
 func comparePadded(want orderings, left, right *node) *node {
-	test := predicate(opaqueOp, nil, []*node{left, right}, func(b batch) truth {
-		l, r := left.vector(b), right.vector(b)
-		x, y := texts(l.Array), texts(r.Array)
-		holds := rowsWhere(b.rows, func(i int) bool { return want.admits(paddedOrder(x.Value(i&l.mask), y.Value(i&r.mask))) })
-		return truthOf(holds, l.valid(b.rows).and(r.valid(b.rows)))
-	})
 	column, other, below, above := left, right, less, greater
 	if !isVariable(left) {
 		column, other, below, above = right, left, greater, less
 	}
 	text, isText := other.value.(string)
-	tests := []*node{test}
+	tests := []*node{predicate(paddedOp, attributes{want: want}, left, right)}
 	if isText && want&below == 0 {
 		tests = append(tests, notBelowPadded(column, text))
 	}
@@ -85,11 +75,11 @@ func notBelowPadded(column *node, text string) *node {
 	if end := strings.IndexFunc(text, func(r rune) bool { return r <= ' ' }); end >= 0 {
 		text = text[:end]
 	}
-	return compareExactly(greater|equal, []*node{column, constant(stringType, text)})
+	return compareExactly(greater|equal, column, constant(stringType, text))
 }
 
 func notAbovePadded(column *node, text string) *node {
-	return compareExactly(less, []*node{column, constant(stringType, withoutPadding(text)+"!")})
+	return compareExactly(less, column, constant(stringType, withoutPadding(text)+"!"))
 }
 
 func inPaddedSet(column *node, set *valueSet) *node {

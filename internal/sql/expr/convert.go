@@ -31,7 +31,10 @@ func Convert(a arrow.Array, from, to schema.Type) (arrow.Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	return runBatch(nil, a.Len(), func(b batch) arrow.Array { return convert(b, a) })
+	if identical(from, to) {
+		return a, nil
+	}
+	return runBatch(nil, a.Len(), func(b batch) arrow.Array { return convert.onArray(b, a, to) })
 }
 
 // convertValue is Convert for a value that is not null.

@@ -58,11 +58,6 @@ func (b *Bound) Derivation() *Derivation {
 	return d
 }
 
-// contains visits nodes until one passes the test.
-func (n *node) contains(test func(*node) bool) bool {
-	return test(n) || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.contains(test) })
-}
-
 func (d *Derivation) recognize(e *Expr) {
 	name, result := strings.ToLower(e.name), d.bound.Type()
 	if e.syntax == castSyntax && e.typ.Kind == schema.Date {

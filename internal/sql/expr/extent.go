@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/sql/decimal"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -87,9 +88,10 @@ func hasExtent(n *node) bool {
 	case !isScalar(n.typ):
 		return false
 	case n.op == columnOp:
-		return n.value.(*reference).relation == 0
+		return n.ref.relation == 0
 	case n.op == castOp:
-		return monotonicCast(n.args[0].typ, n.typ) != nil && hasExtent(n.args[0])
+		// The nulls of TRY_CAST are not those of the column.
+		return n.mode != tryCast && monotonicCast(n.args[0].typ, n.typ) != nil && hasExtent(n.args[0])
 	}
 	return n.op == constantOp
 }
@@ -111,7 +113,7 @@ func (s *Skipper) operand(n *node) operand {
 			return x
 		}
 	}
-	position, floats := s.paths.add(n.value.(*reference).path), isFloat(n.typ)
+	position, floats := s.paths.add(n.ref.path), isFloat(n.typ)
 	var bit uint
 	if floats {
 		bit = s.floatBit(position)
@@ -170,7 +172,7 @@ func monotonicCast(from, to schema.Type) func(bound) bound {
 	case !isLossless(from, to):
 		return nil
 	case to.Kind == schema.Decimal:
-		factor, precision := powerOfTen(to.Scale-from.Scale), asDecimal(from).Precision
+		factor, precision := decimal.PowerOfTen(to.Scale-from.Scale), asDecimal(from).Precision
 		return func(b bound) bound {
 			return bound{exact: b.exact.Mul(factor), known: b.known && b.exact.FitsInPrecision(precision)}
 		}

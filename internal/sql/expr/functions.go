@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/values"
 )
 
 const many = math.MaxInt
@@ -38,8 +37,8 @@ var functions = func() map[string]function {
 		"nvl2": {3, 3, func(c invocation) (*node, error) {
 			return caseWhen([]*node{isNull(c.args[0]), c.args[2], c.args[1]})
 		}},
-		"least":    extreme(less),
-		"greatest": extreme(greater),
+		"least":    extreme(total("least", prepareExtreme(less))),
+		"greatest": extreme(total("greatest", prepareExtreme(greater))),
 	}
 	for _, kind := range []schema.Kind{
 		schema.Boolean, schema.Byte, schema.Short, schema.Integer, schema.Long, schema.Float, schema.Double,
@@ -49,7 +48,7 @@ var functions = func() map[string]function {
 			return cast(c.args[0], schema.Type{Kind: kind}, explicitCast)
 		}}
 	}
-	for _, group := range []map[string]function{stringFunctions, mathFunctions, dateFunctions, datePartFunctions(), nestedFunctions} {
+	for _, group := range []map[string]function{stringFunctions, mathFunctions, dateFunctions, datePartFunctions, nestedFunctions} {
 		maps.Copy(all, group)
 	}
 	return all
@@ -71,8 +70,13 @@ func checkCall(e *Expr) error {
 	return inExpr(e, fmt.Errorf("the number of arguments of %s must be %s, not %d", e.name, count, len(e.args)))
 }
 
-// simple makes a function with fixed types that is null if any argument is.
-func simple(result schema.Type, f rowFunction, parameters ...schema.Type) function {
+// simple makes a function with fixed types.
+func simple(d *definition, result schema.Type, parameters ...schema.Type) function {
+	return typed(func(args ...*node) *node { return d.call(result, args...) }, parameters...)
+}
+
+// typed makes a function that builds its node from arguments of fixed types.
+func typed(build func(args ...*node) *node, parameters ...schema.Type) function {
 	return function{len(parameters), len(parameters), func(c invocation) (_ *node, err error) {
 		args := make([]*node, len(c.args))
 		for i, arg := range c.args {
@@ -80,7 +84,7 @@ func simple(result schema.Type, f rowFunction, parameters ...schema.Type) functi
 				return nil, err
 			}
 		}
-		return strictCall(result, args, f), nil
+		return build(args...), nil
 	}}
 }
 
@@ -102,8 +106,8 @@ func constantText(n *node, what string) (string, error) {
 	return text, nil
 }
 
-// extreme makes least and greatest, which pass over nulls.
-func extreme(want orderings) function {
+// extreme makes least and greatest.
+func extreme(d *definition) function {
 	return function{2, many, func(c invocation) (*node, error) {
 		args, t, err := unify(c.args...)
 		if err != nil {
@@ -112,13 +116,6 @@ func extreme(want orderings) function {
 		if !isOrdered(t) {
 			return nil, fmt.Errorf("values of %s cannot be compared", t)
 		}
-		return call(t, args, func(a []any) (best any, _ error) {
-			for _, v := range a {
-				if best == nil || v != nil && want.admits(values.Compare(v, best)) {
-					best = v
-				}
-			}
-			return best, nil
-		}), nil
+		return d.call(t, args...), nil
 	}}
 }

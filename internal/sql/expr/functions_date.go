@@ -7,9 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
-
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/sql/decimal"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -27,25 +26,29 @@ var dateFunctions = map[string]function{
 	"from_unixtime":     function{2, 2, fromUnixTime}.withDefault(stringType, defaultPattern),
 	"unix_timestamp":    {0, 2, unixTimestamp},
 	"date_part":         {2, 2, datePart},
-	"date_trunc":        simple(timestampType, truncateTimestamp, stringType, timestampType),
-	"trunc":             simple(dateType, truncateDate, dateType, stringType),
-	"make_date":         simple(dateType, makeDate, intType, intType, intType),
+	"date_trunc": typed(func(args ...*node) *node {
+		return timestampTruncation.call(timestampType, toUpper.call(stringType, args[0]), args[1])
+	}, stringType, timestampType),
+	"trunc": typed(func(args ...*node) *node {
+		return dateTruncation.call(dateType, args[0], toUpper.call(stringType, args[1]))
+	}, dateType, stringType),
+	"make_date":         simple(partial("make_date", ofThree(makeDate)), dateType, intType, intType, intType),
 	"timestamp_seconds": fromEpoch(microsPerSecond),
 	"timestamp_millis":  fromEpoch(1000),
 	"timestamp_micros":  fromEpoch(1),
-	"unix_seconds":      sinceEpoch(microsPerSecond),
-	"unix_millis":       sinceEpoch(1000),
-	"unix_micros":       sinceEpoch(1),
-	"date_add":          moveDate(func(days, n int64) int64 { return days + n }),
-	"date_sub":          moveDate(func(days, n int64) int64 { return days - n }),
-	"add_months":        moveDate(func(days, n int64) int64 { return values.Days(addMonths(values.Midnight(days), n)) }),
-	"datediff": simple(intType, func(a []any) (any, error) {
-		return checkedInt(a[0].(int64)-a[1].(int64), intType)
-	}, dateType, dateType),
-	"last_day": simple(dateType, func(a []any) (any, error) {
-		t := values.Midnight(a[0].(int64))
-		return checkedInt(values.Days(t.AddDate(0, 1, 1-t.Day()))-1, dateType)
-	}, dateType),
+	"unix_seconds":      sinceEpoch("unix_seconds", microsPerSecond),
+	"unix_millis":       sinceEpoch("unix_millis", 1000),
+	"unix_micros":       sinceEpoch("unix_micros", 1),
+	"date_add":          dayArithmetic(dateType, "+", intType),
+	"date_sub":          dayArithmetic(dateType, "-", intType),
+	"datediff":          dayArithmetic(intType, "-", dateType),
+	"add_months": typed(func(args ...*node) *node {
+		return shiftDate.call(dateType, args[0], args[1], constant(intType, int64(0)))
+	}, dateType, intType),
+	"last_day": simple(partial("last_day", ofOne(func(date int64) (int64, error) {
+		t := values.Midnight(date)
+		return values.Days(t.AddDate(0, 1, 1-t.Day())) - 1, nil
+	})), dateType, dateType),
 }
 
 func timeOf(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
@@ -55,38 +58,36 @@ func quarter(t time.Time) int { return (int(t.Month()) + 2) / 3 }
 // weekday counts from Monday, which is 0.
 func weekday(t time.Time) int { return (int(t.Weekday()) + 6) % 7 }
 
-func datePartFunctions() map[string]function {
+var datePartFunctions = func() map[string]function {
 	parts := map[string]function{}
-	for name, part := range map[string]func(time.Time) int{
-		"year": time.Time.Year, "quarter": quarter, "day": time.Time.Day, "dayofmonth": time.Time.Day,
-		"dayofyear": time.Time.YearDay, "weekday": weekday,
-		"month":      func(t time.Time) int { return int(t.Month()) },
-		"dayofweek":  func(t time.Time) int { return int(t.Weekday()) + 1 },
-		"weekofyear": func(t time.Time) int { _, week := t.ISOWeek(); return week },
+	for name, part := range map[string]routine{
+		"year": calendarPart(yearsOf).routine, "quarter": tabulated(quarter).routine,
+		"month": tabulated(func(t time.Time) int { return int(t.Month()) }).routine,
+		"day":   tabulated(time.Time.Day).routine, "dayofyear": calendarPart(daysOfYear).routine,
+		"weekday": weekdays(0, 0), "dayofweek": weekdays(1, 1), "weekofyear": weeksOfYear,
 	} {
-		parts[name] = simple(intType, func(a []any) (any, error) {
-			return int64(part(values.Midnight(a[0].(int64)))), nil
-		}, dateType)
+		parts[name] = simple(total(name, always(part)), intType, dateType)
 	}
-	for name, part := range map[string]func(time.Time) int{
-		"hour": time.Time.Hour, "minute": time.Time.Minute, "second": time.Time.Second,
-	} {
-		parts[name] = simple(intType, func(a []any) (any, error) { return int64(part(timeOf(a[0].(int64)))), nil }, timestampType)
+	for name, part := range map[string]routine{"hour": clockPart(3600, 24), "minute": clockPart(60, 60), "second": clockPart(1, 60)} {
+		parts[name] = simple(total(name, always(part)), intType, timestampType)
 	}
+	parts["dayofmonth"] = parts["day"]
 	return parts
-}
+}()
+
+var secondsWithFraction = total("second", ofOne(func(micros int64) (decimal.Num, error) {
+	const minute = 60 * microsPerSecond
+	return decimal.FromInt64((micros%minute + minute) % minute), nil
+}))
 
 func datePart(c invocation) (*node, error) {
 	name, err := constantText(c.args[0], "the part")
 	if err != nil {
 		return nil, err
 	}
-	parts := datePartFunctions()
+	parts := maps.Clone(datePartFunctions)
 	parts["week"], parts["dow"], parts["doy"] = parts["weekofyear"], parts["dayofweek"], parts["dayofyear"]
-	parts["second"] = simple(decimalType(8, 6), func(a []any) (any, error) {
-		t := timeOf(a[0].(int64))
-		return decimal128.FromI64(int64(t.Second()*microsPerSecond + t.Nanosecond()/1000)), nil
-	}, timestampType)
+	parts["second"] = simple(secondsWithFraction, decimalType(8, 6), timestampType)
 	part, known := parts[strings.ToLower(name)]
 	if !known {
 		return nil, unknown("date part", name, name, slices.Sorted(maps.Keys(parts)))
@@ -100,43 +101,36 @@ func current(t schema.Type) function {
 	}}
 }
 
-func moveDate(move func(days, n int64) int64) function {
-	return simple(dateType, func(a []any) (any, error) {
-		return checkedInt(move(a[0].(int64), a[1].(int64)), dateType)
-	}, dateType, intType)
+func dayArithmetic(result schema.Type, operator string, second schema.Type) function {
+	return typed(func(args ...*node) *node { return calculate(result, args[0], operator, args[1]) }, dateType, second)
 }
 
 func fromEpoch(unit int64) function {
+	scaled := typed(func(args ...*node) *node { return calculate(timestampType, args[0], "*", constant(longType, unit)) }, longType)
 	return function{1, 1, func(c invocation) (*node, error) {
 		if t := c.args[0].typ; unit == microsPerSecond && isNumeric(t) {
 			return cast(c.args[0], timestampType, explicitCast)
 		}
-		return simple(timestampType, func(a []any) (any, error) {
-			if micros, fits := multiplyInts(a[0].(int64), unit); fits {
-				return micros, nil
-			}
-			return nil, overflow(timestampType)
-		}, longType).bind(c)
+		return scaled.bind(c)
 	}}
 }
 
-func sinceEpoch(unit int64) function {
-	return simple(longType, func(a []any) (any, error) { return values.FloorDivide(a[0].(int64), unit), nil }, timestampType)
+func sinceEpoch(name string, unit int64) function {
+	return simple(total(name, ofOne(func(micros int64) (int64, error) { return values.FloorDivide(micros, unit), nil })), longType, timestampType)
 }
 
-func makeDate(a []any) (any, error) {
-	year, month, day := a[0].(int64), a[1].(int64), a[2].(int64)
+func makeDate(year, month, day int64) (int64, error) {
 	t := time.Date(int(year), time.Month(month), int(day), 0, 0, 0, 0, time.UTC)
 	if int64(t.Month()) != month || int64(t.Day()) != day {
-		return nil, fmt.Errorf("%d-%d-%d is not a date", year, month, day)
+		return 0, fmt.Errorf("%d-%d-%d is not a date", year, month, day)
 	}
-	return checkedInt(values.Days(t), dateType)
+	return values.Days(t), nil
 }
 
 // periodStart returns the first day of the week, month, quarter or year.
 func periodStart(days int64, unit string) (int64, bool) {
 	t := values.Midnight(days)
-	switch strings.ToUpper(unit) {
+	switch unit {
 	case "YEAR", "YYYY", "YY":
 		return days - int64(t.YearDay()-1), true
 	case "QUARTER":
@@ -149,16 +143,17 @@ func periodStart(days int64, unit string) (int64, bool) {
 	return 0, false
 }
 
-// truncateDate, like truncateTimestamp and Spark, gives null for an unknown unit.
-func truncateDate(a []any) (any, error) {
-	if days, known := periodStart(a[0].(int64), a[1].(string)); known {
-		return checkedInt(days, dateType)
+// The truncations take a unit in upper case. Like Spark's, they give null for an unknown one.
+var dateTruncation, timestampTruncation = partial("trunc", ofTwo(truncateDate)), partial("date_trunc", ofTwo(truncateTimestamp))
+
+func truncateDate(date int64, unit string) (int64, error) {
+	if days, known := periodStart(date, unit); known {
+		return days, nil
 	}
-	return nil, nil
+	return 0, errNull
 }
 
-func truncateTimestamp(a []any) (any, error) {
-	unit, micros := strings.ToUpper(a[0].(string)), a[1].(int64)
+func truncateTimestamp(unit string, micros int64) (int64, error) {
 	if days, known := periodStart(values.FloorDivide(micros, values.MicrosPerDay), unit); known {
 		return timestampOf(values.Midnight(days))
 	}
@@ -167,12 +162,12 @@ func truncateTimestamp(a []any) (any, error) {
 	}
 	size := intervalUnits[unit].micros
 	if size == 0 {
-		return nil, nil
+		return 0, errNull
 	}
 	if start, fits := multiplyInts(values.FloorDivide(micros, size), size); fits {
 		return start, nil
 	}
-	return nil, overflow(timestampType)
+	return 0, overflow(timestampType)
 }
 
 func patternArgument(n *node) (timePattern, error) {
@@ -183,14 +178,32 @@ func patternArgument(n *node) (timePattern, error) {
 	return compileTimePattern(text)
 }
 
+var timeFormatting = total("date_format", func(call *node) routine {
+	pattern, _ := patternArgument(call.args[1]) // binding has tried it
+	return ofOne(func(micros int64) (string, error) { return pattern.format(timeOf(micros)), nil })(call)
+})
+
+var timeParsing = partial("to_timestamp", func(call *node) routine {
+	pattern, _ := patternArgument(call.args[1]) // binding has tried it
+	return ofTwo(func(text, written string) (int64, error) {
+		clock, offset, ok := pattern.parse(text)
+		switch {
+		case !ok:
+			return 0, fmt.Errorf("%.64q does not match the pattern %q", text, written)
+		case call.typ.Kind == schema.TimestampNTZ:
+			return timestampOf(clock)
+		case call.typ.Kind == schema.Date:
+			return values.Days(clock.Add(-offset)), nil
+		}
+		return timestampOf(clock.Add(-offset))
+	})(call)
+})
+
 func dateFormat(c invocation) (*node, error) {
-	pattern, err := patternArgument(c.args[1])
-	if err != nil {
+	if _, err := patternArgument(c.args[1]); err != nil {
 		return nil, err
 	}
-	return simple(stringType, func(a []any) (any, error) {
-		return pattern.format(timeOf(a[0].(int64))), nil
-	}, timestampType, stringType).bind(c)
+	return simple(timeFormatting, stringType, timestampType, stringType).bind(c)
 }
 
 func fromUnixTime(c invocation) (*node, error) {
@@ -210,22 +223,10 @@ func toDatetime(t schema.Type) function {
 		if len(c.args) == 1 || c.args[0].typ.Kind != schema.String {
 			return cast(c.args[0], t, explicitCast)
 		}
-		pattern, err := patternArgument(c.args[1])
-		if err != nil {
+		if _, err := patternArgument(c.args[1]); err != nil {
 			return nil, err
 		}
-		return strictCall(t, c.args, func(a []any) (any, error) {
-			clock, offset, ok := pattern.parse(a[0].(string))
-			switch {
-			case !ok:
-				return nil, fmt.Errorf("%.64q does not match the pattern %q", a[0], a[1])
-			case t.Kind == schema.TimestampNTZ:
-				return timestampOf(clock)
-			case t.Kind == schema.Date:
-				return checkedInt(values.Days(clock.Add(-offset)), t)
-			}
-			return timestampOf(clock.Add(-offset))
-		}), nil
+		return timeParsing.call(t, c.args...), nil
 	}}
 }
 
@@ -244,6 +245,5 @@ func unixTimestamp(c invocation) (*node, error) {
 		return nil, err
 	}
 	// Unlike unix_seconds, this rounds toward zero in Spark.
-	seconds := func(a []any) (any, error) { return a[0].(int64) / microsPerSecond, nil }
-	return simple(longType, seconds, timestampType).bind(invocation{args: []*node{moment}})
+	return calculate(longType, moment, "DIV", constant(longType, int64(microsPerSecond))), nil
 }

@@ -3,52 +3,55 @@ package expr
 import (
 	"errors"
 	"math"
-	"math/big"
-	"strconv"
-
-	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/sql/decimal"
 	"github.com/delta/delta/internal/values"
 )
 
 var mathFunctions = map[string]function{
 	"abs":     {1, 1, abs},
-	"round":   rounder(halfUp),
-	"bround":  rounder(halfEven),
-	"floor":   toWhole(downward, math.Floor),
-	"ceil":    toWhole(upward, math.Ceil),
-	"ceiling": toWhole(upward, math.Ceil),
+	"round":   rounder("round", decimal.HalfUp),
+	"bround":  rounder("bround", decimal.HalfEven),
+	"floor":   toWhole("floor", decimal.Floor),
+	"ceil":    toWhole("ceil", decimal.Ceiling),
+	"ceiling": toWhole("ceiling", decimal.Ceiling),
 	"mod":     {2, 2, func(c invocation) (*node, error) { return arithmetic("%", c.args[0], c.args[1]) }},
 	"pmod":    {2, 2, positiveModulus},
-	"sign":    mapDouble(sign),
-	"signum":  mapDouble(sign),
-	"sqrt":    mapDouble(math.Sqrt),
-	"cbrt":    mapDouble(math.Cbrt),
-	"exp":     mapDouble(math.Exp),
-	"sin":     mapDouble(math.Sin),
-	"cos":     mapDouble(math.Cos),
-	"tan":     mapDouble(math.Tan),
-	"asin":    mapDouble(math.Asin),
-	"acos":    mapDouble(math.Acos),
-	"atan":    mapDouble(math.Atan),
-	"atan2":   combineDoubles(math.Atan2),
-	"pow":     combineDoubles(math.Pow),
-	"power":   combineDoubles(math.Pow),
-	"ln":      logarithm(math.Log),
-	"log2":    logarithm(math.Log2),
-	"log10":   logarithm(log10),
+	"sign":    mapDouble("sign", sign),
+	"signum":  mapDouble("signum", sign),
+	"sqrt":    mapDouble("sqrt", math.Sqrt),
+	"cbrt":    mapDouble("cbrt", math.Cbrt),
+	"exp":     mapDouble("exp", math.Exp),
+	"sin":     mapDouble("sin", math.Sin),
+	"cos":     mapDouble("cos", math.Cos),
+	"tan":     mapDouble("tan", math.Tan),
+	"asin":    mapDouble("asin", math.Asin),
+	"acos":    mapDouble("acos", math.Acos),
+	"atan":    mapDouble("atan", math.Atan),
+	"atan2":   combineDoubles("atan2", math.Atan2),
+	"pow":     combineDoubles("pow", math.Pow),
+	"power":   combineDoubles("power", math.Pow),
+	"ln":      naturalLogarithm,
+	"log2":    logarithm("log2", math.Log2),
+	"log10":   logarithm("log10", log10),
 	"log":     {1, 2, logInBase},
-	"pi":      simple(doubleType, func([]any) (any, error) { return math.Pi, nil }),
+	"pi":      typed(func(...*node) *node { return constant(doubleType, math.Pi) }),
 	"isnan":   {1, 1, testNaN},
 }
 
-func mapDouble(f func(float64) float64) function {
-	return simple(doubleType, func(a []any) (any, error) { return f(a[0].(float64)), nil }, doubleType)
+func mapDouble(name string, f func(float64) float64) function {
+	return simple(total(name, always(func(b batch, args []vector) vector {
+		out := borrow[float64](b, b.rows)
+		for i, x := range view[float64](args[0].data) {
+			out[i] = f(x)
+		}
+		return fixedVector(out, args[0].valid)
+	})), doubleType, doubleType)
 }
 
-func combineDoubles(f func(x, y float64) float64) function {
-	return simple(doubleType, func(a []any) (any, error) { return f(a[0].(float64), a[1].(float64)), nil }, doubleType, doubleType)
+func combineDoubles(name string, f func(x, y float64) float64) function {
+	return simple(total(name, ofTwo(func(x, y float64) (float64, error) { return f(x, y), nil })), doubleType, doubleType, doubleType)
 }
 
 func sign(x float64) float64 {
@@ -68,26 +71,32 @@ func log10(x float64) float64 {
 }
 
 // logarithm is null for an argument that is not positive.
-func logarithm(f func(float64) float64) function {
-	return simple(doubleType, func(a []any) (any, error) {
-		if a[0].(float64) <= 0 {
-			return nil, nil
+func logarithm(name string, f func(float64) float64) function {
+	return simple(total(name, ofOne(func(x float64) (float64, error) {
+		if x <= 0 {
+			return 0, errNull
 		}
-		return f(a[0].(float64)), nil
-	}, doubleType)
+		return f(x), nil
+	})), doubleType, doubleType)
 }
+
+var (
+	naturalLogarithm = logarithm("ln", math.Log)
+	logarithmInBase  = simple(total("log", ofTwo(func(base, x float64) (float64, error) {
+		if base <= 0 || x <= 0 {
+			return 0, errNull
+		}
+		return math.Log(x) / math.Log(base), nil
+	})), doubleType, doubleType, doubleType)
+	absolute          = &definition{"abs", func(call *node) bool { return isInteger(call.typ) }, prepareAbs}
+	positiveRemainder = total("pmod", preparePositiveModulus)
+)
 
 func logInBase(c invocation) (*node, error) {
 	if len(c.args) == 1 {
-		return logarithm(math.Log).bind(c)
+		return naturalLogarithm.bind(c)
 	}
-	return simple(doubleType, func(a []any) (any, error) {
-		base, x := a[0].(float64), a[1].(float64)
-		if base <= 0 || x <= 0 {
-			return nil, nil
-		}
-		return math.Log(x) / math.Log(base), nil
-	}, doubleType, doubleType).bind(c)
+	return logarithmInBase.bind(c)
 }
 
 func testNaN(c invocation) (*node, error) {
@@ -103,18 +112,7 @@ func abs(c invocation) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return strictCall(operand.typ, []*node{operand}, func(a []any) (any, error) {
-		switch v := a[0].(type) {
-		case float64:
-			return math.Abs(v), nil
-		case int64:
-			if v == math.MinInt64 {
-				return nil, overflow(operand.typ)
-			}
-			return checkedInt(max(v, -v), operand.typ)
-		}
-		return a[0].(decimal128.Num).Abs(), nil
-	}), nil
+	return absolute.call(operand.typ, operand), nil
 }
 
 // positiveModulus is Spark's: with r = a % n, it is (r + n) % n if r < 0, else r.
@@ -127,21 +125,11 @@ func positiveModulus(c invocation) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return strictCall(t, args, func(a []any) (any, error) {
-		if signOf(a[0]) >= 0 || signOf(a[1]) < 0 {
-			return a[0], nil
-		}
-		switch r := a[0].(type) {
-		case int64:
-			return r + a[1].(int64), nil
-		case float64:
-			return math.Mod(r+a[1].(float64), a[1].(float64)), nil
-		}
-		return a[0].(decimal128.Num).Add(a[1].(decimal128.Num)), nil
-	}), nil
+	return positiveRemainder.call(t, args...), nil
 }
 
-func toWhole(mode rounding, ofFloat func(float64) float64) function {
+func toWhole(name string, mode decimal.Rounding) function {
+	d := total(name, prepareWhole(mode))
 	return function{1, 1, func(c invocation) (*node, error) {
 		operand, err := numeric(c.args[0])
 		if err != nil {
@@ -152,20 +140,16 @@ func toWhole(mode rounding, ofFloat func(float64) float64) function {
 		case isInteger(from):
 			return coerce(operand, longType)
 		case isFloat(from):
-			return strictCall(longType, []*node{operand}, func(a []any) (any, error) {
-				return castValue(ofFloat(a[0].(float64)), from, longType)
-			}), nil
+			return cast(d.call(from, operand), longType, explicitCast)
 		}
-		t := decimalType(from.Precision-from.Scale+min(from.Scale, 1), 0)
-		return strictCall(t, []*node{operand}, func(a []any) (any, error) {
-			return exactValue(rescale(unscaled(a[0]), from.Scale, 0, mode), t)
-		}), nil
+		return d.call(decimalType(from.Precision-from.Scale+min(from.Scale, 1), 0), operand), nil
 	}}
 }
 
-func rounder(mode rounding) function {
+func rounder(name string, mode decimal.Rounding) function {
 	// No DOUBLE has digits further than this from the point.
 	const farthest = 400
+	d := &definition{name, func(call *node) bool { return !isFloat(call.typ) }, prepareRound(mode)}
 	return function{2, 2, func(c invocation) (*node, error) {
 		operand, err := numeric(c.args[0])
 		if err != nil {
@@ -180,24 +164,6 @@ func rounder(mode rounding) function {
 			scale := min(from.Scale, max(digits, 0))
 			t = decimalType(min(max(from.Precision-from.Scale+1+scale, 1-digits), values.MaxPrecision), scale)
 		}
-		return strictCall(t, []*node{operand}, func(a []any) (any, error) {
-			if v, ok := a[0].(float64); ok {
-				return roundFloat(v, digits, mode, t)
-			}
-			return exactValue(rescale(rescale(unscaled(a[0]), from.Scale, digits, mode), digits, t.Scale, mode), t)
-		}), nil
+		return d.call(t, operand, constant(intType, int64(digits))), nil
 	}}.withDefault(intType, int64(0))
-}
-
-// roundFloat rounds the digits that v prints as, so 2.675 gives 2.68.
-func roundFloat(v float64, digits int32, mode rounding, t schema.Type) (any, error) {
-	n, finite := values.ParseNumeral(strconv.FormatFloat(v, 'e', -1, 64))
-	if !finite || v == 0 || n.Scale <= int(digits) {
-		return v, nil
-	}
-	x, _ := new(big.Int).SetString(n.Digits, 10)
-	if n.Negative {
-		x.Neg(x)
-	}
-	return parseText(rescale(x, int32(n.Scale), digits, mode).String()+"e"+strconv.Itoa(int(-digits)), t)
 }

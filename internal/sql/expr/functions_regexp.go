@@ -53,56 +53,63 @@ func (m *javaRegexp) findAll(s string) (all [][]int) {
 }
 
 // withRegexp makes a function of a string, a constant pattern and further parameters.
-func withRegexp(result schema.Type, f func(*javaRegexp, []any) (any, error), further ...schema.Type) function {
+func withRegexp(name string, prepare func(*javaRegexp) preparer, result schema.Type, further ...schema.Type) function {
+	d := partial(name, func(call *node) routine {
+		re, _ := compileJavaRegexp(call.args[1].value.(string)) // binding has tried it
+		return prepare(re)(call)
+	})
 	parameters := append([]schema.Type{stringType, stringType}, further...)
 	return function{len(parameters), len(parameters), func(c invocation) (*node, error) {
 		pattern, err := constantText(c.args[1], "the pattern")
 		if err != nil {
 			return nil, err
 		}
-		re, err := compileJavaRegexp(pattern)
-		if err != nil {
+		if _, err := compileJavaRegexp(pattern); err != nil {
 			return nil, err
 		}
-		return simple(result, func(a []any) (any, error) { return f(re, a) }, parameters...).bind(c)
+		return simple(d, result, parameters...).bind(c)
 	}}
 }
 
-func split(re *javaRegexp, a []any) (any, error) {
-	s, start := a[0].(string), 0
-	var parts []any
-	for _, match := range re.findAll(s) {
-		// An empty match splits nothing off the start, nor the empty pattern off the end.
-		if match[1] == 0 || match[0] == len(s) && re.String() == "" {
-			continue
+func split(re *javaRegexp) preparer {
+	return boxedStrict(func(_ *node, args []any) (any, error) {
+		s, start := args[0].(string), 0
+		var parts []any
+		for _, match := range re.findAll(s) {
+			// An empty match splits nothing off the start, nor the empty pattern off the end.
+			if match[1] == 0 || match[0] == len(s) && re.String() == "" {
+				continue
+			}
+			parts, start = append(parts, s[start:match[0]]), match[1]
 		}
-		parts, start = append(parts, s[start:match[0]]), match[1]
-	}
-	return append(parts, s[start:]), nil
+		return append(parts, s[start:]), nil
+	})
 }
 
-func regexpExtract(re *javaRegexp, a []any) (any, error) {
-	group := a[2].(int64)
-	if group < 0 || group > int64(re.NumSubexp()) {
-		return nil, fmt.Errorf("the pattern has no group %d", group)
-	}
-	if groups := re.FindStringSubmatch(a[0].(string)); groups != nil {
-		return groups[group], nil
-	}
-	return "", nil
+func regexpExtract(re *javaRegexp) preparer {
+	return ofThree(func(s, _ string, group int64) (string, error) {
+		if group < 0 || group > int64(re.NumSubexp()) {
+			return "", fmt.Errorf("the pattern has no group %d", group)
+		}
+		if groups := re.FindStringSubmatch(s); groups != nil {
+			return groups[group], nil
+		}
+		return "", nil
+	})
 }
 
-func regexpReplace(re *javaRegexp, a []any) (any, error) {
-	s, template := a[0].(string), goTemplate(re, a[2].(string))
-	var out []byte
-	copied := 0
-	for _, match := range re.findAll(s) {
-		out, copied = re.ExpandString(append(out, s[copied:match[0]]...), template, s, match), match[1]
-		if len(out)-len(s) > maxGrowth {
-			return nil, errTooLong
+func regexpReplace(re *javaRegexp) preparer {
+	return ofThree(func(s, _, replacement string) (string, error) {
+		var out []byte
+		template, copied := goTemplate(re, replacement), 0
+		for _, match := range re.findAll(s) {
+			out, copied = re.ExpandString(append(out, s[copied:match[0]]...), template, s, match), match[1]
+			if len(out)-len(s) > maxGrowth {
+				return "", errTooLong
+			}
 		}
-	}
-	return string(out) + s[copied:], nil
+		return string(out) + s[copied:], nil
+	})
 }
 
 // goTemplate rewrites Java's replacement syntax, with $1 and \$, as Go's.

@@ -22,63 +22,70 @@ var errTooLong = fmt.Errorf("the string would grow by more than %d MiB", maxGrow
 
 var stringArrayType = schema.Type{Kind: schema.Array, Elem: &stringType, ContainsNull: true}
 
+var (
+	toUpper, toLower = total("upper", always(upperCase.routine)), total("lower", always(lowerCase.routine))
+	trimEnd          = total("rtrim", trimSpaces(false, true))
+	byteCount        = total("octet_length", always(countBytes))
+	characterCount   = total("length", always(countCharacters))
+	substringOf      = total("substring", prepareSubstring)
+	locateText       = total("locate", ofThree(locate))
+	// Joining fails if the result is more than an array can hold.
+	concatenation, joining = partial("concat", always(concatTexts)), partial("concat_ws", always(joinTextRows))
+)
+
 var stringFunctions = map[string]function{
-	"upper":            mapText(strings.ToUpper),
-	"ucase":            mapText(strings.ToUpper),
-	"lower":            mapText(strings.ToLower),
-	"lcase":            mapText(strings.ToLower),
-	"initcap":          mapText(initialCapitals),
-	"reverse":          mapText(reverse),
-	"trim":             trimmer(strings.Trim),
-	"ltrim":            trimmer(strings.TrimLeft),
-	"rtrim":            trimmer(strings.TrimRight),
+	"upper":            simple(toUpper, stringType, stringType),
+	"ucase":            simple(toUpper, stringType, stringType),
+	"lower":            simple(toLower, stringType, stringType),
+	"lcase":            simple(toLower, stringType, stringType),
+	"initcap":          mapText("initcap", initialCapitals),
+	"reverse":          mapText("reverse", reverse),
+	"trim":             simple(total("trim", trimSpaces(true, true)), stringType, stringType),
+	"ltrim":            simple(total("ltrim", trimSpaces(true, false)), stringType, stringType),
+	"rtrim":            simple(trimEnd, stringType, stringType),
 	"length":           {1, 1, length},
 	"len":              {1, 1, length},
 	"char_length":      {1, 1, length},
 	"character_length": {1, 1, length},
-	"octet_length":     simple(intType, byteCount, stringType),
+	"octet_length":     simple(byteCount, intType, stringType),
 	"concat":           {0, many, concat},
 	"concat_ws":        {1, many, concatWithSeparator},
 	"substring":        function{3, 3, substring}.withDefault(intType, int64(math.MaxInt32)),
 	"substr":           function{3, 3, substring}.withDefault(intType, int64(math.MaxInt32)),
-	"startswith":       substringTest(strings.HasPrefix, true),
-	"endswith":         substringTest(strings.HasSuffix, false),
-	"contains":         substringTest(strings.Contains, false),
-	"lpad":             padder(func(s, padding string) string { return padding + s }),
-	"rpad":             padder(func(s, padding string) string { return s + padding }),
-	"repeat":           simple(stringType, repeat, stringType, intType),
-	"replace":          simple(stringType, replace, stringType, stringType, stringType).withDefault(stringType, ""),
-	"split_part":       simple(stringType, splitPart, stringType, stringType, intType),
-	"split":            withRegexp(stringArrayType, split),
-	"regexp_extract":   withRegexp(stringType, regexpExtract, intType).withDefault(intType, int64(1)),
-	"regexp_replace":   withRegexp(stringType, regexpReplace, stringType),
+	"startswith":       substringTest("startswith"),
+	"endswith":         substringTest("endswith"),
+	"contains":         substringTest("contains"),
+	"lpad":             padder("lpad", func(s, padding string) string { return padding + s }),
+	"rpad":             padder("rpad", func(s, padding string) string { return s + padding }),
+	"repeat":           simple(partial("repeat", ofTwo(repeat)), stringType, stringType, intType),
+	"replace":          simple(partial("replace", ofThree(replace)), stringType, stringType, stringType, stringType).withDefault(stringType, ""),
+	"split_part":       simple(partial("split_part", ofThree(splitPart)), stringType, stringType, stringType, intType),
+	"split":            withRegexp("split", split, stringArrayType),
+	"regexp_extract":   withRegexp("regexp_extract", regexpExtract, stringType, intType).withDefault(intType, int64(1)),
+	"regexp_replace":   withRegexp("regexp_replace", regexpReplace, stringType, stringType),
 	"regexp_like":      {2, 2, func(c invocation) (*node, error) { return like("RLIKE", c.args) }},
-	"left": simple(stringType, func(a []any) (any, error) {
-		return characters(a[0].(string), 0, a[1].(int64)), nil
+	"left": typed(func(args ...*node) *node {
+		return substringOf.call(stringType, args[0], constant(intType, int64(1)), args[1])
 	}, stringType, intType),
-	"right": simple(stringType, func(a []any) (any, error) {
-		count := runeCount(a[0].(string))
-		return characters(a[0].(string), count-a[1].(int64), count), nil
-	}, stringType, intType),
-	"instr": simple(intType, func(a []any) (any, error) {
-		return locate(a[1].(string), a[0].(string), 1), nil
-	}, stringType, stringType),
+	"right": simple(total("right", ofTwo(func(s string, n int64) (string, error) {
+		count := runeCount(s)
+		return characters(s, count-n, count), nil
+	})), stringType, stringType, intType),
+	"instr": simple(total("instr", ofTwo(func(s, part string) (int64, error) {
+		return locate(part, s, 1)
+	})), intType, stringType, stringType),
 	"locate": function{3, 3, locateFrom}.withDefault(intType, int64(1)),
-	"md5": simple(stringType, func(a []any) (any, error) {
-		return fmt.Sprintf("%x", md5.Sum([]byte(a[0].(string)))), nil
-	}, binaryType),
-	"sha1": simple(stringType, func(a []any) (any, error) {
-		return fmt.Sprintf("%x", sha1.Sum([]byte(a[0].(string)))), nil
-	}, binaryType),
-	"sha2": simple(stringType, sha2, binaryType, intType),
+	"md5": simple(total("md5", ofOne(func(s string) (string, error) {
+		return fmt.Sprintf("%x", md5.Sum([]byte(s))), nil
+	})), stringType, binaryType),
+	"sha1": simple(total("sha1", ofOne(func(s string) (string, error) {
+		return fmt.Sprintf("%x", sha1.Sum([]byte(s))), nil
+	})), stringType, binaryType),
+	"sha2": simple(total("sha2", ofTwo(sha2)), stringType, binaryType, intType),
 }
 
-func mapText(f func(string) string) function {
-	return simple(stringType, func(a []any) (any, error) { return f(a[0].(string)), nil }, stringType)
-}
-
-func trimmer(trim func(s, cutset string) string) function {
-	return mapText(func(s string) string { return trim(s, " ") })
+func mapText(name string, f func(string) string) function {
+	return simple(total(name, ofOne(func(s string) (string, error) { return f(s), nil })), stringType, stringType)
 }
 
 func initialCapitals(s string) string {
@@ -99,13 +106,11 @@ func reverse(s string) string {
 
 func runeCount(s string) int64 { return int64(utf8.RuneCountInString(s)) }
 
-func byteCount(a []any) (any, error) { return int64(len(a[0].(string))), nil }
-
 func length(c invocation) (*node, error) {
 	if c.args[0].typ.Kind == schema.Binary {
-		return strictCall(intType, c.args, byteCount), nil
+		return byteCount.call(intType, c.args...), nil
 	}
-	return simple(intType, func(a []any) (any, error) { return runeCount(a[0].(string)), nil }, stringType).bind(c)
+	return simple(characterCount, intType, stringType).bind(c)
 }
 
 // textTypeOf returns BINARY if all the arguments are, and else STRING.
@@ -125,7 +130,7 @@ func concat(c invocation) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return strictCall(t, args, func(a []any) (any, error) { return joinTexts(a, ""), nil }), nil
+	return concatenation.call(t, args...), nil
 }
 
 func stringsOf(args []*node, t schema.Type) ([]*node, error) {
@@ -140,19 +145,24 @@ func concatArrays(args []*node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return strictCall(t, args, func(a []any) (any, error) {
-		var all []any
-		for _, list := range a {
-			all = append(all, list.([]any)...)
-		}
-		return all, nil
-	}), nil
+	return arrayConcatenation.call(t, args...), nil
 }
 
-// joinTexts passes over nulls, and takes the elements of an array in its place.
-func joinTexts(list []any, separator string) string {
-	return strings.Join(appendTexts(make([]string, 0, len(list)), list), separator)
-}
+var arrayConcatenation = partial("concat", boxedStrict(func(_ *node, lists []any) (any, error) {
+	var all []any
+	for _, list := range lists {
+		all = append(all, list.([]any)...)
+	}
+	return all, nil
+}))
+
+// arrayJoining passes over nulls, and takes the elements of an array in its place.
+var arrayJoining = partial("concat_ws", boxed(func(_ *node, args []any) (any, error) {
+	if args[0] == nil {
+		return nil, nil
+	}
+	return strings.Join(appendTexts(nil, args[1:]), args[0].(string)), nil
+}))
 
 func appendTexts(texts []string, list []any) []string {
 	for _, v := range list {
@@ -167,9 +177,10 @@ func appendTexts(texts []string, list []any) []string {
 }
 
 func concatWithSeparator(c invocation) (*node, error) {
-	args := slices.Clone(c.args)
+	args, join := slices.Clone(c.args), joining
 	for i, arg := range args {
 		if i > 0 && arg.typ.Kind == schema.Array && arg.typ.Elem.Kind == schema.String {
+			join = arrayJoining
 			continue
 		}
 		text, err := stringsOf([]*node{arg}, stringType)
@@ -178,12 +189,7 @@ func concatWithSeparator(c invocation) (*node, error) {
 		}
 		args[i] = text[0]
 	}
-	return call(stringType, args, func(a []any) (any, error) {
-		if a[0] == nil {
-			return nil, nil
-		}
-		return joinTexts(a[1:], a[0].(string)), nil
-	}), nil
+	return join.call(stringType, args...), nil
 }
 
 // skipCharacters returns s without its first n characters.
@@ -203,89 +209,65 @@ func characters(s string, start, end int64) string {
 
 func substring(c invocation) (*node, error) {
 	t := textTypeOf(c.args[:1])
-	return simple(t, func(a []any) (any, error) {
-		s, start, count := a[0].(string), a[1].(int64), a[2].(int64)
-		size := int64(len(s))
-		switch {
-		case start > 0:
-			start--
-		case start < 0 && t.Kind == schema.Binary:
-			start += size
-		case start < 0:
-			start += runeCount(s)
-		}
-		if t.Kind == schema.Binary {
-			from := min(max(start, 0), size)
-			return s[from:min(max(start+count, from), size)], nil
-		}
-		return characters(s, start, start+count), nil
-	}, t, intType, intType).bind(c)
+	return simple(substringOf, t, t, intType, intType).bind(c)
 }
 
 // locateFrom gives 0 for a null position, as Spark does.
 func locateFrom(c invocation) (*node, error) {
-	found, err := simple(intType, func(a []any) (any, error) {
-		return locate(a[0].(string), a[1].(string), a[2].(int64)), nil
-	}, stringType, stringType, intType).bind(c)
+	found, err := simple(locateText, intType, stringType, stringType, intType).bind(c)
 	if err != nil {
 		return nil, err
 	}
 	return caseWhen([]*node{isNull(c.args[2]), constant(intType, int64(0)), found})
 }
 
-func locate(part, s string, from int64) int64 {
+func locate(part, s string, from int64) (int64, error) {
 	if part == "" && from >= 1 {
-		return 1
+		return 1, nil
 	}
 	rest := skipCharacters(s, from-1)
 	i := strings.Index(rest, part)
 	if i < 0 || from < 1 {
-		return 0
+		return 0, nil
 	}
-	return runeCount(s[:len(s)-len(rest)+i]) + 1
+	return runeCount(s[:len(s)-len(rest)+i]) + 1, nil
 }
 
-func padder(join func(s, padding string) string) function {
-	return simple(stringType, func(a []any) (any, error) {
-		s, width, pad := a[0].(string), a[1].(int64), a[2].(string)
+func padder(name string, join func(s, padding string) string) function {
+	return simple(partial(name, ofThree(func(s string, width int64, pad string) (string, error) {
 		missing := width - runeCount(s)
 		if missing <= 0 || pad == "" {
 			return characters(s, 0, width), nil
 		}
-		padding, err := repeat([]any{pad, missing/runeCount(pad) + 1})
-		if err != nil {
-			return nil, err
-		}
-		return join(s, characters(padding.(string), 0, missing)), nil
-	}, stringType, intType, stringType).withDefault(stringType, " ")
+		padding, err := repeat(pad, missing/runeCount(pad)+1)
+		return join(s, characters(padding, 0, missing)), err
+	})), stringType, stringType, intType, stringType).withDefault(stringType, " ")
 }
 
-func repeat(a []any) (any, error) {
-	s, count := a[0].(string), max(a[1].(int64), 0)
+func repeat(s string, count int64) (string, error) {
 	if int64(len(s))*count > maxGrowth {
-		return nil, errTooLong
+		return "", errTooLong
 	}
-	return strings.Repeat(s, int(count)), nil
+	return strings.Repeat(s, int(max(count, 0))), nil
 }
 
-func replace(a []any) (any, error) {
-	s, old, replacement := a[0].(string), a[1].(string), a[2].(string)
+func replace(s, old, replacement string) (string, error) {
 	if old == "" {
 		return s, nil
 	}
 	if int64(strings.Count(s, old))*int64(len(replacement)-len(old)) > maxGrowth {
-		return nil, errTooLong
+		return "", errTooLong
 	}
 	return strings.ReplaceAll(s, old, replacement), nil
 }
 
-func splitPart(a []any) (any, error) {
-	parts, index := []string{a[0].(string)}, a[2].(int64)
-	if a[1] != "" {
-		parts = strings.Split(parts[0], a[1].(string))
+func splitPart(s, separator string, index int64) (string, error) {
+	parts := []string{s}
+	if separator != "" {
+		parts = strings.Split(s, separator)
 	}
 	if index == 0 {
-		return nil, fmt.Errorf("parts count from 1 or -1, not from %d", index)
+		return "", fmt.Errorf("parts count from 1 or -1, not from %d", index)
 	}
 	if index < 0 {
 		index += int64(len(parts)) + 1
@@ -296,9 +278,8 @@ func splitPart(a []any) (any, error) {
 	return parts[index-1], nil
 }
 
-func sha2(a []any) (any, error) {
-	data := []byte(a[0].(string))
-	switch a[1].(int64) {
+func sha2(s string, size int64) (string, error) {
+	switch data := []byte(s); size {
 	case 224:
 		return fmt.Sprintf("%x", sha256.Sum224(data)), nil
 	case 0, 256:
@@ -308,5 +289,5 @@ func sha2(a []any) (any, error) {
 	case 512:
 		return fmt.Sprintf("%x", sha512.Sum512(data)), nil
 	}
-	return nil, nil
+	return "", errNull
 }

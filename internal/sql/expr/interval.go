@@ -130,29 +130,24 @@ func addMonths(t time.Time, months int64) time.Time {
 	return first.AddDate(0, 0, min(t.Day(), first.AddDate(0, 1, -1).Day())-1)
 }
 
-func (v interval) shift(micros int64) (any, error) {
-	if v.months != 0 {
-		moved, err := timestampOf(addMonths(timeOf(micros), v.months))
-		if err != nil {
-			return nil, err
-		}
-		micros = moved.(int64)
-	}
-	sum, fits := addInts(micros, v.micros)
-	if !fits {
-		return nil, overflow(timestampType)
-	}
-	return sum, nil
-}
+var (
+	shiftDate = partial("shift_date", ofThree(func(date, months, days int64) (int64, error) {
+		return values.Days(addMonths(values.Midnight(date), months)) + days, nil
+	}))
+	addMonthsToTimestamp = partial("add_months", ofTwo(func(micros, months int64) (int64, error) {
+		return timestampOf(addMonths(timeOf(micros), months))
+	}))
+)
 
 func addInterval(operand *node, v interval) (*node, error) {
 	t := operand.typ
 	switch {
 	case t.Kind == schema.Date && !v.hasClock:
-		return strictCall(t, []*node{operand}, func(args []any) (any, error) {
-			days := values.Days(addMonths(values.Midnight(args[0].(int64)), v.months))
-			return checkedInt(days+v.micros/values.MicrosPerDay, t)
-		}), nil
+		days := constant(intType, v.micros/values.MicrosPerDay)
+		if v.months == 0 {
+			return calculate(t, operand, "+", days), nil
+		}
+		return shiftDate.call(t, operand, constant(longType, v.months), days), nil
 	case t.Kind == schema.Date, t.Kind == schema.String, t.Kind == schema.Void:
 		t = timestampType
 	case !isDatetime(t):
@@ -162,5 +157,8 @@ func addInterval(operand *node, v interval) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return strictCall(t, []*node{operand}, func(args []any) (any, error) { return v.shift(args[0].(int64)) }), nil
+	if v.months != 0 {
+		operand = addMonthsToTimestamp.call(t, operand, constant(longType, v.months))
+	}
+	return calculate(t, operand, "+", constant(longType, v.micros)), nil
 }

@@ -4,20 +4,19 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
-// prefixMatch says that matching strings start with prefix. If it is
-// sufficient, every such string matches.
-type prefixMatch struct {
-	prefix     string
-	sufficient bool
-}
-
+// matcher is a pattern, and the literals that a matching string must have.
 type matcher struct {
-	matches func(string) bool
-	prefixMatch
+	matches        func(string) bool
+	prefix, suffix string
+	// inner lie between those, in this order.
+	inner []string
+	// onlyLiterals says that anything may come between the literals.
+	onlyLiterals bool
 }
 
 func like(operator string, args []*node) (*node, error) {
@@ -34,53 +33,46 @@ func like(operator string, args []*node) (*node, error) {
 	if pattern, ok := args[1].value.(string); ok && operator == "LIKE" && !strings.ContainsAny(pattern, "%_"+escape) {
 		return compare(equal, args[0], args[1])
 	}
-	return match(args[0], args[1], func(pattern string) (matcher, error) {
-		switch operator {
-		case "RLIKE":
-			re, err := regexp.Compile(pattern)
-			return matcher{matches: re.MatchString}, err
-		case "ILIKE":
-			m, err := compileLike(strings.ToLower(pattern), strings.ToLower(escape))
-			return matcher{matches: func(s string) bool { return m.matches(strings.ToLower(s)) }}, err
-		}
-		return compileLike(pattern, escape)
-	})
-}
-
-func match(operand, pattern *node, compile func(string) (matcher, error)) (*node, error) {
-	text, ok := pattern.value.(string)
-	if !ok {
-		return strictCall(booleanType, []*node{operand, pattern}, func(args []any) (any, error) {
-			m, err := compile(args[1].(string))
-			return err == nil && m.matches(args[0].(string)), err
-		}), nil
-	}
-	m, err := compile(text)
-	if err != nil {
-		return nil, err
-	}
-	return predicate(prefixOp, m.prefixMatch, []*node{operand}, func(b batch) truth {
-		data := texts(operand.array(b))
-		valid := columnVector(data).valid(b.rows).and(b.active)
-		return truthOf(rowsWhere(b.rows, func(i int) bool { return valid.has(i) && m.matches(data.Value(i)) }), valid)
-	}), nil
+	return match(operator, args[0], args[1], constant(stringType, escape))
 }
 
 // substringTest makes startswith, endswith and contains.
-func substringTest(test func(s, part string) bool, isPrefix bool) function {
+func substringTest(name string) function {
 	return function{2, 2, func(c invocation) (*node, error) {
 		args, err := coerceAll(c.args, textTypeOf(c.args))
 		if err != nil {
 			return nil, err
 		}
-		return match(args[0], args[1], func(part string) (matcher, error) {
-			m := matcher{matches: func(s string) bool { return test(s, part) }}
-			if isPrefix {
-				m.prefixMatch = prefixMatch{part, true}
-			}
-			return m, nil
-		})
+		return match(name, args...)
 	}}
+}
+
+func match(operator string, args ...*node) (*node, error) {
+	n := &node{op: matchOp, typ: booleanType, args: args, attributes: attributes{operator: operator}}
+	if pattern, ok := args[1].value.(string); ok {
+		if _, err := matcherOf(n, pattern); err != nil {
+			return nil, err
+		}
+	}
+	return finish(n), nil
+}
+
+// matcherOf compiles a pattern for a node's operator. That of ILIKE is for text in lower case.
+func matcherOf(n *node, pattern string) (matcher, error) {
+	switch n.operator {
+	case "RLIKE":
+		re, err := regexp.Compile(pattern)
+		return matcher{matches: re.MatchString}, err
+	case "LIKE":
+		return compileLike(pattern, n.args[2].value.(string))
+	case "ILIKE":
+		return compileLike(strings.ToLower(pattern), strings.ToLower(n.args[2].value.(string)))
+	case "startswith":
+		return likeMatcher([]likePart{{pattern}, {""}}), nil
+	case "endswith":
+		return likeMatcher([]likePart{{""}, {pattern}}), nil
+	}
+	return likeMatcher([]likePart{{""}, {pattern}, {""}}), nil
 }
 
 // likePart is the stretch of a pattern between two %: texts with _ between them.
@@ -106,9 +98,19 @@ func compileLike(pattern, escape string) (matcher, error) {
 			text = append(text, character...)
 		}
 	}
-	parts = append(parts, append(part, string(text)))
-	onlyPrefix := len(parts) == 2 && len(parts[0]) == 1 && len(part) == 0 && len(text) == 0
-	return matcher{func(s string) bool { return matchLike(parts, s) }, prefixMatch{parts[0][0], onlyPrefix}}, nil
+	return likeMatcher(append(parts, append(part, string(text)))), nil
+}
+
+func likeMatcher(parts []likePart) matcher {
+	texts := slices.Concat(parts...)
+	m := matcher{
+		matches: func(s string) bool { return matchLike(parts, s) },
+		prefix:  texts[0], onlyLiterals: len(parts) > 1 && len(texts) == len(parts),
+	}
+	if last := len(texts) - 1; last > 0 {
+		m.suffix, m.inner = texts[last], slices.DeleteFunc(texts[1:last], func(text string) bool { return text == "" })
+	}
+	return m
 }
 
 // matchLike takes the earliest place for each middle part, so it never backtracks.

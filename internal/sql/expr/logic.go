@@ -2,12 +2,8 @@ package expr
 
 import (
 	"fmt"
-	"slices"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/values"
 )
 
 func condition(n *node) (*node, error) {
@@ -40,70 +36,16 @@ func logic(e *Expr, args []*node) (_ *node, err error) {
 	return not(args[0]), nil
 }
 
-func not(n *node) *node {
-	return predicate(notOp, nil, []*node{n}, func(b batch) truth { return n.truth(b).negated() })
-}
+func not(n *node) *node { return predicate(notOp, attributes{}, n) }
 
-func isNull(n *node) *node {
-	return predicate(isNullOp, nil, []*node{n}, func(b batch) truth {
-		return truthOf(n.vector(b).valid(b.rows), allRows(b.rows)).negated()
-	})
-}
+func isNull(n *node) *node { return predicate(isNullOp, attributes{}, n) }
 
-// connect makes AND or OR. A row leaves once its answer is known.
+// connect makes AND or OR.
 func connect(op operation, args ...*node) *node {
 	if len(args) == 1 {
 		return args[0]
 	}
-	// OR is AND with true and false exchanged.
-	orient := func(t truth) truth {
-		if op == orOp {
-			return t.negated()
-		}
-		return t
-	}
-	return predicate(op, nil, args, func(b batch) truth {
-		all, open := truth{slices.Clone(b.active), noRows(b.rows)}, slices.Clone(b.active)
-		for _, arg := range args {
-			if open.isEmpty() {
-				break
-			}
-			t := orient(arg.truth(b.only(open)))
-			for i := range open {
-				all.yes[i] &= t.yes[i]
-				all.no[i] |= t.no[i]
-				open[i] &^= t.no[i]
-			}
-		}
-		return orient(all)
-	})
-}
-
-// chooser puts together a column whose rows come from several branches.
-type chooser struct {
-	open   bitmap
-	arrays []arrow.Array
-	refs   []values.Ref
-}
-
-func newChooser(b batch) *chooser {
-	return &chooser{open: b.active, refs: slices.Repeat([]values.Ref{{Row: -1}}, b.rows)}
-}
-
-func (c *chooser) take(rows bitmap, from vector) {
-	for i := range c.refs {
-		if rows.has(i) {
-			c.refs[i] = values.Ref{Array: int32(len(c.arrays)), Row: int32(i & from.mask)}
-		}
-	}
-	c.arrays, c.open = append(c.arrays, from.Array), c.open.without(rows)
-}
-
-func (c *chooser) result(t schema.Type) arrow.Array {
-	if len(c.arrays) == 0 {
-		return values.Repeat(t, nil, len(c.refs))
-	}
-	return values.Gather(c.arrays, c.refs)
+	return predicate(op, attributes{}, args...)
 }
 
 // caseWhen takes pairs of condition and result, then maybe a default.
@@ -120,19 +62,11 @@ func caseWhen(args []*node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return computed(t, slices.Concat(conditions, results), func(b batch) arrow.Array {
-		c := newChooser(b)
-		for i := 0; i < len(results) && !c.open.isEmpty(); i++ {
-			rows := c.open
-			if i < len(conditions) {
-				rows = rows.and(conditions[i].truth(b.only(rows)).yes)
-			}
-			if !rows.isEmpty() {
-				c.take(rows, results[i].vector(b.only(rows)))
-			}
-		}
-		return c.result(t)
-	}), nil
+	var parts []*node
+	for i, when := range conditions {
+		parts = append(parts, when, results[i])
+	}
+	return finish(&node{op: caseOp, typ: t, args: append(parts, results[len(conditions):]...)}), nil
 }
 
 func caseOf(operand *node, args []*node) (_ *node, err error) {
@@ -149,14 +83,7 @@ func coalesce(c invocation) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return computed(t, args, func(b batch) arrow.Array {
-		c := newChooser(b)
-		for i := 0; i < len(args) && !c.open.isEmpty(); i++ {
-			v := args[i].vector(b.only(c.open))
-			c.take(c.open.and(v.valid(b.rows)), v)
-		}
-		return c.result(t)
-	}), nil
+	return finish(&node{op: coalesceOp, typ: t, args: args}), nil
 }
 
 func nullIf(c invocation) (*node, error) {

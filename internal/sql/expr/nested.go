@@ -6,9 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/values"
 )
@@ -22,9 +19,9 @@ var nestedFunctions = map[string]function{
 	"size":           {1, 1, size},
 	"cardinality":    {1, 1, size},
 	"array_contains": {2, 2, arrayContains},
-	"parse_json": simple(schema.Type{Kind: schema.Variant}, func(a []any) (any, error) {
-		return values.Parse(schema.Type{Kind: schema.Variant}, a[0].(string))
-	}, stringType),
+	"parse_json": simple(partial("parse_json", boxedStrict(func(call *node, args []any) (any, error) {
+		return values.Parse(call.typ, args[0].(string))
+	})), schema.Type{Kind: schema.Variant}, stringType),
 }
 
 func field(parent *node, name string) (*node, error) {
@@ -40,25 +37,13 @@ func field(parent *node, name string) (*node, error) {
 		return nil, unknown("field", schema.QuoteName(name), name, parent.typ.Fields.Names())
 	}
 	f := parent.typ.Fields[i]
-	n := computed(f.Type, []*node{parent}, func(b batch) arrow.Array {
-		a := parent.array(b).(*array.Struct)
-		// A child may hold values where its parent is null.
-		valid := columnVector(a).valid(b.rows)
-		if columnVector(a.Field(i)).valid(b.rows).without(valid).isEmpty() {
-			return a.Field(i)
-		}
-		rows := make([]int32, b.rows)
-		for row := range rows {
-			if rows[row] = int32(row); !valid.has(row) {
-				rows[row] = -1
-			}
-		}
-		return values.Take(a.Field(i), rows)
-	})
-	n.declared = declaredOf(parent.declared, f)
-	if ref, ok := parent.value.(*reference); ok {
-		n.op, n.value = columnOp, &reference{ref.relation, ref.column, extend(ref.path, f.Name)}
+	var n *node
+	if ref := parent.ref; ref != nil {
+		n = columnNode(f.Type, &reference{ref.relation, ref.column, append(slices.Clip(ref.fields), i), extend(ref.path, f.Name)})
+	} else {
+		n = finish(&node{op: fieldOp, typ: f.Type, args: []*node{parent}, attributes: attributes{field: i}})
 	}
+	n.declared = declaredOf(parent.declared, f)
 	return n, nil
 }
 
@@ -66,28 +51,21 @@ func subscript(parent, key *node) (*node, error) {
 	if name, ok := key.value.(string); ok && parent.typ.Kind == schema.Struct {
 		return field(parent, name)
 	}
-	return element(parent, key, func(index, _ int64) int64 { return index })
+	return element(parent, key, elementFromZero)
 }
 
-func elementAt(c invocation) (*node, error) {
-	return element(c.args[0], c.args[1], func(index, length int64) int64 {
-		if index < 0 {
-			return length + index
-		}
-		return index - 1
-	})
-}
+func elementAt(c invocation) (*node, error) { return element(c.args[0], c.args[1], elementFromOne) }
 
-// element looks in a map, or in an array at the offset that position gives.
-func element(parent, key *node, position func(index, length int64) int64) (*node, error) {
-	n, err := findElement(parent, key, position)
+// element looks in a map, or in an array with the given function.
+func element(parent, key *node, ofArray *definition) (*node, error) {
+	n, err := findElement(parent, key, ofArray)
 	if err == nil {
 		n.declared = parent.declared.Elem()
 	}
 	return n, err
 }
 
-func findElement(parent, key *node, position func(index, length int64) int64) (*node, error) {
+func findElement(parent, key *node, ofArray *definition) (*node, error) {
 	switch {
 	case parent.typ.Kind == schema.Map:
 		return mapValue(parent, key)
@@ -100,24 +78,7 @@ func findElement(parent, key *node, position func(index, length int64) int64) (*
 	if err != nil {
 		return nil, err
 	}
-	return computed(*parent.typ.Elem, []*node{parent, key}, func(b batch) arrow.Array {
-		lists, k := parent.vector(b), key.vector(b)
-		offsets, indexes := values.Offsets(lists.Array), values.Fixed[int64](k.Array)
-		rows, valid := slices.Repeat([]int32{-1}, b.rows), lists.valid(b.rows).and(k.valid(b.rows))
-		for i := range rows {
-			if !valid.has(i) || !b.wants(i) {
-				continue
-			}
-			start, index := offsets[i&lists.mask], indexes[i&k.mask]
-			length := int64(offsets[i&lists.mask+1] - start)
-			if offset := position(index, length); offset >= 0 && offset < length {
-				rows[i] = start + int32(offset)
-			} else {
-				b.fail(fmt.Errorf("index %d is outside an array of %d elements", index, length))
-			}
-		}
-		return values.Take(lists.Array.(*array.List).ListValues(), rows)
-	}), nil
+	return ofArray.call(*parent.typ.Elem, parent, key), nil
 }
 
 // searchable casts a collection and a probe so that the elements of an array,
@@ -146,14 +107,7 @@ func mapValue(parent, key *node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return strictCall(*parent.typ.Elem, args, func(a []any) (any, error) {
-		for _, entry := range a[0].([]values.Entry) {
-			if values.Compare(entry.Key, a[1]) == 0 {
-				return entry.Value, nil
-			}
-		}
-		return nil, nil
-	}), nil
+	return mapLookup.call(*parent.typ.Elem, args...), nil
 }
 
 func arrayContains(c invocation) (*node, error) {
@@ -164,17 +118,7 @@ func arrayContains(c invocation) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return strictCall(booleanType, args, func(a []any) (any, error) {
-		var absent any = false
-		for _, element := range a[0].([]any) {
-			if element == nil {
-				absent = nil
-			} else if values.Compare(element, a[1]) == 0 {
-				return true, nil
-			}
-		}
-		return absent, nil
-	}), nil
+	return arraySearch.call(booleanType, args...), nil
 }
 
 func size(c invocation) (*node, error) {
@@ -182,14 +126,7 @@ func size(c invocation) (*node, error) {
 	if collection.typ.Kind != schema.Array && collection.typ.Kind != schema.Map {
 		return nil, fmt.Errorf("expected an array or map but found %s", collection.typ)
 	}
-	return computed(intType, c.args, func(b batch) arrow.Array {
-		a := collection.array(b)
-		offsets, sizes := values.Offsets(a), make([]int32, b.rows)
-		for i := range sizes {
-			sizes[i] = offsets[i+1] - offsets[i]
-		}
-		return fixedArray(intType, sizes, columnVector(a).valid(b.rows))
-	}), nil
+	return elementCount.call(intType, collection), nil
 }
 
 func makeArray(c invocation) (*node, error) {
@@ -197,9 +134,7 @@ func makeArray(c invocation) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return call(schema.Type{Kind: schema.Array, Elem: &t, ContainsNull: true}, args, func(a []any) (any, error) {
-		return a, nil
-	}), nil
+	return newArray.call(schema.Type{Kind: schema.Array, Elem: &t, ContainsNull: true}, args...), nil
 }
 
 func splitPairs(args []*node) (firsts, seconds []*node, err error) {
@@ -223,19 +158,7 @@ func makeMap(c invocation) (*node, error) {
 		return nil, err
 	}
 	t := schema.Type{Kind: schema.Map, Key: &keyType, Elem: &itemType, ContainsNull: true}
-	return call(t, slices.Concat(keys, items), func(a []any) (any, error) {
-		entries := make([]values.Entry, len(keys))
-		for i, key := range a[:len(keys)] {
-			if key == nil {
-				return nil, errors.New("a map key is null")
-			}
-			if slices.ContainsFunc(a[:i], func(other any) bool { return values.Compare(key, other) == 0 }) {
-				return nil, fmt.Errorf("the map key %.64s is repeated", shown(keyType, key))
-			}
-			entries[i] = values.Entry{Key: key, Value: a[len(keys)+i]}
-		}
-		return entries, nil
-	}), nil
+	return newMap.call(t, slices.Concat(keys, items)...), nil
 }
 
 func makeStruct(c invocation) (*node, error) {
@@ -272,11 +195,5 @@ func structOf(names []string, members []*node) *node {
 	for i, member := range members {
 		t.Fields = append(t.Fields, schema.Field{Name: names[i], Type: member.typ, Nullable: true})
 	}
-	return computed(t, members, func(b batch) arrow.Array {
-		children := make([]arrow.ArrayData, len(members))
-		for i, member := range members {
-			children[i] = member.array(b).Data()
-		}
-		return assemble(t, b.rows, allRows(b.rows), children)
-	})
+	return newStruct.call(t, members...)
 }

@@ -2,9 +2,7 @@ package expr
 
 import (
 	"slices"
-	"sync"
-
-	"github.com/apache/arrow-go/v18/arrow"
+	"strings"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/values"
@@ -14,124 +12,182 @@ import (
 // operand twice, so nesting them doubles the work at each level.
 const maxOperations = 1_000_000
 
-// operation tells the skipper what a node computes.
+// operation is what a node computes.
 type operation uint8
 
 const (
-	opaqueOp   operation = iota
-	constantOp           // value
-	columnOp             // value is a *reference
-	castOp
-	compareOp  // value is the orderings for which it is true
-	nullSafeOp // <=>
-	inOp       // value is a *valueSet
-	prefixOp   // value is a prefixMatch
+	constantOp   operation = iota // value
+	columnOp                      // ref
+	fieldOp                       // args[0].field
+	callOp                        // function(args)
+	castOp                        // args[0], in mode
+	arithmeticOp                  // args[0] operator args[1]
+	compareOp                     // args[0] want args[1]
+	paddedOp                      // the same, with the shorter string padded
+	nullSafeOp                    // args[0] <=> args[1]
+	rangeOp                       // args[0] want args[1] AND args[0] upper args[2], which are constants
+	inOp                          // args[0] IN set
+	matchOp                       // args[0] operator args[1], with the escape args[2]
 	isNullOp
 	notOp
 	andOp
 	orOp
+	caseOp // pairs of condition and result, then maybe a default
+	coalesceOp
 )
 
-// node is a typed expression. It has either compute or, if boolean, test.
+// attributes say the rest about an operation.
+type attributes struct {
+	want, upper orderings
+	mode        castMode
+	operator    string
+	field       int
+	function    *definition
+}
+
+// node is a typed expression. It is plain data, and does not change once it has a parent.
 type node struct {
-	typ   schema.Type
-	op    operation
+	op   operation
+	typ  schema.Type
+	args []*node
+	attributes
 	value any
-	args  []*node
-	size  int
+	ref   *reference
+	set   *valueSet
 	// declared is set for a column, or a part of one.
 	declared values.Declared
-	compute  func(batch) vector
-	test     func(batch) truth
+
+	// The rest follows from the above, and covers the arguments too.
+	size               int
+	canFail, hasNested bool
 }
 
 // reference is a column, or a field that only structs lead to.
 type reference struct {
 	relation, column int
+	fields           []int
 	path             []string
 }
 
-func (n *node) vector(b batch) vector {
-	if n.compute != nil {
-		return n.compute(b)
-	}
-	t := n.test(b)
-	return columnVector(assemble(booleanType, b.rows, t.yes.or(t.no), nil, t.yes))
-}
-
-func (n *node) array(b batch) arrow.Array { return n.vector(b).expand(n.typ, b.rows) }
-
-func (n *node) truth(b batch) truth {
-	if n.test != nil {
-		return n.test(b)
-	}
-	return n.compute(b).truth(b.rows)
-}
-
 func constant(t schema.Type, v any) *node {
-	// The items of a long IN list never need their arrays.
-	one := sync.OnceValue(func() arrow.Array { return values.Array(t, v) })
-	return &node{typ: t, op: constantOp, value: v, compute: func(batch) vector { return vector{Array: one()} }}
+	return &node{op: constantOp, typ: t, value: v, hasNested: !isScalar(t)}
 }
 
-func computed(t schema.Type, args []*node, compute func(batch) arrow.Array) *node {
-	return finish(&node{typ: t, args: args, compute: func(b batch) vector { return columnVector(compute(b)) }})
+func columnNode(t schema.Type, ref *reference) *node {
+	return &node{op: columnOp, typ: t, ref: ref, size: 1, hasNested: !isScalar(t)}
 }
 
-func predicate(op operation, value any, args []*node, test func(batch) truth) *node {
-	return finish(&node{typ: booleanType, op: op, value: value, args: args, test: test})
+func predicate(op operation, a attributes, args ...*node) *node {
+	return finish(&node{op: op, typ: booleanType, attributes: a, args: args})
 }
 
-// finish folds a node of constants. One that fails stays as it is, to fail only
-// if a row reaches it.
+// finish completes a node that has arguments, and folds it if they are constants.
+// One that fails stays as it is, to fail only if a row reaches it.
 func finish(n *node) *node {
-	n.size = 1
+	n.size, n.canFail, n.hasNested = 1, n.failsByItself(), !isScalar(n.typ)
 	for _, arg := range n.args {
 		n.size = min(n.size+arg.size, maxOperations+1)
+		n.canFail, n.hasNested = n.canFail || arg.canFail, n.hasNested || arg.hasNested
 	}
 	if slices.ContainsFunc(n.args, isVariable) {
 		return n
 	}
-	b := newBatch(nil, 1)
-	if v := n.vector(b); *b.failure == nil {
-		return constant(n.typ, v.at(0))
+	if v, err := runBatch(nil, 1, func(b batch) any { return compile(n)(b).at(n.typ, 0) }); err == nil {
+		return constant(n.typ, v)
 	}
 	return n
 }
 
-func isVariable(n *node) bool { return n.op != constantOp }
-
-// rowFunction must not keep args, which is reused for the next row.
-type rowFunction func(args []any) (any, error)
-
-// call applies f to each row's arguments, null or not.
-func call(t schema.Type, args []*node, f rowFunction) *node {
-	return computed(t, args, func(b batch) arrow.Array {
-		vectors, row := make([]vector, len(args)), make([]any, len(args))
-		for j, arg := range args {
-			if isVariable(arg) {
-				vectors[j] = arg.vector(b)
-			} else {
-				row[j] = arg.value
-			}
-		}
-		return rowByRow(b, t, func(i int) (any, error) {
-			for j, v := range vectors {
-				if v.Array != nil {
-					row[j] = v.at(i)
-				}
-			}
-			return f(row)
-		})
-	})
+func (n *node) failsByItself() bool {
+	switch n.op {
+	case callOp:
+		return n.function.canFail(n)
+	case castOp:
+		return castCanFail(n.args[0].typ, n.typ, n.mode)
+	case arithmeticOp:
+		return arithmeticCanFail(n)
+	case matchOp:
+		return isVariable(n.args[1])
+	}
+	return false
 }
 
-// strictCall is call for a function that is null if any argument is.
-func strictCall(t schema.Type, args []*node, f rowFunction) *node {
-	return call(t, args, func(row []any) (any, error) {
-		if slices.Contains(row, nil) {
-			return nil, nil
+func isVariable(n *node) bool { return n.op != constantOp }
+
+// withArgs returns the same operation on other arguments of the same types.
+func (n *node) withArgs(args ...*node) *node {
+	if slices.Equal(args, n.args) {
+		return n
+	}
+	changed := *n
+	changed.args = args
+	return finish(&changed)
+}
+
+// contains visits nodes until one passes the test.
+func (n *node) contains(test func(*node) bool) bool {
+	return test(n) || slices.ContainsFunc(n.args, func(arg *node) bool { return arg.contains(test) })
+}
+
+// equal reports whether two trees are the same computation.
+func (n *node) equal(other *node) bool {
+	switch {
+	case n == other:
+		return true
+	case n.op != other.op, n.size != other.size, n.attributes != other.attributes, !identical(n.typ, other.typ):
+		return false
+	case n.op == constantOp: // as text, since the two zeros compare as equal
+		return Literal(n.typ, n.value) == Literal(n.typ, other.value)
+	case n.op == columnOp:
+		return n.ref.column == other.ref.column && slices.Equal(n.ref.fields, other.ref.fields)
+	case n.op == inOp && !n.set.equal(other.set):
+		return false
+	}
+	return slices.EqualFunc(n.args, other.args, (*node).equal)
+}
+
+var operationNames = [...]string{
+	nullSafeOp: "<=>", inOp: "IN", isNullOp: "ISNULL", notOp: "NOT", andOp: "AND", orOp: "OR", caseOp: "CASE", coalesceOp: "coalesce",
+}
+
+// String shows the tree, with each operation before its arguments.
+func (n *node) String() string {
+	var name string
+	switch n.op {
+	case constantOp:
+		return Literal(n.typ, n.value)
+	case columnOp:
+		return quotePath(n.ref.path)
+	case fieldOp:
+		name = "." + n.args[0].typ.Fields[n.field].Name
+	case callOp:
+		name = n.function.name
+	case castOp:
+		if name = n.typ.String(); n.mode == tryCast {
+			name = "TRY " + name
 		}
-		return f(row)
-	})
+	case arithmeticOp, matchOp:
+		name = n.operator
+	case compareOp:
+		name = n.want.String()
+	case paddedOp:
+		name = "PADDED " + n.want.String()
+	case rangeOp:
+		name = n.want.String() + " " + n.upper.String()
+	default:
+		name = operationNames[n.op]
+	}
+	parts := []string{name}
+	for _, arg := range n.args {
+		parts = append(parts, arg.String())
+	}
+	if n.op == inOp {
+		for _, member := range n.set.members {
+			parts = append(parts, Literal(n.args[0].typ, member))
+		}
+		if n.set.hasNull {
+			parts = append(parts, "NULL")
+		}
+	}
+	return "(" + strings.Join(parts, " ") + ")"
 }

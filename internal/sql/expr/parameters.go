@@ -99,10 +99,10 @@ func openParameter(t schema.Type, value, given any) *Expr {
 	return &Expr{syntax: literalSyntax, typ: t, value: value, given: given}
 }
 
-func timestampOf(t time.Time) (any, error) {
+func timestampOf(t time.Time) (int64, error) {
 	micros, fits := values.Micros(t)
 	if !fits {
-		return nil, fmt.Errorf("overflow: the year %d is beyond a timestamp", t.Year())
+		return 0, fmt.Errorf("overflow: the year %d is beyond a timestamp", t.Year())
 	}
 	return micros, nil
 }

@@ -102,15 +102,15 @@ func (s *Skipper) MustMatch(ranges []Range) bool {
 	return s.decide(evidence{ranges: ranges, onlyExact: true}) == mayBeTrue
 }
 
-func always(o outcomes) decider { return func(evidence) outcomes { return o } }
+func certainly(o outcomes) decider { return func(evidence) outcomes { return o } }
 
 func (s *Skipper) compile(n *node) decider {
 	if n.typ.Kind != schema.Boolean {
-		return always(anyOutcome)
+		return certainly(anyOutcome)
 	}
 	switch n.op {
 	case constantOp:
-		return always(mayBeTrue.when(n.value == true) | mayBeFalse.when(n.value == false) | mayBeNull.when(n.value == nil))
+		return certainly(mayBeTrue.when(n.value == true) | mayBeFalse.when(n.value == false) | mayBeNull.when(n.value == nil))
 	case notOp:
 		inner := s.compile(n.args[0])
 		return func(e evidence) outcomes { return inner(e).negated() }
@@ -119,13 +119,16 @@ func (s *Skipper) compile(n *node) decider {
 	case columnOp:
 		return s.comparison(equal, n, constant(booleanType, true))
 	case compareOp:
-		return s.comparison(n.value.(orderings), n.args[0], n.args[1])
+		return s.comparison(n.want, n.args[0], n.args[1])
+	case rangeOp:
+		above, below := s.comparison(n.want, n.args[0], n.args[1]), s.comparison(n.upper, n.args[0], n.args[2])
+		return func(e evidence) outcomes { return above(e).and(below(e)) }
 	case nullSafeOp:
 		return s.nullSafe(n.args[0], n.args[1])
 	case inOp:
-		return s.membership(n.args[0], n.value.(*valueSet))
-	case prefixOp:
-		return s.prefix(n.args[0], n.value.(prefixMatch))
+		return s.membership(n.args[0], n.set)
+	case matchOp:
+		return s.prefix(n)
 	case isNullOp:
 		operand := s.operand(n.args[0])
 		return func(e evidence) outcomes {
@@ -133,7 +136,7 @@ func (s *Skipper) compile(n *node) decider {
 			return mayBeTrue.when(x.hasNull) | mayBeFalse.when(x.hasValue)
 		}
 	}
-	return always(anyOutcome)
+	return certainly(anyOutcome)
 }
 
 func (s *Skipper) connective(n *node) decider {
@@ -186,7 +189,7 @@ func (s *Skipper) nullSafe(left, right *node) decider {
 
 func (s *Skipper) membership(n *node, set *valueSet) decider {
 	if !hasExtent(n) {
-		return always(anyOutcome)
+		return certainly(anyOutcome)
 	}
 	operand, members := s.operand(n), make([]bound, len(set.members))
 	for i, member := range set.members {
@@ -208,14 +211,22 @@ func (s *Skipper) membership(n *node, set *valueSet) decider {
 	}
 }
 
-func (s *Skipper) prefix(n *node, m prefixMatch) decider {
-	operand := s.operand(n)
+func (s *Skipper) prefix(n *node) decider {
+	pattern, isConstant := n.args[1].value.(string)
+	if !isConstant {
+		return certainly(anyOutcome)
+	}
+	var m matcher
+	if n.operator != "ILIKE" {
+		m, _ = matcherOf(n, pattern) // binding has tried it
+	}
+	operand, sufficient := s.operand(n.args[0]), m.onlyLiterals && m.suffix == "" && len(m.inner) == 0
 	return func(e evidence) outcomes {
 		x := operand(e)
 		lowStarts := x.low.known && strings.HasPrefix(x.low.text, m.prefix)
 		highStarts := x.high.known && strings.HasPrefix(x.high.text, m.prefix)
 		outside := x.high.known && x.high.text < m.prefix || x.low.known && x.low.text > m.prefix && !lowStarts
-		inside := m.sufficient && lowStarts && highStarts
+		inside := sufficient && lowStarts && highStarts
 		return (mayBeTrue.when(!outside) | mayBeFalse.when(!inside)).when(x.hasValue) | mayBeNull.when(x.hasNull)
 	}
 }
@@ -239,18 +250,13 @@ func (s *Skipper) Points(path int) []any {
 }
 
 func pointsOf(n *node, path []string) (points []any) {
-	isPath := func(n *node) bool {
-		ref, ok := n.value.(*reference)
-		return ok && ref.relation == 0 && slices.Equal(ref.path, path)
-	}
+	isPath := func(n *node) bool { return n.op == columnOp && n.ref.relation == 0 && slices.Equal(n.ref.path, path) }
 	switch {
 	case n.op == inOp && isPath(n.args[0]):
-		return append(points, n.value.(*valueSet).members...)
-	case n.op == nullSafeOp, n.op == compareOp && n.value == equal:
-		for i, side := range n.args {
-			if other := n.args[1-i]; isPath(side) && !isVariable(other) && other.value != nil && other.typ.Equal(side.typ) {
-				return []any{other.value}
-			}
+		return append(points, n.set.members...)
+	case n.op == nullSafeOp, n.op == compareOp && n.want == equal:
+		if isPath(n.args[0]) && n.comparesWithValue() {
+			return []any{n.args[1].value}
 		}
 	case n.op == andOp:
 		for _, arg := range n.args {
