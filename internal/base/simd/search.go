@@ -29,3 +29,15 @@ func markProbesPlain(marks []uint64, text []byte, probes [3]Probe, reach int) {
 		}
 	}
 }
+
+// Differences sets each of sizes to the distance from its offset to the next.
+func Differences(sizes, offsets []int32) {
+	done := wholeDifferences(sizes, offsets)
+	differencesPlain(sizes[done:], offsets[done:])
+}
+
+func differencesPlain(sizes, offsets []int32) {
+	for i := range sizes {
+		sizes[i] = offsets[i+1] - offsets[i]
+	}
+}

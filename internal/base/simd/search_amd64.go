@@ -12,3 +12,13 @@ func markProbeWords(marks []uint64, text []byte, p [3]Probe, reach int) int {
 		uint64(p[0].Byte), uint64(p[1].Byte), uint64(p[2].Byte))
 	return words
 }
+
+// wholeDifferences computes the sizes that fill vectors, and returns how many they are.
+func wholeDifferences(sizes, offsets []int32) int {
+	count := len(sizes) &^ 7
+	if !accelerated || count == 0 {
+		return 0
+	}
+	differencesAVX2(sizes[:count], offsets[:count+1:len(offsets)])
+	return count
+}

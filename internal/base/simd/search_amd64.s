@@ -47,3 +47,24 @@ next:
 done:
 	VZEROUPPER
 	RET
+
+// func differencesAVX2(sizes []int32, offsets []int32)
+// Requires: AVX, AVX2
+TEXT ·differencesAVX2(SB), NOSPLIT, $0-48
+	MOVQ sizes_base+0(FP), AX
+	MOVQ sizes_len+8(FP), CX
+	MOVQ offsets_base+24(FP), DX
+
+next:
+	SUBQ    $0x08, CX
+	JCS     done
+	VMOVDQU 4(DX), Y0
+	VPSUBD  (DX), Y0, Y0
+	VMOVDQU Y0, (AX)
+	ADDQ    $0x20, DX
+	ADDQ    $0x20, AX
+	JMP     next
+
+done:
+	VZEROUPPER
+	RET

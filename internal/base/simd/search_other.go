@@ -3,3 +3,5 @@
 package simd
 
 func markProbeWords([]uint64, []byte, [3]Probe, int) int { return 0 }
+
+func wholeDifferences([]int32, []int32) int { return 0 }

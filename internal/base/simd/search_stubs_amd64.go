@@ -8,3 +8,8 @@ package simd
 //
 //go:noescape
 func markProbesAVX2(marks []uint64, text0 []byte, text1 []byte, text2 []byte, byte0 uint64, byte1 uint64, byte2 uint64)
+
+// differencesAVX2 takes a multiple of eight sizes, and one offset more.
+//
+//go:noescape
+func differencesAVX2(sizes []int32, offsets []int32)

@@ -2,6 +2,7 @@ package simd
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -29,5 +30,20 @@ func TestMarkProbes(t *testing.T) {
 		}
 		checkMarks(t, len(text), answers, func(marks []uint64) { MarkProbes(marks, text, probes) })
 		checkMarks(t, len(text), answers, func(marks []uint64) { markProbesPlain(marks, text, probes, reach) })
+	}
+}
+
+func TestDifferences(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	offsets, want := []int32{7}, []int32{}
+	for count := range 70 {
+		for _, compute := range []func(sizes, offsets []int32){Differences, differencesPlain} {
+			got := slices.Repeat([]int32{-1}, count+1)
+			if compute(got[:count], offsets); !slices.Equal(got[:count], want) || got[count] != -1 {
+				t.Fatalf("got %v, want %v", got, want)
+			}
+		}
+		want = append(want, random.Int32N(1000))
+		offsets = append(offsets, offsets[count]+want[count])
 	}
 }

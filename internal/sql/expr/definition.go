@@ -41,7 +41,7 @@ func always(run routine) preparer { return func(*node) routine { return run } }
 // scalar is a value as a function of single rows sees it. Dates and timestamps are
 // integers, and an integer result is checked against its type. A string must not be kept.
 type scalar interface {
-	int64 | float64 | decimal.Num | string | bool
+	int64 | float64 | decimal.Num | string
 }
 
 // errNull is how a function of single rows gives null.
@@ -61,8 +61,6 @@ func readerOf[T scalar](b batch, v *vector) reader[T] {
 		return reader[T]{fixed: view[T](b.integers(*v))}
 	case *float64:
 		return reader[T]{fixed: view[T](b.doubles(*v))}
-	case *bool:
-		panic("a function of single rows cannot read booleans")
 	}
 	return reader[T]{fixed: view[T](v.data)}
 }
@@ -104,7 +102,7 @@ func ofThree[A, B, C, R scalar](f func(A, B, C) (R, error)) preparer {
 }
 
 // eachRow computes some rows, and leaves the others null.
-func eachRow[R scalar](b batch, t schema.Type, rows bitmap, compute func(row int) (R, error)) vector {
+func eachRow[R scalar | bool](b batch, t schema.Type, rows bitmap, compute func(row int) (R, error)) vector {
 	var texts textBuilder
 	var fixed []R
 	if isText(t) {

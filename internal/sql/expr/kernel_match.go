@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"encoding/binary"
 	"math"
 	"strings"
 )
@@ -70,34 +69,40 @@ const (
 	textEnd
 )
 
-// markLiteral tests each row's length and one word without a branch. That is the
-// literal's last word, since keys tend to share their start.
+// markLiteral tests each row's length, then one word, and only then the rest.
+// The word is the literal's last, since keys tend to share their start.
 func (b batch) markLiteral(v vector, literal string, place anchor) bitmap {
-	var last [wordBytes]byte
 	size, skipped := len(literal), max(len(literal)-wordBytes, 0)
-	copy(last[:], literal[skipped:])
-	want, mask := binary.LittleEndian.Uint64(last[:]), firstBytes(size-skipped)
-	mostSpare, shifts := uint(math.MaxInt32), 0
+	word, mask := firstWord(literal[skipped:])
+	longest, anchors, start := int32(math.MaxInt32), v.offsets[:b.rows], 0
 	switch place {
 	case wholeText:
-		mostSpare = 0
+		longest = int32(size)
 	case textEnd:
-		shifts = -1
+		anchors, start = v.offsets[1:], -size
 	}
-	flags, data := borrow[bool](b, b.rows), v.data
-	from, ends := int(v.offsets[0]), v.offsets[1:][:len(flags)]
-	for i := range flags {
-		to := int(ends[i])
-		spare := to - from - size
-		word := wordAt(data, from+skipped+spare&shifts&^(spare>>63))
-		flags[i], from = (word^want)&mask|bit(uint(spare) > mostSpare) == 0, to
+	fitting := b.and(markIntegers(b, view[int32](b.spanSizes(v).data), int32(size), longest), b.active)
+	flags := borrow[bool](b, b.rows)
+	if fitting.count() > b.rows/sparseForOthers {
+		flagWords(flags, v.data, anchors, start+skipped, word, mask)
+		if fitting = b.and(fitting, b.pack(flags)); skipped == 0 {
+			return fitting
+		}
 	}
-	if skipped == 0 {
-		return b.pack(flags)
+	for _, row := range b.rowsOf(fitting) {
+		at := int(anchors[row]) + start
+		flags[row] = wordAt(v.data, at+skipped)&mask == word && (skipped == 0 || string(v.data[at:at+skipped]) == literal[:skipped])
 	}
-	for _, row := range b.rowsOf(b.and(b.pack(flags), b.active)) {
-		text := v.text(int(row))
-		flags[row] = text[(len(text)-size)&shifts:][:skipped] == literal[:skipped]
+	return b.and(fitting, b.pack(flags))
+}
+
+// flagWords says whether data has a word at a distance from each anchor.
+// Inlined, its loop would run out of registers.
+//
+//go:noinline
+func flagWords(flags []bool, data []byte, anchors []int32, distance int, word, mask uint64) {
+	flags = flags[:len(anchors)]
+	for i, anchor := range anchors {
+		flags[i] = wordAt(data, max(int(anchor)+distance, 0))&mask == word
 	}
-	return b.pack(flags)
 }

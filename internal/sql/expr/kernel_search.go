@@ -28,8 +28,8 @@ func (b batch) markInOrder(v vector, rows bitmap, literals []string) (_ bitmap, 
 		}
 	}
 	hits := b.occurrences(content, literals[rarest], &counts)
-	if hits.count() <= few {
-		return b.and(rows, b.rowsAt(hits, offsets)), false
+	if places, all := firstPlaces(borrow[int32](b, few), hits); all {
+		return b.and(rows, b.rowsAt(places, offsets)), false
 	}
 	left := append(borrow[int32](b, b.rows)[:0], b.rowsOf(rows)...)
 	cursors := append(borrow[int32](b, len(offsets))[:0], offsets...)
@@ -39,7 +39,8 @@ func (b batch) markInOrder(v vector, rows bitmap, literals []string) (_ bitmap, 
 		if done != rarest {
 			places = b.occurrences(content, literals[done], &counts)
 		}
-		left = passLiteral(left, cursors, offsets[1:], places, content, literals[done])
+		search := literalSearch{literals[done], places, v.data, int(v.offsets[0])}
+		left = search.pass(left, cursors, offsets[1:])
 		b.release(mark)
 	}
 	out := b.none()
@@ -86,21 +87,35 @@ func (c *byteCounts) probes(literal string) (probes [3]simd.Probe, chance float6
 	return probes, chance
 }
 
-// occurrences has a bit for each byte, set where a literal may start, and then a
-// clear word. It is certain for a literal that the probes cover.
+// occurrences has a bit for each byte, set where a literal may start, and then two clear words.
 func (b batch) occurrences(content []byte, literal string, counts *byteCounts) bitmap {
-	places := borrow[uint64](b, wordsFor(len(content))+1)
+	places := borrow[uint64](b, wordsFor(len(content))+2)
 	probes, _ := counts.probes(literal)
 	simd.MarkProbes(places, content, probes)
-	places[len(places)-1] = 0
+	clear(places[len(places)-2:])
 	return places
 }
 
+// firstPlaces lists as many set bits as there is room for, and reports whether those are all.
+func firstPlaces(room []int32, hits bitmap) (places []int32, all bool) {
+	n := 0
+	for i, word := range hits {
+		for ; word != 0; word &= word - 1 {
+			if n == len(room) {
+				return room, false
+			}
+			room[n] = int32(64*i + bits.TrailingZeros64(word))
+			n++
+		}
+	}
+	return room[:n], true
+}
+
 // rowsAt returns the rows that hold some bytes.
-func (b batch) rowsAt(places bitmap, offsets []int32) bitmap {
+func (b batch) rowsAt(places, offsets []int32) bitmap {
 	const stride = 16
 	out, row := b.none(), 0
-	for _, at := range places.list(borrow[int32](b, places.count())) {
+	for _, at := range places {
 		for row+stride < len(offsets) && offsets[row+stride] <= at {
 			row += stride
 		}
@@ -112,24 +127,40 @@ func (b batch) rowsAt(places bitmap, offsets []int32) bitmap {
 	return out
 }
 
-// passLiteral moves each row's cursor past the next occurrence of a literal, and drops the rows that have none.
-func passLiteral(rows, cursors, ends []int32, places bitmap, content []byte, literal string) []int32 {
-	const probed = 3
-	kept, size := 0, len(literal)
+// literalSearch counts positions from base, where the first row starts in data.
+type literalSearch struct {
+	literal string
+	places  bitmap
+	data    []byte
+	base    int
+}
+
+// skipped returns the distance to the next place, or 64 if it is not among so many.
+func (m bitmap) skipped(from int) int {
+	return bits.TrailingZeros64(m[from>>6]>>(from&63) | m[from>>6+1]<<1<<(^from&63))
+}
+
+// pass moves each row's cursor past the next occurrence, and drops the rows that have none.
+func (s *literalSearch) pass(rows, cursors, ends []int32) []int32 {
+	kept, size := 0, len(s.literal)
+	word, mask := firstWord(s.literal)
 	for _, row := range rows {
 		at, last := int(cursors[row]), int(ends[row])-size
-		for at <= last {
-			ahead := places[at>>6]>>(at&63) | places[at>>6+1]<<1<<(^at&63)
-			if at += bits.TrailingZeros64(ahead); ahead == 0 {
-				continue
-			}
-			if size <= probed || at > last || string(content[at:at+size]) == literal {
-				break
-			}
-			at++
+		at += s.places.skipped(at)
+		// Whether a row has the literal cannot be predicted, but whether this look has settled that can.
+		if bit(at <= last)&(bit(wordAt(s.data, s.base+at)&mask != word)|bit(size > wordBytes)) != 0 {
+			at = s.next(at, last)
 		}
 		rows[kept], cursors[row] = row, int32(at+size)
 		kept += int(bit(at <= last))
 	}
 	return rows[:kept]
+}
+
+// next returns the first occurrence from at to last, or else a later position.
+func (s *literalSearch) next(at, last int) int {
+	for at <= last && string(s.data[s.base+at:][:len(s.literal)]) != s.literal {
+		at += 1 + s.places.skipped(at+1)
+	}
+	return at
 }

@@ -47,7 +47,12 @@ func memberTest(t schema.Type, members []any) test {
 		return decimalSetTest(unboxAll[decimal.Num](members))
 	}
 	set := newIntegerSet(unboxAll[int64](members))
-	return func(b batch, v vector) bitmap { return set.mark(b, b.integers(v)) }
+	return func(b batch, v vector) bitmap {
+		if v.width == 4 {
+			return markMembers(b, set, view[int32](v.data))
+		}
+		return markMembers(b, set, b.integers(v))
+	}
 }
 
 func unboxAll[T any](boxes []any) []T {
@@ -84,7 +89,9 @@ func floatKeys(keys []int64, numbers []float64) []int64 {
 
 func floatSetTest(members []float64) test {
 	set := newIntegerSet(floatKeys(make([]int64, len(members)), members))
-	return func(b batch, v vector) bitmap { return set.mark(b, floatKeys(borrow[int64](b, b.rows), b.doubles(v))) }
+	return func(b batch, v vector) bitmap {
+		return markMembers(b, set, floatKeys(borrow[int64](b, b.rows), b.doubles(v)))
+	}
 }
 
 func lowHalves(keys []int64, digits []decimal.Num) []int64 {
@@ -101,7 +108,7 @@ func decimalSetTest(members []decimal.Num) test {
 	_, greatestIsSmall := values.Int64(members[len(members)-1])
 	return func(b batch, v vector) bitmap {
 		x := view[decimal.Num](v.data)
-		found := set.mark(b, lowHalves(borrow[int64](b, b.rows), x))
+		found := markMembers(b, set, lowHalves(borrow[int64](b, b.rows), x))
 		if leastIsSmall && greatestIsSmall {
 			return b.and(found, b.smallDecimals(x))
 		}
@@ -180,12 +187,12 @@ func newIntegerSet(members []int64) *integerSet {
 	return s
 }
 
-func (s *integerSet) mark(b batch, keys []int64) bitmap {
+func markMembers[T int32 | int64](b batch, s *integerSet, keys []T) bitmap {
 	flags := borrow[bool](b, len(keys))
 	if present, least := s.present, s.least; present != nil {
 		last := uint64(64*len(present) - 1)
 		for i, key := range keys {
-			flags[i] = present.has(clamp(uint64(key-least), last))
+			flags[i] = present.has(clamp(uint64(int64(key)-least), last))
 		}
 		return b.pack(flags)
 	}
@@ -194,7 +201,7 @@ func (s *integerSet) mark(b batch, keys []int64) bitmap {
 		flags[i] = filter.has(int(scramble(uint64(key), 0) >> shift))
 	}
 	for _, row := range b.rowsOf(b.and(b.pack(flags), b.active)) {
-		flags[row] = lookUp(&s.index, s.members, keys[row], scramble(uint64(keys[row]), 0))
+		flags[row] = lookUp(&s.index, s.members, int64(keys[row]), scramble(uint64(keys[row]), 0))
 	}
 	return b.pack(flags)
 }
@@ -227,7 +234,7 @@ func newTextSet(members []string) *textSet {
 func sketchTexts(sketches []uint64, offsets []int32, data []byte) {
 	for i := range sketches {
 		from, size := int(offsets[i]), int(offsets[i+1]-offsets[i])
-		beyond, mask := size-wordBytes, firstBytes(clamp(uint64(size), wordBytes))
+		beyond, mask := size-wordBytes, firstBytes(size)
 		last := from + beyond&^(beyond>>63)
 		sketches[i] = scramble(wordAt(data, from)&mask, wordAt(data, last)&mask+uint64(size))
 	}

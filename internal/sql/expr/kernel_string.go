@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/simd"
 )
 
 // letterCase turns the letters from first to last into the other case.
@@ -55,9 +56,12 @@ func trimSpaces(leading, trailing bool) preparer {
 
 func (b batch) spanSizes(v vector) vector {
 	sizes := borrow[int32](b, b.rows)
+	if v.repeats == 0 {
+		simd.Differences(sizes, v.offsets)
+		return fixedVector(sizes, v.valid)
+	}
 	for i := range sizes {
-		from, to := v.span(i)
-		sizes[i] = int32(to - from)
+		sizes[i] = v.offsets[1] - v.offsets[0]
 	}
 	return fixedVector(sizes, v.valid)
 }

@@ -139,12 +139,9 @@ func (v vector) at(t schema.Type, row int) any {
 	return view[int64](v.data)[row]
 }
 
-// store sets a row of booleans or of fixed-width values from a box.
+// store sets a row of fixed-width values from a box.
 func (v vector) store(row int, value any) {
 	switch value := value.(type) {
-	case bool:
-		v.bits.remove(row)
-		v.bits.put(row, value)
 	case decimal.Num:
 		view[decimal.Num](v.data)[row] = value
 	case float64:

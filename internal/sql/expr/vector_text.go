@@ -36,12 +36,23 @@ func (v *vector) content() []byte { return v.data[v.offsets[0]:v.offsets[len(v.o
 
 // wordAt returns the bytes from a position on, and zeros past the end. Data holds at least a word.
 func wordAt(data []byte, position int) uint64 {
-	start := min(position, len(data)-wordBytes)
-	return binary.LittleEndian.Uint64(data[start:start+wordBytes]) >> uint(8*(position-start))
+	if last := len(data) - wordBytes; position > last {
+		return binary.LittleEndian.Uint64(data[last:]) >> uint(8*(position-last))
+	}
+	return binary.LittleEndian.Uint64(data[position : position+wordBytes])
 }
 
-// firstBytes is the mask for so many bytes of a word.
-func firstBytes(n int) uint64 { return 1<<uint(8*n) - 1 }
+var byteMasks = [wordBytes + 1]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1}
+
+// firstBytes is the mask for so many bytes of a word, or for all of it.
+func firstBytes(n int) uint64 { return byteMasks[clamp(uint64(n), wordBytes)] }
+
+// firstWord returns the start of a text as a word, and the mask for the bytes that it has.
+func firstWord(text string) (word, mask uint64) {
+	var padded [wordBytes]byte
+	copy(padded[:], text)
+	return binary.LittleEndian.Uint64(padded[:]), firstBytes(len(text))
+}
 
 func isASCII(data []byte) bool {
 	const topBits = 0x80 * eachByte

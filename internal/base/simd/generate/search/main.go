@@ -1,4 +1,4 @@
-// Command search writes the kernel that looks for three bytes at fixed distances.
+// Command search writes the kernels that find texts: by three bytes at fixed distances, and by their lengths.
 package main
 
 import (
@@ -11,6 +11,34 @@ import (
 
 func main() {
 	build.ConstraintExpr("amd64,!purego")
+	probes()
+	differences()
+	build.Generate()
+}
+
+func differences() {
+	build.TEXT("differencesAVX2", build.NOSPLIT, "func(sizes, offsets []int32)")
+	build.Doc("differencesAVX2 takes a multiple of eight sizes, and one offset more.")
+	build.Pragma("noescape")
+	sizes := build.Load(build.Param("sizes").Base(), build.GP64())
+	left := build.Load(build.Param("sizes").Len(), build.GP64())
+	offsets := build.Load(build.Param("offsets").Base(), build.GP64())
+	build.Label("next")
+	build.SUBQ(operand.Imm(8), left)
+	build.JCS(operand.LabelRef("done"))
+	lanes := build.YMM()
+	build.VMOVDQU(operand.Mem{Base: offsets, Disp: 4}, lanes)
+	build.VPSUBD(operand.Mem{Base: offsets}, lanes, lanes)
+	build.VMOVDQU(lanes, operand.Mem{Base: sizes})
+	build.ADDQ(operand.Imm(32), offsets)
+	build.ADDQ(operand.Imm(32), sizes)
+	build.JMP(operand.LabelRef("next"))
+	build.Label("done")
+	build.VZEROUPPER()
+	build.RET()
+}
+
+func probes() {
 	build.TEXT("markProbesAVX2", build.NOSPLIT, "func(marks []uint64, text0, text1, text2 []byte, byte0, byte1, byte2 uint64)")
 	build.Doc("markProbesAVX2 marks where each text has its byte. It reads 64 bytes of each for a word of marks.")
 	build.Pragma("noescape")
@@ -50,5 +78,4 @@ func main() {
 	build.Label("done")
 	build.VZEROUPPER()
 	build.RET()
-	build.Generate()
 }
