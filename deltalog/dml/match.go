@@ -19,7 +19,12 @@ import (
 const pairRows = 16384
 
 func (m *merge) search(ctx context.Context, tx *commit.Txn, files []*target, out *output) error {
-	if out.patches != nil {
+	switch {
+	case out.patches == nil:
+	case len(m.source.shelved) > 1 && slices.ContainsFunc(m.rules[matched], (*rule).setsMostColumns):
+		// The new values would go to disk once more, and little would be left to copy.
+		out.patches = nil
+	default:
 		out.patches.singlePass = len(m.source.shelved) <= 1 && len(m.rules[notMatchedBySource]) == 0
 		out.patches.tempDir = m.options.TempDir
 	}

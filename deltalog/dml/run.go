@@ -248,8 +248,9 @@ func (j *job) searchRound(ctx context.Context, tx *commit.Txn, r *round) error {
 	r.output = newOutput(ctx, tx, rewrite.Hidden(tx.Table), j.op.needsChanges())
 	j.rounds = append(j.rounds, r)
 	if !masksRows(tx.Table) {
-		r.patches = &patches{table: tx.Table, singlePass: true, settle: func(files []*target) error { return j.settle(ctx, tx, files) }}
-		defer func() { r.patches.shelf.Close() }()
+		held := &patches{table: tx.Table, singlePass: true, settle: func(files []*target) error { return j.settle(ctx, tx, files) }}
+		defer func() { held.shelf.Close() }()
+		r.patches = held
 	}
 	if err := j.op.search(ctx, tx, r.files, r.output); err != nil {
 		return err

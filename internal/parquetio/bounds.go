@@ -82,21 +82,32 @@ func decimalBounds(numbers []decimal128.Num) bounds {
 	return bounds{min: least, max: greatest}
 }
 
+// The first headBytes of strings settle most comparisons.
+const headBytes = 16
+
+// headMasks keeps so many bytes of two words.
+var headMasks = func() (masks [headBytes + 1][2]uint64) {
+	for size := range masks {
+		masks[size] = [2]uint64{1<<(8*size) - 1, 1<<(8*max(size-8, 0)) - 1}
+	}
+	return masks
+}()
+
 func textBounds(data []byte, starts, ends []int32) bounds {
 	if len(starts) == 0 {
 		return bounds{}
 	}
 	least := data[starts[0]:ends[0]]
 	greatest := least
-	// The first sixteen bytes settle most comparisons.
 	leastHead, greatestHead := [2]uint64{math.MaxUint64, math.MaxUint64}, [2]uint64{}
 	for i, start := range starts {
 		v := data[start:ends[i]]
 		var first, second uint64
-		if size := min(len(v), inlineBytes); cap(v) >= inlineBytes {
-			first, second = le.Uint64(v[:8])&inlineMasks[size][0], le.Uint64(v[8:inlineBytes])&inlineMasks[size][1]
+		if mask := &headMasks[min(len(v), headBytes)]; cap(v) >= headBytes {
+			first, second = le.Uint64(v[:8])&mask[0], le.Uint64(v[8:headBytes])&mask[1]
 		} else {
-			first, second = spanKey(v)
+			key := simd.KeyOf(v)
+			first, second = key[0], key[1]
 		}
 		first, second = bits.ReverseBytes64(first), bits.ReverseBytes64(second)
 		if isAtMost(first, second, leastHead[0], leastHead[1]) && string(v) <= string(least) {

@@ -5,6 +5,8 @@ import (
 	"math/bits"
 
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
+
+	"github.com/delta/delta/internal/base/simd"
 )
 
 // valueMode is how a chunk's next values are stored.
@@ -25,9 +27,9 @@ type habits struct {
 	maxEntries int
 	// repeats says that the last full chunk had far more values than its bounds leave room for.
 	repeats bool
-	// pages counts those since the encoding was chosen, and incompressible is what the last probe found.
-	pages          int
-	incompressible bool
+	// pages counts those since the encoding was chosen, and texture is what the last probe found.
+	pages   int
+	texture texture
 }
 
 // enoughRepeats is how many repeats must be expected for their absence to mean something.
@@ -91,8 +93,8 @@ func (v leafValues) hashAt(i, width int) uint64 {
 	case 8:
 		key = le.Uint64(v.data[8*i:])
 	default:
-		low, high := spanKey(v.data[v.starts[i]:v.ends[i]])
-		key = foldKey(low, high, goldenMultiplier, int(v.ends[i]-v.starts[i]))
+		whole := simd.KeyOf(v.data[v.starts[i]:v.ends[i]])
+		key = whole.Hash()
 	}
 	key = (key ^ key>>32) * goldenMultiplier
 	return (key ^ key>>32) * goldenMultiplier

@@ -151,7 +151,10 @@ func (c *columnWriter) leaveDictionary(w *workspace) {
 
 func (c *columnWriter) sealDictionary(w *workspace) {
 	d := &c.dictionary
-	d.close()
+	if c.leaf.physical == typeBytes && c.leaf.rep > 0 {
+		entries := w.parse(d.plain.items, c.leaf)
+		c.chunkBounds.merge(textBounds(entries.data, entries.starts, entries.ends))
+	}
 	page := newWrittenPage(c.plan.codec, pageHeader{kind: pageDictionary, values: d.count}, len(d.plain.items))
 	page.append(d.plain.items)
 	c.observe(d.plain.items)

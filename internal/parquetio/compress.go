@@ -2,7 +2,6 @@ package parquetio
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"sync"
 
@@ -72,14 +71,8 @@ func (c codec) isWorthwhile(raw, compressed int) bool {
 	return true
 }
 
-// longestLiteral is the most that the two functions below take.
+// longestLiteral is the size of the largest page that may bypass the codec's library.
 const longestLiteral = 1 << 20
-
-// appendSnappyLiteralHeader appends what makes a Snappy block of the size bytes that follow it.
-func appendSnappyLiteralHeader(out []byte, size int) []byte {
-	const literalWithThreeByteLength = 62 << 2
-	return le.AppendUint32(binary.AppendUvarint(out, uint64(size)), uint32(size-1)<<8|literalWithThreeByteLength)
-}
 
 // appendRawZstd appends a Zstandard frame of blocks that are not compressed. Src is not empty.
 func appendRawZstd(out, src []byte) []byte {

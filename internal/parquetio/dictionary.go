@@ -1,8 +1,12 @@
 package parquetio
 
 import (
-	"hash/maphash"
 	"math/bits"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/internal/base/simd"
 )
 
 const (
@@ -10,9 +14,9 @@ const (
 	firstTableSize     = 128
 	// goldenMultiplier spreads a range of integers over a table without collisions.
 	goldenMultiplier = 0x9e3779b97f4a7c15
-	// inlineBytes is the length up to which a value is its own key.
-	inlineBytes = 16
-	recordWords = 3
+	// lookedUp values are first sought in their home slots alone, which takes no branch.
+	lookedUp = 256
+	keyWords = len(simd.Key{})
 )
 
 // dictionary numbers the distinct values of a column chunk.
@@ -22,8 +26,9 @@ type dictionary struct {
 	count                int
 	// plain is the body of the dictionary page.
 	plain pile[byte]
-	// records has, unless the values are words, each one's key, then its start in plain and its size.
-	records pile[uint64]
+	// Unless the values are words, each has a simd.Key, after an unused one, and its end in plain.
+	keys pile[uint64]
+	ends pile[uint32]
 	// table is probed linearly. A slot holds an index plus one, or zero.
 	table      pile[uint32]
 	multiplier uint64
@@ -32,35 +37,25 @@ type dictionary struct {
 	displaced int
 }
 
-var hashSeed = maphash.MakeSeed()
-
-func isWord(width int) bool { return width == 4 || width == 8 }
-
-func (d *dictionary) memory() int { return d.plain.memory() + d.records.memory() + d.table.memory() }
-
-// close gives up what is needed only to add values.
-func (d *dictionary) close() {
-	d.records.release()
-	d.table.release()
+func (d *dictionary) memory() int {
+	return d.plain.memory() + d.keys.memory() + d.ends.memory() + d.table.memory()
 }
 
 func (d *dictionary) release() {
-	d.close()
 	d.plain.release()
+	d.keys.release()
+	d.ends.release()
+	d.table.release()
 	d.count = 0
 }
 
-func homeSlot(key, multiplier uint64, shift int) int {
-	return int((key ^ key>>32) * multiplier >> (shift & 63))
-}
-
-func foldKey(low, high, multiplier uint64, size int) uint64 {
-	return low + bits.RotateLeft64(high*multiplier, 29) + uint64(size)<<59
+func (d *dictionary) keyList() []simd.Key {
+	return unsafe.Slice((*simd.Key)(unsafe.Pointer(unsafe.SliceData(d.keys.items))), len(d.keys.items)/keyWords)
 }
 
 // isCrowded says that the table must be rebuilt before it takes another entry.
-func (d *dictionary) isCrowded(count int) bool {
-	return count*d.slotsPerEntry >= len(d.table.items) || d.displaced > 2*count+64
+func (d *dictionary) isCrowded() bool {
+	return d.count*d.slotsPerEntry >= len(d.table.items) || d.displaced > 2*d.count+64
 }
 
 // rebuild makes the table larger, or else hashes differently, as the values are in step with the multiplier.
@@ -69,6 +64,9 @@ func (d *dictionary) rebuild() {
 	switch {
 	case size == 0:
 		size, d.multiplier = firstTableSize, goldenMultiplier
+		if d.width != 4 && d.width != 8 {
+			clear(d.keys.extend(keyWords))
+		}
 	case d.count*d.slotsPerEntry >= size:
 		size *= 2
 	default:
@@ -79,7 +77,7 @@ func (d *dictionary) rebuild() {
 	clear(table)
 	d.shift, d.displaced = bits.LeadingZeros64(uint64(size-1)), 0
 	for i := range d.count {
-		at := homeSlot(d.keyOf(i), d.multiplier, d.shift)
+		at := simd.HomeSlot(d.hashOf(i), d.multiplier, d.shift)
 		for table[at] != 0 {
 			at = (at + 1) & (size - 1)
 		}
@@ -87,127 +85,128 @@ func (d *dictionary) rebuild() {
 	}
 }
 
-func (d *dictionary) keyOf(index int) uint64 {
+func (d *dictionary) hashOf(index int) uint64 {
 	switch d.width {
 	case 4:
 		return uint64(le.Uint32(d.plain.items[4*index:]))
 	case 8:
 		return le.Uint64(d.plain.items[8*index:])
 	}
-	record := d.records.items[recordWords*index:]
-	return foldKey(record[0], record[1], d.multiplier, int(uint32(record[2])))
+	return d.keyList()[index+1].Hash()
 }
 
 // encode gives the index of each of the values.
 func (d *dictionary) encode(indexes []uint32, v leafValues) {
-	for done := 0; done < v.count; {
-		if d.isCrowded(d.count) {
+	var missed [lookedUp]uint8
+	for from := 0; from < v.count; from += lookedUp {
+		to := min(from+lookedUp, v.count)
+		part := indexes[from:to]
+		switch {
+		case d.count == 0 || d.width == 0 && v.plainSize > 2*simd.LongestKeyed*v.count:
+			fill(part, simd.NotFound)
+		case d.width == 4:
+			lookUpWords(d, part, view[uint32](v.data)[from:to])
+		case d.width == 8:
+			lookUpWords(d, part, view[uint64](v.data)[from:to])
+		default:
+			simd.KeyTable{Slots: d.table.items, Keys: d.keyList(), Multiplier: d.multiplier}.LookUp(part, v.data, v.starts[from:to], v.ends[from:to])
+		}
+		switch rest := listMissed(&missed, part); d.width {
+		case 4:
+			addWords(d, part, view[uint32](v.data)[from:to], rest)
+		case 8:
+			addWords(d, part, view[uint64](v.data)[from:to], rest)
+		default:
+			for _, i := range rest {
+				part[i] = d.addText(v.data[v.starts[from+int(i)]:v.ends[from+int(i)]])
+			}
+		}
+	}
+}
+
+func listMissed(missed *[lookedUp]uint8, indexes []uint32) []uint8 {
+	var all simd.Extremes[int32]
+	if all.Widen(view[int32](arrow.GetBytes(indexes))); all.Least >= 0 {
+		return nil
+	}
+	count := 0
+	for i, index := range indexes {
+		missed[uint8(count)] = uint8(i)
+		count += int(index >> 31)
+	}
+	return missed[:count]
+}
+
+// lookUpWords gives simd.NotFound for a word that is not in its home slot.
+func lookUpWords[T uint32 | uint64](d *dictionary, indexes []uint32, words []T) {
+	table, entries, multiplier, shift := d.table.items, view[T](d.plain.items), d.multiplier, d.shift
+	indexes = indexes[:len(words)]
+	for i, word := range words {
+		number := table[simd.HomeSlot(uint64(word), multiplier, shift)]
+		// A free slot may as well stand for the first entry, as that is compared too.
+		index := number - uint32(oneIf(number != 0))
+		indexes[i] = index | -uint32(oneIf(entries[index] != word))
+	}
+}
+
+// addWords gives the words at some positions their indexes.
+func addWords[T uint32 | uint64](d *dictionary, indexes []uint32, words []T, positions []uint8) {
+	d.plain.reserve(len(positions) * d.width)
+	entries := view[T](d.plain.items[:cap(d.plain.items)])
+	for _, i := range positions {
+		if d.isCrowded() {
 			d.rebuild()
 		}
-		switch d.width {
-		case 4:
-			done += encodeWords(d, indexes[done:], view[uint32](v.data)[done:])
-		case 8:
-			done += encodeWords(d, indexes[done:], view[uint64](v.data)[done:])
-		default:
-			done += d.encodeSpans(indexes[done:], v.data, v.starts[done:], v.ends[done:])
-		}
-	}
-}
-
-// encodeWords stops when the table is crowded, and returns how far it has come.
-func encodeWords[T uint32 | uint64](d *dictionary, indexes []uint32, words []T) (done int) {
-	d.plain.reserve(min(len(words), len(d.table.items)/d.slotsPerEntry-d.count) * d.width)
-	table, entries := d.table.items, view[T](d.plain.items[:cap(d.plain.items)])
-	multiplier, shift := d.multiplier, d.shift
-	for indexes = indexes[:len(words)]; done < len(words); done++ {
-		word := words[done]
-		home := homeSlot(uint64(word), multiplier, shift)
-		at, number := home, table[home]
-		for number != 0 && entries[number-1] != word {
+		word, table := words[i], d.table.items
+		home := simd.HomeSlot(uint64(word), d.multiplier, d.shift)
+		at := home
+		for table[at] != 0 && entries[table[at]-1] != word {
 			at = (at + 1) & (len(table) - 1)
-			number = table[at]
 		}
-		if number == 0 {
-			if d.isCrowded(d.count) {
-				break
-			}
-			entries[d.count] = word
-			number = d.claim(at, home)
+		if table[at] == 0 {
+			entries[d.count], d.plain.items = word, d.plain.items[:len(d.plain.items)+d.width]
+			d.claim(at, home)
 		}
-		indexes[done] = number - 1
+		indexes[i] = table[at] - 1
 	}
-	d.plain.items = d.plain.items[:d.count*d.width]
-	return done
 }
 
-// claim gives a free slot to the next entry, and returns what it then holds.
-func (d *dictionary) claim(at, home int) uint32 {
+// claim gives a free slot to the next entry.
+func (d *dictionary) claim(at, home int) {
 	d.count++
 	d.displaced += (at - home) & (len(d.table.items) - 1)
 	d.table.items[at] = uint32(d.count)
-	return uint32(d.count)
 }
 
-// inlineMasks keeps so many bytes of two words.
-var inlineMasks = func() (masks [inlineBytes + 1][2]uint64) {
-	for size := range masks {
-		masks[size] = [2]uint64{1<<(8*size) - 1, 1<<(8*max(size-8, 0)) - 1}
+// addText returns the index of a value that is no word.
+func (d *dictionary) addText(value []byte) uint32 {
+	if d.isCrowded() {
+		d.rebuild()
 	}
-	return masks
-}()
-
-// spanKey returns a short value itself, and the hash of a longer one.
-func spanKey(value []byte) (low, high uint64) {
-	if len(value) > inlineBytes {
-		return maphash.Bytes(hashSeed, value), 0
+	key, table, keys := simd.KeyOf(value), d.table.items, d.keyList()
+	home := simd.HomeSlot(key.Hash(), d.multiplier, d.shift)
+	at := home
+	for ; table[at] != 0; at = (at + 1) & (len(table) - 1) {
+		other := &keys[table[at]]
+		if (other[0]^key[0])|(other[1]^key[1])|(other[2]^key[2])|(other[3]^key[3]) == 0 &&
+			(len(value) <= simd.LongestKeyed || string(d.entry(table[at] - 1)[4:]) == string(value)) {
+			return table[at] - 1
+		}
 	}
-	var padded [inlineBytes]byte
-	copy(padded[:], value)
-	return le.Uint64(padded[:]), le.Uint64(padded[8:])
-}
-
-// encodeSpans is encodeWords for values of any size.
-func (d *dictionary) encodeSpans(indexes []uint32, data []byte, starts, ends []int32) (done int) {
-	table, records := d.table.items, d.records.items
-	for ends, indexes = ends[:len(starts)], indexes[:len(starts)]; done < len(starts); done++ {
-		start, size := int(starts[done]), int(ends[done]-starts[done])
-		var low, high uint64
-		if uint(size) <= inlineBytes && start+inlineBytes <= len(data) {
-			both := (*[inlineBytes]byte)(data[start:])
-			low, high = le.Uint64(both[:])&inlineMasks[size][0], le.Uint64(both[8:])&inlineMasks[size][1]
-		} else {
-			low, high = spanKey(data[start : start+size])
-		}
-		home := homeSlot(foldKey(low, high, d.multiplier, size), d.multiplier, d.shift)
-		at, number := home, table[home]
-		for ; number != 0; number = table[at] {
-			record := (*[recordWords]uint64)(records[recordWords*(number-1):])
-			if (record[0]^low)|(record[1]^high)|uint64(uint32(record[2])^uint32(size)) == 0 &&
-				(size <= inlineBytes || string(d.plain.items[record[2]>>32:][:size]) == string(data[start:start+size])) {
-				break
-			}
-			at = (at + 1) & (len(table) - 1)
-		}
-		if number == 0 {
-			if d.isCrowded(d.count) {
-				break
-			}
-			d.addSpan(data[start:start+size], low, high)
-			number, records = d.claim(at, home), d.records.items
-		}
-		indexes[done] = number - 1
-	}
-	return done
-}
-
-func (d *dictionary) addSpan(value []byte, low, high uint64) {
 	if d.width == 0 {
 		le.PutUint32(d.plain.extend(4), uint32(len(value)))
 	}
-	record := d.records.extend(recordWords)
-	record[0], record[1], record[2] = low, high, uint64(len(d.plain.items))<<32|uint64(len(value))
 	copy(d.plain.extend(len(value)), value)
+	*(*simd.Key)(d.keys.extend(keyWords)), d.ends.extend(1)[0] = key, uint32(len(d.plain.items))
+	d.claim(at, home)
+	return table[at] - 1
+}
+
+func (d *dictionary) startOf(index uint32) uint32 {
+	if index == 0 {
+		return 0
+	}
+	return d.ends.items[index-1]
 }
 
 // entry returns a value in the PLAIN encoding.
@@ -215,8 +214,7 @@ func (d *dictionary) entry(index uint32) []byte {
 	if d.width > 0 {
 		return d.plain.items[int(index)*d.width:][:d.width]
 	}
-	place := d.records.items[recordWords*index+2]
-	return d.plain.items[place>>32-4:][:uint32(place)+4]
+	return d.plain.items[d.startOf(index):d.ends.items[index]]
 }
 
 func (d *dictionary) indexWidth() int { return max(1, bits.Len(uint(max(d.count, 1)-1))) }
@@ -233,8 +231,7 @@ func (d *dictionary) textBounds(w *workspace, indexes []uint32) bounds {
 		marks[index] = 1
 	}
 	for i, index := range used[:distinct] {
-		place := d.records.items[recordWords*index+2]
-		w.starts[i], w.ends[i] = int32(place>>32), int32(place>>32)+int32(place)
+		w.starts[i], w.ends[i] = int32(d.startOf(uint32(index))+4), int32(d.ends.items[index])
 	}
 	return textBounds(d.plain.items, w.starts[:distinct], w.ends[:distinct])
 }

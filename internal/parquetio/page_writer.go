@@ -97,6 +97,9 @@ func (c *columnWriter) flushPage(w *workspace, last leafValues) {
 	page.append(w.packed)
 	page.append(p.plain.items)
 	page.held.bytes = last.appendPlain(page.held.bytes, c.leaf)
+	if c.leaf.physical == typeInt64 && c.mode != dictionaryMode {
+		page.words = p.present
+	}
 	c.observe(page.body()[len(w.packed):])
 	if c.leaf.physical == typeBytes {
 		c.boundText(w, last)
@@ -112,7 +115,9 @@ func (c *columnWriter) flushPage(w *workspace, last leafValues) {
 func (c *columnWriter) boundText(w *workspace, last leafValues) {
 	p := &c.open
 	if c.mode == dictionaryMode {
-		p.bounds = c.dictionary.textBounds(w, p.indexes.items)
+		if c.leaf.rep == 0 { // within a list only the chunk has bounds, which the dictionary gives
+			p.bounds = c.dictionary.textBounds(w, p.indexes.items)
+		}
 		return
 	}
 	p.bounds = textBounds(last.data, last.starts, last.ends)

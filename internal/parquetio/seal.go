@@ -18,6 +18,16 @@ const (
 	sampleBytes = 2 << 10
 )
 
+// texture is how some pages take to compression.
+type texture uint8
+
+const (
+	ordinary texture = iota
+	incompressible
+	// smallSteps suit compressSteps.
+	smallSteps
+)
+
 // writtenPage is a page on its way into a file.
 type writtenPage struct {
 	header pageHeader
@@ -25,9 +35,11 @@ type writtenPage struct {
 	// held has the body after pageHeadroom. Once the page is sealed it has bytes, which are as they are stored.
 	held  *buffer
 	bytes []byte
-	// doubtful says that pages like it did not compress.
-	doubtful bool
-	err      error
+	// likely is the texture of pages like it.
+	likely texture
+	// words counts the 64-bit integers that end the body, if those are its values.
+	words int
+	err   error
 
 	// The rest is for the page index.
 	firstRow int64
@@ -53,13 +65,35 @@ func (c *columnWriter) sealData(w *workspace, page *writtenPage) {
 		page.seal(w)
 		return
 	case h.pages%probeInterval == 0:
-		page.seal(w)
-		h.incompressible = !page.codec.isWorthwhile(page.header.rawSize, page.header.size)
+		h.texture = page.probe(w)
 	default:
-		page.doubtful = h.incompressible
+		page.likely = h.texture
 		w.sealOrShare(page)
 	}
 	h.pages++
+}
+
+// probe seals the page, and returns its texture.
+func (p *writtenPage) probe(w *workspace) texture {
+	stepsSize := math.MaxInt
+	if len(p.body()) >= sharedPageBytes && p.takesSteps(w) {
+		stepsSize = len(w.compressed)
+	}
+	switch p.seal(w); {
+	case stepsSize <= p.header.size+p.header.size/32:
+		return smallSteps
+	case !p.codec.isWorthwhile(p.header.rawSize, p.header.size):
+		return incompressible
+	}
+	return ordinary
+}
+
+// takesSteps leaves the compressed body in the workspace if it reports true.
+func (p *writtenPage) takesSteps(w *workspace) (suits bool) {
+	if p.codec == codecSnappy && p.words > 0 {
+		w.compressed, suits = compressSteps(w.compressed, p.body(), p.words)
+	}
+	return suits
 }
 
 // seal compresses the body and puts the header before it.
@@ -87,7 +121,7 @@ func (p *writtenPage) seal(w *workspace) {
 // compress returns where the result starts in held. A body that is not worth compressing stays where it is.
 func (p *writtenPage) compress(w *workspace) (start int, err error) {
 	body, asItIs := p.body(), p.codec == codecNone
-	if p.doubtful && !asItIs && len(body) <= longestLiteral {
+	if p.likely == incompressible && !asItIs && len(body) <= longestLiteral {
 		if w.compressed, err = p.codec.compress(w.compressed, body[len(body)/2:][:sampleBytes]); err != nil {
 			return 0, err
 		}
@@ -97,12 +131,13 @@ func (p *writtenPage) compress(w *workspace) (start int, err error) {
 	case p.codec == codecNone:
 		return pageHeadroom, nil
 	case asItIs && p.codec == codecSnappy:
-		w.compressed = appendSnappyLiteralHeader(w.compressed[:0], len(body))
+		w.compressed = appendSnappyLiteralHeader(w.compressed[:0], len(body), len(body))
 		start = pageHeadroom - len(w.compressed)
 		copy(p.held.bytes[start:], w.compressed)
 		return start, nil
 	case asItIs && p.codec == codecZstd:
 		w.compressed = appendRawZstd(w.compressed[:0], body)
+	case p.likely == smallSteps && p.takesSteps(w):
 	default:
 		if w.compressed, err = p.codec.compress(w.compressed, body); err != nil {
 			return 0, err
