@@ -22,8 +22,11 @@ func (m *merge) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*
 	m.inserted.discard(ctx)
 	m.inserted, m.insertedFor = newOutput(ctx, tx, nil, m.needsChanges()), joined
 	for b, err := range m.source.blocks(m.source.everyColumn()...) {
-		for start := 0; start < b.Len && err == nil; start += pairRows {
-			err = m.insertFrom(block{slice(b.Rows, start, min(start+pairRows, b.Len)), b.first + int64(start)})
+		if err != nil {
+			return nil, err
+		}
+		for start, step := 0, b.rowsAtOnce(); start < b.Len && err == nil; start += step {
+			err = m.insertFrom(block{slice(b.Rows, start, min(start+step, b.Len)), b.first + int64(start)})
 		}
 		if err != nil {
 			return nil, err

@@ -15,8 +15,9 @@ import (
 	"github.com/delta/delta/internal/values"
 )
 
-// pairRows bounds the pairs of rows that are looked at together.
-const pairRows = 16384
+// pairRows and pairBytes bound the pairs of rows that are looked at together. The more
+// there are, the more of them lie near each other in the source.
+const pairRows, pairBytes = 1 << 16, 12 << 20
 
 func (m *merge) search(ctx context.Context, tx *commit.Txn, files []*target, out *output) error {
 	switch {
@@ -74,6 +75,7 @@ func (m *merge) searchFor(ctx context.Context, tx *commit.Txn, b block, files []
 	p := &pairing{merge: m, block: b, sourceKeys: keys, index: newIndex(keys, b.Len), editor: newEditor(tx, out, m.rules[matched], reads)}
 	p.editor.repeated, p.twins, p.matched = m.refuseRepeat, p.setTwinsAside(), make([]uint64, b.Len/64+1)
 	options := scan.Options{Where: reach, Aliases: targetAliases, Probe: &scan.Probe{Columns: m.join.targetColumns(), Select: p.candidates}}
+	p.editor.batchRows = b.rowsAtOnce()
 	defer p.noteSources()
 	return p.editor.scan(ctx, options, inReach(filter, files), func(file *target, rows rowSet) error { return p.pair(ctx, file, rows) })
 }
@@ -106,7 +108,7 @@ type pairing struct {
 func (p *pairing) candidates(columns []arrow.Array, rows int) (found []int32, err error) {
 	keys, err := p.join.evaluate(false, columns, rows)
 	if err == nil {
-		found, _ = p.index.probe(keys, rows)
+		found = p.index.keys.Candidates(keys.hashable(), rows)
 	}
 	return found, err
 }
@@ -123,7 +125,7 @@ func (p *pairing) pair(ctx context.Context, file *target, rows rowSet) error {
 			err = p.checkNullKey(p.sourceKeys, int(firsts[i]-1))
 		}
 		for next := firsts[i]; next != 0 && err == nil; next = p.index.next[next-1] {
-			if left, right = append(left, found[i]), append(right, next-1); len(left) == pairRows {
+			if left, right = append(left, found[i]), append(right, next-1); len(left) == p.editor.batchRows {
 				err = cmp.Or(ctx.Err(), p.apply(file, rows, left, right))
 				left, right = left[:0], right[:0]
 			}

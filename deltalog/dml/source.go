@@ -18,7 +18,7 @@ import (
 )
 
 // indexBytesPerRow is about what a source row costs in the hash table.
-const indexBytesPerRow = 64
+const indexBytesPerRow = 36
 
 // source is a merge's input, in blocks that each fit the memory budget. One block
 // stays in memory; more go to disk.
@@ -42,6 +42,10 @@ type block struct {
 	spill.Rows
 	// first is the number of rows before it.
 	first int64
+}
+
+func (b block) rowsAtOnce() int {
+	return int(min(pairBytes*int64(b.Len)/(weigh(b.Rows)+1)+1, pairRows))
 }
 
 // load reads all of the input. Close must follow, even after an error.
@@ -107,7 +111,10 @@ func slice(rows spill.Rows, start, end int) spill.Rows {
 
 func join(pieces ...spill.Rows) (joined spill.Rows, err error) {
 	joined.Columns = make([]arrow.Array, len(pieces[0].Columns))
-	for i := range joined.Columns {
+	for i, first := range pieces[0].Columns {
+		if first == nil {
+			continue
+		}
 		parts := make([]arrow.Array, len(pieces))
 		for j, piece := range pieces {
 			parts[j] = piece.Columns[i]

@@ -12,6 +12,7 @@ import (
 	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/rewrite"
+	"github.com/delta/delta/internal/values"
 )
 
 // target is a live file that may hold rows of interest, and what has been found in it.
@@ -61,6 +62,8 @@ type editor struct {
 	out    *output
 	// reads lists the table's columns that are read.
 	reads []int
+	// batchRows, if set, is up to how many rows of a file are joined into one batch.
+	batchRows int
 	// repeated is told of rows that have been edited before. If it lets them pass, they are left out.
 	repeated func(rows rowSet, row int) error
 }
@@ -98,6 +101,12 @@ func (e *editor) scan(ctx context.Context, options scan.Options, files []scan.Fi
 	if err != nil {
 		return err
 	}
+	joiner := &joiner{most: e.batchRows, pass: func(file *target, rows rowSet) error {
+		if err := e.out.from(file.Add); err != nil {
+			return err
+		}
+		return found(file, rows)
+	}}
 	for batch, err := range rows.Read(ctx, parallel.Slice(files)) {
 		if err != nil {
 			return err
@@ -108,14 +117,11 @@ func (e *editor) scan(ctx context.Context, options scan.Options, files []scan.Fi
 		}
 		file := batch.File.Tag.(*target)
 		file.rows = batch.FileRows
-		if err := e.out.from(file.Add); err != nil {
-			return err
-		}
-		if err := found(file, rowSet{append(wide, read[len(e.reads):]...), batch.Positions}); err != nil {
+		if err := joiner.add(file, rowSet{append(wide, read[len(e.reads):]...), batch.Positions}, values.BytesOfAll(read)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return joiner.flush()
 }
 
 func (t *target) toScan() scan.File { return scan.File{Add: t.Add, Tag: t} }

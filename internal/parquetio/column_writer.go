@@ -105,7 +105,10 @@ func (c *columnWriter) addValues(w *workspace, v leafValues, limit int, groupRow
 // decide chooses the mode from the values that have waited and some more. It returns those still to be added.
 func (c *columnWriter) decide(w *workspace, v leafValues, chunkValues int64) leafValues {
 	p := &c.open
-	c.dictionary.width, c.dictionary.slotsPerEntry = c.leaf.width(), c.plan.slotsPerEntry
+	c.dictionary.width, c.dictionary.slotsPerEntry = c.leaf.width(), 2
+	if c.dictionary.hasWords() && len(c.plan.columns) <= manyLeaves {
+		c.dictionary.slotsPerEntry = 4 // a word is found quickly only in its home slot
+	}
 	switch {
 	case c.leaf.physical == typeBoolean:
 		c.mode = plainMode

@@ -29,13 +29,15 @@ type dictionary struct {
 	// Unless the values are words, each has a simd.Key, after an unused one, and its end in plain.
 	keys pile[uint64]
 	ends pile[uint32]
-	// table is probed linearly. A slot holds an index plus one, or zero.
+	// table is probed linearly. A slot holds an index plus one, or zero. Beside keys it has a tag too.
 	table      pile[uint32]
 	multiplier uint64
 	shift      int
 	// displaced adds up how far new entries lie from their homes.
 	displaced int
 }
+
+func (d *dictionary) hasWords() bool { return d.width == 4 || d.width == 8 }
 
 func (d *dictionary) memory() int {
 	return d.plain.memory() + d.keys.memory() + d.ends.memory() + d.table.memory()
@@ -64,7 +66,7 @@ func (d *dictionary) rebuild() {
 	switch {
 	case size == 0:
 		size, d.multiplier = firstTableSize, goldenMultiplier
-		if d.width != 4 && d.width != 8 {
+		if !d.hasWords() {
 			clear(d.keys.extend(keyWords))
 		}
 	case d.count*d.slotsPerEntry >= size:
@@ -77,11 +79,14 @@ func (d *dictionary) rebuild() {
 	clear(table)
 	d.shift, d.displaced = bits.LeadingZeros64(uint64(size-1)), 0
 	for i := range d.count {
-		at := simd.HomeSlot(d.hashOf(i), d.multiplier, d.shift)
+		hash := d.hashOf(i)
+		at := simd.HomeSlot(hash, d.multiplier, d.shift)
 		for table[at] != 0 {
 			at = (at + 1) & (size - 1)
 		}
-		table[at] = uint32(i + 1)
+		if table[at] = uint32(i + 1); !d.hasWords() {
+			table[at] |= simd.SlotTag(hash, d.multiplier)
+		}
 	}
 }
 
@@ -142,10 +147,15 @@ func lookUpWords[T uint32 | uint64](d *dictionary, indexes []uint32, words []T) 
 	table, entries, multiplier, shift := d.table.items, view[T](d.plain.items), d.multiplier, d.shift
 	indexes = indexes[:len(words)]
 	for i, word := range words {
-		number := table[simd.HomeSlot(uint64(word), multiplier, shift)]
+		indexes[i] = table[simd.HomeSlot(uint64(word), multiplier, shift)]
+	}
+	// In loops of their own, the two visits to memory each overlap with many others.
+	for i, word := range words {
+		index := indexes[i] - 1
 		// A free slot may as well stand for the first entry, as that is compared too.
-		index := number - uint32(oneIf(number != 0))
-		indexes[i] = index | -uint32(oneIf(entries[index] != word))
+		index &^= uint32(int32(index) >> 31)
+		differing := uint64(entries[index] ^ word)
+		indexes[i] = index | uint32(int64(differing|-differing)>>63)
 	}
 }
 
@@ -184,13 +194,13 @@ func (d *dictionary) addText(value []byte) uint32 {
 		d.rebuild()
 	}
 	key, table, keys := simd.KeyOf(value), d.table.items, d.keyList()
-	home := simd.HomeSlot(key.Hash(), d.multiplier, d.shift)
+	hash := key.Hash()
+	home, tag := simd.HomeSlot(hash, d.multiplier, d.shift), simd.SlotTag(hash, d.multiplier)
 	at := home
 	for ; table[at] != 0; at = (at + 1) & (len(table) - 1) {
-		other := &keys[table[at]]
-		if (other[0]^key[0])|(other[1]^key[1])|(other[2]^key[2])|(other[3]^key[3]) == 0 &&
-			(len(value) <= simd.LongestKeyed || string(d.entry(table[at] - 1)[4:]) == string(value)) {
-			return table[at] - 1
+		number := table[at] ^ tag
+		if number <= simd.SlotNumber && keys[number] == key && (len(value) <= simd.LongestKeyed || string(d.entry(number - 1)[4:]) == string(value)) {
+			return number - 1
 		}
 	}
 	if d.width == 0 {
@@ -199,7 +209,8 @@ func (d *dictionary) addText(value []byte) uint32 {
 	copy(d.plain.extend(len(value)), value)
 	*(*simd.Key)(d.keys.extend(keyWords)), d.ends.extend(1)[0] = key, uint32(len(d.plain.items))
 	d.claim(at, home)
-	return table[at] - 1
+	table[at] |= tag
+	return uint32(d.count - 1)
 }
 
 func (d *dictionary) startOf(index uint32) uint32 {

@@ -57,7 +57,7 @@ type WriterPlan struct {
 
 	groupMemory int64
 	// openPageBytes is the most that a column's open page keeps between writes.
-	openPageBytes, slotsPerEntry int
+	openPageBytes int
 }
 
 func pathKey(path []string) string { return strings.ToLower(strings.Join(path, "\x00")) }
@@ -78,12 +78,9 @@ func NewWriterPlan(columns schema.Schema, opts WriterOptions) (*WriterPlan, erro
 	}
 	opts.RowGroupRows = cmp.Or(max(opts.RowGroupRows, 0), defaultGroupRows)
 	opts.RowGroupBytes = cmp.Or(max(opts.RowGroupBytes, 0), defaultGroupBytes)
-	p := &WriterPlan{schema: columns, opts: opts, codec: codec, root: root, columns: builder.columns, slotsPerEntry: 4}
+	p := &WriterPlan{schema: columns, opts: opts, codec: codec, root: root, columns: builder.columns}
 	p.groupMemory = max(opts.RowGroupBytes/2*5, leastGroupMemory)
 	p.openPageBytes = int(min(max(p.groupMemory/4/int64(len(p.columns)+1), leastOpenPage), fullPageBytes))
-	if len(p.columns) > manyLeaves {
-		p.slotsPerEntry = 2
-	}
 	p.indexLeaves()
 	return p, nil
 }

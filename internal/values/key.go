@@ -67,16 +67,49 @@ func appendIntegerKey(dst []byte, v int64) []byte {
 }
 
 func appendFloatKey(dst []byte, v float64) []byte {
-	bits := math.Float64bits(v)
-	switch {
-	case math.IsNaN(v):
-		bits = math.MaxUint64
-	case v < 0:
-		bits = ^bits
-	default: // this also makes the two zeros one
-		bits |= signBit
+	return binary.BigEndian.AppendUint64(dst, floatKey(v))
+}
+
+func floatKey(v float64) uint64 {
+	if math.IsNaN(v) {
+		return math.MaxUint64
 	}
-	return binary.BigEndian.AppendUint64(dst, bits)
+	bits := math.Float64bits(v)
+	if bits == signBit { // the two zeros are one
+		bits = 0
+	}
+	return bits ^ (uint64(int64(bits)>>63) | signBit)
+}
+
+// NumberKeys returns, for a column whose keys are a byte and a word, each row's word. A null has 0.
+func NumberKeys(a arrow.Array) (keys []uint64, isNumber bool) {
+	switch a.DataType().ID() {
+	case arrow.INT32, arrow.DATE32:
+		keys = integerKeys(Fixed[int32](a))
+	case arrow.INT64, arrow.TIMESTAMP:
+		keys = integerKeys(Fixed[int64](a))
+	case arrow.FLOAT64:
+		keys = make([]uint64, a.Len())
+		for row, v := range Fixed[float64](a) {
+			keys[row] = floatKey(v)
+		}
+	default:
+		return nil, false
+	}
+	if valid := validityOf(a); len(valid.bytes) > 0 {
+		for row := range keys {
+			keys[row] &= -uint64(valid.bit(row))
+		}
+	}
+	return keys, true
+}
+
+func integerKeys[T int32 | int64](numbers []T) []uint64 {
+	keys := make([]uint64, len(numbers))
+	for row, v := range numbers {
+		keys[row] = uint64(v) ^ signBit
+	}
+	return keys
 }
 
 // appendStringKey ends the key with 00 00, and so writes a zero byte as 00 FF.

@@ -269,11 +269,21 @@ func shiftOffsets(out, offsets []int32, by int32) {
 }
 
 func (p picks) spanRows(sources [][]int32, ends, starts []int32) (total int64) {
-	for i, row := range p.rows {
-		if row >= 0 {
-			both := sources[p.source(i)][row : row+2]
-			starts[i], total = both[0], total+int64(both[1]-both[0])
+	// A loop that does little else has many visits to memory under way.
+	if only := sources[0]; p.sources == nil && !p.hasNull {
+		for i, row := range p.rows {
+			starts[i], ends[i] = only[row], only[row+1]
 		}
+	} else {
+		for i, row := range p.rows {
+			if row >= 0 {
+				both := sources[p.source(i)][row : row+2]
+				starts[i], ends[i] = both[0], both[1]
+			}
+		}
+	}
+	for i, start := range starts {
+		total += int64(ends[i] - start)
 		ends[i] = int32(total)
 	}
 	return total
@@ -301,12 +311,26 @@ func (p picks) bytes(arrays []arrow.Array, offsets, starts []int32) *memory.Buff
 			copy(out[offsets[from]:offsets[to]], contents[source][sources[source][row]:])
 		})
 	}
-	for i, start := range starts {
-		if from, to := offsets[i], offsets[i+1]; to > from {
-			copyShort(out[from:], contents[p.source(i)][start:], int(to-from))
+	p.copyRows(out, contents, offsets, starts)
+	return memory.NewBufferBytes(out[:size])
+}
+
+func (p picks) copyRows(out []byte, contents [][]byte, offsets, starts []int32) {
+	const together = 256
+	var texts [together][]byte
+	for from := 0; from < len(starts); from += together {
+		part, bounds := texts[:min(together, len(starts)-from)], offsets[from:]
+		// Touching the rows first lets their misses of the cache overlap. The branches on their lengths would not.
+		for i := range part {
+			if part[i] = nil; bounds[i+1] > bounds[i] {
+				part[i] = contents[p.source(from+i)][starts[from+i]:]
+				out[bounds[i]] = part[i][0]
+			}
+		}
+		for i, text := range part {
+			copyShort(out[bounds[i]:], text, int(bounds[i+1]-bounds[i]))
 		}
 	}
-	return memory.NewBufferBytes(out[:size])
 }
 
 // elements returns the picks from the elements of some lists.

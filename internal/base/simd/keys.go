@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 )
 
 // Key stands for a string. That of a short one is its bytes, with its size in the last, and that of a longer one a hash.
@@ -17,6 +18,10 @@ const (
 	LongestKeyed = keyBytes - 1
 	// NotFound is the index of a string that LookUp has not found.
 	NotFound = math.MaxUint32
+	// SlotNumber is the part of a slot that holds a position. The rest holds a tag.
+	SlotNumber = 1<<20 - 1
+	// slotsSought are compared by their tags, from the home slot on.
+	slotsSought = 8
 )
 
 // keyShape makes a key of the bytes at which a string of some size starts.
@@ -70,9 +75,12 @@ func HomeSlot(hash, multiplier uint64, shift int) int {
 	return int((hash ^ hash>>32) * multiplier >> (shift & 63))
 }
 
+// SlotTag returns bits of a hash that tell most other strings in nearby slots apart.
+func SlotTag(hash, multiplier uint64) uint32 { return uint32((hash^hash>>32)*multiplier) &^ SlotNumber }
+
 // KeyTable is a hash table of strings.
 type KeyTable struct {
-	// Slots are a power of two, and at least two. Each holds a position in Keys, or 0 if it is free.
+	// Slots are a power of two, and at least eight. Each holds a position in Keys and its tag, or 0 if it is free.
 	Slots []uint32
 	// Keys has at least that first entry, which is unused.
 	Keys       []Key
@@ -80,9 +88,9 @@ type KeyTable struct {
 }
 
 // LookUp gives each string of data its position in Keys less one. It may give NotFound
-// instead, and does unless the string is short and lies in its home slot.
+// instead, and does unless the string is short and lies in or just after its home slot.
 func (t KeyTable) LookUp(indexes []uint32, data []byte, starts, ends []int32) {
-	if len(t.Slots) < 2 || bits.OnesCount(uint(len(t.Slots))) != 1 || len(t.Keys) == 0 {
+	if len(t.Slots) < slotsSought || bits.OnesCount(uint(len(t.Slots))) != 1 || len(t.Keys) == 0 {
 		panic("simd: a table of impossible size")
 	}
 	shift := bits.LeadingZeros64(uint64(len(t.Slots) - 1))
@@ -97,7 +105,10 @@ func (t KeyTable) lookUpPlainly(indexes []uint32, data []byte, starts, ends []in
 			continue
 		}
 		key := KeyOf(data[start:ends[i]])
-		if number := t.Slots[HomeSlot(key.Hash(), t.Multiplier, shift)]; t.Keys[number] == key {
+		hash := key.Hash()
+		near := t.Slots[min(HomeSlot(hash, t.Multiplier, shift), len(t.Slots)-slotsSought):][:slotsSought]
+		at := slices.IndexFunc(near, func(slot uint32) bool { return slot&^SlotNumber == SlotTag(hash, t.Multiplier) })
+		if number := near[max(at, 0)] & SlotNumber; t.Keys[number] == key {
 			indexes[i] = number - 1
 		}
 	}

@@ -4,65 +4,109 @@
 
 #include "textflag.h"
 
-// func lookUpKeysAVX2(numbers []uint32, data []byte, starts []int32, ends []int32, slots []uint32, keys *uint64, keyCount int, multiplier uint64, shift int, shapes *uint64, salt *uint64)
-// Requires: AVX, AVX2, BMI2, CMOV
-TEXT ·lookUpKeysAVX2(SB), NOSPLIT, $0-168
+// func lookUpKeysAVX2(numbers []uint32, data []byte, starts *int32, ends *int32, slots *uint32, keys *uint64, keyCount int, multiplier uint64, shift int, lastHome int, shapes *uint64, salt *uint64, sought *uint64, tags *uint32)
+// Requires: AVX, AVX2, BMI, BMI2, CMOV, MMX+
+TEXT ·lookUpKeysAVX2(SB), NOSPLIT, $0-144
 	MOVQ    numbers_base+0(FP), AX
-	MOVQ    data_base+24(FP), CX
-	MOVQ    starts_base+48(FP), DX
-	MOVQ    ends_base+72(FP), BX
-	MOVQ    data_len+32(FP), SI
-	MOVQ    slots_base+96(FP), DI
-	MOVQ    keys+120(FP), R8
-	MOVQ    shift+144(FP), R9
-	MOVQ    shapes+152(FP), R10
-	XORL    R11, R11
-	MOVQ    salt+160(FP), R12
-	VMOVDQU (R12), Y0
-	SUBQ    $0x20, SI
+	MOVQ    numbers_len+8(FP), CX
+	MOVQ    slots+64(FP), DX
+	MOVQ    sought+128(FP), BX
+	MOVQ    tags+136(FP), SI
+	MOVQ    data_len+32(FP), DI
+	MOVQ    shift+96(FP), R8
+	MOVQ    salt+120(FP), R9
+	VMOVDQU (R9), Y0
+	SUBQ    $0x20, DI
+	XORL    R9, R9
+	MOVQ    BX, R10
 
-value:
-	MOVL (DX)(R11*4), R12
-	MOVL (BX)(R11*4), R13
-	SUBL R12, R13
+homes:
+	MOVQ starts+48(FP), R11
+	MOVQ ends+56(FP), R12
+	MOVL (R11)(R9*4), R11
+	MOVL (R12)(R9*4), R12
+	SUBL R11, R12
 
 	// A value that is too long, or too near the end, gets a shape that matches nothing.
-	MOVL         $0x00000020, R14
-	CMPQ         R13, R14
-	CMOVQHI      R14, R13
-	CMPQ         R12, SI
-	CMOVQHI      R14, R13
-	CMOVQHI      SI, R12
-	SHLQ         $0x06, R13
-	VMOVDQU      (CX)(R12*1), Y1
-	VPAND        (R10)(R13*1), Y1, Y1
-	VPOR         32(R10)(R13*1), Y1, Y1
-	VPADDD       Y0, Y1, Y2
-	VPSRLQ       $0x20, Y2, Y3
-	VPMULUDQ     Y3, Y2, Y2
-	VEXTRACTI128 $0x01, Y2, X4
-	VPADDQ       X2, X4, X4
-	VPSHUFD      $0x0e, X4, X3
-	VPADDQ       X3, X4, X4
-	VMOVQ        X4, R12
-	MOVQ         R12, R14
-	SHRQ         $0x20, R14
-	XORQ         R14, R12
-	IMULQ        multiplier+136(FP), R12
-	SHRXQ        R9, R12, R12
-	MOVL         (DI)(R12*4), R13
-	XORL         R14, R14
-	CMPQ         R13, keyCount+128(FP)
-	CMOVQCC      R14, R13
-	MOVQ         R13, R12
-	SHLQ         $0x05, R12
-	VPXOR        (R8)(R12*1), Y1, Y1
-	VPTEST       Y1, Y1
-	CMOVQNE      R14, R13
-	DECL         R13
-	MOVL         R13, (AX)(R11*4)
-	INCQ         R11
-	CMPQ         R11, numbers_len+8(FP)
-	JB           value
+	MOVL         $0x00000020, R13
+	CMPQ         R12, R13
+	CMOVQHI      R13, R12
+	CMPQ         R11, DI
+	CMOVQHI      R13, R12
+	CMOVQHI      DI, R11
+	SHLQ         $0x06, R12
+	ADDQ         shapes+112(FP), R12
+	MOVQ         data_base+24(FP), R13
+	VMOVDQU      (R13)(R11*1), Y1
+	VPAND        (R12), Y1, Y1
+	VPOR         32(R12), Y1, Y1
+	VMOVDQU      Y1, (R10)
+	VPADDD       Y0, Y1, Y1
+	VPSRLQ       $0x20, Y1, Y2
+	VPMULUDQ     Y2, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPADDQ       X1, X3, X3
+	VPSHUFD      $0x0e, X3, X2
+	VPADDQ       X2, X3, X3
+	VMOVQ        X3, R11
+	MOVQ         R11, R12
+	SHRQ         $0x20, R12
+	XORQ         R12, R11
+	IMULQ        multiplier+88(FP), R11
+	MOVL         R11, (SI)(R9*4)
+	SHRXQ        R8, R11, R11
+	CMPQ         R11, lastHome+104(FP)
+	CMOVQHI      lastHome+104(FP), R11
+	MOVL         R11, (AX)(R9*4)
+	PREFETCHT0   (DX)(R11*4)
+	ADDQ         $0x20, R10
+	INCQ         R9
+	CMPQ         R9, CX
+	JB           homes
+	MOVQ         keys+72(FP), DI
+	XORL         R8, R8
+	VPXOR        Y0, Y0, Y0
+	XORL         R9, R9
+	MOVQ         BX, R10
+
+tagged:
+	MOVL         (AX)(R9*4), R11
+	VPBROADCASTD (SI)(R9*4), Y1
+	VPXOR        (DX)(R11*4), Y1, Y1
+	VPSRLD       $0x14, Y1, Y1
+	VPCMPEQD     Y0, Y1, Y1
+	VMOVMSKPS    Y1, R12
+	TZCNTL       R12, R12
+	ANDL         $0x07, R12
+	ADDQ         R12, R11
+	MOVL         (DX)(R11*4), R11
+	ANDL         $0x000fffff, R11
+	CMPQ         R11, keyCount+80(FP)
+	CMOVQCC      R8, R11
+	MOVL         R11, (AX)(R9*4)
+	SHLQ         $0x05, R11
+	PREFETCHT0   (DI)(R11*1)
+	ADDQ         $0x20, R10
+	INCQ         R9
+	CMPQ         R9, CX
+	JB           tagged
+	MOVQ         keys+72(FP), DX
+	XORL         SI, SI
+	XORL         DI, DI
+
+compared:
+	MOVL    (AX)(DI*4), R8
+	MOVQ    R8, R9
+	SHLQ    $0x05, R9
+	VMOVDQU (BX), Y0
+	VPXOR   (DX)(R9*1), Y0, Y0
+	VPTEST  Y0, Y0
+	CMOVQNE SI, R8
+	DECL    R8
+	MOVL    R8, (AX)(DI*4)
+	ADDQ    $0x20, BX
+	INCQ    DI
+	CMPQ    DI, CX
+	JB      compared
 	VZEROUPPER
 	RET

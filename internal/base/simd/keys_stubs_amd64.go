@@ -4,7 +4,7 @@
 
 package simd
 
-// lookUpKeysAVX2 is KeyTable.LookUp, for data of at least a key's size.
+// lookUpKeysAVX2 is KeyTable.LookUp, for data of at least a key's size. Sought and tags have room for each string's.
 //
 //go:noescape
-func lookUpKeysAVX2(numbers []uint32, data []byte, starts []int32, ends []int32, slots []uint32, keys *uint64, keyCount int, multiplier uint64, shift int, shapes *uint64, salt *uint64)
+func lookUpKeysAVX2(numbers []uint32, data []byte, starts *int32, ends *int32, slots *uint32, keys *uint64, keyCount int, multiplier uint64, shift int, lastHome int, shapes *uint64, salt *uint64, sought *uint64, tags *uint32)

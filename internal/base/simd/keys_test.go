@@ -21,7 +21,8 @@ func TestKeysAreFoundAsByThePlainLoop(t *testing.T) {
 		table := KeyTable{Slots: make([]uint32, 1<<(64-shift)), Keys: make([]Key, 1), Multiplier: random.Uint64() | 1}
 		for i := range count / 2 {
 			key := KeyOf(data[offsets[i]:offsets[i+1]])
-			table.Slots[HomeSlot(key.Hash(), table.Multiplier, shift)], table.Keys = uint32(i+1), append(table.Keys, key)
+			at := (HomeSlot(key.Hash(), table.Multiplier, shift) + random.IntN(10)) % len(table.Slots)
+			table.Slots[at], table.Keys = SlotTag(key.Hash(), table.Multiplier)|uint32(i+1), append(table.Keys, key)
 		}
 		got, want := make([]uint32, count), make([]uint32, count)
 		table.LookUp(got, data, offsets, offsets[1:])
@@ -33,7 +34,7 @@ func TestKeysAreFoundAsByThePlainLoop(t *testing.T) {
 				t.Fatalf("round %d: string %d is taken for string %d", round, i, index)
 			}
 		}
-		if len(data) > 2*keyBytes && slices.Min(got) == NotFound {
+		if round%40 > 20 && slices.Min(got) == NotFound {
 			t.Fatalf("round %d: nothing is found", round)
 		}
 	}

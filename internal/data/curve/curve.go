@@ -5,12 +5,9 @@ package curve
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
-	"math/bits"
 	"math/rand/v2"
 	"slices"
-	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -73,18 +70,13 @@ type Curve struct {
 	axes    []axis
 	bits    int
 	hilbert bool
-}
-
-// axis cuts one column's values into ranks of equal share.
-type axis struct {
-	bounds [][]byte
-	// heads holds the start of each bound, which settles most comparisons.
-	heads []uint64
+	spread  []uint32
 }
 
 // Curve returns a Hilbert curve or a Z-order one through what has been sampled.
 func (s *Sampler) Curve(hilbert bool) *Curve {
 	c := &Curve{bits: min(keyBits/len(s.samples), 12), hilbert: hilbert && len(s.samples) > 1}
+	c.spread = spreadBits(c.bits, len(s.samples))
 	for _, sample := range s.samples {
 		slices.SortFunc(sample, bytes.Compare)
 		var a axis
@@ -103,51 +95,37 @@ func (c *Curve) CellBits(count float64) int {
 	return max(c.bits*len(c.axes)-int(math.Round(math.Log2(max(count, 1)))), 0)
 }
 
-// head returns the eight bytes of a key after the one that tells null, which gives zero.
-func head(key []byte) uint64 {
-	var padded [8]byte
-	copy(padded[:], key[1:])
-	return binary.BigEndian.Uint64(padded[:])
-}
-
-// rank counts the bounds below a key.
-func (a *axis) rank(key []byte) uint32 {
-	start, low := head(key), 0
-	for size := (len(a.heads) + 1) / 2; size > 0; size /= 2 {
-		// A branch here would be guessed wrong half of the time.
-		_, below := bits.Sub64(a.heads[low+size-1], start, 0)
-		low += size & -int(below)
-	}
-	if low == len(a.heads) || a.heads[low] != start || bytes.Compare(a.bounds[low], key) >= 0 {
-		return uint32(low)
-	}
-	return uint32(low + sort.Search(len(a.bounds)-low, func(i int) bool { return bytes.Compare(a.bounds[low+i], key) >= 0 }))
-}
-
 // Keys returns each row's place on the curve, given the sampled columns.
 func (c *Curve) Keys(columns []arrow.Array, rows int) []uint32 {
-	keys, point := make([]uint32, rows), make([]uint32, len(c.axes))
-	var key []byte
-	for row := range keys {
-		for i := range c.axes {
-			key = values.AppendKey(key[:0], columns[i], row)
-			point[i] = c.axes[i].rank(key)
+	keys, ranks := make([]uint32, rows), make([][]uint32, len(c.axes))
+	for i := range c.axes {
+		ranks[i] = c.axes[i].ranks(columns[i], rows)
+	}
+	point := make([]uint32, len(c.axes))
+	for row := 0; row < rows && c.hilbert; row++ {
+		for i := range point {
+			point[i] = ranks[i][row]
 		}
-		if c.hilbert {
-			toHilbert(point, c.bits)
+		toHilbert(point, c.bits)
+		for i, coordinate := range point {
+			ranks[i][row] = coordinate
 		}
-		keys[row] = interleave(point, c.bits)
+	}
+	for _, coordinates := range ranks {
+		for row, coordinate := range coordinates {
+			keys[row] = keys[row]<<1 | c.spread[coordinate]
+		}
 	}
 	return keys
 }
 
-func interleave(point []uint32, bits int) (key uint32) {
-	for bit := bits - 1; bit >= 0; bit-- {
-		for _, coordinate := range point {
-			key = key<<1 | coordinate>>bit&1
-		}
+// spreadBits returns, for each coordinate of so many bits, those bits with room between them for the other axes'.
+func spreadBits(bits, axes int) []uint32 {
+	spread := make([]uint32, 1<<bits)
+	for coordinate := range spread {
+		spread[coordinate] = spread[coordinate>>1]<<axes | uint32(coordinate&1)
 	}
-	return key
+	return spread
 }
 
 // toHilbert changes a point into the one whose interleaved bits are its distance

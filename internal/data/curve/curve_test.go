@@ -21,7 +21,11 @@ func TestAHilbertCurveVisitsEveryCellInSingleSteps(t *testing.T) {
 				point[i] = uint32(coordinates[i])
 			}
 			toHilbert(point, bits)
-			visited[interleave(point, bits)] = coordinates
+			var key uint32
+			for _, coordinate := range point {
+				key = key<<1 | spreadBits(bits, len(point))[coordinate]
+			}
+			visited[key] = coordinates
 		}
 		for step := 1; step < len(visited); step++ {
 			distance := 0
