@@ -126,7 +126,7 @@ func (p *pairing) pair(ctx context.Context, file *target, rows rowSet) error {
 		}
 		for next := firsts[i]; next != 0 && err == nil; next = p.index.next[next-1] {
 			if left, right = append(left, found[i]), append(right, next-1); len(left) == p.editor.batchRows {
-				err = cmp.Or(ctx.Err(), p.apply(file, rows, left, right))
+				err = cmp.Or(ctx.Err(), p.apply(ctx, file, rows, left, right))
 				left, right = left[:0], right[:0]
 			}
 		}
@@ -134,17 +134,21 @@ func (p *pairing) pair(ctx context.Context, file *target, rows rowSet) error {
 	if err != nil || len(left) == 0 {
 		return err
 	}
-	return p.apply(file, rows, left, right)
+	return p.apply(ctx, file, rows, left, right)
 }
 
 // apply takes pairs of rows whose keys are equal.
-func (p *pairing) apply(file *target, rows rowSet, left, right []int32) error {
+func (p *pairing) apply(ctx context.Context, file *target, rows rowSet, left, right []int32) error {
+	given, err := p.block.take(ctx, right)
+	if err != nil {
+		return err
+	}
 	own := slices.Clip(rows.columns)
 	if len(left) != rows.len() || !isRising(left) {
 		own = values.TakeAll(rows.columns, left)
 	}
 	pairs := rowSet{
-		columns: slices.Insert(own, len(p.editor.tx.Table.Schema), values.TakeAll(p.block.Columns, right)...),
+		columns: slices.Insert(own, len(p.editor.tx.Table.Schema), given...),
 		origins: make([]int64, len(left)),
 	}
 	for i, row := range left {
@@ -152,7 +156,6 @@ func (p *pairing) apply(file *target, rows rowSet, left, right []int32) error {
 	}
 	kept := others(nil, pairs.len())
 	if p.join.rest != nil {
-		var err error
 		if kept, err = p.join.rest.Select(pairs.columns, pairs.len()); err != nil {
 			return err
 		}

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"runtime"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/base/spill"
 	"github.com/delta/delta/internal/data/write"
@@ -44,13 +47,29 @@ type block struct {
 	first int64
 }
 
+// take is values.TakeAll. Rows from all over a block keep a core waiting for memory, so it uses several.
+func (b block) take(ctx context.Context, rows []int32) ([]arrow.Array, error) {
+	const worthSharing = 1 << 14
+	if len(rows)*len(b.Columns) < worthSharing {
+		return values.TakeAll(b.Columns, rows), nil
+	}
+	taken := make([]arrow.Array, len(b.Columns))
+	return taken, parallel.Each(ctx, runtime.GOMAXPROCS(0), len(taken), func(_ context.Context, i int) error {
+		taken[i] = values.Take(b.Columns[i], rows)
+		return nil
+	})
+}
+
 func (b block) rowsAtOnce() int {
 	return int(min(pairBytes*int64(b.Len)/(weigh(b.Rows)+1)+1, pairRows))
 }
 
 // load reads all of the input. Close must follow, even after an error.
-func (s *source) load(ctx context.Context, input array.RecordReader, budget int64, dir string) error {
-	// A block is held twice while it is joined up.
+func (s *source) load(ctx context.Context, input array.RecordReader, budget int64, dir string) (err error) {
+	// One block is read while another goes to disk. The only one is held twice while it is joined up.
+	var spilling errgroup.Group
+	defer func() { err = cmp.Or(err, spilling.Wait()) }()
+	spills := false
 	limit := min(budget/2+1, 1<<30)
 	var pending []spill.Rows
 	var held int64
@@ -69,10 +88,12 @@ func (s *source) load(ctx context.Context, input array.RecordReader, budget int6
 		step := int(int64(whole.Len)/(1+weigh(whole)/max(limit/4, 1))) + 1
 		for start := 0; start < whole.Len; start += step {
 			if held >= limit {
-				if err := s.spill(pending, dir); err != nil {
+				if err := spilling.Wait(); err != nil {
 					return err
 				}
-				pending, held = nil, 0
+				full := pending
+				spilling.Go(func() error { return s.spill(full, dir) })
+				pending, held, spills = nil, 0, true
 			}
 			// The copy is ours, whatever the reader does with its buffers.
 			piece, err := join(slice(whole, start, min(start+step, whole.Len)))
@@ -82,10 +103,10 @@ func (s *source) load(ctx context.Context, input array.RecordReader, budget int6
 			pending, held, s.rows = append(pending, piece), held+weigh(piece), s.rows+int64(piece.Len)
 		}
 	}
-	switch err := input.Err(); {
+	switch err := cmp.Or(input.Err(), spilling.Wait()); {
 	case err != nil || len(pending) == 0:
 		return err
-	case s.shelf != nil:
+	case spills:
 		return s.spill(pending, dir)
 	}
 	only, err := join(pending...)
@@ -109,39 +130,53 @@ func slice(rows spill.Rows, start, end int) spill.Rows {
 	return part
 }
 
+// join empties the pieces, so that each column is free once it has been copied.
 func join(pieces ...spill.Rows) (joined spill.Rows, err error) {
 	joined.Columns = make([]arrow.Array, len(pieces[0].Columns))
-	for i, first := range pieces[0].Columns {
-		if first == nil {
-			continue
-		}
-		parts := make([]arrow.Array, len(pieces))
-		for j, piece := range pieces {
-			parts[j] = piece.Columns[i]
-		}
-		if joined.Columns[i], err = array.Concatenate(parts, memory.DefaultAllocator); err != nil {
-			return joined, err
-		}
+	for i := 0; i < len(joined.Columns) && err == nil; i++ {
+		joined.Columns[i], err = joinColumn(pieces, i)
 	}
 	for _, piece := range pieces {
 		joined.Len += piece.Len
 	}
-	return joined, nil
+	return joined, err
+}
+
+func joinColumn(pieces []spill.Rows, column int) (arrow.Array, error) {
+	if pieces[0].Columns[column] == nil {
+		return nil, nil
+	}
+	parts := make([]arrow.Array, len(pieces))
+	for i, piece := range pieces {
+		parts[i], piece.Columns[column] = piece.Columns[column], nil
+	}
+	return array.Concatenate(parts, memory.DefaultAllocator)
 }
 
 func (s *source) spill(pieces []spill.Rows, dir string) (err error) {
+	defer errs.Recover(&err)
 	if s.shelf == nil {
 		if s.shelf, err = spill.NewShelf(dir); err != nil {
 			return err
 		}
 	}
-	joined, err := join(pieces...)
-	if err != nil {
-		return err
+	var stored shelvedBlock
+	for _, piece := range pieces {
+		stored.rows += piece.Len
 	}
-	columns, err := s.shelf.Put(joined.Columns)
-	s.shelved = append(s.shelved, shelvedBlock{columns, joined.Len})
-	return err
+	for i := range pieces[0].Columns {
+		joined, err := joinColumn(pieces, i)
+		if err != nil {
+			return err
+		}
+		shelved, err := s.shelf.Put([]arrow.Array{joined})
+		if err != nil {
+			return err
+		}
+		stored.columns = append(stored.columns, shelved...)
+	}
+	s.shelved = append(s.shelved, stored)
+	return nil
 }
 
 // everyColumn lists the source's columns and its marks.
