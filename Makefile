@@ -28,11 +28,11 @@ cover:
 poison:
 	go test -tags poison -gcflags=all=-d=checkptr ./...
 
-# Each program in that folder writes one family of vector kernels.
-simd := internal/base/simd
+# Each program below that folder writes one family of kernels.
 generate:
-	@set -e; cd $(simd)/generate; for family in $$(ls */main.go | cut -d/ -f1); do \
-		go run ./$$family -pkg simd -out ../$${family}_amd64.s -stubs ../$${family}_stubs_amd64.go; \
+	@set -e; cd internal/base/simd/generate; for family in */main.go decompress/*/main.go; do \
+		family=$${family%/*}; name=$${family#*/}; package=simd; [ $$name = $$family ] || package=decompress; \
+		go run ./$$family -pkg $$package -out ../../$$package/$${name}_amd64.s -stubs ../../$$package/$${name}_stubs_amd64.go; \
 	done
 
 # Go fuzzes one target at a time.

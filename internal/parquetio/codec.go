@@ -15,7 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 
-	"github.com/delta/delta/internal/base/simd"
+	"github.com/delta/delta/internal/base/decompress"
 )
 
 type codec int32
@@ -75,17 +75,12 @@ func (c codec) decompress(src []byte, size int) (out *buffer, err error) {
 		if size/maxBlockExpansion > len(src) {
 			return nil, corrupt("a page of %d bytes claims to hold %d", len(src), size)
 		}
-		out = newBuffer(size + simd.SizedSlack)
-		out.bytes = out.bytes[:size]
+		out = newPageBuffer(size)
 		err = c.decompressBlock(out.bytes, src)
 	case codecZstd:
 		out, err = decompressZstd(src, size)
 	case codecGzip:
-		r := gzipReaders.Get().(*gzip.Reader)
-		defer gzipReaders.Put(r)
-		if err = r.Reset(bytes.NewReader(src)); err == nil {
-			out, err = readStream(r, size)
-		}
+		out, err = decompressGzip(src, size)
 	case codecBrotli:
 		out, err = readStream(brotli.NewReader(bytes.NewReader(src)), size)
 	case codecLZO:
@@ -101,7 +96,7 @@ func (c codec) decompress(src []byte, size int) (out *buffer, err error) {
 
 func (c codec) decompressBlock(dst, src []byte) error {
 	if c == codecSnappy {
-		if simd.DecodeSnappy(dst, src) {
+		if decompress.Snappy(dst, src) {
 			return nil
 		}
 		if n, err := s2.DecodedLen(src); err != nil || n != len(dst) {
@@ -143,7 +138,42 @@ func decompressHadoop(dst, src []byte) bool {
 	return len(src) == 0 && len(dst) == 0
 }
 
+// newPageBuffer has room after it, so that decoders can copy in whole words.
+func newPageBuffer(size int) *buffer {
+	out := newBuffer(size + decompress.Slack)
+	out.bytes = out.bytes[:size]
+	return out
+}
+
+// quickly returns nil if one of our own decoders declines.
+func quickly(decode func(dst, src []byte) bool, src []byte, size int) *buffer {
+	if size > trustedSize && size/maxBlockExpansion > len(src) {
+		return nil
+	}
+	out := newPageBuffer(size)
+	if decode(out.bytes, src) {
+		return out
+	}
+	out.release()
+	return nil
+}
+
+func decompressGzip(src []byte, size int) (*buffer, error) {
+	if out := quickly(decompress.Gzip, src, size); out != nil {
+		return out, nil
+	}
+	r := gzipReaders.Get().(*gzip.Reader)
+	defer gzipReaders.Put(r)
+	if err := r.Reset(bytes.NewReader(src)); err != nil {
+		return nil, err
+	}
+	return readStream(r, size)
+}
+
 func decompressZstd(src []byte, size int) (_ *buffer, err error) {
+	if out := quickly(decompress.Zstd, src, size); out != nil {
+		return out, nil
+	}
 	if size > trustedSize {
 		r, err := zstd.NewReader(bytes.NewReader(src), zstd.WithDecoderConcurrency(1))
 		if err != nil {
@@ -155,7 +185,7 @@ func decompressZstd(src []byte, size int) (_ *buffer, err error) {
 	if errZstdDecoder != nil {
 		return nil, errZstdDecoder
 	}
-	out := newBuffer(size + simd.SizedSlack) // which also lets the decoder copy in whole words
+	out := newPageBuffer(size)
 	if out.bytes, err = zstdDecoder.DecodeAll(src, out.bytes[:0]); err == nil && len(out.bytes) != size {
 		err = errPageSize
 	}

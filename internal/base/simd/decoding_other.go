@@ -2,9 +2,6 @@
 
 package simd
 
-// DecodeSnappy reports false, as this processor is better served by a library.
-func DecodeSnappy(_, _ []byte) bool { return false }
-
 // DecodeWordRuns leaves every run to the caller.
 func DecodeWordRuns([]uint32, []byte, int) (written, read int) { return 0, 0 }
 

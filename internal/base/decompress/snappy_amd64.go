@@ -1,19 +1,20 @@
 //go:build !purego
 
-package simd
+package decompress
 
 import (
 	"encoding/binary"
 	"sync"
 	"unsafe"
+
+	"github.com/delta/delta/internal/base/simd"
 )
 
 // snappyTables says what each tag means. The generator knows its layout.
 type snappyTables struct {
 	offsetMasks, offsetHighs [256]uint32
 	lengths                  [256]uint8
-	// patterns repeat the first bytes of a vector, by their number.
-	patterns [16][64]uint8
+	patterns                 patterns
 }
 
 // A tag's low bits give the kind of its element.
@@ -35,19 +36,14 @@ var snappyTags = sync.OnceValue(func() *snappyTables {
 			t.lengths[tag] = unusual
 		}
 	}
-	for period := 1; period < len(t.patterns); period++ {
-		for i := range t.patterns[period] {
-			t.patterns[period][i] = uint8(i % period)
-		}
-	}
+	t.patterns.fill()
 	return t
 })
 
-// DecodeSnappy fills all of dst from a Snappy block. It reports false if the block is
-// invalid or of another size, or if this processor is better served by a library.
-func DecodeSnappy(dst, block []byte) bool {
+// Snappy decodes a block.
+func Snappy(dst, block []byte) bool {
 	size, read := binary.Uvarint(block)
-	if !accelerated || read <= 0 || size != uint64(len(dst)) {
+	if !simd.Accelerated() || read <= 0 || size != uint64(len(dst)) {
 		return false
 	}
 	tables, written, valid := snappyTags(), 0, true
@@ -66,10 +62,7 @@ func (t *snappyTables) decodeElement(dst, block []byte, written, read int) (nowW
 	if read++; extra > len(block)-read {
 		return 0, 0, false
 	}
-	number := 0
-	for i, b := range block[read : read+extra] {
-		number |= int(b) << (8 * i)
-	}
+	number := littleEndian(block[read : read+extra])
 	read += extra
 	switch {
 	case tag&3 == snappyLiteral:
@@ -83,11 +76,6 @@ func (t *snappyTables) decodeElement(dst, block []byte, written, read int) (nowW
 	case tag&3 == snappyShortCopy:
 		length, number = int(t.lengths[tag]), number+int(t.offsetHighs[tag])
 	}
-	if number == 0 || number > written || length > len(dst)-written {
-		return 0, 0, false
-	}
-	for from, end := written-number, written+length; written < end; {
-		written += copy(dst[written:end], dst[from:written])
-	}
-	return written, read, true
+	written, valid = copyMatch(dst, written, number, length)
+	return written, read, valid
 }
