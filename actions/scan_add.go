@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"unicode/utf8"
+
+	"github.com/delta/delta/internal/base/simd"
 )
 
 // addScanner reads add actions as writers commonly spell them. It gives up on
@@ -134,7 +136,7 @@ func (s *addScanner) text() []byte {
 	}
 	in, out := s.rest, s.unescaped
 	var seen uint64
-	for read, written := 0, 0; read < len(in); {
+	for read, written := simd.UnescapeQuotes(out, in); read < len(in); {
 		took, gave, bits := unescapeWords(out[written:], in[read:])
 		read, written, seen = read+took, written+gave, seen|bits
 		for end := min(read+8, len(in)); read < end; read, written = read+1, written+1 {

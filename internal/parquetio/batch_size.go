@@ -14,7 +14,8 @@ const (
 	MaxBatchRows = 1 << 14
 	// A batch is small enough to stay in the processor's cache, unless
 	// its arrays would then be too small for what each costs.
-	batchBytes, leastArrayBytes = 2 << 20, 8 << 10
+	batchBytes, leastArrayBytes = 2 << 20, 32 << 10
+	largestBatch                = 16 << 20
 	// firstBatchRows show how large the rows are, where the footer cannot.
 	firstBatchRows = 1 << 10
 	// usualPageMemory is a page and a dictionary of the sizes that most writers stop at.
@@ -57,10 +58,7 @@ func (r *Reader) observe(arrays []arrow.Array, rows int) {
 func (r *Reader) rowBytes() float64 { return max(r.statedRowBytes, r.seenRowBytes, 1) }
 
 func (r *Reader) wishedBatchBytes() float64 {
-	if r.columnMajor {
-		return float64(min(max(batchBytes, 4*leastArrayBytes*len(r.columns)), roundBytes/8))
-	}
-	return float64(max(batchBytes, leastArrayBytes*len(r.columns)))
+	return float64(min(max(batchBytes, leastArrayBytes*len(r.columns)), largestBatch))
 }
 
 // BatchRows returns how many rows are best read next.

@@ -17,6 +17,8 @@ const (
 	smallestPart, largestPart = 512 << 10, 8 << 20
 	maxGap                    = 32 << 10
 	concurrentReads           = 16
+	// On a disk, a read costs about as much as copying so many bytes.
+	localGap, localPart, manyColumns = 8 << 10, 256 << 10, 8
 )
 
 // part is one ranged read, which may serve several small chunks.
@@ -51,13 +53,17 @@ func partSizeFor(columns int) int64 {
 // startFetching divides the needs of some columns into parts, and asks for the first ones.
 func startFetching(ctx context.Context, source Source, needs []need, columns int) *fetcher {
 	f := &fetcher{source: source, partSize: partSizeFor(columns), turns: make(chan struct{}, concurrentReads)}
+	gap := int64(maxGap)
+	if !source.Remote {
+		gap, f.partSize = localGap, localPart
+	}
 	// A read ahead outlives the call that starts it.
 	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	slices.SortStableFunc(needs, func(a, b need) int { return cmp.Compare(a.start, b.start) })
 	var last *part
 	for _, n := range needs {
 		n.stream.fetcher = f
-		if last != nil && n.start >= last.start && n.start-last.end <= maxGap && n.end-last.start <= f.partSize {
+		if last != nil && n.start >= last.start && n.start-last.end <= gap && n.end-last.start <= f.partSize {
 			last.end = max(last.end, n.end)
 			n.stream.addPart(last)
 			continue

@@ -29,7 +29,7 @@ type Reader struct {
 	columnMajor bool
 	// made holds batches for Next.
 	made []Batch
-	err error
+	err  error
 }
 
 // Reader prepares to read a row group. Structs may leave out fields, at any
@@ -90,7 +90,8 @@ func (r *Reader) expect(ctx context.Context, ranges []RowRange) (err error) {
 				return r.failed(c, err)
 			}
 		}
-		if r.file.source.Remote && !c.pages.stream.isInHand() {
+		// On a disk too, many small chunks are better read together.
+		if !c.pages.stream.isInHand() && (r.file.source.Remote || c.chunk.size <= smallestWindow && len(r.columns) > manyColumns) {
 			needs = append(needs, c.needs(ranges)...)
 		}
 	}

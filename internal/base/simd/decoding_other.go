@@ -18,3 +18,6 @@ func gatherSizedQuickly([]int32, []byte, int, []byte, []uint32) int { return 0 }
 func spreadGroups[T Spreadable](values []T, count int, _ []byte, _ bool) (placesLeft, countLeft int) {
 	return len(values), count
 }
+
+// UnescapeQuotes leaves all to the caller.
+func UnescapeQuotes(_, _ []byte) (read, written int) { return 0, 0 }

@@ -196,3 +196,20 @@ func TestSizedValuesAreCopiedWhileTheyFit(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyPlainTextAndEscapedQuotesAreUnescaped(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 6))
+	for range 3000 {
+		var in []byte
+		for range r.IntN(100) {
+			in = append(in, []string{"a", "12", `\"`}[r.IntN(3)]...)
+		}
+		plain := len(in)
+		in = append(append(in, []string{`"`, `\\"`, `\n`, "\n", "é"}[r.IntN(5)]...), bytes.Repeat([]byte("z"), r.IntN(70))...)
+		out := make([]byte, len(in))
+		read, written := UnescapeQuotes(out, in)
+		if want := bytes.ReplaceAll(in[:read], []byte(`\"`), []byte(`"`)); read > plain || !bytes.Equal(out[:written], want) {
+			t.Fatalf("%q: %d bytes gave %q", in, read, out[:written])
+		}
+	}
+}

@@ -13,8 +13,8 @@ const (
 	ballastBytes                  = 16 << 20
 	leastGarbageBytes             = 24 << 20
 	leastGCPercent, mostGCPercent = 20, 100
-	// startGCPercent puts the first collection off to 36 MB, which a short command never reaches.
-	startGCPercent = 900
+	// startGCPercent puts the first collection off to 64 MB, which a short command never reaches.
+	startGCPercent = 1600
 
 	// leastMemoryLimit keeps the collector from running all the time.
 	leastMemoryLimit = 64 << 20
