@@ -1,6 +1,49 @@
 package parquetio
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
+
+// writtenChunk is the part of a chunk that only writing needs.
+type writtenChunk struct {
+	path []string
+	// inexact says that the bounds may have been cut short.
+	inexact bool
+	// pageCounts has an entry for each kind of page, and encodings a bit for each one of values or levels.
+	pageCounts []pageCount
+	encodings  uint32
+}
+
+type pageCount struct {
+	kind     pageKind
+	encoding encoding
+	count    int32
+}
+
+func (c *writtenChunk) notePage(h pageHeader) {
+	c.encodings |= 1<<h.encoding | 1<<h.defEncoding | 1<<h.repEncoding
+	if last := len(c.pageCounts) - 1; last >= 0 && c.pageCounts[last].kind == h.kind && c.pageCounts[last].encoding == h.encoding {
+		c.pageCounts[last].count++
+	} else {
+		c.pageCounts = append(c.pageCounts, pageCount{h.kind, h.encoding, 1})
+	}
+}
+
+// encodePageCounts lets a reader tell which pages need the dictionary. It is left out where there is little to spare.
+func (c *chunk) encodePageCounts(w *thriftWriter) {
+	if c.dictionaryOffset == 0 || c.offsetIndexSize == 0 {
+		return
+	}
+	w.list(13, wireStruct, len(c.pageCounts))
+	for _, pages := range c.pageCounts {
+		w.object(func() {
+			w.int32(1, int32(pages.kind))
+			w.int32(2, int32(pages.encoding))
+			w.int32(3, pages.count)
+		})
+	}
+}
 
 func (f *footer) encode(out []byte) []byte {
 	w := &thriftWriter{out: out}
@@ -102,6 +145,14 @@ func (g *rowGroup) encode(w *thriftWriter, leaves []*node) {
 		w.object(func() {
 			w.int64(2, 0)
 			w.nested(3, func() { c.encode(w, leaves[i]) })
+			if c.offsetIndexSize > 0 {
+				w.int64(4, c.offsetIndexOffset)
+				w.int32(5, int32(c.offsetIndexSize))
+			}
+			if c.columnIndexSize > 0 {
+				w.int64(6, c.columnIndexOffset)
+				w.int32(7, int32(c.columnIndexSize))
+			}
 		})
 	}
 	w.int64(2, rawSize)
@@ -114,13 +165,10 @@ func (g *rowGroup) encode(w *thriftWriter, leaves []*node) {
 
 func (c *chunk) encode(w *thriftWriter, leaf *node) {
 	w.int32(1, int32(leaf.physical))
-	encodings := []encoding{encodingPlain, encodingRLE, encodingDictionary}
-	if c.dictionaryOffset == 0 {
-		encodings = encodings[:2]
-	}
-	w.list(2, wireI32, len(encodings))
-	for _, e := range encodings {
-		w.varint(int64(e))
+	encodings := c.encodings | 1<<encodingPlain | 1<<encodingRLE
+	w.list(2, wireI32, bits.OnesCount32(encodings))
+	for ; encodings != 0; encodings &= encodings - 1 {
+		w.varint(int64(bits.TrailingZeros32(encodings)))
 	}
 	w.list(3, wireBinary, len(c.path))
 	for _, name := range c.path {
@@ -135,14 +183,17 @@ func (c *chunk) encode(w *thriftWriter, leaf *node) {
 		w.int64(11, c.dictionaryOffset)
 	}
 	w.nested(12, func() {
-		w.int64(3, c.nulls)
+		if c.nulls >= 0 {
+			w.int64(3, c.nulls)
+		}
 		if c.min != nil && c.max != nil {
 			w.string(5, string(c.max))
 			w.string(6, string(c.min))
-			w.bool(7, leaf.physical != typeBytes || len(c.max) < boundPrefix/2)
-			w.bool(8, leaf.physical != typeBytes || len(c.min) < boundPrefix/2)
+			w.bool(7, leaf.physical != typeBytes || !c.inexact && len(c.max) < boundPrefix/2)
+			w.bool(8, leaf.physical != typeBytes || !c.inexact && len(c.min) < boundPrefix/2)
 		}
 	})
+	c.encodePageCounts(w)
 	if c.bloomOffset > 0 {
 		w.int64(14, c.bloomOffset)
 		w.int32(15, int32(c.bloomSize))

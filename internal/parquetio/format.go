@@ -178,7 +178,7 @@ type rowGroup struct {
 
 // chunk describes one column of one row group.
 type chunk struct {
-	path                         []string // only for writing
+	writtenChunk
 	codec                        codec
 	values                       int64
 	size, rawSize                int64
