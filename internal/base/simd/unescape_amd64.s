@@ -41,7 +41,8 @@ vector:
 	XORL      R12, R10
 	ORL       R11, R10
 	JNZ       done
-	RORXQ     $0x20, R12, DI
+	MOVQ      R12, DI
+	SHRQ      $0x20, DI
 	NOTL      R9
 	PDEPQ     R8, R9, R10
 	SHRL      $0x08, R9

@@ -34,8 +34,8 @@ func main() {
 	b.XORL(called.As32(), quotes)
 	b.ORL(others, quotes)
 	b.JNZ(e.To("done"))
-	b.RORXQ(op.U8(32), called, pending)
-	b.MOVL(pending.As32(), pending.As32())
+	b.MOVQ(called, pending)
+	b.SHRQ(op.U8(32), pending)
 	b.NOTL(slashes.As32())
 	for word := range 4 {
 		kept, bytes := b.GP64(), b.GP64()
