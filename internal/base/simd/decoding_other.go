@@ -2,9 +2,6 @@
 
 package simd
 
-// DecodeSnappy reports false, as this processor is better served by a library.
-func DecodeSnappy(_, _ []byte) bool { return false }
-
 // DecodeWordRuns leaves every run to the caller.
 func DecodeWordRuns([]uint32, []byte, int) (written, read int) { return 0, 0 }
 
@@ -21,3 +18,6 @@ func gatherSizedQuickly([]int32, []byte, int, []byte, []uint32) int { return 0 }
 func spreadGroups[T Spreadable](values []T, count int, _ []byte, _ bool) (placesLeft, countLeft int) {
 	return len(values), count
 }
+
+// UnescapeQuotes leaves all to the caller.
+func UnescapeQuotes(_, _ []byte) (read, written int) { return 0, 0 }
