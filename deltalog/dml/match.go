@@ -20,12 +20,7 @@ import (
 const pairRows, pairBytes = 1 << 16, 12 << 20
 
 func (m *merge) search(ctx context.Context, tx *commit.Txn, files []*target, out *output) error {
-	switch {
-	case out.patches == nil:
-	case len(m.source.shelved) > 1 && slices.ContainsFunc(m.rules[matched], (*rule).setsMostColumns):
-		// The new values would go to disk once more, and little would be left to copy.
-		out.patches = nil
-	default:
+	if out.patches != nil {
 		out.patches.singlePass = len(m.source.shelved) <= 1 && len(m.rules[notMatchedBySource]) == 0
 		out.patches.tempDir = m.options.TempDir
 	}
@@ -72,12 +67,16 @@ func (m *merge) searchFor(ctx context.Context, tx *commit.Txn, b block, files []
 	if m.join.rest != nil {
 		reads = append(reads, m.join.rest.Columns()...)
 	}
-	p := &pairing{merge: m, block: b, sourceKeys: keys, index: newIndex(keys, b.Len), editor: newEditor(tx, out, m.rules[matched], reads)}
-	p.editor.repeated, p.twins, p.matched = m.refuseRepeat, p.setTwinsAside(), make([]uint64, b.Len/64+1)
+	p := &pairing{merge: m, block: b, sourceKeys: keys, index: newIndex(keys, b.Len), matched: make([]uint64, b.Len/64+1)}
+	reached := inReach(filter, files)
+	if out.patches != nil && b.first == 0 && p.isBetterMoved(ctx, tx, reached) {
+		out.patches = nil
+	}
+	p.editor = newEditor(tx, out, m.rules[matched], reads)
+	p.editor.repeated, p.editor.batchRows, p.twins = m.refuseRepeat, b.rowsAtOnce(), p.setTwinsAside()
 	options := scan.Options{Where: reach, Aliases: targetAliases, Probe: &scan.Probe{Columns: m.join.targetColumns(), Select: p.candidates}}
-	p.editor.batchRows = b.rowsAtOnce()
 	defer p.noteSources()
-	return p.editor.scan(ctx, options, inReach(filter, files), func(file *target, rows rowSet) error { return p.pair(ctx, file, rows) })
+	return p.editor.scan(ctx, options, reached, func(file *target, rows rowSet) error { return p.pair(ctx, file, rows) })
 }
 
 func (m *merge) refuseRepeat(rows rowSet, row int) error {

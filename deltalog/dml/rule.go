@@ -128,8 +128,6 @@ func (r *rule) prepareUpdate() (err error) {
 	return err
 }
 
-func (r *rule) setsMostColumns() bool { return r.action == updates && 2*len(r.keeps) < len(r.values) }
-
 // reads lists the columns that it needs. A row that stays in its place needs those that it keeps only to be checked.
 func (r *rule) reads(inPlace bool) []int {
 	mayChange := func(position int) bool { return r.values[position] != nil || r.generated[position] != nil }

@@ -106,7 +106,8 @@ func textBounds(data []byte, starts, ends []int32) bounds {
 		if mask := &headMasks[min(len(v), headBytes)]; cap(v) >= headBytes {
 			first, second = le.Uint64(v[:8])&mask[0], le.Uint64(v[8:headBytes])&mask[1]
 		} else {
-			key := simd.KeyOf(v)
+			var key simd.Key
+			key.Set(v)
 			first, second = key[0], key[1]
 		}
 		first, second = bits.ReverseBytes64(first), bits.ReverseBytes64(second)

@@ -93,7 +93,8 @@ func (v leafValues) hashAt(i, width int) uint64 {
 	case 8:
 		key = le.Uint64(v.data[8*i:])
 	default:
-		whole := simd.KeyOf(v.data[v.starts[i]:v.ends[i]])
+		var whole simd.Key
+		whole.Set(v.data[v.starts[i]:v.ends[i]])
 		key = whole.Hash()
 	}
 	key = (key ^ key>>32) * goldenMultiplier

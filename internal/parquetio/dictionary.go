@@ -122,9 +122,7 @@ func (d *dictionary) encode(indexes []uint32, v leafValues) {
 		case 8:
 			addWords(d, part, view[uint64](v.data)[from:to], rest)
 		default:
-			for _, i := range rest {
-				part[i] = d.addText(v.data[v.starts[from+int(i)]:v.ends[from+int(i)]])
-			}
+			d.addTexts(part, v.data, v.starts[from:to], v.ends[from:to], rest)
 		}
 	}
 }
@@ -188,31 +186,6 @@ func (d *dictionary) claim(at, home int) {
 	d.table.items[at] = uint32(d.count)
 }
 
-// addText returns the index of a value that is no word.
-func (d *dictionary) addText(value []byte) uint32 {
-	if d.isCrowded() {
-		d.rebuild()
-	}
-	key, table, keys := simd.KeyOf(value), d.table.items, d.keyList()
-	hash := key.Hash()
-	home, tag := simd.HomeSlot(hash, d.multiplier, d.shift), simd.SlotTag(hash, d.multiplier)
-	at := home
-	for ; table[at] != 0; at = (at + 1) & (len(table) - 1) {
-		number := table[at] ^ tag
-		if number <= simd.SlotNumber && keys[number] == key && (len(value) <= simd.LongestKeyed || string(d.entry(number - 1)[4:]) == string(value)) {
-			return number - 1
-		}
-	}
-	if d.width == 0 {
-		le.PutUint32(d.plain.extend(4), uint32(len(value)))
-	}
-	copy(d.plain.extend(len(value)), value)
-	*(*simd.Key)(d.keys.extend(keyWords)), d.ends.extend(1)[0] = key, uint32(len(d.plain.items))
-	d.claim(at, home)
-	table[at] |= tag
-	return uint32(d.count - 1)
-}
-
 func (d *dictionary) startOf(index uint32) uint32 {
 	if index == 0 {
 		return 0
@@ -229,20 +202,3 @@ func (d *dictionary) entry(index uint32) []byte {
 }
 
 func (d *dictionary) indexWidth() int { return max(1, bits.Len(uint(max(d.count, 1)-1))) }
-
-// textBounds returns the bounds of the strings that some indexes stand for.
-func (d *dictionary) textBounds(w *workspace, indexes []uint32) bounds {
-	w.marks, w.starts, w.ends = resize(w.marks, d.count), resize(w.starts, len(indexes)+1), resize(w.ends, len(indexes))
-	marks, used, distinct := w.marks, w.starts, 0
-	clear(marks)
-	for i := 0; i < len(indexes) && distinct < len(marks); i++ {
-		index := indexes[i]
-		used[distinct] = int32(index)
-		distinct += int(marks[index] ^ 1)
-		marks[index] = 1
-	}
-	for i, index := range used[:distinct] {
-		w.starts[i], w.ends[i] = int32(d.startOf(uint32(index))+4), int32(d.ends.items[index])
-	}
-	return textBounds(d.plain.items, w.starts[:distinct], w.ends[:distinct])
-}

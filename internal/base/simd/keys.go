@@ -43,10 +43,11 @@ var (
 	keySalt, longKeySeed = Key{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()}, maphash.MakeSeed()
 )
 
-// KeyOf may look at the spare capacity of value.
-func KeyOf(value []byte) Key {
+// Set makes it the key of a value, at whose spare capacity it may look.
+func (k *Key) Set(value []byte) {
 	if len(value) > LongestKeyed {
-		return Key{maphash.Bytes(longKeySeed, value), 0, 0, 0xff << 56}
+		k[0], k[1], k[2], k[3] = maphash.Bytes(longKeySeed, value), 0, 0, 0xff<<56
+		return
 	}
 	shape, le := &keyShapes[len(value)], binary.LittleEndian
 	var padded [keyBytes]byte
@@ -56,10 +57,8 @@ func KeyOf(value []byte) Key {
 	} else {
 		copy(padded[:], value)
 	}
-	return Key{
-		le.Uint64(whole[:]) & shape.keep[0], le.Uint64(whole[8:]) & shape.keep[1],
-		le.Uint64(whole[16:]) & shape.keep[2], le.Uint64(whole[24:])&shape.keep[3] | shape.add[3],
-	}
+	k[0], k[1] = le.Uint64(whole[:])&shape.keep[0], le.Uint64(whole[8:])&shape.keep[1]
+	k[2], k[3] = le.Uint64(whole[16:])&shape.keep[2], le.Uint64(whole[24:])&shape.keep[3]|shape.add[3]
 }
 
 // Hash is good in all its bits only after HomeSlot.
@@ -104,7 +103,8 @@ func (t KeyTable) lookUpPlainly(indexes []uint32, data []byte, starts, ends []in
 		if indexes[i] = NotFound; ends[i]-start > LongestKeyed || int(start)+keyBytes > len(data) {
 			continue
 		}
-		key := KeyOf(data[start:ends[i]])
+		var key Key
+		key.Set(data[start:ends[i]])
 		hash := key.Hash()
 		near := t.Slots[min(HomeSlot(hash, t.Multiplier, shift), len(t.Slots)-slotsSought):][:slotsSought]
 		at := slices.IndexFunc(near, func(slot uint32) bool { return slot&^SlotNumber == SlotTag(hash, t.Multiplier) })

@@ -20,7 +20,8 @@ func TestKeysAreFoundAsByThePlainLoop(t *testing.T) {
 		}
 		table := KeyTable{Slots: make([]uint32, 1<<(64-shift)), Keys: make([]Key, 1), Multiplier: random.Uint64() | 1}
 		for i := range count / 2 {
-			key := KeyOf(data[offsets[i]:offsets[i+1]])
+			var key Key
+			key.Set(data[offsets[i]:offsets[i+1]])
 			at := (HomeSlot(key.Hash(), table.Multiplier, shift) + random.IntN(10)) % len(table.Slots)
 			table.Slots[at], table.Keys = SlotTag(key.Hash(), table.Multiplier)|uint32(i+1), append(table.Keys, key)
 		}
