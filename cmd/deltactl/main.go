@@ -32,9 +32,7 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	widenPipe(os.Stdout)
-	if os.Getenv("NOHUGE") == "" {
-		hugepage.Enable()
-	}
+	hugepage.Enable()
 	os.Exit(run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 

@@ -2,6 +2,7 @@ package parquetio
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -22,20 +23,35 @@ type Encoded struct {
 }
 
 // Take returns the rows at some positions, or all if that is nil.
-func (e Encoded) Take(positions []int32) arrow.Array {
-	switch {
-	case e.Indexes == nil && positions == nil:
-		return e.Values
-	case e.Indexes == nil:
-		return values.Take(e.Values, positions)
-	case positions == nil:
-		return values.Take(e.Values, e.Indexes)
+func (e Encoded) Take(positions []int32, lease *Lease) (arrow.Array, error) {
+	if e.Indexes == nil {
+		if positions == nil {
+			return e.Values, nil
+		}
+		return values.Take(e.Values, positions), nil
 	}
-	indexes := make([]int32, len(positions))
-	for i, position := range positions {
-		indexes[i] = e.Indexes[position]
+	indexes := e.Indexes
+	if positions != nil {
+		var scratch Lease
+		defer scratch.End()
+		indexes = Lend[int32](&scratch, len(positions))[:len(positions)]
+		if err := gather(indexes, e.Indexes, positions); err != nil {
+			return nil, err
+		}
 	}
-	return values.Take(e.Values, indexes)
+	t, isFixed := e.Values.DataType().(arrow.FixedWidthDataType)
+	if !isFixed {
+		return values.Take(e.Values, indexes), nil
+	}
+	data := lease.take(len(indexes) * t.Bytes())[:len(indexes)*t.Bytes()]
+	err := gatherFixed(data, e.Values.Data().Buffers()[1].Bytes(), t.Bytes(), indexes)
+	return array.MakeFromData(whereNotZero(indexes, lease).data(t, nil, data)), err
+}
+
+func whereNotZero(indexes []int32, lease *Lease) validity {
+	marks := Lend[uint64](lease, (len(indexes)+63)/64)[:(len(indexes)+63)/64]
+	simd.MarkIntegerRange(marks, indexes, 1, math.MaxInt32)
+	return validity{n: len(indexes), nulls: len(indexes) - simd.CountMarks(marks), bitmap: arrow.GetBytes(marks)[:(len(indexes)+7)/8]}
 }
 
 // ReadEncoded is ReadRows for a Reader of one column.

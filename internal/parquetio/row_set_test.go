@@ -117,8 +117,8 @@ func TestEncodedRowsAreTheSameRows(t *testing.T) {
 				indexed++
 			}
 			all, last := make(table, 1), make(table, 1)
-			all.add([]arrow.Array{encoded.Take(nil)})
-			last.add([]arrow.Array{encoded.Take([]int32{int32(set.Len() - 1)})})
+			all.add([]arrow.Array{must(encoded.Take(nil, lease))})
+			last.add([]arrow.Array{must(encoded.Take([]int32{int32(set.Len() - 1)}, nil))})
 			wantTable(t, s, all, rows.at(set))
 			wantTable(t, s, last, rows.at(set.Slice(set.Len()-1, set.Len())))
 			scribbleOn(lease)

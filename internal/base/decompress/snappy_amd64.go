@@ -47,9 +47,14 @@ func Snappy(dst, block []byte) bool {
 		return false
 	}
 	tables, written, valid := snappyTags(), 0, true
+	// The assembly stops short of the ends, so it is shown the spare capacity after them.
+	const sourceSlack = 80
+	target, source := dst[:min(cap(dst), len(dst)+Slack)], block[:min(cap(block), len(block)+sourceSlack)]
 	for valid && read < len(block) && len(dst) > 0 {
-		written, read = decodeSnappyAVX2(dst, block, written, read, (*byte)(unsafe.Pointer(tables)))
-		written, read, valid = tables.decodeElement(dst, block, written, read)
+		written, read = decodeSnappyAVX2(target, source, written, read, (*byte)(unsafe.Pointer(tables)))
+		if valid = written <= len(dst); valid && read < len(block) {
+			written, read, valid = tables.decodeElement(dst, block, written, read)
+		}
 	}
 	return valid && written == len(dst) && read == len(block)
 }

@@ -132,6 +132,7 @@ func wantSpread[T Spreadable](t *testing.T, r *rand.Rand, value func(uint64) T) 
 func TestValuesAreSpreadToTheirPlaces(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 4))
 	for range 1000 {
+		wantSpread(t, r, func(v uint64) uint8 { return uint8(v) })
 		wantSpread(t, r, func(v uint64) uint16 { return uint16(v) })
 		wantSpread(t, r, func(v uint64) uint32 { return uint32(v) })
 		wantSpread(t, r, func(v uint64) uint64 { return v })

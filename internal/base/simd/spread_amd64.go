@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/bits"
 	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 )
 
 var spreadTables32, spreadTables64, spreadTables128 = spreadTable(8), spreadTable(4), spreadTable(2)
@@ -37,6 +39,16 @@ func spreadGroups[T Spreadable](values []T, count int, bitmap []byte, clearGaps 
 		gapMask = -1
 	}
 	switch unsafe.Sizeof(values[0]) {
+	case 1, 2:
+		// These kernels read forwards from a value, which stays inside only if the counts agree.
+		if bitutil.CountSetBits(bitmap, 0, len(values)) != count {
+			break
+		}
+		if unsafe.Sizeof(values[0]) == 1 {
+			groups, count = spread8BMI2(first, marks, groups, count, 0x0101010101010101)
+		} else {
+			groups, count = spread16BMI2(first, marks, groups, count, 0x0001000100010001)
+		}
 	case 4:
 		groups, count = spread32AVX2(first, marks, groups, count, &spreadTables32[0], gapMask)
 	case 8:

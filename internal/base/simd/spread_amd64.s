@@ -168,3 +168,76 @@ done:
 	MOVQ BX, countLeft+56(FP)
 	VZEROUPPER
 	RET
+
+// func spread8BMI2(values *byte, bitmap *byte, groups int, count int, lowBits uint64) (groupsLeft int, countLeft int)
+// Requires: BMI2, POPCNT
+TEXT ·spread8BMI2(SB), NOSPLIT, $0-56
+	MOVQ   values+0(FP), AX
+	MOVQ   bitmap+8(FP), CX
+	MOVQ   groups+16(FP), DX
+	MOVQ   count+24(FP), BX
+	MOVQ   lowBits+32(FP), SI
+	IMUL3Q $0x00000008, DX, R8
+	ADDQ   AX, R8
+
+group:
+	MOVBLZX -1(CX)(DX*1), DI
+	CMPQ    BX, $0x08
+	JLT     done
+	RORXL   $0x00, DI, DI
+	PDEPQ   SI, DI, DI
+	POPCNTQ DI, R9
+	SUBQ    R9, BX
+	IMUL3Q  $0x000000ff, DI, DI
+	MOVQ    (AX)(BX*1), R9
+	PDEPQ   DI, R9, R9
+	SUBQ    $0x08, R8
+	MOVQ    R9, (R8)
+	DECQ    DX
+	JNZ     group
+
+done:
+	MOVQ DX, groupsLeft+40(FP)
+	MOVQ BX, countLeft+48(FP)
+	RET
+
+// func spread16BMI2(values *byte, bitmap *byte, groups int, count int, lowBits uint64) (groupsLeft int, countLeft int)
+// Requires: BMI2, POPCNT
+TEXT ·spread16BMI2(SB), NOSPLIT, $0-56
+	MOVQ   values+0(FP), AX
+	MOVQ   bitmap+8(FP), CX
+	MOVQ   groups+16(FP), DX
+	MOVQ   count+24(FP), BX
+	MOVQ   lowBits+32(FP), SI
+	IMUL3Q $0x00000010, DX, R8
+	ADDQ   AX, R8
+
+group:
+	MOVBLZX -1(CX)(DX*1), DI
+	CMPQ    BX, $0x08
+	JLT     done
+	RORXL   $0x04, DI, R9
+	PDEPQ   SI, R9, R9
+	POPCNTQ R9, R10
+	SUBQ    R10, BX
+	IMUL3Q  $0x0000ffff, R9, R9
+	MOVQ    (AX)(BX*2), R10
+	PDEPQ   R9, R10, R10
+	SUBQ    $0x08, R8
+	MOVQ    R10, (R8)
+	RORXL   $0x00, DI, DI
+	PDEPQ   SI, DI, DI
+	POPCNTQ DI, R9
+	SUBQ    R9, BX
+	IMUL3Q  $0x0000ffff, DI, DI
+	MOVQ    (AX)(BX*2), R9
+	PDEPQ   DI, R9, R9
+	SUBQ    $0x08, R8
+	MOVQ    R9, (R8)
+	DECQ    DX
+	JNZ     group
+
+done:
+	MOVQ DX, groupsLeft+40(FP)
+	MOVQ BX, countLeft+48(FP)
+	RET

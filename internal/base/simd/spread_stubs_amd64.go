@@ -18,3 +18,13 @@ func spread64AVX2(values *byte, bitmap *byte, groups int, count int, table *[8]i
 //
 //go:noescape
 func spread128AVX2(values *byte, bitmap *byte, groups int, count int, table *[8]int8, gapMask int64) (groupsLeft int, countLeft int)
+
+// spread8BMI2 fills groups of eight places. LowBits has the lowest bit of each value in a word.
+//
+//go:noescape
+func spread8BMI2(values *byte, bitmap *byte, groups int, count int, lowBits uint64) (groupsLeft int, countLeft int)
+
+// spread16BMI2 fills groups of eight places. LowBits has the lowest bit of each value in a word.
+//
+//go:noescape
+func spread16BMI2(values *byte, bitmap *byte, groups int, count int, lowBits uint64) (groupsLeft int, countLeft int)

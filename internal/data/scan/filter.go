@@ -71,7 +71,7 @@ func (f *filter) batchRows() int {
 }
 
 // apply returns the rows that pass, with those of the deciding columns that the scan gives out.
-func (f *filter) apply(ctx context.Context, rows parquetio.RowSet) (match, error) {
+func (f *filter) apply(ctx context.Context, rows parquetio.RowSet) (_ match, err error) {
 	f.rows, f.marks = rows, nil
 	defer f.forgetColumns()
 	f.orderStages()
@@ -87,7 +87,10 @@ func (f *filter) apply(ctx context.Context, rows parquetio.RowSet) (match, error
 	found := match{rows: f.rows, columns: make([]arrow.Array, len(f.columns)), lease: new(parquetio.Lease)}
 	for _, i := range f.scan.decidingOutputs {
 		column := &f.columns[i]
-		if found.columns[i] = column.Take(column.positions); found.columns[i] == column.Values {
+		if found.columns[i], err = column.Take(column.positions, found.lease); err != nil {
+			return match{}, err
+		}
+		if found.columns[i] == column.Values {
 			found.lease.Adopt(&column.lease)
 		}
 	}
@@ -149,7 +152,9 @@ func (f *filter) test(ctx context.Context, test *taskStage) (left int, err error
 	f.passing = slices.Grow(f.passing[:0], (rows+63)/64)[:(rows+63)/64]
 	if !test.byValue || !f.markByDictionary(test) {
 		for _, i := range test.columns {
-			f.arrays[i] = f.decode(i)
+			if f.arrays[i], err = f.decode(i); err != nil {
+				return 0, err
+			}
 		}
 		if err := test.mark(f.arrays, rows, f.passing); err != nil {
 			return 0, err
@@ -179,10 +184,11 @@ func (f *filter) load(ctx context.Context, i int) (err error) {
 }
 
 // decode returns a column's values in the rows that are left.
-func (f *filter) decode(i int) arrow.Array {
+func (f *filter) decode(i int) (arrow.Array, error) {
 	column := &f.columns[i]
-	column.Encoded, column.positions = parquetio.Encoded{Values: column.Take(column.positions)}, nil
-	return column.Values
+	decoded, err := column.Take(column.positions, &column.lease)
+	column.Encoded, column.positions = parquetio.Encoded{Values: decoded}, nil
+	return decoded, err
 }
 
 // markByDictionary tests each distinct value once, if the column still has its indexes.

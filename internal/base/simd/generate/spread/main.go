@@ -18,6 +18,8 @@ func main() {
 	for _, size := range []int{4, 8, 16} {
 		spread(size)
 	}
+	spreadSmall(1)
+	spreadSmall(2)
 	b.Generate()
 }
 
@@ -58,4 +60,37 @@ func spread(size int) {
 	b.Store(groups, b.Return("groupsLeft"))
 	b.Store(count, b.Return("countLeft"))
 	e.Return()
+}
+
+// spreadSmall deposits the bytes of values in a word, and so always clears gaps.
+func spreadSmall(size int) {
+	e.Function(fmt.Sprintf("spread%dBMI2", 8*size), "func(values, bitmap *byte, groups, count int, lowBits uint64) (groupsLeft, countLeft int)",
+		"fills groups of eight places. LowBits has the lowest bit of each value in a word.")
+	values, bitmap, groups, count, lowBits := e.Word("values"), e.Word("bitmap"), e.Word("groups"), e.Word("count"), e.Word("lowBits")
+	marks, to := b.GP64(), b.GP64()
+	b.IMUL3Q(op.U32(8*size), groups, to)
+	b.ADDQ(values, to)
+	b.Label("group")
+	b.MOVBLZX(e.Indexed(bitmap, groups, 1).Offset(-1), marks.As32())
+	lanes := 8 / size
+	b.CMPQ(count, op.U8(8))
+	b.JLT(e.To("done"))
+	for first := 8 - lanes; first >= 0; first -= lanes {
+		mask, taken, word := b.GP64(), b.GP64(), b.GP64()
+		b.RORXL(op.U8(first), marks.As32(), mask.As32())
+		b.PDEPQ(lowBits, mask, mask)
+		b.POPCNTQ(mask, taken)
+		b.SUBQ(taken, count)
+		b.IMUL3Q(op.U32(1<<(8*size)-1), mask, mask)
+		b.MOVQ(e.Indexed(values, count, uint8(size)), word)
+		b.PDEPQ(mask, word, word)
+		b.SUBQ(op.U8(8), to)
+		b.MOVQ(word, e.At(to, 0))
+	}
+	b.DECQ(groups)
+	b.JNZ(e.To("group"))
+	b.Label("done")
+	b.Store(groups, b.Return("groupsLeft"))
+	b.Store(count, b.Return("countLeft"))
+	b.RET()
 }
