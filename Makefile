@@ -100,7 +100,7 @@ differential-spark: build
 bench-python := PYTHONPATH=conformance/interop DELTACTL=$(CURDIR)/bin/deltactl BENCH=$(CURDIR)/bin/bench MINIO=$(conda)/minio $(venv)/python -u
 
 bench-tools: tools build
-	go build -o bin/ ./conformance/bench
+	CGO_ENABLED=0 go build -trimpath -tags grpcnotrace -o bin/ ./conformance/bench
 
 BENCH_DATA ?= $(DELTA_TOOLS)/workloads
 

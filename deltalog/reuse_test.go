@@ -49,6 +49,22 @@ func TestEveryWriteTakesAScanThatReusesMemory(t *testing.T) {
 	}
 }
 
+func TestAWriteLeavesAloneTheBatchesThatAProgramHasTaken(t *testing.T) {
+	source, target := tt.Create(t, logstore.Memory(), "id BIGINT"), tt.Create(t, logstore.Memory(), "id BIGINT")
+	for _, id := range []string{"1", "2", "3"} {
+		tt.Append(t, source, id)
+	}
+	scanner := tt.Must(tt.Latest(t, source).Scan(t.Context(), nil))(t)
+	defer scanner.Release()
+	scanner.Next()
+	first := scanner.RecordBatch()
+	tt.Must(target.Append(t.Context(), scanner, nil))(t)
+	tt.Holds(t, target, "2", "3")
+	if got := tt.Spell(scanner.Columns(), first); got[0] != "1" {
+		t.Errorf("the first batch now holds %v", got)
+	}
+}
+
 func TestStructsOutliveAScanThatReusesMemory(t *testing.T) {
 	type item struct {
 		S string

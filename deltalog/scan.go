@@ -20,7 +20,8 @@ type ScanOptions struct {
 	RowTracking bool
 	// ReuseMemory makes a scan faster, for a caller that is done with each batch
 	// by the next call of Next: later batches overwrite it, unless Retain has been called
-	// on the batch itself. Retaining one of its columns is not enough.
+	// on the batch itself. Retaining one of its columns is not enough. A scan that goes
+	// to Append, Overwrite or the package rows works this way without being asked.
 	ReuseMemory bool
 	// TaskBytes is for PlanScan: a task has at most this many bytes of files, or else
 	// one file. The default is 128 MiB.

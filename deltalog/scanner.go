@@ -62,3 +62,11 @@ func (s *Scanner) Retain() { s.engine().Retain() }
 
 // Release drops a reference. The last one ends the stream and its reads, and Next then fails.
 func (s *Scanner) Release() { s.engine().Release() }
+
+// reusingMemory puts a scan that a write consumes on the faster path.
+func reusingMemory(rows array.RecordReader) array.RecordReader {
+	if scanner, is := rows.(*Scanner); is {
+		scanner.engine().ReuseMemory()
+	}
+	return rows
+}

@@ -83,7 +83,7 @@ type Commit struct {
 // An append of no rows commits only a batch id or a change of schema.
 func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *WriteOptions) (_ Commit, err error) {
 	defer errs.Recover(&err)
-	done, err := t.engine().Append(ctx, rows, orDefault(opts).forEngine())
+	done, err := t.engine().Append(ctx, reusingMemory(rows), orDefault(opts).forEngine())
 	return Commit(done), err
 }
 
@@ -92,7 +92,7 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, opts *Write
 func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, opts *OverwriteOptions) (_ Commit, err error) {
 	defer errs.Recover(&err)
 	options := orDefault(opts)
-	done, err := t.engine().Overwrite(ctx, rows, engine.OverwriteOptions{
+	done, err := t.engine().Overwrite(ctx, reusingMemory(rows), engine.OverwriteOptions{
 		WriteOptions: options.forEngine(), OverwriteSchema: options.OverwriteSchema, Schema: options.Schema, PartitionBy: options.PartitionBy,
 	})
 	return Commit(done), err

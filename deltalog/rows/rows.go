@@ -48,6 +48,7 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/table/meta"
 )
 
@@ -169,6 +170,7 @@ func decodeAll[T any](scanner *deltalog.Scanner, yield func(T) bool) error {
 	if _, err := decodeBatch[T](p, array.NewRecordBuilder(memory.DefaultAllocator, scanner.Schema()).NewRecordBatch()); err != nil {
 		return err
 	}
+	(*engine.Scanner)(scanner).ReuseMemory()
 	for scanner.Next() {
 		items, err := decodeBatch[T](p, scanner.RecordBatch())
 		for _, item := range items {

@@ -105,6 +105,7 @@ func (s *Snapshot) scan(ctx context.Context, options ScanOptions, list fileListe
 		}
 		return limited(batches, options.Limit)
 	})
+	scanner.reuseMemory = rows.Lease
 	scanner.report = func() ScanReport {
 		counts := &rows.Counts
 		return ScanReport{

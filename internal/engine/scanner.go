@@ -29,6 +29,8 @@ type Scanner struct {
 	columns schema.Schema
 	arrow   *arrow.Schema
 	report  func() ScanReport
+	// reuseMemory is nil if the rows cannot be read that way.
+	reuseMemory func()
 
 	// start begins reading. A goroutine does that, not iter.Pull, which kills the
 	// process when it is resumed from a thread that is locked, as in a cgo callback.
@@ -108,6 +110,14 @@ func (s *Scanner) Columns() schema.Schema { return s.columns.Clone() }
 
 // Schema returns the Arrow schema of the batches.
 func (s *Scanner) Schema() *arrow.Schema { return s.arrow }
+
+// ReuseMemory is for a consumer of ours that takes all the batches, and is done with each by the next.
+// Once reading has begun it has no effect.
+func (s *Scanner) ReuseMemory() {
+	if s != nil && s.start != nil && s.reuseMemory != nil {
+		s.reuseMemory()
+	}
+}
 
 // Next moves to the next batch, and reports whether there is one.
 func (s *Scanner) Next() bool {

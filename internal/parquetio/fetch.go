@@ -50,12 +50,21 @@ func partSizeFor(columns int) int64 {
 	return int64(min(max(partBudget/max(columns, 1), smallestPart), largestPart))
 }
 
+func bytesOfNeeds(needs []need) (bytes int64) {
+	for _, n := range needs {
+		bytes += n.end - n.start
+	}
+	return bytes
+}
+
 // startFetching divides the needs of some columns into parts, and asks for the first ones.
 func startFetching(ctx context.Context, source Source, needs []need, columns int) *fetcher {
 	f := &fetcher{source: source, partSize: partSizeFor(columns), turns: make(chan struct{}, concurrentReads)}
 	gap := int64(maxGap)
 	if !source.Remote {
 		gap, f.partSize = localGap, localPart
+	} else if bytesOfNeeds(needs) <= partBudget {
+		f.partSize = largestPart
 	}
 	// A read ahead outlives the call that starts it.
 	f.ctx, f.cancel = context.WithCancel(context.WithoutCancel(ctx))
@@ -63,12 +72,14 @@ func startFetching(ctx context.Context, source Source, needs []need, columns int
 	var last *part
 	for _, n := range needs {
 		n.stream.fetcher = f
-		if last != nil && n.start >= last.start && n.start-last.end <= gap && n.end-last.start <= f.partSize {
-			last.end = max(last.end, n.end)
+		start := n.start
+		// On a disk, a chunk is not worth cutting to fill a part.
+		if last != nil && start >= last.start && start-last.end <= gap && start < last.start+f.partSize && (source.Remote || n.end-last.start <= f.partSize) {
+			start = min(n.end, last.start+f.partSize)
+			last.end = max(last.end, start)
 			n.stream.addPart(last)
-			continue
 		}
-		for start := n.start; start < n.end; start += f.partSize {
+		for ; start < n.end; start += f.partSize {
 			last = &part{start: start, end: min(start+f.partSize, n.end), done: make(chan struct{})}
 			n.stream.addPart(last)
 		}

@@ -117,6 +117,9 @@ func New(snapshot *state.Snapshot, options Options) (*Scan, error) {
 	return s, nil
 }
 
+// Lease makes the scan Leased, before it is read.
+func (s *Scan) Lease() { s.options.Leased = true }
+
 // Files wraps add actions for Read.
 func Files(adds iter.Seq2[*actions.Add, error]) iter.Seq2[File, error] {
 	return func(yield func(File, error) bool) {
