@@ -18,26 +18,33 @@ import (
 
 // takeAll copies the source's columns by name.
 func (r *rule) takeAll() error {
+	positions, bits := meta.Positions(r.table.Schema, r.source), absent.Bits(r.source, 0)
 	for i, field := range r.table.Schema {
-		position := r.source.Index(field.Name)
+		position := positions[i]
 		if position < 0 || r.ignores(field.Name) || r.action == updates && field.Metadata[meta.IdentityKey] != nil {
 			continue
 		}
 		if from := r.source[position].Type; !expr.Convertible(from, field.Type) {
 			return errs.Mark(errs.ErrSchemaMismatch, fmt.Errorf("column %s is %s in the source, and %s in the table", schema.QuoteName(field.Name), from, field.Type))
 		}
-		bound, err := expr.Bind(expr.Column(sourceAliases[0], field.Name), r.relations...)
+		// Binding each column among all would take the square of their number.
+		bound, err := expr.Bind(expr.Column(sourceAliases[0], field.Name), expr.Relation{Aliases: sourceAliases, Schema: r.source[position : position+1]})
 		if err != nil {
 			return err
 		}
-		r.values[i], r.uses = r.copyOf(bound, field.Type, true), append(r.uses, bound.Columns()...)
+		column := r.firstOfSource + position
+		r.values[i] = copied{computed: computed{bound, field.Type, column}, marks: r.marks(), bits: bits[position : position+1], byName: true}
+		r.uses = append(r.uses, column)
 	}
 	return nil
 }
 
+// marks returns the position of the source's marks.
+func (s scope) marks() int { return s.firstOfSource + len(s.source) }
+
 // copyOf takes a bare name of the source.
 func (r *rule) copyOf(bound *expr.Bound, to schema.Type, byName bool) copied {
-	c := copied{computed: computed{bound, to}, marks: r.firstOfSource + len(r.source), byName: byName}
+	c := copied{computed: computed{bound: bound, to: to}, marks: r.marks(), byName: byName}
 	fields, first := r.source, 0
 	for _, name := range bound.Paths()[0] {
 		position := fields.Index(name)
@@ -102,7 +109,7 @@ func (r *rule) bindValue(parsed *expr.Expr, to schema.Type) (value, error) {
 	if isCopy {
 		return r.copyOf(bound, to, exact), nil
 	}
-	return computed{bound, to}, nil
+	return computed{bound: bound, to: to}, nil
 }
 
 // resolve finds a column to set, with or without the table's alias.

@@ -23,8 +23,9 @@ func (m *merge) checkAllUsed(table schema.Schema) error {
 	for _, r := range slices.Concat(m.rules[matched], m.rules[notMatched]) {
 		used = append(used, r.sourceColumns(r.uses)...)
 	}
+	inTable := meta.Positions(m.source.columns, table)
 	for i, field := range m.source.columns {
-		if table.Index(field.Name) < 0 && !slices.Contains(used, i) && !m.scopes[matched].ignores(field.Name) {
+		if inTable[i] < 0 && !slices.Contains(used, i) && !m.scopes[matched].ignores(field.Name) {
 			return errs.Mark(errs.ErrSchemaMismatch, fmt.Errorf("%w, and %w", ErrUnusedColumn, meta.NoColumn([]string{field.Name}, table)))
 		}
 	}

@@ -27,10 +27,12 @@ type value interface {
 type computed struct {
 	bound *expr.Bound
 	to    schema.Type
+	// first is the position of the first column that it is bound to.
+	first int
 }
 
 func (c computed) eval(rows rowSet, _ arrow.Array) (arrow.Array, error) {
-	result, err := c.bound.Eval(rows.columns, rows.len())
+	result, err := c.bound.Eval(rows.columns[c.first:], rows.len())
 	if err != nil {
 		return nil, err
 	}

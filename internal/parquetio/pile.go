@@ -13,7 +13,7 @@ func (p *pile[T]) reserve(n int) {
 	if cap(p.items)-len(p.items) >= n {
 		return
 	}
-	larger := newBuffer(max(len(p.items)+n, 2*len(p.items)) * int(unsafe.Sizeof(T(0))))
+	larger := newBuffer(max(len(p.items)+n, len(p.items)/2*3) * int(unsafe.Sizeof(T(0))))
 	items := append(view[T](larger.bytes[:cap(larger.bytes)])[:0], p.items...)
 	p.held.release()
 	p.items, p.held = items, larger

@@ -85,8 +85,8 @@ func (w *Writer) Write(columns []arrow.Array, rows int) error {
 	// Until a row group has shown better, rows are taken to shrink to a quarter.
 	likelyRows := min(opts.RowGroupRows, 4*opts.RowGroupBytes/rowBytes)
 	for from := 0; from < rows && w.err == nil; {
-		// Dictionaries can make rows take twice their size.
-		room := max(min(opts.RowGroupBytes-w.load.stored, (w.plan.groupMemory-w.load.memory)/2), opts.RowGroupBytes/8)
+		// Dictionaries can make rows take four times their size.
+		room := max(min(opts.RowGroupBytes-w.load.stored, (w.plan.groupMemory-w.load.memory)/4), opts.RowGroupBytes/16)
 		n := min(int64(rows-from), opts.RowGroupRows-w.groupRows, room/rowBytes+1)
 		w.err = eachColumn(w.columns, n*rowBytes, opts.Parallel, func(c *columnWriter, scratch *workspace) error {
 			return c.write(scratch, columns[c.steps[0].child], from, from+int(n), likelyRows)
@@ -139,7 +139,7 @@ func (w *Writer) flushGroup(isFull bool) {
 		w.emitPages(&w.columns[i])
 	}
 	// Two row groups are then in memory at worst, so this one must not be of the largest.
-	inBackground := isFull && opts.Background && w.load.stored <= w.plan.groupMemory/2
+	inBackground := isFull && opts.Background && w.load.stored <= opts.RowGroupBytes/4*5
 	w.endGroup(w.groupRows)
 	w.err = w.out.flush(inBackground)
 }

@@ -25,7 +25,7 @@ type WriterOptions struct {
 	// CopiesOtherCodecs lets CopyColumn keep a chunk that another common codec has compressed.
 	CopiesOtherCodecs bool
 	// A row group ends at RowGroupRows rows, or about RowGroupBytes compressed. It goes on while
-	// dictionaries are much of that, but never takes more than 2.5 times as much memory.
+	// dictionaries are much of that, until it takes twice as much memory.
 	RowGroupRows, RowGroupBytes int64
 	// Bloom has the logical paths of the columns that get Bloom filters. A path
 	// that leads to no primitive column of the file is ignored.
@@ -79,7 +79,7 @@ func NewWriterPlan(columns schema.Schema, opts WriterOptions) (*WriterPlan, erro
 	opts.RowGroupRows = cmp.Or(max(opts.RowGroupRows, 0), defaultGroupRows)
 	opts.RowGroupBytes = cmp.Or(max(opts.RowGroupBytes, 0), defaultGroupBytes)
 	p := &WriterPlan{schema: columns, opts: opts, codec: codec, root: root, columns: builder.columns}
-	p.groupMemory = max(opts.RowGroupBytes/2*5, leastGroupMemory)
+	p.groupMemory = max(2*opts.RowGroupBytes, leastGroupMemory)
 	p.openPageBytes = int(min(max(p.groupMemory/4/int64(len(p.columns)+1), leastOpenPage), fullPageBytes))
 	p.indexLeaves()
 	return p, nil

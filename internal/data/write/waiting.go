@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/storeio"
@@ -17,6 +18,8 @@ const (
 	arrayOverhead, pieceOverhead = 400, 32
 	// gatheredBytes of waiting rows are put together at a time, which keeps them in the processor's cache.
 	gatheredBytes = 512 << 10
+	// encodingBytes of waiting rows are encoded at a time, which takes a few times their memory.
+	encodingBytes = 16 << 20
 	// A piece of sliceBytes for each column is worth writing as it lies.
 	sliceBytes = 4 << 10
 )
@@ -151,7 +154,16 @@ func (w *Writer) finish(partitions []*partition) error {
 			bands, bytes = append(bands, partitions[i:i+1]), p.waitingBytes
 		}
 	}
-	err := parallel.Each(w.ctx, workers, len(bands), func(_ context.Context, i int) error { return finishBand(bands[i]) })
+	encoding := semaphore.NewWeighted(encodingBytes)
+	err := parallel.Each(w.ctx, workers, len(bands), func(ctx context.Context, i int) error {
+		if len(bands[i]) > 1 {
+			return finishBand(bands[i])
+		}
+		if err := bands[i][0].encodeRest(ctx, encoding); err != nil {
+			return err
+		}
+		return bands[i][0].finishFile()
+	})
 	w.forget(partitions...)
 	return err
 }
@@ -161,10 +173,10 @@ func finishBand(band []*partition) error {
 	for _, p := range band {
 		pieces = append(pieces, p.waiting...)
 	}
-	if len(band) == 1 || len(pieces) == 0 {
-		return finishApart(band)
+	var columns []arrow.Array
+	if len(pieces) > 0 {
+		columns, _ = gather(pieces)
 	}
-	columns, _ := gather(pieces)
 	from := 0
 	for _, p := range band {
 		rows := 0
@@ -182,14 +194,15 @@ func finishBand(band []*partition) error {
 	return nil
 }
 
-func finishApart(partitions []*partition) error {
-	for _, p := range partitions {
-		if err := p.writeWaiting(); err != nil {
-			return err
-		}
-		if err := p.finishFile(); err != nil {
-			return err
-		}
+// encodeRest leaves only the waiting for the store.
+func (p *partition) encodeRest(ctx context.Context, encoding *semaphore.Weighted) error {
+	bytes := min(p.waitingBytes, encodingBytes)
+	if err := encoding.Acquire(ctx, bytes); err != nil {
+		return err
 	}
-	return nil
+	defer encoding.Release(bytes)
+	if err := p.writeWaiting(); err != nil {
+		return err
+	}
+	return p.endRowGroup()
 }

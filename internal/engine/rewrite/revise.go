@@ -25,6 +25,8 @@ import (
 const (
 	// encodedBytes bounds the column chunks of one file that are encoded anew at a time.
 	encodedBytes = 96 << 20
+	// Of more than manyColumns, the dictionaries and pages that are open at once would take much memory.
+	manyColumns = 32
 	// A file on a remote store is read a row group at a time, not a chunk at a time,
 	// if it has more than fewChunks and they are smaller than remoteChunkBytes.
 	fewChunks, remoteChunkBytes = 64, 256 << 10
@@ -119,7 +121,7 @@ func (r *reviser) open(ctx context.Context, writer *write.Writer) error {
 
 // suitsColumns says whether going a column at a time may save work, within bounds on memory and requests.
 func (r *reviser) suitsColumns() bool {
-	savesWork := false
+	savesWork := len(r.stored) > manyColumns
 	for _, g := range r.groups {
 		for i, position := range r.stored {
 			mayCopy := g.mayCopy(i)
