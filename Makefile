@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: generate cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
+.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out. The flags are those of dist.
@@ -17,6 +17,10 @@ test:
 race:
 	DELTA_TEST_TABLES= go test -race -tags poison -short ./...
 
+# The packages with assembly, and those that use it most, as other processors run them.
+purego:
+	go test -short -tags purego ./internal/base/simd ./internal/base/decompress ./internal/parquetio ./internal/sql/...
+
 # Fails if the commit package's own tests leave a line of the commit loop untested.
 cover:
 	@mkdir -p bin
@@ -29,6 +33,7 @@ poison:
 	go test -tags poison -gcflags=all=-d=checkptr ./...
 
 # Each program below that folder writes one family of kernels.
+generated := internal/base/*/*_amd64.s
 generate:
 	@set -e; cd internal/base/simd/generate; for family in */main.go decompress/*/main.go; do \
 		family=$${family%/*}; name=$${family#*/}; package=simd; [ $$name = $$family ] || package=decompress; \
@@ -53,6 +58,8 @@ lint: tools
 	@unformatted=$$(gofmt -l .) && test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	$(conda)/golangci-lint run ./...
 	$(conda)/golangci-lint run --build-tags poison ./internal/base/poison/... ./internal/parquetio/... ./internal/storeio/... ./internal/log/state/...
+	cd internal/base/simd/generate && $(conda)/golangci-lint run ./...
+	@before=$$(cat $(generated) | cksum) && $(MAKE) -s generate && [ "$$before" = "$$(cat $(generated) | cksum)" ] || { echo "the assembly was out of date"; exit 1; }
 	$(venv)/ruff check --config .ci/ruff.toml .
 	$(venv)/ruff format --config .ci/ruff.toml --check .
 	$(venv)/mypy --config-file .ci/mypy.ini --exclude conformance/spark/

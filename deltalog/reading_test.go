@@ -142,7 +142,8 @@ func TestALookupFetchesOtherColumnsOnlyWhereARowMatches(t *testing.T) {
 		t.Fatal(rows)
 	}
 	for i, file := range files {
-		if got := fetched[file.Path]; got == 0 || (got > file.Size/4) != (i == 2) {
+		// A page of the payload is about a sixth of a file.
+		if got := fetched[file.Path]; got == 0 || (got > file.Size/6) != (i == 2) || got > file.Size/3 {
 			t.Errorf("fetched %d of the %d bytes of file %d", got, file.Size, i)
 		}
 	}
