@@ -22,7 +22,8 @@ func wantPoison(t *testing.T, name string, memory []byte) {
 
 func TestArraysArePoisonedWhenTheirLeaseEnds(t *testing.T) {
 	s, rows := columnsOf("n BIGINT, s STRING"), table{{int64(1), int64(2)}, {"one", "two"}}
-	data, _ := write(t, s, rows, WriterOptions{})
+	// A row is left, as the last one would let go of the page.
+	data, _ := write(t, s, rows.at(RowSet{Span: 2}, RowSet{Span: 1}), WriterOptions{})
 	r, lease := must(open(data, NoMapping).Reader(0, s)), new(Lease)
 	arrays := must(r.ReadLeased(t.Context(), 2, lease))
 	page := r.columns[0].page.stored.content
