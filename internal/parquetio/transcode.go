@@ -6,7 +6,7 @@ import (
 )
 
 // transcode turns a page's values, of which there are at most limit, into what
-// vector.appendPlain reads. That leaves two decoders to be fast: this one's
+// appendPlain reads. That leaves two decoders to be fast: this one's
 // result and the dictionary.
 func transcode(e encoding, data []byte, leaf *node, limit int) (*buffer, error) {
 	switch {

@@ -2,8 +2,9 @@ package expr
 
 import (
 	"math"
-	"math/bits"
 	"slices"
+
+	"github.com/delta/delta/internal/base/simd"
 )
 
 // bitmap is a set of rows, with a bit for each. Bits past the last row are clear. To
@@ -27,24 +28,7 @@ func (m bitmap) put(i int, on bool) { m[i>>6] |= bit(on) << (i & 63) }
 
 func (m bitmap) remove(i int) { m[i>>6] &^= 1 << (i & 63) }
 
-func (m bitmap) count() (n int) {
-	for _, word := range m {
-		n += bits.OnesCount64(word)
-	}
-	return n
-}
-
-// list fills a selection vector, which has room for just the rows of m.
-func (m bitmap) list(rows []int32) []int32 {
-	n := 0
-	for i, word := range m {
-		for ; word != 0; word &= word - 1 {
-			rows[n] = int32(64*i + bits.TrailingZeros64(word))
-			n++
-		}
-	}
-	return rows
-}
+func (m bitmap) count() int { return simd.CountMarks(m) }
 
 // newBitmap returns words that the caller must all write.
 func (b batch) newBitmap() bitmap { return borrow[uint64](b, wordsFor(b.rows)) }
@@ -130,7 +114,7 @@ func (b batch) without(x, y bitmap) bitmap { return b.and(x, b.not(y)) }
 // rowsOf returns a selection vector, which must not be changed.
 func (b batch) rowsOf(m bitmap) []int32 {
 	if count := b.count(m); count < b.rows {
-		return m.list(borrow[int32](b, count))
+		return simd.MarkedPositions(borrow[int32](b, count), m)
 	}
 	for len(b.counting) < b.rows {
 		b.counting = append(b.counting, int32(len(b.counting)))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/simd"
 )
 
 // Bound is an expression whose names and types are resolved.
@@ -98,8 +99,7 @@ func (b *Bound) Select(columns []arrow.Array, rows int) ([]int32, error) {
 		return nil, notPredicate(b.source, b.root.typ)
 	}
 	return evaluate(b, columns, rows, func(in batch, v vector) []int32 {
-		yes := in.whereTrue(v)
-		return yes.list(make([]int32, yes.count()))
+		return simd.MarkedPositions([]int32{}, in.whereTrue(v))
 	})
 }
 
