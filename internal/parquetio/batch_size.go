@@ -40,12 +40,18 @@ func (c *columnReader) decodedBytes() float64 {
 	return max(float64(c.chunk.rawSize), 8*float64(c.chunk.values))
 }
 
+// mayHideLongValues reports whether a column's dictionary is large, or may be once it is decompressed.
+func (c *columnReader) mayHideLongValues() bool {
+	const smallDictionary, smallExpansion = 512, 16 << 10
+	stored := c.chunk.dataOffset - c.chunk.start()
+	return c.values.width == 0 && (stored > smallDictionary || stored > 0 && c.chunk.rawSize-c.chunk.size > smallExpansion)
+}
+
 func (r *Reader) estimateSizes() {
-	const smallDictionary = 512
 	for _, c := range r.columns {
 		r.rawBytes += c.chunk.rawSize
 		r.statedRowBytes += c.decodedBytes() / float64(r.rows)
-		r.unsure = r.unsure || c.values.width == 0 && c.chunk.dataOffset-c.chunk.start() > smallDictionary && r.rows > 4*firstBatchRows
+		r.unsure = r.unsure || c.mayHideLongValues() && r.rows > 4*firstBatchRows
 	}
 	// The nulls of a column that the file lacks take memory too.
 	r.statedRowBytes += 8 * float64(max(len(r.fields)-len(r.columns), 0))

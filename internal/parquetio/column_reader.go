@@ -182,7 +182,14 @@ func (c *columnReader) jumpTowards(ctx context.Context, row int64) error {
 	if rows, err := c.rowsInPage(); err != nil || rows == end-c.row {
 		return err
 	}
-	return errBadOffsetIndex
+	if c.leaf.rep == 0 {
+		return errBadOffsetIndex
+	}
+	// Some writers have ended a page of a list within a row. Their files are sound but for the index.
+	c.page.release()
+	c.pages.startOver(c.chunk)
+	c.row = 0
+	return nil
 }
 
 // rowsInPage counts those of a page that has just been opened. It is -1 if the page starts within a row.

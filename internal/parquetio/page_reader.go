@@ -173,6 +173,12 @@ func (r *pageReader) jumpTo(ctx context.Context, page pageLocation) error {
 	return nil
 }
 
+// startOver goes back to the start of the chunk, and gives up its offset index.
+func (r *pageReader) startOver(c *chunk) {
+	r.close()
+	*r = pageReader{codec: r.codec, stream: chunkStream{offset: c.start(), end: r.stream.end, source: r.stream.source}, unopened: c.values}
+}
+
 var errBadOffsetIndex = corrupt("its offset index disagrees with its pages")
 
 // loadDictionary returns the dictionary page that was set aside, decompressed.

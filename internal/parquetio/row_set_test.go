@@ -1,11 +1,13 @@
 package parquetio
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -269,5 +271,53 @@ func TestRunsOfAnyLengthDecodeAtAnyWidth(t *testing.T) {
 			}
 			want = want[skip+n:]
 		}
+	}
+}
+
+// indexOfPages gives each page of a list's column the number of rows that start before it.
+func indexOfPages(t *testing.T, f *File, s schema.Schema) (pages []pageLocation, withinRows int) {
+	r := must(f.Reader(0, s))
+	defer r.Close()
+	for c, rows := r.columns[0], int64(0); !c.exhausted(); c.page.left = 0 {
+		must(c.nextPage(t.Context(), 0))
+		pages = append(pages, pageLocation{c.page.stored.offset, c.page.stored.wholeSize(), rows})
+		levels := make([]uint8, c.page.left)
+		check(t, decodeHybrid(&c.page.rep, levels))
+		rows, withinRows = rows+int64(bytes.Count(levels, []byte{0})), withinRows+int(levels[0])
+	}
+	return pages, withinRows
+}
+
+// Until 2023, parquet-rs could end a page in the middle of a row, and still wrote an offset index.
+func TestListsWhosePagesStartWithinARowAreReadWithoutTheIndex(t *testing.T) {
+	s, lists := columnsOf("l ARRAY<BIGINT>"), make([]any, 20_000)
+	for i := range lists {
+		lists[i] = []any{int64(i), int64(-i), int64(i % 7), nil, int64(0)}[:2+i*i%7/2]
+	}
+	data := arrowWrite(t, s.Arrow(), table{lists}.arrays(s), parquet.WithDataPageSize(4<<10), parquet.WithBatchSize(97), parquet.WithDictionaryPageSizeLimit(64<<10))
+	pages, withinRows := indexOfPages(t, open(data, NoMapping), s)
+	if withinRows < len(pages)/3 {
+		t.Fatalf("only %d of %d pages start within a row", withinRows, len(pages))
+	}
+	g := newGenerator(0)
+	for way := range 20 {
+		set := RowSet{Span: len(lists), Picked: []int32{g.Int32N(1000), 1000 + g.Int32N(2000), 5000 + g.Int32N(10_000), 19_999}}
+		r, got := must(openAfar(t, data, way%2 == 0, new(countingSource)).Reader(0, s)), make(table, 1)
+		r.columns[0].pages.locations = pages
+		arrays, err := r.ReadRows(t.Context(), set, nil)
+		check(t, err)
+		got.add(arrays)
+		r.Close()
+		wantTable(t, s, got, table{lists}.at(set))
+	}
+}
+
+func TestALongValueThatCompressesWellMakesNoHugeBatch(t *testing.T) {
+	s, long := columnsOf("s STRING"), slices.Repeat([]any{strings.Repeat("a", 20_000)}, 5000)
+	data, _ := write(t, s, table{long}, WriterOptions{Codec: "zstd"})
+	r := must(open(data, NoMapping).Reader(0, s))
+	defer r.Close()
+	if rows := must(r.Next(t.Context(), false)).Rows.Len(); rows > firstBatchRows {
+		t.Errorf("the first batch has %d rows", rows)
 	}
 }
