@@ -142,7 +142,7 @@ func TestALookupFetchesOtherColumnsOnlyWhereARowMatches(t *testing.T) {
 		t.Fatal(rows)
 	}
 	for i, file := range files {
-		if got := fetched[file.Path]; got == 0 || (got > file.Size/4) != (i == 2) {
+		if got := fetched[file.Path]; got == 0 || got > file.Size/4 || (got > file.Size/8) != (i == 2) {
 			t.Errorf("fetched %d of the %d bytes of file %d", got, file.Size, i)
 		}
 	}

@@ -174,6 +174,18 @@ func (c *columnWriter) observe(plain []byte) {
 	}
 }
 
+// flushFirstPage shows how well a column compresses, if no page has yet.
+func (c *columnWriter) flushFirstPage(w *workspace) error {
+	if c.rawBytes > 0 {
+		return nil
+	}
+	if c.mode == undecided {
+		c.decide(w, leafValues{}, 8*int64(c.open.present))
+	}
+	c.flushPage(w, leafValues{})
+	return nil
+}
+
 // finishChunk encodes all that is left of the row group.
 func (c *columnWriter) finishChunk(w *workspace) error {
 	if c.mode == undecided {
@@ -220,9 +232,9 @@ func (c *columnWriter) countPages() error {
 
 // groupLoad is what an unfinished row group amounts to, in bytes.
 type groupLoad struct {
-	// stored estimates its size in the file, of which dictionaries is a part.
-	stored, dictionaries int64
-	memory               int64
+	// stored estimates its size in the file. Parts of that are dictionaries, and guessed for columns without a page.
+	stored, dictionaries, guessed int64
+	memory                        int64
 }
 
 func (c *columnWriter) addLoad(to *groupLoad) {
@@ -235,7 +247,10 @@ func (c *columnWriter) addLoad(to *groupLoad) {
 	case c.rawBytes > 0:
 		pending *= float64(c.encodedBytes) / float64(c.rawBytes)
 	case c.plan.codec != codecNone:
-		pending *= 0.6 // a guess until a page is compressed
+		pending *= 0.6
+		fallthrough
+	default:
+		to.guessed += int64(pending)
 	}
 	to.stored += c.chunk.size + int64(pending) + int64(len(c.hashes)*bloomBitsPerValue/8)
 	to.dictionaries += int64(len(d.plain.items))

@@ -118,7 +118,7 @@ func (w *workspace) parse(plain []byte, leaf *node) leafValues {
 	return v
 }
 
-// appendPlain needs room for shortCopy bytes more than it appends. A boolean takes a whole byte.
+// appendPlain needs room for values.ShortCopy bytes more than it appends. A boolean takes a whole byte.
 func (v leafValues) appendPlain(out []byte, leaf *node) []byte {
 	if leaf.physical != typeBytes {
 		return append(out, v.data...)
@@ -127,7 +127,7 @@ func (v leafValues) appendPlain(out []byte, leaf *node) []byte {
 	for i, start := range v.starts {
 		size := int(ends[i] - start)
 		le.PutUint32(free, uint32(size))
-		copyValue(free[4:], v.data[start:], size)
+		values.CopyShort(free[4:], v.data[start:], size)
 		free = free[4+size:]
 	}
 	return out[:len(out)+v.plainSize]
@@ -136,19 +136,6 @@ func (v leafValues) appendPlain(out []byte, leaf *node) []byte {
 func widen[T int8 | int16](out []int32, from []T, s selection) {
 	for i := range out {
 		out[i] = int32(from[s.at(i)])
-	}
-}
-
-// shortCopy is the length up to which copying a fixed amount beats a call.
-const shortCopy = 32
-
-// copyValue copies n bytes, and may overwrite up to shortCopy bytes of dst.
-func copyValue(dst, src []byte, n int) {
-	if n <= shortCopy && len(src) >= shortCopy {
-		low, high := [16]byte(src), [16]byte(src[16:])
-		*(*[16]byte)(dst), *(*[16]byte)(dst[16:]) = low, high
-	} else {
-		copy(dst, src[:n])
 	}
 }
 

@@ -1,6 +1,10 @@
 package parquetio
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/delta/delta/internal/values"
+)
 
 const (
 	// A page ends at either limit, so that a lookup reads little and a page fits the processor's cache.
@@ -56,7 +60,7 @@ func (p *openPage) addLevels(to *pile[uint8], levels []uint8, implied uint8) {
 // hold keeps values in the PLAIN encoding.
 func (p *openPage) hold(v leafValues, leaf *node) {
 	if v.count > 0 {
-		p.plain.reserve(v.plainSize + shortCopy)
+		p.plain.reserve(v.plainSize + values.ShortCopy)
 		p.plain.items = v.appendPlain(p.plain.items, leaf)
 	}
 }

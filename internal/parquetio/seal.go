@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/values"
 )
 
 const (
@@ -48,7 +49,7 @@ type writtenPage struct {
 }
 
 func newWrittenPage(codec codec, header pageHeader, bodySize int) *writtenPage {
-	p := &writtenPage{header: header, codec: codec, held: newBuffer(pageHeadroom + bodySize + shortCopy)}
+	p := &writtenPage{header: header, codec: codec, held: newBuffer(pageHeadroom + bodySize + values.ShortCopy)}
 	p.held.bytes = p.held.bytes[:pageHeadroom]
 	return p
 }

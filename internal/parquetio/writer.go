@@ -91,15 +91,19 @@ func (w *Writer) Write(columns []arrow.Array, rows int) error {
 		w.err = eachColumn(w.columns, n*rowBytes, opts.Parallel, func(c *columnWriter, scratch *workspace) error {
 			return c.write(scratch, columns[c.steps[0].child], from, from+int(n), likelyRows)
 		})
-		from, w.groupRows, w.load = from+int(n), w.groupRows+n, groupLoad{}
-		for i := range w.columns {
-			w.columns[i].addLoad(&w.load)
-		}
-		if w.groupIsFull() {
+		from, w.groupRows = from+int(n), w.groupRows+n
+		if w.weigh(); w.groupIsFull() {
 			w.flushGroup(true)
 		}
 	}
 	return w.err
+}
+
+func (w *Writer) weigh() {
+	w.load = groupLoad{}
+	for i := range w.columns {
+		w.columns[i].addLoad(&w.load)
+	}
 }
 
 func (w *Writer) groupIsFull() bool {
@@ -186,6 +190,15 @@ func (w *Writer) Buffered() int64 { return w.load.memory }
 
 // Size estimates the size of the file so far. After Close it is exact.
 func (w *Writer) Size() int64 { return w.offset + w.load.stored }
+
+// Reaches reports whether the file has about so many bytes. Where a guess could be far off, it encodes some pages to know.
+func (w *Writer) Reaches(size int64) bool {
+	if w.err == nil && w.load.guessed > size/4 && w.Size() >= size/3*2 {
+		w.err = eachColumn(w.columns, w.load.memory, w.plan.opts.Parallel, (*columnWriter).flushFirstPage)
+		w.weigh()
+	}
+	return w.Size() >= size
+}
 
 // NumRows returns the number of rows so far.
 func (w *Writer) NumRows() int64 { return w.footer.rows + w.groupRows }

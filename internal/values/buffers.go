@@ -51,3 +51,16 @@ func (b bitmap) bit(row int) byte {
 	}
 	return b.bytes[(b.offset+row)>>3] >> ((b.offset + row) & 7) & 1
 }
+
+// ShortCopy is the length up to which copying a fixed amount beats a call.
+const ShortCopy = 32
+
+// CopyShort copies n bytes, and may overwrite up to ShortCopy bytes of dst.
+func CopyShort(dst, src []byte, n int) {
+	if n <= ShortCopy && len(src) >= ShortCopy {
+		low, high := [16]byte(src), [16]byte(src[16:])
+		*(*[16]byte)(dst), *(*[16]byte)(dst[16:]) = low, high
+	} else {
+		copy(dst, src[:n])
+	}
+}

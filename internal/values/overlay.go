@@ -74,16 +74,16 @@ func overlayBytes(base arrow.Array, rows []int32, replacement arrow.Array) []*me
 	if size > math.MaxInt32 {
 		panic(errTooLarge)
 	}
-	offsets, content := make([]int32, len(old)), make([]byte, size+shortCopy)
+	offsets, content := make([]int32, len(old)), make([]byte, size+ShortCopy)
 	var next, used int32
 	keepUntil := func(row int32) {
 		shiftOffsets(offsets[next:], old[next:row+1], used-old[next])
-		copyShort(content[used:], oldContent[old[next]:], int(old[row]-old[next]))
+		CopyShort(content[used:], oldContent[old[next]:], int(old[row]-old[next]))
 		next, used = row+1, offsets[row]
 	}
 	for i, row := range rows {
 		keepUntil(row)
-		copyShort(content[used:], givenContent[given[i]:], int(given[i+1]-given[i]))
+		CopyShort(content[used:], givenContent[given[i]:], int(given[i+1]-given[i]))
 		used += given[i+1] - given[i]
 	}
 	keepUntil(int32(base.Len()))

@@ -51,7 +51,7 @@ func (p *partition) write(columns []arrow.Array, rows int) error {
 		if err := p.file.parquet.Write(slice(columns, start, end), end-start); err != nil {
 			return p.file.failed(err)
 		}
-		if p.file.parquet.Size() >= target {
+		if p.file.parquet.Reaches(target) {
 			p.habits = p.file.parquet.Habits()
 			if err := p.finishFile(); err != nil {
 				return err

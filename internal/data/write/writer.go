@@ -183,7 +183,7 @@ func (w *Writer) Roll(size int64) error {
 				return err
 			}
 		}
-		if p.file != nil && p.file.parquet.Size() >= size {
+		if p.file != nil && p.file.parquet.Reaches(size) {
 			if err := p.finishFile(); err != nil {
 				return err
 			}

@@ -130,3 +130,10 @@ func TestAFailedUploadFailsClose(t *testing.T) {
 		t.Errorf("got %v, %v", adds, err)
 	}
 }
+
+func TestRowsThatShrinkALotDoNotEndAFileEarly(t *testing.T) {
+	rows := slices.Repeat([]string{`"the same text"`, `"another text"`}, 5000)
+	if adds := writeAll(t, logstore.Memory(), define(t, "s STRING"), write.Options{TargetSize: 8 << 10}, rows...); len(adds) != 1 {
+		t.Errorf("got %d files, the first of %d bytes", len(adds), adds[0].Size)
+	}
+}
