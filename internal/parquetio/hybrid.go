@@ -11,20 +11,10 @@ import (
 
 type packable interface{ uint8 | uint32 }
 
-// bitsAt returns at least 57 bits from a bit position; zeros follow the end.
-func bitsAt(src []byte, position int) uint64 {
-	if src = src[position>>3:]; len(src) >= 8 {
-		return le.Uint64(src) >> (position & 7)
-	}
-	var last [8]byte
-	copy(last[:], src)
-	return le.Uint64(last[:]) >> (position & 7)
-}
-
 // unpackBits fills out with the packed values from number first on.
 func unpackBits[T packable](out []T, src []byte, first, width int) {
 	for ; len(out) > 0 && first&7 != 0; out, first = out[1:], first+1 {
-		out[0] = T(bitsAt(src, first*width) & (1<<width - 1))
+		out[0] = T(simd.BitsAt(src, first*width) & (1<<width - 1))
 	}
 	src = src[min(first/8*width, len(src)):]
 	switch out := any(out).(type) {
@@ -60,7 +50,7 @@ func (d *hybridDecoder) startRun() error {
 		if size > len(rest) {
 			return errShortPage
 		}
-		d.left, d.value, d.packed, d.rest = count, uint32(bitsAt(rest[:size], 0)), nil, rest[size:]
+		d.left, d.value, d.packed, d.rest = count, uint32(simd.BitsAt(rest[:size], 0)), nil, rest[size:]
 		if uint64(d.value)>>d.width != 0 {
 			return corrupt("a repeated value is wider than its %d bits", d.width)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
 	"github.com/delta/delta/internal/base/poison"
+	"github.com/delta/delta/internal/base/simd"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -150,14 +151,14 @@ var spreadBytes = func() (table [256]uint64) {
 	return table
 }()
 
-// bitmapStep is how many whole bytes of a bitmap bitsAt gives, in bits.
+// bitmapStep is how many whole bytes of a bitmap simd.BitsAt gives, in bits.
 const bitmapStep = 56
 
 // spreadBits returns a byte for each of count bits, in the memory of out if they fit.
 func spreadBits(out, bitmap []byte, first, count int, unset, set uint8) []byte {
 	out = resize(out, count+bitmapStep)
 	for i := 0; i < count; i += bitmapStep {
-		word, dst := bitsAt(bitmap, first+i), (*[bitmapStep]byte)(out[i:])
+		word, dst := simd.BitsAt(bitmap, first+i), (*[bitmapStep]byte)(out[i:])
 		for j := 0; j < bitmapStep; j += 8 {
 			le.PutUint64(dst[j:], uint64(unset)*spreadBytes[255]+uint64(set-unset)*spreadBytes[byte(word>>j)])
 		}
@@ -168,7 +169,7 @@ func spreadBits(out, bitmap []byte, first, count int, unset, set uint8) []byte {
 // listSetBits fills out with the positions, from one on, whose bits are set.
 func listSetBits(out []int32, bitmap []byte, offset, from int) {
 	for n := 0; n < len(out); from += bitmapStep {
-		for word := bitsAt(bitmap, offset+from) & (1<<bitmapStep - 1); word != 0 && n < len(out); word &= word - 1 {
+		for word := simd.BitsAt(bitmap, offset+from) & (1<<bitmapStep - 1); word != 0 && n < len(out); word &= word - 1 {
 			out[n] = int32(from + bits.TrailingZeros64(word))
 			n++
 		}

@@ -3,6 +3,8 @@ package parquetio
 import (
 	"fmt"
 	"math"
+
+	"github.com/delta/delta/internal/base/simd"
 )
 
 // transcode turns a page's values, of which there are at most limit, into what
@@ -115,9 +117,9 @@ func decodeDeltas(data []byte, limit int) (_ *buffer, rest []byte, _ error) {
 func addDeltas(out []int64, packed []byte, width int, least, last int64) int64 {
 	mask := uint64(1)<<width - 1
 	for i := range out {
-		delta := bitsAt(packed, i*width)
+		delta := simd.BitsAt(packed, i*width)
 		if width > 56 {
-			delta |= bitsAt(packed, i*width+32) << 32
+			delta |= simd.BitsAt(packed, i*width+32) << 32
 		}
 		last += least + int64(delta&mask)
 		out[i] = last

@@ -22,7 +22,7 @@ type WriterOptions struct {
 	Mapping Mapping
 	// Codec is a name that CheckCodec accepts. The default is snappy.
 	Codec string
-	// CopiesOtherCodecs lets CopyColumn keep a chunk that another common codec has compressed.
+	// CopiesOtherCodecs lets ColumnGroup.Copy keep a chunk that another common codec has compressed.
 	CopiesOtherCodecs bool
 	// A row group ends at RowGroupRows rows, or about RowGroupBytes compressed. It goes on while
 	// dictionaries are much of that, until it takes twice as much memory.
