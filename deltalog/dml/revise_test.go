@@ -231,3 +231,14 @@ func TestALargeMergeMovesItsRowsOnlyIfMostOfTheirColumnsChange(t *testing.T) {
 		tt.Same(t, tt.Read(t, tt.Latest(t, table), "a = 1"), source...)
 	}
 }
+
+// A column at a time, all that a row group gets would be in memory as one chunk.
+func TestAColumnThatGrowsBeyondMemoryIsRewrittenByRow(t *testing.T) {
+	store := logstore.Memory()
+	table := converted(t, store, 1)
+	tt.Must(dml.Update(t.Context(), table, dml.Assignments{"text": sql("?", strings.Repeat("x", 5<<20))}, sql("id < 20"), nil))(t)
+	if copied := copiedChunks(t, store); strings.Trim(copied, " |") != "" {
+		t.Errorf("copied %q", copied)
+	}
+	tt.Same(t, tt.Read(t, tt.Latest(t, table), "text NOT LIKE 'xx%'"), nestedRows(20, 60, 0)...)
+}

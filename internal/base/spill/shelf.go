@@ -81,6 +81,9 @@ func (s *Shelf) write(data arrow.ArrayData) outline {
 
 func padded(size int) int { return (size + alignment - 1) &^ (alignment - 1) }
 
+// Size returns the memory that Load takes.
+func (s *Shelved) Size() int64 { return s.size }
+
 // Load reads the array into memory of its own.
 func (s *Shelved) Load() (arrow.Array, error) {
 	content := make([]byte, s.size)

@@ -56,6 +56,14 @@ func (p *piece) sets(column int) bool {
 	return p.columns[column] != nil
 }
 
+// size takes a column that it sets.
+func (p *piece) size(column int) int64 {
+	if p.shelved != nil {
+		return p.shelved[column].Size()
+	}
+	return values.Bytes(p.columns[column])
+}
+
 // between returns the indexes in positions of those from..to.
 func (p *piece) between(from, to int64) (first, end int) {
 	if len(p.positions) == 0 || p.positions[0] >= to || p.positions[len(p.positions)-1] < from {
@@ -72,6 +80,16 @@ func (p *Patch) within(from, to int64) *Patch {
 		first, end := next.between(from, to)
 		return first == end
 	})}
+}
+
+// bytes estimates the size of a column's new values among positions from..to.
+func (p *Patch) bytes(column int, from, to int64) (bytes int64) {
+	for _, next := range p.pieces {
+		if first, end := next.between(from, to); first < end && next.sets(column) {
+			bytes += next.size(column) * int64(end-first) / int64(len(next.positions))
+		}
+	}
+	return bytes
 }
 
 // columnPatch goes forwards through the new values of one column.

@@ -126,7 +126,7 @@ func (r *reviser) suitsColumns() bool {
 		for i, position := range r.stored {
 			mayCopy := g.mayCopy(i)
 			if savesWork = savesWork || mayCopy; !mayCopy || len(g.patch.of(position).pieces) > 0 {
-				g.largest = max(g.largest, r.original.StoredBytes(g.number, i))
+				g.largest = max(g.largest, g.chunkBytes(i))
 			}
 		}
 		if g.largest > encodedBytes {
@@ -135,6 +135,11 @@ func (r *reviser) suitsColumns() bool {
 	}
 	chunks := int64(len(r.groups) * len(r.stored))
 	return savesWork && (!r.isRemote || chunks <= fewChunks || r.File.Size/chunks >= remoteChunkBytes)
+}
+
+// chunkBytes estimates the size of one of the new file's columns, whose new values may far outweigh the old.
+func (g *groupRevision) chunkBytes(column int) int64 {
+	return max(g.original.StoredBytes(g.number, column), g.patch.bytes(g.stored[column], g.start, g.start+g.rows))
 }
 
 // mayCopy takes a position among the new file's columns. Row ids that a file leaves to the log must be spelt out.
@@ -168,7 +173,7 @@ func (g *groupRevision) write(ctx context.Context, out *parquetio.Writer) error 
 	}
 	limits := parallel.Limits{Workers: int(min(encodedBytes/(g.largest+1)+1, int64(workers))), Ahead: 1}
 	cost := func(column int) parallel.Cost {
-		return parallel.Cost{Workers: 1, Results: 1, ResultBytes: min(max(g.original.StoredBytes(g.number, column), 0), g.largest) + 1}
+		return parallel.Cost{Workers: 1, Results: 1, ResultBytes: min(g.chunkBytes(column), g.largest) + 1}
 	}
 	work := func(ctx context.Context, column int, emit func(int) error) error {
 		if err := g.revise(ctx, group, column); err != nil {
