@@ -2,6 +2,7 @@ package parquetio
 
 import (
 	"math"
+	"math/bits"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -70,7 +71,8 @@ func (r *Reader) wishedBatchBytes() float64 {
 // BatchRows returns how many rows are best read next.
 func (r *Reader) BatchRows() int {
 	rows := int(min(max(r.wishedBatchBytes()/r.rowBytes(), 1), MaxBatchRows))
-	if r.unsure {
+	// Arrays of a round number of values fill pooled buffers.
+	if rows &^= 1<<max(bits.Len(uint(rows))-2, 0) - 1; r.unsure {
 		return min(rows, firstBatchRows)
 	}
 	return rows

@@ -8,6 +8,9 @@ import (
 // A read takes in the next page's header too, and several pages if they are small.
 const smallestWindow, headerRoom = 32 << 10, 1 << 10
 
+// A chunk of up to smallChunk that is all wanted is read at once.
+const smallChunk = 256 << 10
+
 // block is bytes of a file that streams and pages share. The last to let go gives the memory back.
 type block struct {
 	memory *buffer
@@ -36,6 +39,8 @@ type chunkStream struct {
 	offset, end int64
 	held        *block
 	source      Source
+	// allWanted says that no page will be skipped.
+	allWanted bool
 	// A remote chunk comes from parts, which are dropped once they are passed.
 	// What they leave out is read when it is wanted.
 	fetcher *fetcher
@@ -86,6 +91,8 @@ func (s *chunkStream) peek(ctx context.Context, n int) ([]byte, error) {
 		s.hold(p.share(), p.memory.bytes[s.offset-p.start:min(p.end, s.end)-p.start])
 		return s.window, nil
 	case p != nil:
+	case s.allWanted && s.left() <= smallChunk:
+		size = smallChunk
 	// With nothing in hand, a header is wanted, and its page may well be skipped.
 	case len(s.window) == 0 && s.left() > smallestWindow:
 		size += headerRoom

@@ -84,7 +84,7 @@ func (r *Reader) expect(ctx context.Context, ranges []RowRange) (err error) {
 	var needs []need
 	for _, c := range r.columns {
 		if isWhole {
-			c.pages.inARow = pagesInEarnest
+			c.pages.inARow, c.pages.stream.allWanted = pagesInEarnest, true
 		} else if c.chunk.size > smallestWindow && (c.leaf.rep > 0 || !c.pages.stream.isInHand()) {
 			if c.pages.locations, err = r.file.pageLocations(ctx, c.chunk, r.rows); err != nil {
 				return r.failed(c, err)

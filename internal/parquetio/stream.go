@@ -45,7 +45,8 @@ func (r *Reader) Next(ctx context.Context, leased bool) (batch Batch, err error)
 		}
 		rows := r.BatchRows()
 		if r.columnMajor {
-			rows *= r.roundBatches()
+			// The caller is usually a writer, which holds much for so many columns too.
+			rows *= max(r.roundBatches()/2, 1)
 		}
 		set := RowSet{Start: r.position, Span: int(min(int64(rows), r.rows-r.position))}
 		if !r.columnMajor {

@@ -36,7 +36,7 @@ func (w *Writer) relieve() error {
 	if granted == w.held+buffered {
 		return nil
 	}
-	for i := 0; i < len(w.open) && buffered > granted/2; i++ {
+	for i := 0; i < len(w.open) && w.buffered() > granted/2; i++ {
 		if err := w.open[i].endRowGroup(); err != nil {
 			return err
 		}

@@ -51,7 +51,12 @@ func BindFor(t schema.Type, e *Expr, relations ...Relation) (_ *Bound, err error
 	}
 	var inputs schema.Schema
 	for _, r := range relations {
-		inputs = append(inputs, r.Schema...)
+		// A wide table binds an expression for each column, so the first schema is not copied.
+		if inputs == nil {
+			inputs = slices.Clip(r.Schema)
+		} else {
+			inputs = append(inputs, r.Schema...)
+		}
 	}
 	return newBound(e, rewrite(root), inputs), nil
 }

@@ -12,6 +12,7 @@ import (
 const (
 	ballastBytes                  = 16 << 20
 	leastGarbageBytes             = 24 << 20
+	streamingBytes                = 420 << 20
 	leastGCPercent, mostGCPercent = 20, 100
 	// startGCPercent puts the first collection off to 64 MB, which a short command never reaches.
 	startGCPercent = 1600
@@ -43,6 +44,10 @@ func init() {
 func gcPercent(liveBytes, scannedBytes uint64) int {
 	const garbagePerScannedByte = 8
 	garbageBytes := max(leastGarbageBytes, garbagePerScannedByte*scannedBytes)
+	// Garbage alone should not take a streaming job over its bound.
+	if liveBytes < streamingBytes && 2*liveBytes > streamingBytes && liveBytes+max(garbageBytes, liveBytes*leastGCPercent/100) > streamingBytes {
+		return int(100 * max(streamingBytes-liveBytes, leastGarbageBytes) / liveBytes)
+	}
 	return int(min(max(100*garbageBytes/max(liveBytes, 1), leastGCPercent), mostGCPercent))
 }
 

@@ -17,6 +17,8 @@ func TestGarbageIsAllowedByWhatACollectionCosts(t *testing.T) {
 		{"empty", 0, 0, 100},
 		{"small", 20 * mb, mb, 100},
 		{"some buffers", 48 * mb, mb, 50},
+		{"near the bound", 300 * mb, 30 * mb, 40},
+		{"at the bound", 400 * mb, mb, 6},
 		{"many buffers", 1000 * mb, mb, 20},
 		{"a few pointers", 1000 * mb, 50 * mb, 40},
 		{"mostly pointers", 1000 * mb, 900 * mb, 100},
