@@ -70,14 +70,14 @@ func checkAppendInTasks(snapshot *state.Snapshot) error {
 // does, against the planned version. It commits nothing.
 func (t *Table) RunAppendTask(ctx context.Context, work AppendTask, rows array.RecordReader, _ *TaskOptions) (_ AppendTaskResult, err error) {
 	defer errs.Recover(&err)
-	rows, input, err := write.Input(rows)
-	if err != nil {
-		return AppendTaskResult{}, err
-	}
 	planned, err := task.ID(work.TaskID).Snapshot(ctx, appendOperation, t.engine().Log())
 	if err == nil {
 		err = checkAppendInTasks(planned)
 	}
+	if err != nil {
+		return AppendTaskResult{}, err
+	}
+	rows, input, err := write.Input(rows, engine.FitterFor(planned.Schema))
 	if err != nil {
 		return AppendTaskResult{}, err
 	}

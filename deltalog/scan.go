@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine"
 )
 
@@ -11,8 +12,17 @@ import (
 type ScanOptions struct {
 	// Columns names the columns to return, in order; none means all. A nested name
 	// such as "address.city" returns its struct with only the members named.
+	// "*" stands for all of the table's. "_metadata.file_path" is a row's file, as the log
+	// names it, and "_metadata.added_version" the version that added that file, which is
+	// null where the log no longer reaches back so far.
 	Columns []string
+	// Exclude names columns, or members of structs, to leave out.
+	Exclude []string
 	Where   Expr
+	// Sample, unless it is 0, is the chance of each row to be returned, at most 1. At one
+	// version, a Seed always draws the same rows, whatever the other options.
+	Sample float64
+	Seed   int64
 	// Limit is the most rows to return; 0 means no limit.
 	Limit int64
 	// RowTracking adds the BIGINT columns _row_id and _row_commit_version after the
@@ -51,6 +61,7 @@ func (s *Snapshot) Scan(ctx context.Context, opts *ScanOptions) (_ *Scanner, err
 	options := orDefault(opts)
 	scanner, err := s.engine().Scan(ctx, engine.ScanOptions{
 		Columns: options.Columns, Where: engine.Expr(options.Where), Limit: options.Limit,
+		Exclude: options.Exclude, Sample: scan.Sample{Fraction: options.Sample, Seed: options.Seed},
 		RowTracking: options.RowTracking, ReuseMemory: options.ReuseMemory,
 	})
 	return (*Scanner)(scanner), err

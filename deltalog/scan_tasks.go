@@ -8,6 +8,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/task"
 )
@@ -20,6 +21,9 @@ type ScanTask struct {
 	// Files have been chosen by Where, whose partition filters are not applied again.
 	Files       []*actions.Add `json:"files"`
 	Columns     []string       `json:"columns,omitempty"`
+	Exclude     []string       `json:"exclude,omitempty"`
+	Sample      float64        `json:"sample,omitempty"`
+	Seed        int64          `json:"seed,omitempty"`
 	Where       string         `json:"where,omitempty"`
 	Limit       int64          `json:"limit,omitempty"`
 	RowTracking bool           `json:"rowTracking,omitempty"`
@@ -65,6 +69,7 @@ func (s *Snapshot) PlanScan(ctx context.Context, opts *ScanOptions) (_ []ScanTas
 	for i, id := range task.Plan(scanOperation, s.state(), len(groups)) {
 		tasks[i] = ScanTask{
 			TaskID: TaskID(id), Files: groups[i], Columns: slices.Clone(options.Columns),
+			Exclude: slices.Clone(options.Exclude), Sample: options.Sample, Seed: options.Seed,
 			Where: options.Where.String(), Limit: options.Limit, RowTracking: options.RowTracking,
 		}
 	}
@@ -85,7 +90,7 @@ func (t *Table) RunScanTask(ctx context.Context, work ScanTask, opts *TaskOption
 	}
 	scanner, err := planned.engine().ScanFiles(ctx, files, engine.ScanOptions{
 		Columns: work.Columns, Where: engine.ParseExpr(work.Where), Limit: work.Limit, RowTracking: work.RowTracking,
-		ReuseMemory: orDefault(opts).ReuseMemory,
+		Exclude: work.Exclude, Sample: scan.Sample{Fraction: work.Sample, Seed: work.Seed}, ReuseMemory: orDefault(opts).ReuseMemory,
 	})
 	return (*Scanner)(scanner), err
 }

@@ -79,7 +79,7 @@ func (f *feed) open(ctx context.Context) (*deltalog.Scanner, error) {
 		own = f.replaced.columns
 	}
 	columns := slices.Concat(own, feedColumns)
-	scanner := engine.NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[engine.Rows, error] {
+	scanner := engine.NewSnapshot(f.end).NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[engine.Rows, error] {
 		batches := rows.Read(ctx, files(ctx))
 		if f.replaced != nil {
 			batches = f.replaced.read(ctx, f, batches)

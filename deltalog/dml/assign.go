@@ -72,7 +72,7 @@ func (r *rule) assign(tx *commit.Txn, set Assignments) (err error) {
 		}
 		parsed, err := engine.Expr(set[name]).At(r.now)
 		if err == nil {
-			a.value, err = r.bindValue(parsed, a.path[len(a.path)-1].Type)
+			a.value, err = r.bindValue(parsed, a.path[len(a.path)-1])
 		}
 		if err == nil {
 			err = closeOpenTypes(tx, a.path)
@@ -89,11 +89,12 @@ func (r *rule) assign(tx *commit.Txn, set Assignments) (err error) {
 }
 
 // bindValue follows SQL's rules for assignment, except that a number of the source is not cut to fit.
-func (r *rule) bindValue(parsed *expr.Expr, to schema.Type) (value, error) {
+func (r *rule) bindValue(parsed *expr.Expr, field schema.Field) (value, error) {
+	to := field.Type
 	if parsed == nil {
 		return nil, errors.New("it has no value")
 	}
-	bound, err := expr.BindFor(to, parsed, r.relations...)
+	bound, err := expr.BindFor(field, parsed, r.relations...)
 	if err != nil {
 		return nil, err
 	}

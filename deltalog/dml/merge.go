@@ -77,7 +77,7 @@ func (r *mergeRequest) run(ctx context.Context, table *deltalog.Table, input arr
 	if err := checkClauses(r.clauses, r.now); err != nil {
 		return Result{}, err
 	}
-	if input, r.source.columns, err = write.Input(input); err != nil {
+	if input, r.source.columns, err = write.Input(input, (*engine.Table)(table).Fitter(ctx, r.sourceNames()...)); err != nil {
 		return Result{}, err
 	}
 	r.input = input

@@ -56,7 +56,7 @@ type replacement struct {
 }
 
 func replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader, predicate *expr.Expr, now time.Time, options deltalog.WriteOptions) (Result, error) {
-	rows, input, err := write.Input(rows)
+	rows, input, err := write.Input(rows, (*engine.Table)(table).Fitter(ctx))
 	if err != nil {
 		return Result{}, err
 	}
@@ -112,7 +112,7 @@ func (r *replacement) write(tx *commit.Txn, rows array.RecordReader, input schem
 			err = r.added.insert(columns, count)
 		}
 		if err != nil {
-			return err
+			return write.Blame(rows, err)
 		}
 	}
 	if err := rows.Err(); err != nil {

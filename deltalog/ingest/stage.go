@@ -45,6 +45,9 @@ type conformed struct {
 type input struct {
 	arrow   *arrow.Schema
 	columns schema.Schema
+	// ofStructs says that the schema's address stands for a Go type. Layout fits such rows, or copies of them, to the table.
+	ofStructs bool
+	layout    *write.Layout
 	// err fails every batch that has it.
 	err       error
 	conformer *write.Conformer
@@ -56,16 +59,22 @@ type input struct {
 type draft struct {
 	*commit.Txn
 	inputs []*input
+	fit    write.Fitter
 }
 
 func (d *draft) inputOf(b *batch) *input {
 	s := b.rows.Schema()
+	_, ofStructs := b.rows.(write.Structs)
 	i := slices.IndexFunc(d.inputs, func(known *input) bool {
-		return known.arrow == s || known.arrow.Equal(s) && known.arrow.Metadata().Equal(s.Metadata())
+		return known.ofStructs == ofStructs && (known.arrow == s || !ofStructs && known.arrow.Equal(s) && known.arrow.Metadata().Equal(s.Metadata()))
 	})
 	if i < 0 {
-		added := &input{arrow: s}
+		added := &input{arrow: s, ofStructs: ofStructs}
 		added.columns, added.err = schema.FromArrow(s)
+		if structs := write.StructsOf(b.rows, added.columns); structs != nil && added.err == nil {
+			layout, err := d.fit(structs, s)
+			added.layout, added.columns, added.err = &layout, layout.Columns, err
+		}
 		i, d.inputs = len(d.inputs), append(d.inputs, added)
 	}
 	return d.inputs[i]
@@ -73,7 +82,7 @@ func (d *draft) inputOf(b *batch) *input {
 
 // begin lets all batches but those that are ruled out shape the table.
 func (a *Appender) begin(ruledOut map[*batch]error, groups ...*group) (*draft, error) {
-	d := &draft{}
+	d := &draft{fit: (*engine.Table)(a.table).Fitter(a.ctx)}
 	for _, g := range groups {
 		for _, b := range g.batches {
 			if _, out := ruledOut[b]; b.rows != nil && !out {
@@ -135,14 +144,22 @@ func (g *group) filesFit(d *draft) bool {
 func (d *draft) conform(b *batch) (columns []arrow.Array, err error) {
 	defer errs.Recover(&err)
 	in := d.inputOf(b)
+	rows, fitted := b.rows, in.arrow
+	if in.layout != nil {
+		fitted = in.layout.Schema
+		defer func() { err = write.NameRow(err, 0) }()
+	}
 	if in.err == nil && in.conformer == nil {
 		in.conformer, in.err = d.NewConformer(in.columns)
-		in.err = cmp.Or(write.CheckWithheld(in.arrow, d.Table.Schema), in.err)
+		in.err = cmp.Or(write.CheckWithheld(fitted, d.Table.Schema), in.err)
 	}
-	if in.err != nil {
-		return nil, in.err
+	if err = in.err; err == nil && in.layout != nil {
+		rows, err = in.layout.Arrange(rows)
 	}
-	if columns, err = write.Canonical(b.rows, in.columns); err != nil {
+	if err == nil {
+		columns, err = write.Canonical(rows, in.columns)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return in.conformer.Apply(columns, int(b.count))

@@ -2,7 +2,6 @@ package rows
 
 import (
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -10,108 +9,97 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values/gotypes"
 )
 
 // decoder stores one row of a column in a target that holds its zero value.
 type decoder func(row int, target reflect.Value) error
 
-func (n *node) decoder(column arrow.Array) (decoder, error) {
+func (l *layout) decoder(column arrow.Array) (decoder, error) {
 	if column.DataType().ID() == arrow.NULL {
-		return func(int, reflect.Value) error { return n.acceptNull() }, nil
+		return func(_ int, target reflect.Value) error { return l.setNull(target) }, nil
 	}
-	read, err := n.valueDecoder(column)
-	if err != nil {
+	read, err := l.valueDecoder(column)
+	if err != nil && !l.at.open {
 		return nil, err
+	} else if err != nil {
+		// A stand-in for a type has held only nulls, unless another engine has written to it.
+		read = func(int, reflect.Value) error { return err }
 	}
 	return func(row int, target reflect.Value) error {
 		if column.IsNull(row) {
-			return n.acceptNull()
-		}
-		if n.pointer {
-			target.Set(reflect.New(n.goType))
-			target = target.Elem()
+			return l.setNull(target)
 		}
 		return read(row, target)
 	}, nil
 }
 
-func (n *node) acceptNull() error {
-	if n.nullable {
-		return nil
+func (l *layout) setNull(target reflect.Value) error {
+	if !l.nullable {
+		return l.mismatchf("%s cannot hold a null: use a pointer", l.goType)
 	}
-	return n.mismatchf("%s cannot hold a null: use a pointer", n.goType)
+	if l.via == viaMethods && !gotypes.CanBeNil(l.goType) {
+		if err := gotypes.Unmarshal(target, nil, nil); err != nil {
+			return l.mismatchf("%s cannot hold a null: %w", l.goType, err)
+		}
+	}
+	return nil
 }
 
-func (n *node) valueDecoder(column arrow.Array) (decoder, error) {
+func (l *layout) valueDecoder(column arrow.Array) (decoder, error) {
+	switch {
+	case l.inner != nil:
+		return l.indirectDecoder(column)
+	case !gotypes.SameFamily(l.column.Kind, l.at.typ.Kind):
+		return nil, l.mismatchf("it is for %s, but the column is %s", l.typ, l.at.typ)
+	}
 	switch column := column.(type) {
 	case *array.Struct:
-		if n.column.Kind == schema.Struct {
-			return n.structDecoder(column)
-		}
+		return l.structDecoder(column)
 	case *array.List:
-		if n.column.Kind == schema.Array {
-			return n.sliceDecoder(column)
-		}
+		return l.listDecoder(column)
 	case *array.Map:
-		if n.column.Kind == schema.Map {
-			return n.mapDecoder(column)
-		}
-	default:
-		if read, kinds := n.scalarDecoder(column); slices.Contains(kinds, n.column.Kind) {
-			return read, nil
-		}
+		return l.mapDecoder(column)
 	}
-	found, err := schema.FromArrow(arrow.NewSchema([]arrow.Field{{Name: n.field, Type: column.DataType()}}, nil))
-	if err != nil {
-		return nil, err
-	}
-	return nil, n.mismatchf("it is for %s, but the column is %s", n.column, found[0].Type)
+	return l.scalarDecoder(column), nil
 }
 
-// scalarDecoder also returns the kinds of field that the decoder may be used on.
-func (n *node) scalarDecoder(column arrow.Array) (decoder, []schema.Kind) {
-	integers := []schema.Kind{schema.Byte, schema.Short, schema.Integer, schema.Long}
-	floats := []schema.Kind{schema.Float, schema.Double}
+func (n *node) scalarDecoder(column arrow.Array) decoder {
 	switch c := column.(type) {
 	case *array.Int8:
-		return func(i int, v reflect.Value) error { return n.setInteger(v, int64(c.Value(i))) }, integers
+		return func(i int, v reflect.Value) error { return n.setInteger(v, int64(c.Value(i))) }
 	case *array.Int16:
-		return func(i int, v reflect.Value) error { return n.setInteger(v, int64(c.Value(i))) }, integers
+		return func(i int, v reflect.Value) error { return n.setInteger(v, int64(c.Value(i))) }
 	case *array.Int32:
-		return func(i int, v reflect.Value) error { return n.setInteger(v, int64(c.Value(i))) }, integers
+		return func(i int, v reflect.Value) error { return n.setInteger(v, int64(c.Value(i))) }
 	case *array.Int64:
-		return func(i int, v reflect.Value) error { return n.setInteger(v, c.Value(i)) }, integers
+		return func(i int, v reflect.Value) error { return n.setInteger(v, c.Value(i)) }
 	case *array.Float32:
-		return func(i int, v reflect.Value) error { return n.setFloat(v, float64(c.Value(i))) }, floats
+		return func(i int, v reflect.Value) error { return n.setFloat(v, float64(c.Value(i))) }
 	case *array.Float64:
-		return func(i int, v reflect.Value) error { return n.setFloat(v, c.Value(i)) }, floats
+		return func(i int, v reflect.Value) error { return n.setFloat(v, c.Value(i)) }
 	case *array.Binary:
-		return func(i int, v reflect.Value) error { return n.setBytes(v, c.Value(i)) }, []schema.Kind{schema.Binary}
+		return func(i int, v reflect.Value) error { return n.setBytes(v, c.Value(i)) }
 	case *array.Boolean:
-		return infallible(schema.Boolean, func(i int, v reflect.Value) { v.SetBool(c.Value(i)) })
+		return infallible(func(i int, v reflect.Value) { v.SetBool(c.Value(i)) })
 	case *array.String:
 		// A copy, or one kept item would hold on to its whole batch.
-		return infallible(schema.String, func(i int, v reflect.Value) { v.SetString(strings.Clone(c.Value(i))) })
+		return infallible(func(i int, v reflect.Value) { v.SetString(strings.Clone(c.Value(i))) })
 	case *array.Decimal128:
 		scale := c.DataType().(*arrow.Decimal128Type).Scale
-		return infallible(schema.Decimal, func(i int, v reflect.Value) { setDecimal(v, c.Value(i), scale) })
+		return infallible(func(i int, v reflect.Value) { setDecimal(v, c.Value(i), scale) })
 	case *array.Date32:
-		return infallible(schema.Date, func(i int, v reflect.Value) { setTime(v, time.Unix(int64(c.Value(i))*secondsPerDay, 0)) })
-	case *array.Timestamp:
-		kind := schema.Timestamp
-		if c.DataType().(*arrow.TimestampType).TimeZone == "" {
-			kind = schema.TimestampNTZ
-		}
-		return infallible(kind, func(i int, v reflect.Value) { setTime(v, time.UnixMicro(int64(c.Value(i)))) })
+		return infallible(func(i int, v reflect.Value) { setTime(v, time.Unix(int64(c.Value(i))*secondsPerDay, 0)) })
 	}
-	return nil, nil
+	times := column.(*array.Timestamp)
+	return infallible(func(i int, v reflect.Value) { setTime(v, time.UnixMicro(int64(times.Value(i)))) })
 }
 
-func infallible(kind schema.Kind, set func(row int, target reflect.Value)) (decoder, []schema.Kind) {
+func infallible(set func(row int, target reflect.Value)) decoder {
 	return func(row int, target reflect.Value) error {
 		set(row, target)
 		return nil
-	}, []schema.Kind{kind}
+	}
 }
 
 func (n *node) setBytes(target reflect.Value, data []byte) error {
@@ -126,24 +114,26 @@ func (n *node) setBytes(target reflect.Value, data []byte) error {
 	return nil
 }
 
-func (n *node) structDecoder(column *array.Struct) (_ decoder, err error) {
-	var stored schema.Schema
+func (l *layout) structDecoder(column *array.Struct) (_ decoder, err error) {
+	var scanned schema.Schema
 	for _, f := range column.DataType().(*arrow.StructType).Fields() {
-		stored = append(stored, schema.Field{Name: f.Name})
+		scanned = append(scanned, schema.Field{Name: f.Name})
 	}
-	readers := make([]decoder, len(n.members))
-	for i, m := range n.members {
-		at := stored.Index(m.name)
-		if at < 0 {
-			return nil, m.mismatchf("the table has no %q there", m.name)
+	readers := make([]decoder, len(l.members))
+	for i, child := range l.children {
+		if child.at.typ == nil {
+			continue
 		}
-		if readers[i], err = m.decoder(column.Field(at)); err != nil {
+		if readers[i], err = child.decoder(column.Field(scanned.Index(l.typ.Fields[i].Name))); err != nil {
 			return nil, err
 		}
 	}
 	return func(row int, target reflect.Value) error {
 		for i, read := range readers {
-			if err := read(row, target.FieldByIndex(n.members[i].index)); err != nil {
+			if read == nil {
+				continue
+			}
+			if err := read(row, target.FieldByIndex(l.members[i].index)); err != nil {
 				return err
 			}
 		}
@@ -151,15 +141,19 @@ func (n *node) structDecoder(column *array.Struct) (_ decoder, err error) {
 	}, nil
 }
 
-func (n *node) sliceDecoder(column *array.List) (decoder, error) {
-	read, err := n.elem.decoder(column.ListValues())
+func (l *layout) listDecoder(column *array.List) (decoder, error) {
+	read, err := l.children[0].decoder(column.ListValues())
 	if err != nil {
 		return nil, err
 	}
 	return func(row int, target reflect.Value) error {
 		start, end := column.ValueOffsets(row)
 		length := int(end - start)
-		target.Set(reflect.MakeSlice(n.goType, length, length))
+		if target.Kind() == reflect.Slice {
+			target.Set(reflect.MakeSlice(l.goType, length, length))
+		} else if target.Len() != length {
+			return l.mismatchf("%d elements do not fit %s", length, l.goType)
+		}
 		for i := range length {
 			if err := read(int(start)+i, target.Index(i)); err != nil {
 				return err
@@ -169,19 +163,19 @@ func (n *node) sliceDecoder(column *array.List) (decoder, error) {
 	}, nil
 }
 
-func (n *node) mapDecoder(column *array.Map) (decoder, error) {
-	readKey, err := n.key.decoder(column.Keys())
+func (l *layout) mapDecoder(column *array.Map) (decoder, error) {
+	readKey, err := l.children[1].decoder(column.Keys())
 	if err != nil {
 		return nil, err
 	}
-	readElem, err := n.elem.decoder(column.Items())
+	readElem, err := l.children[0].decoder(column.Items())
 	if err != nil {
 		return nil, err
 	}
-	key, elem := reflect.New(n.goType.Key()).Elem(), reflect.New(n.goType.Elem()).Elem()
+	key, elem := reflect.New(l.goType.Key()).Elem(), reflect.New(l.goType.Elem()).Elem()
 	return func(row int, target reflect.Value) error {
 		start, end := column.ValueOffsets(row)
-		target.Set(reflect.MakeMapWithSize(n.goType, int(end-start)))
+		target.Set(reflect.MakeMapWithSize(l.goType, int(end-start)))
 		for i := range int(end - start) {
 			elem.SetZero()
 			if err := readKey(int(start)+i, key); err != nil {
@@ -191,7 +185,7 @@ func (n *node) mapDecoder(column *array.Map) (decoder, error) {
 				return err
 			}
 			if target.SetMapIndex(key, elem); target.Len() != i+1 {
-				return n.errorf("the key %v occurs twice", key)
+				return l.errorf("the key %v occurs twice", key)
 			}
 		}
 		return nil

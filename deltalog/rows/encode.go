@@ -8,68 +8,86 @@ import (
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/values/gotypes"
 )
 
-// encode turns values into a column, and overwrites them. The zero reflect.Value
-// stands for a null, or for a member of a null struct. Buffers are filled directly,
-// as Arrow's builders cost more to set up than ten rows do to copy.
-func (n *node) encode(values []reflect.Value) (_ arrow.ArrayData, err error) {
-	validity, nulls := n.resolveNulls(values)
-	buffers := append(make([]*memory.Buffer, 0, 3), validity, nil)
-	var children []arrow.ArrayData
-	switch n.column.Kind {
-	case schema.Boolean:
-		buffers[1] = bitmap(values, reflect.Value.Bool)
-	case schema.Byte:
-		buffers[1], err = fixed(n, values, toInteger[int8])
-	case schema.Short:
-		buffers[1], err = fixed(n, values, toInteger[int16])
-	case schema.Integer:
-		buffers[1], err = fixed(n, values, toInteger[int32])
-	case schema.Long:
-		buffers[1], err = fixed(n, values, toInteger[int64])
-	case schema.Float:
-		buffers[1], err = fixed(n, values, toFloat[float32])
-	case schema.Double:
-		buffers[1], err = fixed(n, values, toFloat[float64])
-	case schema.Decimal:
-		buffers[1], err = fixed(n, values, toDecimal)
-	case schema.Date:
-		buffers[1], err = fixed(n, values, toDays)
-	case schema.Timestamp, schema.TimestampNTZ:
-		buffers[1], err = fixed(n, values, toMicroseconds)
-	case schema.String, schema.Binary:
-		buffers = buffers[:3]
-		buffers[1], buffers[2], err = n.encodeBytes(values)
-	case schema.Array, schema.Map:
-		children = make([]arrow.ArrayData, 1)
-		buffers[1], children[0], err = n.encodeCollections(values)
-	default:
-		buffers = buffers[:1]
-		children, err = n.encodeMembers(values)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return array.NewData(n.arrow, len(values), buffers, children, nulls, 0), nil
+// encoded is a copy of a node's values in every form that a table may ask for.
+type encoded struct {
+	length, nulls int
+	// buffers are those of an Arrow array.
+	buffers [3]*memory.Buffer
+	// children are in the order of a layout's.
+	children []encoded
+	plain    *encoded
+	// err counts only if this form is chosen.
+	err error
 }
 
-// resolveNulls follows pointers, and replaces each nil with the zero reflect.Value.
-func (n *node) resolveNulls(values []reflect.Value) (validity *memory.Buffer, nulls int) {
-	if !n.nullable {
-		return nil, 0
+// encode copies values, and overwrites the slice. The zero reflect.Value stands for a null
+// if the place is nullable, and for a member of a null struct. Buffers are filled directly,
+// as Arrow's builders cost more to set up than ten rows do to copy.
+func (n *node) encode(values []reflect.Value, nullable bool) (e encoded) {
+	if e.length = len(values); n.plain != nil {
+		e.plain = new(n.plain.encode(slices.Clone(values), nullable))
 	}
+	// No text would convert to every type, so a member of a null struct is null too.
+	if nullable = nullable || n.nullable || n.text; n.inner != nil {
+		if e.err = n.follow(values); e.err == nil {
+			e.children = []encoded{n.inner.encode(values, nullable)}
+		}
+		return e
+	}
+	if nullable {
+		e.buffers[0], e.nulls = n.resolveNulls(values)
+	}
+	switch kind := n.column.Kind; {
+	case n.text, kind == schema.String, kind == schema.Binary:
+		e.buffers[1], e.buffers[2], e.err = n.encodeBytes(values)
+	case n.elem != nil:
+		e.buffers[1], e.children, e.err = n.encodeCollections(values)
+	case kind == schema.Struct:
+		e.children = n.encodeMembers(values)
+	default:
+		e.buffers[1], e.err = n.encodeFixed(values)
+	}
+	return e
+}
+
+func (n *node) encodeFixed(values []reflect.Value) (*memory.Buffer, error) {
+	switch n.column.Kind {
+	case schema.Boolean:
+		return bitmap(values, reflect.Value.Bool), nil
+	case schema.Byte:
+		return fixed(n, values, toInteger[int8])
+	case schema.Short:
+		return fixed(n, values, toInteger[int16])
+	case schema.Integer:
+		return fixed(n, values, toInteger[int32])
+	case schema.Long:
+		return fixed(n, values, toInteger[int64])
+	case schema.Float:
+		return fixed(n, values, toFloat[float32])
+	case schema.Double:
+		return fixed(n, values, toFloat[float64])
+	case schema.Decimal:
+		return fixed(n, values, toDecimal)
+	case schema.Date:
+		return fixed(n, values, toDays)
+	}
+	return fixed(n, values, toMicroseconds)
+}
+
+// resolveNulls replaces each nil slice or map with the zero reflect.Value.
+func (n *node) resolveNulls(values []reflect.Value) (validity *memory.Buffer, nulls int) {
 	for i, v := range values {
-		if !v.IsValid() || v.IsNil() {
+		if !v.IsValid() || n.nullable && v.IsNil() {
 			values[i] = reflect.Value{}
 			nulls++
-		} else if n.pointer {
-			values[i] = v.Elem()
 		}
 	}
 	if nulls == 0 {
@@ -95,7 +113,7 @@ func fixed[E arrow.FixedWidthType](n *node, values []reflect.Value, convert func
 			continue
 		}
 		if out[i], err = convert(n, v); err != nil {
-			return nil, err
+			return nil, errs.AtRow(i, err)
 		}
 	}
 	return memory.NewBufferBytes(arrow.GetBytes(out)), nil
@@ -122,40 +140,35 @@ func (n *node) encodeBytes(values []reflect.Value) (offsets, data *memory.Buffer
 		return nil, nil, err
 	}
 	out := make([]byte, 0, total)
-	for _, v := range values {
+	for i, v := range values {
 		switch v.Kind() {
 		case reflect.String:
-			if !utf8.ValidString(v.String()) {
-				return nil, nil, n.mismatchf("%.40q is not UTF-8: use []byte", v.String())
+			if !n.text && !utf8.ValidString(v.String()) {
+				return nil, nil, errs.AtRow(i, n.mismatchf("%.40q is not UTF-8: use []byte", v.String()))
 			}
 			out = append(out, v.String()...)
 		case reflect.Slice, reflect.Array:
-			out = append(out, addressable(v).Bytes()...)
+			out = append(out, gotypes.Addressable(v).Bytes()...)
 		}
 	}
 	return offsets, memory.NewBufferBytes(out), nil
 }
 
-// addressable copies a value that came out of a map.
-func addressable(v reflect.Value) reflect.Value {
-	if v.CanAddr() {
-		return v
-	}
-	copied := reflect.New(v.Type()).Elem()
-	copied.Set(v)
-	return copied
-}
-
-func (n *node) encodeCollections(values []reflect.Value) (*memory.Buffer, arrow.ArrayData, error) {
+func (n *node) encodeCollections(values []reflect.Value) (*memory.Buffer, []encoded, error) {
 	offsets, total, err := n.offsets(values)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, nil, err
+	case n.key == nil && n.elem.goType == reflect.TypeFor[float32]():
+		return offsets, copyVectors[float32](values, total), nil
+	case n.key == nil && n.elem.goType == reflect.TypeFor[float64]():
+		return offsets, copyVectors[float64](values, total), nil
 	}
 	var keys []reflect.Value
 	elems := make([]reflect.Value, 0, total)
 	for _, v := range values {
 		switch v.Kind() {
-		case reflect.Slice:
+		case reflect.Slice, reflect.Array:
 			for i := range v.Len() {
 				elems = append(elems, v.Index(i))
 			}
@@ -168,16 +181,23 @@ func (n *node) encodeCollections(values []reflect.Value) (*memory.Buffer, arrow.
 			}
 		}
 	}
-	elemData, err := n.elem.encode(elems)
-	if err != nil || n.key == nil {
-		return offsets, elemData, err
+	children := []encoded{n.elem.encode(elems, false)}
+	if n.key != nil {
+		children = append(children, n.key.encode(keys, false))
 	}
-	keyData, err := n.key.encode(keys)
-	if err != nil {
-		return nil, nil, err
+	return offsets, children, nil
+}
+
+// copyVectors spares embeddings a reflect.Value for each number, which is six times its size.
+func copyVectors[E float32 | float64](vectors []reflect.Value, total int) []encoded {
+	numbers := make([]E, total)
+	rest := reflect.ValueOf(numbers)
+	for _, v := range vectors {
+		if v.IsValid() {
+			rest = rest.Slice(reflect.Copy(rest, gotypes.Addressable(v)), rest.Len())
+		}
 	}
-	entry := n.arrow.(*arrow.MapType).Elem()
-	return offsets, array.NewData(entry, total, []*memory.Buffer{nil}, []arrow.ArrayData{keyData, elemData}, 0, 0), nil
+	return []encoded{{length: total, buffers: [3]*memory.Buffer{1: memory.NewBufferBytes(arrow.GetBytes(numbers))}}}
 }
 
 func compareKeys(a, b reflect.Value) int {
@@ -190,8 +210,8 @@ func compareKeys(a, b reflect.Value) int {
 	return cmp.Compare(a.String(), b.String())
 }
 
-func (n *node) encodeMembers(structs []reflect.Value) (_ []arrow.ArrayData, err error) {
-	columns, values := make([]arrow.ArrayData, len(n.members)), make([]reflect.Value, len(structs))
+func (n *node) encodeMembers(structs []reflect.Value) []encoded {
+	columns, values := make([]encoded, len(n.members)), make([]reflect.Value, len(structs))
 	for c, m := range n.members {
 		clear(values)
 		for i, s := range structs {
@@ -199,9 +219,7 @@ func (n *node) encodeMembers(structs []reflect.Value) (_ []arrow.ArrayData, err 
 				values[i] = s.FieldByIndex(m.index)
 			}
 		}
-		if columns[c], err = m.encode(values); err != nil {
-			return nil, err
-		}
+		columns[c] = m.encode(values, false)
 	}
-	return columns, nil
+	return columns
 }

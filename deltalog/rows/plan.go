@@ -6,35 +6,48 @@ import (
 	"math/big"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
-	"time"
-
-	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/data/write"
-	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/values/gotypes"
 )
 
 // plan is all that reflection has to find out about a row type.
 type plan struct {
-	root  *node
-	arrow *arrow.Schema
-	err   error
+	root *node
+	// pointers says that each item points to its row.
+	pointers bool
+	// pliable says that a table has a say in the columns.
+	pliable bool
+	// usual is the arrangement for a new table, and lenient the one that holds the most values.
+	usual, lenient *arrangement
+	err            error
 }
 
-// node maps one Go type, in one place, to a column type.
+// node says how one Go type, in one place, can be stored.
 type node struct {
 	// field names the place in errors, as in "Order.Lines.Price".
-	field string
-	// goType is what the field holds, or if pointer is set, points to.
-	goType            reflect.Type
-	pointer, nullable bool
-	truncate          bool
-	column            schema.Type
-	arrow             arrow.DataType
+	field              string
+	goType             reflect.Type
+	nullable, truncate bool
+	// column is the type of a scalar, and has only the kind of anything else.
+	column schema.Type
+	// text says that the values are spelt out, and can become whatever type the table has.
+	// Declared says that a tag gives the type instead.
+	text, declared bool
+
+	// via leads to the value of inner, which is stored in this one's place.
+	via     step
+	inner   *node
+	wrapper gotypes.Wrapper
+	// givesBytes says that the type's Value gives []byte, and so its Scan takes that.
+	givesBytes bool
+
+	// plain, if not nil, is the type as its underlying one, for a table that holds it so.
+	plain *node
+	// marks says that a column's type cannot tell plain from this.
+	marks bool
 
 	key, elem *node
 	members   []member
@@ -42,16 +55,9 @@ type node struct {
 	withheld []reflect.StructField
 }
 
-type member struct {
-	*node
-	name  string
-	index []int
-}
-
 var (
-	plans    sync.Map // reflect.Type to *plan
-	timeType = reflect.TypeFor[time.Time]()
-	ratType  = reflect.TypeFor[big.Rat]()
+	plans   sync.Map // reflect.Type to *plan
+	ratType = reflect.TypeFor[big.Rat]()
 
 	scalarKinds = map[reflect.Kind]schema.Kind{
 		reflect.Bool: schema.Boolean, reflect.String: schema.String,
@@ -73,18 +79,29 @@ func planOf[T any]() (*plan, error) {
 	return p, p.err
 }
 
-func newPlan(t reflect.Type) *plan {
-	root, err := newNode(cmp.Or(t.Name(), "row"), t, tag{}, nil)
-	if err != nil {
-		return &plan{err: err}
+func newPlan(item reflect.Type) *plan {
+	if !isPlainStruct(item) {
+		return &plan{err: fmt.Errorf("a row must be a struct of columns, not %s", item)}
 	}
-	if root.pointer || root.column.Kind != schema.Struct {
-		return &plan{err: fmt.Errorf("a row must be a struct of columns, not %s", t)}
+	p, t := &plan{pointers: item.Kind() == reflect.Pointer}, item
+	if p.pointers {
+		t = t.Elem()
 	}
-	if err := root.column.Fields.Validate(); err != nil {
-		return &plan{err: root.errorf("%w", err)}
+	if p.root, p.err = newPlain(cmp.Or(t.Name(), "row"), t, tag{}, []reflect.Type{t}); p.err != nil {
+		return p
 	}
-	return &plan{root: root, arrow: write.Withhold(root.column.Fields.Arrow(), root.allWithheld(nil))}
+	p.pliable = p.root.isPliable()
+	usual := p.root.lay(place{}, writing, nil)
+	if err := usual.typ.Fields.Validate(); err != nil {
+		return &plan{err: p.root.errorf("%w", err)}
+	}
+	p.usual, p.lenient = p.arrangementOf(usual), p.arrangementOf(p.root.lay(place{}, holdingAll, nil))
+	return p
+}
+
+func (n *node) isPliable() bool {
+	return n != nil && (n.plain != nil || n.text || n.inner.isPliable() || n.elem.isPliable() ||
+		slices.ContainsFunc(n.members, func(m member) bool { return m.name != m.goName || m.isPliable() }))
 }
 
 func (n *node) errorf(format string, args ...any) error {
@@ -97,192 +114,85 @@ func (n *node) mismatchf(format string, args ...any) error {
 }
 
 // newNode plans a type that lies within the types in outer.
-func newNode(field string, t reflect.Type, options tag, outer []reflect.Type) (n *node, err error) {
-	n = &node{field: field, pointer: t.Kind() == reflect.Pointer, truncate: options.truncate}
-	if n.pointer {
-		t = t.Elem()
+func newNode(field string, t reflect.Type, options tag, outer []reflect.Type) (*node, error) {
+	if t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer {
+		return newPointer(field, t, options, outer)
 	}
 	if slices.Contains(outer, t) {
-		return nil, n.errorf("%s contains itself", t)
+		return nil, fmt.Errorf("field %s: %s contains itself", field, t)
 	}
 	outer = append(slices.Clip(outer), t)
+	n, err := newIndirect(field, t, options, outer)
+	if n == nil && err == nil {
+		return newPlain(field, t, options, outer)
+	}
+	forced := options.marshal
+	options.marshal = false
+	plain, plainErr := newPlain(field, t, options, outer)
+	switch {
+	case plainErr != nil || err != nil && forced:
+		return n, err
+	case err != nil:
+		return plain, nil
+	}
+	n.marks = n.via == viaMethods && gotypes.Marshals(t) && gotypes.SameFamily(plain.column.Kind, n.inner.column.Kind)
+	if !forced {
+		n.plain = plain
+	}
+	return n, nil
+}
+
+// newPlain plans a type as its underlying one, whatever its methods.
+func newPlain(field string, t reflect.Type, options tag, outer []reflect.Type) (n *node, err error) {
 	kind := t.Kind()
-	nilable := kind == reflect.Slice || kind == reflect.Map
-	n.goType, n.nullable = t, n.pointer || nilable
+	n = &node{field: field, goType: t, nullable: kind == reflect.Slice || kind == reflect.Map, truncate: options.truncate}
+	isList := kind == reflect.Slice || kind == reflect.Array
 
 	switch {
-	case n.pointer && nilable:
-		return nil, n.errorf("%s can be nil itself: drop the pointer", t)
-	case kind == reflect.Struct && t.ConvertibleTo(timeType) && options.column.Kind != schema.Decimal:
+	case options.json:
+		err = n.errorf("its tag's option does not apply to %s", t)
+	case kind == reflect.Map, isList && t.Elem().Kind() != reflect.Uint8:
+		err = n.planCollection(options, outer)
+	case options.marshal:
+		err = n.errorf("the option marshal needs a method Value or MarshalText, which %s lacks", t)
+	case gotypes.IsTime(t) && options.column.Kind != schema.Decimal:
 		n.column.Kind = cmp.Or(options.column.Kind, schema.Timestamp)
 	case options.column.Kind == schema.Decimal && !options.truncate && (kind == reflect.String || t == ratType):
 		n.column = options.column
-	case kind == reflect.Map, kind == reflect.Slice && t.Elem().Kind() != reflect.Uint8:
-		err = n.planCollection(options, outer)
 	case options.column.Kind != schema.Void || options.truncate:
-		return nil, n.errorf("its tag's option does not apply to %s", t)
+		err = n.errorf("its tag's option does not apply to %s", t)
 	case t == ratType:
-		return nil, n.errorf("a big.Rat needs the option decimal(p,s)")
-	case kind == reflect.Slice, kind == reflect.Array && t.Elem().Kind() == reflect.Uint8:
+		err = n.errorf("a big.Rat needs the option decimal(p,s)")
+	case isList:
 		n.column.Kind = schema.Binary
 	case kind == reflect.Struct:
 		n.column.Kind = schema.Struct
-		err = n.planMembers(t, nil, outer)
+		err = n.planStruct(outer)
 	case scalarKinds[kind] != schema.Void:
 		n.column.Kind = scalarKinds[kind]
 	default:
-		return nil, n.errorf(`no column type holds %s: tag it delta:"-" to skip it`, t)
+		err = n.errorf(`no column type holds %s: give it the option json, or tag it delta:"-" to skip it`, t)
 	}
 	if err != nil {
 		return nil, err
 	}
-	n.arrow = n.column.Arrow()
 	return n, nil
 }
 
 func (n *node) planCollection(options tag, outer []reflect.Type) (err error) {
+	if n.goType.Kind() == reflect.Array && n.goType.Len() == 0 {
+		return n.errorf("%s holds nothing", n.goType)
+	}
 	if n.elem, err = newNode(n.field, n.goType.Elem(), options, outer); err != nil {
 		return err
 	}
-	n.column = schema.Type{Kind: schema.Array, Elem: &n.elem.column, ContainsNull: n.elem.nullable}
-	if n.goType.Kind() == reflect.Slice {
+	if n.column.Kind = schema.Array; n.goType.Kind() != reflect.Map {
 		return nil
 	}
 	if key := reflect.Zero(n.goType.Key()); key.Kind() != reflect.String && !key.CanInt() && !key.CanUint() {
 		return n.errorf("a map's keys must be strings or integers, not %s", key.Type())
 	}
-	if n.key, err = newNode(n.field, n.goType.Key(), tag{}, outer); err != nil {
-		return err
-	}
-	n.column.Kind, n.column.Key = schema.Map, &n.key.column
-	return nil
-}
-
-// planMembers adds the fields of t, which is n's struct or is embedded in it at an index.
-func (n *node) planMembers(t reflect.Type, at []int, outer []reflect.Type) error {
-	for f := range t.Fields() {
-		text, field := f.Tag.Get("delta"), n.field+"."+f.Name
-		embedded := f.Anonymous && isPlainStruct(f.Type)
-		if text == "-" || !f.IsExported() && !embedded {
-			continue
-		}
-		if _, tagged := f.Tag.Lookup("delta"); !tagged && f.Tag.Get("json") == "-" {
-			n.withhold(f)
-			continue
-		}
-		options, err := parseTag(text)
-		if err != nil {
-			return fmt.Errorf("field %s: %w", field, err)
-		}
-		index := append(slices.Clip(at), f.Index...)
-		switch {
-		case embedded && f.Type.Kind() == reflect.Pointer && (text == "" || !f.IsExported()):
-			return fmt.Errorf("field %s: embed the struct itself, or make the pointer a named, exported field", field)
-		case embedded && text == "" && hidesItsValue(f.Type):
-			return fmt.Errorf(`field %s: %s has no exported field to store: give its value a field of its own, and tag this one delta:"-"`, field, f.Type)
-		case embedded && text == "":
-			if err := n.planMembers(f.Type, index, outer); err != nil {
-				return err
-			}
-			continue
-		}
-		child, err := newNode(field, f.Type, options, outer)
-		if err != nil {
-			return err
-		}
-		name := cmp.Or(options.name, f.Name)
-		if n.column.Fields.Index(name) >= 0 {
-			return child.errorf("another field has the column name %q", name)
-		}
-		n.members = append(n.members, member{child, name, index})
-		n.column.Fields = append(n.column.Fields, schema.Field{Name: name, Type: child.column, Nullable: child.nullable})
-	}
-	if at == nil && len(n.members) == 0 {
-		return n.errorf("%s has no exported field to store", t)
-	}
-	return nil
-}
-
-// isPlainStruct reports whether t is, or points to, a struct that is stored by its fields.
-func isPlainStruct(t reflect.Type) bool {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	return t.Kind() == reflect.Struct && t != ratType && !t.ConvertibleTo(timeType)
-}
-
-// hidesItsValue reports whether a struct holds data, and exports none. Locks and markers hold none.
-func hidesItsValue(t reflect.Type) bool {
-	for f := range t.Fields() {
-		if f.IsExported() || f.Anonymous && isPlainStruct(f.Type) {
-			return false
-		}
-	}
-	return t.Size() > 0 && t.PkgPath() != "sync"
-}
-
-// withhold notes the columns that a field would have been.
-func (n *node) withhold(f reflect.StructField) {
-	if !f.Anonymous || f.Type.Kind() != reflect.Struct || !isPlainStruct(f.Type) {
-		n.withheld = append(n.withheld, f)
-		return
-	}
-	for member := range f.Type.Fields() {
-		if name, _ := parseTag(member.Tag.Get("delta")); member.IsExported() && name.name != "-" {
-			member.Name = cmp.Or(name.name, member.Name)
-			n.withhold(member)
-		}
-	}
-}
-
-func (n *node) allWithheld(path []string) (all []write.Withheld) {
-	if n.elem != nil {
-		return n.elem.allWithheld(path)
-	}
-	for _, f := range n.withheld {
-		if n.column.Fields.Index(f.Name) < 0 {
-			all = append(all, write.Withheld{Field: n.field + "." + f.Name, Path: append(slices.Clip(path), f.Name)})
-		}
-	}
-	for _, m := range n.members {
-		all = append(all, m.allWithheld(append(slices.Clip(path), m.name))...)
-	}
-	return all
-}
-
-// paths names the columns, and members of struct columns, that a struct needs.
-func (n *node) paths(prefix string) (paths []string) {
-	for _, m := range n.members {
-		if path := prefix + expr.Quote(m.name); m.column.Kind == schema.Struct {
-			paths = append(paths, m.paths(path+".")...)
-		} else {
-			paths = append(paths, path)
-		}
-	}
-	return paths
-}
-
-type tag struct {
-	name string
-	// column is the type that an option asks for, or else Void.
-	column   schema.Type
-	truncate bool
-}
-
-func parseTag(text string) (t tag, err error) {
-	text, t.truncate = strings.CutSuffix(text, ",truncate")
-	name, option, _ := strings.Cut(text, ",")
-	t.name = name
-	switch {
-	case option == "":
-	case option == "date":
-		t.column.Kind = schema.Date
-	case option == "ntz":
-		t.column.Kind = schema.TimestampNTZ
-	case strings.HasPrefix(option, "decimal("):
-		t.column, err = schema.ParseType(option)
-	default:
-		err = fmt.Errorf("unknown option %q: use date, ntz, decimal(p,s) or truncate", option)
-	}
-	return t, err
+	n.column.Kind = schema.Map
+	n.key, err = newPlain(n.field, n.goType.Key(), tag{}, outer)
+	return err
 }

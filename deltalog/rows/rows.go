@@ -1,203 +1,183 @@
-// Package rows appends and scans plain Go structs. Each exported field is a
-// column, and the fields of an embedded struct count as the outer struct's own.
+// Package rows appends and scans plain Go structs, or pointers to them. Each exported
+// field is a column, and the fields of an embedded struct count as the outer struct's own.
+// A new table gets these types:
 //
-//	bool                    BOOLEAN
-//	int8                    TINYINT
-//	int16, uint8            SMALLINT
-//	int32, uint16           INT
-//	other integers          BIGINT
-//	float32, float64        FLOAT, DOUBLE
-//	string                  STRING
-//	[]byte, [N]byte         BINARY
-//	time.Time               TIMESTAMP, read back in UTC
-//	[]E                     ARRAY
-//	map[K]V                 MAP, with strings or integers as keys
-//	struct                  STRUCT
+//	bool                            BOOLEAN
+//	int8                            TINYINT
+//	int16, uint8                    SMALLINT
+//	int32, uint16                   INT
+//	other integers                  BIGINT
+//	float32, float64                FLOAT, DOUBLE
+//	string                          STRING
+//	[]byte, [N]byte                 BINARY
+//	time.Time                       TIMESTAMP, without its nanoseconds, read back in UTC
+//	[]E                             ARRAY
+//	[N]E                            ARRAY, whose length the column enforces
+//	map[K]V                         MAP, with strings or integers as keys
+//	struct                          STRUCT
+//	sql.Null[V], sql.NullString...  that of the value, and nullable
+//	decimal.Decimal                 DECIMAL(38,18)
+//	driver.Valuer                   that of its Value: STRING for a uuid.UUID
+//	encoding.TextMarshaler          STRING, as for a netip.Addr
+//	json.RawMessage, map[K]any      STRING, holding JSON
 //
-// A named type is stored as its underlying type. A nil pointer, slice or map is
-// null, and every other field is NOT NULL.
+// Any other named type is stored as its underlying type. A nil pointer, slice or
+// map is null. Reading goes through sql.Scanner or encoding.TextUnmarshaler.
 //
 // A tag such as `delta:"price,decimal(9,2)"` gives a column's name, which may be
-// empty, and one option. On a slice or map, the option applies to the values.
+// empty, and one option. Without a name there, the json tag gives it, or else the field.
 // The tag `delta:"-"` skips a field. So does `json:"-"` without a tag of ours,
 // unless the table has that column: then it is an error until a tag says which.
 //
 //	date          a time.Time at midnight in its own zone is a DATE
 //	ntz           a time.Time's wall clock is a TIMESTAMP_NTZ
-//	decimal(p,s)  a string such as "12.50", or a big.Rat, is a DECIMAL
-//	truncate      a time.Time drops what is finer than its column; it may follow date or ntz
+//	decimal(p,s)  a decimal type, a string such as "12.50", or a big.Rat is a DECIMAL
+//	json          the whole field is JSON in a STRING
+//	variant       the whole field is JSON in a VARIANT
+//	marshal       a type's methods are used even where the column could hold its plain value
+//	truncate      after date, a time.Time drops its time of day
 //
-// No value is changed silently. A uint64 beyond BIGINT, a time with nanoseconds,
-// a decimal with too many digits and a null for a field that cannot be nil are
-// all errors that name the field.
+// On a slice or map, all but json and variant apply to the values.
+//
+// An existing table's names and types rule. If it has a field under its Go name, a
+// UUID as BINARY or a sql.NullString as a STRUCT, that is how they are written and read.
+//
+// A uint64 beyond BIGINT, a decimal with too many digits and a null for a field
+// that cannot be nil are all errors that name the field and the row.
 package rows
 
 import (
 	"context"
-	"fmt"
 	"iter"
 	"reflect"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/data/write"
-	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/table/meta"
 )
 
 // batchRows is how many items Append converts at a time.
 const batchRows = 8192
 
-// Schema returns the columns of the struct type T. The members of a struct within
+// Schema returns the columns of a new table for T. The members of a struct within
 // a slice or map are nullable, as a table cannot have NOT NULL there.
 func Schema[T any]() (schema.Schema, error) {
 	p, err := planOf[T]()
 	if err != nil {
 		return nil, err
 	}
-	return meta.WithoutNestedNotNull(p.root.column.Fields), nil
+	return meta.WithoutNestedNotNull(p.usual.root.typ.Fields), nil
 }
 
-// RecordBatch copies items into one Arrow batch, as an ingest.Appender takes.
-// All batches of one T share one *arrow.Schema. They need no Release.
+// RecordBatch copies items into one Arrow batch, as an ingest.Appender takes. A write
+// fits it to the table, unless it is given a copy. It needs no Release.
+//
+// All batches of one T share one *arrow.Schema, except one with a value that only
+// some existing table can take, such as a decimal with 20 digits after the point.
 func RecordBatch[T any](items []T) (_ arrow.RecordBatch, err error) {
 	defer errs.Recover(&err)
 	p, err := planOf[T]()
 	if err != nil {
 		return nil, err
 	}
-	all, values := reflect.ValueOf(items), make([]reflect.Value, len(items))
-	for i := range values {
-		values[i] = all.Index(i)
-	}
-	members, err := p.root.encodeMembers(values)
+	_, batches, err := p.show(0, p.encodeRows(reflect.ValueOf(items)))
 	if err != nil {
 		return nil, err
 	}
-	columns := make([]arrow.Array, len(members))
-	for i, data := range members {
-		columns[i] = array.MakeFromData(data)
-	}
-	return array.NewRecordBatch(p.arrow, columns, int64(len(items))), nil
+	return batches[0], nil
 }
 
 // Reader copies items into a stream of Arrow batches, as an overwrite or a merge takes.
-func Reader[T any](items []T) (array.RecordReader, error) {
+func Reader[T any](items []T) (_ array.RecordReader, err error) {
+	defer errs.Recover(&err)
 	p, err := planOf[T]()
 	if err != nil {
 		return nil, err
 	}
-	var batches []arrow.RecordBatch
+	var parts []*encoded
 	for chunk := range slices.Chunk(items, batchRows) {
-		batch, err := RecordBatch(chunk)
-		if err != nil {
-			return nil, err
-		}
-		batches = append(batches, batch)
+		parts = append(parts, p.encodeRows(reflect.ValueOf(chunk)))
 	}
-	return array.NewRecordReader(p.arrow, batches)
+	shown, batches, err := p.show(0, parts...)
+	if err != nil {
+		return nil, err
+	}
+	stream, err := array.NewRecordReader(shown.schema, batches)
+	if err != nil {
+		return nil, err
+	}
+	return &reader{stream, p}, nil
+}
+
+// ReaderSeq is Reader for items that are taken as the stream is read. Release it, which
+// ends the sequence. It may yield one pointer again and again, but must not reuse
+// the slices, maps and pointers within an item.
+func ReaderSeq[T any](items iter.Seq[T]) (array.RecordReader, error) {
+	p, err := planOf[T]()
+	if err != nil {
+		return nil, err
+	}
+	return &reader{array.ReaderFromIter(p.usual.schema, func(yield func(arrow.RecordBatch, error) bool) {
+		before := 0
+		for chunk := range chunks(items, p.pointers) {
+			_, batches, err := p.show(before, p.encodeRows(reflect.ValueOf(chunk)))
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if before += len(chunk); !yield(batches[0], nil) {
+				return
+			}
+		}
+	}), p}, nil
+}
+
+// chunks yields one slice again and again. It copies what pointers point to.
+func chunks[T any](items iter.Seq[T], pointers bool) iter.Seq[[]T] {
+	return func(yield func([]T) bool) {
+		var chunk []T
+		for item := range items {
+			if chunk = append(chunk, item); pointers {
+				if last := reflect.ValueOf(&chunk[len(chunk)-1]).Elem(); !last.IsNil() {
+					copied := reflect.New(last.Type().Elem())
+					copied.Elem().Set(last.Elem())
+					last.Set(copied)
+				}
+			}
+			if len(chunk) == batchRows {
+				if !yield(chunk) {
+					return
+				}
+				chunk = chunk[:0]
+			}
+		}
+		if len(chunk) > 0 {
+			yield(chunk)
+		}
+	}
 }
 
 // Append adds items to a table in one commit, as [deltalog.Table.Append] does.
 func Append[T any](ctx context.Context, table *deltalog.Table, items []T, opts *deltalog.WriteOptions) (deltalog.Commit, error) {
-	reader, err := Reader(items)
+	stream, err := Reader(items)
 	if err != nil {
 		return deltalog.Commit{}, err
 	}
-	return table.Append(ctx, reader, opts)
+	return table.Append(ctx, stream, opts)
 }
 
-// Scan yields the matching rows, reading only T's columns: opts.Columns must be
-// empty. Each must be in the table, in any letter case. A number may be read into a
-// field of another width if it fits. Each item is the caller's own. An error ends
-// the sequence.
-func Scan[T any](ctx context.Context, snapshot *deltalog.Snapshot, opts *deltalog.ScanOptions) iter.Seq2[T, error] {
-	return parallel.Generate(func(yield func(T) bool) error { return scan(ctx, snapshot, opts, yield) })
-}
-
-// Decode is Scan for rows that are already being read, such as those of a change
-// feed. It ignores columns that T lacks, and releases the scanner when it ends.
-func Decode[T any](scanner *deltalog.Scanner) iter.Seq2[T, error] {
-	return parallel.Generate(func(yield func(T) bool) error { return decodeAll(scanner, yield) })
-}
-
-func scan[T any](ctx context.Context, snapshot *deltalog.Snapshot, opts *deltalog.ScanOptions, yield func(T) bool) error {
-	p, err := planOf[T]()
+// AppendSeq is Append for a sequence, as ReaderSeq takes it, which need not fit in
+// memory. A sequence that fails commits nothing if it cancels the context before it ends.
+func AppendSeq[T any](ctx context.Context, table *deltalog.Table, items iter.Seq[T], opts *deltalog.WriteOptions) (deltalog.Commit, error) {
+	stream, err := ReaderSeq(items)
 	if err != nil {
-		return err
+		return deltalog.Commit{}, err
 	}
-	var options deltalog.ScanOptions
-	if opts != nil {
-		options = *opts
-	}
-	if len(options.Columns) > 0 {
-		return fmt.Errorf("the fields of %s choose the columns: leave ScanOptions.Columns empty", p.root.goType)
-	}
-	columns := snapshot.Schema()
-	if err := write.CheckWithheld(p.arrow, columns); err != nil {
-		return err
-	}
-	options.Columns = p.root.paths("")
-	for _, path := range options.Columns {
-		if _, err := meta.ResolveText(columns, path); err != nil {
-			return errs.Mark(errs.ErrSchemaMismatch, err)
-		}
-	}
-	scanner, err := snapshot.Scan(ctx, &options)
-	if err != nil {
-		return err
-	}
-	return decodeAll(scanner, yield)
-}
-
-func decodeAll[T any](scanner *deltalog.Scanner, yield func(T) bool) error {
-	defer scanner.Release()
-	p, err := planOf[T]()
-	if err != nil {
-		return err
-	}
-	if err := write.CheckWithheld(p.arrow, scanner.Columns()); err != nil {
-		return err
-	}
-	// A type that does not match is an error even if no row does.
-	if _, err := decodeBatch[T](p, array.NewRecordBuilder(memory.DefaultAllocator, scanner.Schema()).NewRecordBatch()); err != nil {
-		return err
-	}
-	(*engine.Scanner)(scanner).ReuseMemory()
-	for scanner.Next() {
-		items, err := decodeBatch[T](p, scanner.RecordBatch())
-		for _, item := range items {
-			if !yield(item) {
-				return nil
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return scanner.Err()
-}
-
-// decodeBatch returns the rows before the first that fails.
-func decodeBatch[T any](p *plan, batch arrow.RecordBatch) (_ []T, err error) {
-	defer errs.Recover(&err)
-	read, err := p.root.decoder(array.RecordToStructArray(batch))
-	if err != nil {
-		return nil, err
-	}
-	items := make([]T, batch.NumRows())
-	all := reflect.ValueOf(items)
-	for i := range items {
-		if err := read(i, all.Index(i)); err != nil {
-			return items[:i], err
-		}
-	}
-	return items, nil
+	defer stream.Release()
+	return table.Append(ctx, stream, opts)
 }

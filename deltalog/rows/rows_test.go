@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -135,7 +136,7 @@ func TestWhatDoesNotFitIsRefusedByName(t *testing.T) {
 		"Children: rows_test.tree contains":     writing(tree{}),
 		"Value: rows_test.loop contains":        writing(one[loop]{}),
 		"Value: no column type":                 writing(one[any]{}),
-		"Value: big.Int has no exported":        writing(one[big.Int]{}),
+		"Value: sync.Mutex has no exported":     writing(one[*sync.Mutex]{}),
 		"Value: a big.Rat needs":                writing(one[*big.Rat]{}),
 		"Value: a map's keys":                   writing(one[map[float64]int]{}),
 		"Value: unknown option":                 writing(misspelt{}),
@@ -147,7 +148,6 @@ func TestWhatDoesNotFitIsRefusedByName(t *testing.T) {
 		"Value: -100 does not fit":              writing(price{"-100"}),
 		`Value: "0x10" is not a decimal`:        writing(price{"0x10"}),
 		"Value: 1970-01-01 00:00:01 has a time": writing(date{time.Unix(1, 0).UTC()}),
-		"finer than a microsecond":              writing(one[time.Time]{time.Unix(0, 1)}),
 		"does not fit TIMESTAMP":                writing(one[time.Time]{time.Unix(1<<50, 0)}),
 		"Value: 128 does not fit int8":          reading[one[int8]](t, 128),
 		"Value: -1 does not fit uint64":         reading[one[uint64]](t, -1),

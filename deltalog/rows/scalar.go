@@ -10,11 +10,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values/gotypes"
 )
 
 const secondsPerDay = 24 * 60 * 60
 
 var (
+	timeType         = reflect.TypeFor[time.Time]()
 	earliest, latest = time.UnixMicro(math.MinInt64), time.UnixMicro(math.MaxInt64)
 	// big.Rat alone would also take fractions, other bases and huge exponents.
 	decimalText = regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?$`)
@@ -36,7 +38,7 @@ func toFloat[E float32 | float64](_ *node, v reflect.Value) (E, error) { return 
 func toDecimal(n *node, v reflect.Value) (none decimal128.Num, _ error) {
 	number := new(big.Rat)
 	if v.Kind() != reflect.String {
-		number = addressable(v).Addr().Interface().(*big.Rat)
+		number = gotypes.Addressable(v).Addr().Interface().(*big.Rat)
 	} else if !decimalText.MatchString(v.String()) {
 		return none, n.mismatchf("%.60q is not a decimal number", v.String())
 	} else if _, ok := number.SetString(v.String()); !ok {
@@ -71,13 +73,11 @@ func (n *node) timeOf(v reflect.Value) time.Time {
 	return t.UTC().Add(time.Duration(offset) * time.Second)
 }
 
+// toMicroseconds drops nanoseconds, as a parameter of SQL does.
 func toMicroseconds(n *node, v reflect.Value) (int64, error) {
 	t := n.timeOf(v)
 	if t.Before(earliest) || t.After(latest) {
 		return 0, n.mismatchf("%s does not fit %s", t, n.column)
-	}
-	if t.Nanosecond()%1000 != 0 && !n.truncate {
-		return 0, n.mismatchf("%s is finer than a microsecond: round it, or add the option truncate", t.Format(time.RFC3339Nano))
 	}
 	return t.UnixMicro(), nil
 }

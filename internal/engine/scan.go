@@ -41,7 +41,8 @@ func (s *Snapshot) Filter(where Expr) (*prune.Filter, error) {
 
 // ScanOptions says what to read, as deltalog.ScanOptions describes.
 type ScanOptions struct {
-	Columns                  []string
+	Columns, Exclude         []string
+	Sample                   scan.Sample
 	Where                    Expr
 	Limit                    int64
 	RowTracking, ReuseMemory bool
@@ -78,7 +79,10 @@ func (s *Snapshot) scan(ctx context.Context, options ScanOptions, list fileListe
 	if options.Limit < 0 {
 		return nil, errors.New("a scan's limit cannot be negative")
 	}
-	columns, err := s.project(options.Columns)
+	if fraction := options.Sample.Fraction; !(fraction >= 0 && fraction <= 1) {
+		return nil, fmt.Errorf("a scan's sample is a fraction between 0 and 1, not %v", fraction)
+	}
+	columns, err := s.project(options.Columns, options.Exclude)
 	if err != nil {
 		return nil, err
 	}
@@ -86,9 +90,13 @@ func (s *Snapshot) scan(ctx context.Context, options ScanOptions, list fileListe
 	if err != nil {
 		return nil, err
 	}
-	reading := scan.Options{Columns: columns, Where: filter.Residual, Leased: options.ReuseMemory}
+	reading := scan.Options{Columns: columns, Where: filter.Residual, Sample: options.Sample, Leased: options.ReuseMemory}
+	metadata := columns.Index(s.metadataColumn().Name)
+	if metadata >= 0 {
+		reading.Columns = slices.Delete(slices.Clone(columns), metadata, metadata+1)
+	}
 	if options.RowTracking {
-		reading.Columns, reading.Positions = slices.Concat(columns, rewrite.Hidden(s.state.Table)), true
+		reading.Columns, reading.Positions = slices.Concat(reading.Columns, rewrite.Hidden(s.state.Table)), true
 		if columns, err = s.withRowTracking(columns); err != nil {
 			return nil, err
 		}
@@ -98,10 +106,13 @@ func (s *Snapshot) scan(ctx context.Context, options ScanOptions, list fileListe
 		return nil, err
 	}
 	files := &prune.Counts{}
-	scanner := NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[Rows, error] {
+	scanner := s.NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[Rows, error] {
 		batches := rows.Read(ctx, scan.Files(list(ctx, filter, files)))
 		if options.RowTracking {
 			batches = tracked(s.state.Table, batches)
+		}
+		if metadata >= 0 {
+			batches = s.withMetadata(ctx, metadata, columns[metadata].Type, batches)
 		}
 		return limited(batches, options.Limit)
 	})
@@ -115,21 +126,6 @@ func (s *Snapshot) scan(ctx context.Context, options ScanOptions, list fileListe
 		}
 	}
 	return scanner, nil
-}
-
-func (s *Snapshot) project(names []string) (schema.Schema, error) {
-	if len(names) == 0 {
-		return s.state.Schema, nil
-	}
-	paths := make([][]string, len(names))
-	for i, name := range names {
-		path, err := meta.ResolveText(s.state.Schema, name)
-		if err != nil {
-			return nil, err
-		}
-		paths[i] = schema.Schema(path).Names()
-	}
-	return meta.Project(s.state.Schema, paths), nil
 }
 
 func (s *Snapshot) withRowTracking(columns schema.Schema) (schema.Schema, error) {

@@ -29,6 +29,8 @@ type Scanner struct {
 	columns schema.Schema
 	arrow   *arrow.Schema
 	report  func() ScanReport
+	// newest is nil if the rows' table is not known.
+	newest func() (schema.Schema, error)
 	// reuseMemory is nil if the rows cannot be read that way.
 	reuseMemory func()
 
@@ -103,6 +105,21 @@ func NewScanner(ctx context.Context, columns schema.Schema, read func(context.Co
 	// A scanner that is dropped without Release must not keep its goroutines.
 	s.cleanup = runtime.AddCleanup(s, func(cancel context.CancelFunc) { cancel() }, cancel)
 	return s
+}
+
+// NewScanner is the function of that name, for rows of the snapshot's table.
+func (s *Snapshot) NewScanner(ctx context.Context, columns schema.Schema, read func(context.Context) iter.Seq2[Rows, error]) *Scanner {
+	scanner := NewScanner(ctx, columns, read)
+	scanner.newest = func() (schema.Schema, error) { return s.NewestColumns(ctx) }
+	return scanner
+}
+
+// NewestColumns returns those of the latest version of the rows' table, or none if that is not known.
+func (s *Scanner) NewestColumns() (schema.Schema, error) {
+	if s.newest == nil {
+		return nil, nil
+	}
+	return s.newest()
 }
 
 // Columns returns the Delta schema of the rows.

@@ -44,7 +44,7 @@ type Commit struct {
 
 // Append adds rows in one commit.
 func (t *Table) Append(ctx context.Context, rows array.RecordReader, options WriteOptions) (Commit, error) {
-	rows, input, err := write.Input(rows)
+	rows, input, err := write.Input(rows, t.Fitter(ctx))
 	if err != nil {
 		return Commit{}, err
 	}
@@ -58,7 +58,11 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, options Wri
 
 // Overwrite replaces all rows in one commit.
 func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, options OverwriteOptions) (Commit, error) {
-	rows, input, err := write.Input(rows)
+	fit := t.Fitter(ctx)
+	if len(options.Schema) > 0 {
+		fit = FitterFor(options.Schema)
+	}
+	rows, input, err := write.Input(rows, fit)
 	if err != nil {
 		return Commit{}, err
 	}
@@ -211,7 +215,7 @@ func WriteFiles(ctx context.Context, tx *commit.Txn, rows array.RecordReader, in
 			err = writer.Write(columns, int(batch.NumRows()))
 		}
 		if err != nil {
-			return err
+			return write.Blame(rows, err)
 		}
 	}
 	if err := rows.Err(); err != nil {

@@ -1,6 +1,7 @@
 package parquetio
 
 import (
+	"maps"
 	"math/bits"
 	"slices"
 )
@@ -56,11 +57,17 @@ func (f *footer) encode(out []byte) []byte {
 		for _, group := range f.groups {
 			w.object(func() { group.encode(w, f.leaves) })
 		}
-		w.list(5, wireStruct, 1)
+		w.list(5, wireStruct, 1+len(f.metadata))
 		w.object(func() {
 			w.string(1, sparkVersionKey)
 			w.string(2, gregorianSparkVersion)
 		})
+		for _, key := range slices.Sorted(maps.Keys(f.metadata)) {
+			w.object(func() {
+				w.string(1, key)
+				w.string(2, string(f.metadata[key]))
+			})
+		}
 		w.string(6, createdBy)
 		w.list(7, wireStruct, len(f.leaves))
 		for range f.leaves {

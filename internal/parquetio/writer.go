@@ -39,7 +39,7 @@ type Habits struct{ columns []habits }
 
 // NewWriter starts a file on w, which it never closes. The habits are those of a file of the same plan.
 func (p *WriterPlan) NewWriter(w io.Writer, known Habits) *Writer {
-	writer := &Writer{plan: p, out: newOutput(w), columns: make([]columnWriter, len(p.columns)), footer: footer{root: p.root, leaves: p.leaves}}
+	writer := &Writer{plan: p, out: newOutput(w), columns: make([]columnWriter, len(p.columns)), footer: footer{root: p.root, leaves: p.leaves, metadata: p.opts.Metadata}}
 	nulls := make([]int64, p.steps)
 	for i, leaf := range p.columns {
 		c := &writer.columns[i]

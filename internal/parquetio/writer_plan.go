@@ -35,6 +35,8 @@ type WriterOptions struct {
 	MarkVariants bool
 	// KeepVoids stores VOID columns, for such a file too.
 	KeepVoids bool
+	// Metadata goes into the footer.
+	Metadata map[string][]byte
 	// Parallel is how many goroutines encode columns, if the process's budget has them.
 	Parallel int
 	// Background writes a row group out while the next is encoded. Close or Abandon must then follow.

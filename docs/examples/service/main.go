@@ -25,7 +25,7 @@ const users, clicksPerUser = 200, 5
 type click struct {
 	User int       `delta:"user_id"`
 	Page string    `delta:"page"`
-	At   time.Time `delta:"at,truncate"`
+	At   time.Time `delta:"at"`
 }
 
 func main() {

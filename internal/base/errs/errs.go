@@ -62,6 +62,9 @@ type RowError struct {
 
 func (e *RowError) Unwrap() error { return e.error }
 
+// AtRow ties an error to a row. It hides any row that the error was tied to.
+func AtRow(row int, err error) error { return &RowError{err, row} }
+
 // Violation returns an ErrConstraint that is the fault of one row.
 func Violation(row int, format string, args ...any) error {
 	return &RowError{New(ErrConstraint, format, args...), row}

@@ -28,6 +28,7 @@ type openFile struct {
 	parquet *parquetio.File
 	// deleted is nil if the file has no vector, or if Only is set.
 	deleted *roaring64.Bitmap
+	sample  *fileSample
 	// partitions holds the partition values by logical name.
 	partitions map[string]any
 }
@@ -107,7 +108,7 @@ func (s *Scan) load(ctx context.Context, file File) (*openFile, error) {
 	if len(table.Schema) == 0 {
 		return nil, errors.New("the table has no schema to read it by")
 	}
-	opened := &openFile{File: file, partitions: map[string]any{}}
+	opened := &openFile{File: file, partitions: map[string]any{}, sample: s.options.Sample.of(snapshot.Log.Paths.Identity(file.Path))}
 	for _, position := range table.Partitions {
 		field := table.Schema[position]
 		value, err := table.PartitionValue(field, file.PartitionValues)

@@ -34,6 +34,8 @@ type Options struct {
 	Aliases []string
 	// Probe selects further among the rows that Where does.
 	Probe *Probe
+	// Sample is drawn before Where is tested.
+	Sample Sample
 	// Table, if set, stands in for the snapshot's definition, which it must extend.
 	Table *meta.Table
 	// AheadBytes, if set, is roughly how much may be read before it is asked for.

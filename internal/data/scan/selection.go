@@ -8,8 +8,13 @@ import (
 	"github.com/delta/delta/internal/parquetio"
 )
 
-// live returns the rows of a run that the file's bitmap lets through.
+// live returns the rows of a run that are to be read.
 func (t *task) live(start int64, span int) parquetio.RowSet {
+	return t.sample.narrow(t.unmasked(start, span), t.groupStart)
+}
+
+// unmasked returns the rows of a run that the file's bitmap lets through.
+func (t *task) unmasked(start int64, span int) parquetio.RowSet {
 	rows := parquetio.RowSet{Start: start, Span: span}
 	bitmap, keepMarked := t.deleted, false
 	if t.Only != nil {

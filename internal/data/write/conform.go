@@ -131,7 +131,7 @@ func (c *Conformer) ApplyPartly(input []arrow.Array, rows int, lacking func(posi
 	for i, field := range c.table.Schema {
 		if source := c.sources[i]; source < 0 {
 			columns[i] = values.Repeat(field.Type, nil, rows)
-		} else if columns[i], err = expr.Convert(input[source], c.input[source].Type, field.Type); err != nil {
+		} else if columns[i], err = Convert(input[source], c.input[source].Type, field.Type); err != nil {
 			return nil, errs.Mark(errs.ErrSchemaMismatch, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err))
 		}
 	}

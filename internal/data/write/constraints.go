@@ -1,6 +1,7 @@
 package write
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,13 +19,14 @@ import (
 	"github.com/delta/delta/internal/values"
 )
 
-// Checker enforces NOT NULL, string lengths, invariants, CHECK constraints and
+// Checker enforces NOT NULL, the lengths of strings and arrays, invariants, CHECK constraints and
 // generated columns. It is safe for concurrent use.
 type Checker struct {
 	table *meta.Table
 	rules []rule
-	// lengths holds a check, or nil, for each column.
+	// lengths and arrays hold a check, or nil, for each column.
 	lengths []lengthCheck
+	arrays  []*arrayRule
 }
 
 // rule is a predicate that every row must make true.
@@ -47,7 +49,11 @@ func NewChecker(table *meta.Table) (*Checker, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.lengths = append(c.lengths, check)
+		arrays, err := arrayRuleOf(field)
+		if err != nil {
+			return nil, err
+		}
+		c.lengths, c.arrays = append(c.lengths, check), append(c.arrays, arrays)
 	}
 	for path := range meta.Paths(table.Schema) {
 		if err := c.addRulesOf(path); err != nil {
@@ -139,7 +145,7 @@ func (c *Checker) Check(columns []arrow.Array, rows int) error {
 		if columns[i] == nil {
 			continue
 		}
-		if err := c.lengths[i].apply(field, columns[i]); err != nil {
+		if err := cmp.Or(c.lengths[i].apply(field, columns[i]), c.arrays[i].apply(field, columns[i])); err != nil {
 			return err
 		}
 		if !mayBreakNotNull(columns[i], field.Type, field.Nullable) {

@@ -17,7 +17,7 @@ import (
 )
 
 // Input takes a caller's rows. It returns the reader to use in their place, and their columns.
-func Input(rows array.RecordReader) (array.RecordReader, schema.Schema, error) {
+func Input(rows array.RecordReader, fit Fitter) (array.RecordReader, schema.Schema, error) {
 	if rows == nil {
 		return nil, nil, errors.New("there is no input")
 	}
@@ -28,8 +28,11 @@ func Input(rows array.RecordReader) (array.RecordReader, schema.Schema, error) {
 	if err != nil {
 		return nil, nil, fmt.Errorf("the input's schema: %w", err)
 	}
-	rows, err = unused(rows)
-	return rows, columns, err
+	watched, err := unused(rows)
+	if err != nil {
+		return nil, nil, err
+	}
+	return fitted(rows, watched, columns, fit)
 }
 
 // Canonical returns the columns of a batch whose schema, by schema.FromArrow, is input.
@@ -113,16 +116,6 @@ func CheckWithheld(s *arrow.Schema, table schema.Schema) error {
 }
 
 func hasPath(fields schema.Schema, path []string) bool {
-	for _, name := range path {
-		position := fields.Index(name)
-		if position < 0 {
-			return false
-		}
-		t := fields[position].Type
-		for t.Elem != nil {
-			t = *t.Elem
-		}
-		fields = t.Fields
-	}
-	return true
+	last := len(path) - 1
+	return last < 0 || meta.FieldsWithin(fields, path[:last]).Index(path[last]) >= 0
 }

@@ -18,7 +18,8 @@ var usedReaders sync.Map // of weak.Pointer[byte]
 
 // isOneShot is true of Arrow's readers and of ours. A program's own may have been rewound.
 func isOneShot(reader reflect.Type) bool {
-	return strings.HasPrefix(reader.PkgPath(), "github.com/apache/arrow-go/") || reader.PkgPath() == "github.com/delta/delta/deltalog"
+	const ours = "github.com/delta/delta/deltalog"
+	return strings.HasPrefix(reader.PkgPath(), "github.com/apache/arrow-go/") || reader.PkgPath() == ours || reader.PkgPath() == ours+"/rows"
 }
 
 var errUsedReader = errors.New("an earlier write has read from this reader, so rows would be missing: make a new one for each try")

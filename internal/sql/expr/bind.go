@@ -27,10 +27,12 @@ type binder struct {
 
 // Bind resolves the names and types of e. It fixes the time that
 // current_timestamp gives.
-func Bind(e *Expr, relations ...Relation) (*Bound, error) { return BindFor(voidType, e, relations...) }
+func Bind(e *Expr, relations ...Relation) (*Bound, error) {
+	return BindFor(schema.Field{}, e, relations...)
+}
 
-// BindFor is Bind for a value that is to be stored in a column of type t.
-func BindFor(t schema.Type, e *Expr, relations ...Relation) (_ *Bound, err error) {
+// BindFor is Bind for a value that is to be stored in a column.
+func BindFor(column schema.Field, e *Expr, relations ...Relation) (_ *Bound, err error) {
 	defer func() { err = errs.BadExpression(err) }()
 	switch {
 	case e == nil:
@@ -44,7 +46,11 @@ func BindFor(t schema.Type, e *Expr, relations ...Relation) (_ *Bound, err error
 			return nil, err
 		}
 	}
-	e = b.settle(b.preferColumns(e), clockKind(t))
+	e = b.chooseForms(b.preferColumns(e), column)
+	if err := e.checkStorable(column.Type); err != nil {
+		return nil, err
+	}
+	e = b.settle(e, clockKind(column.Type))
 	root, err := b.bind(e)
 	if err != nil {
 		return nil, err

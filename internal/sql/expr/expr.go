@@ -46,7 +46,7 @@ type Expr struct {
 	typ    schema.Type
 	value  any
 	depth  int
-	// given is the time.Time or float64 of a parameter, until Bind has settled its type.
+	// given is what a parameter needs to take the form of the column that it meets, until Bind has settled that.
 	given any
 	// quote is that of a string which ParseStrictly has read.
 	quote byte

@@ -10,6 +10,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/values/gotypes"
 )
 
 func (p *parser) parameter() *Expr {
@@ -47,7 +48,7 @@ func (p *parser) parameterValue(start int, v reflect.Value) *Expr {
 }
 
 func isBytes(v reflect.Value) bool {
-	return v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8
+	return (v.Kind() == reflect.Slice || v.Kind() == reflect.Array) && v.Type().Elem().Kind() == reflect.Uint8
 }
 
 var (
@@ -64,12 +65,30 @@ func goLiteral(v reflect.Value) (*Expr, error) {
 	if v.Kind() == reflect.Pointer {
 		v = v.Elem()
 	}
+	if !v.IsValid() {
+		return plainLiteral(v)
+	}
+	if wrapper, wraps := gotypes.WrapperOf(v.Type()); wraps {
+		return goLiteral(wrapper.Unwrap(v))
+	}
+	// A []any is more likely a list that has missed its IN than JSON.
+	if gotypes.Marshals(v.Type()) || gotypes.IsJSON(v.Type()) && (v.Kind() == reflect.Map || isBytes(v)) {
+		return marshaledLiteral(v)
+	}
+	return plainLiteral(v)
+}
+
+// plainLiteral takes a value as its underlying type.
+func plainLiteral(v reflect.Value) (*Expr, error) {
 	switch {
 	case !v.IsValid():
 		return literal(voidType, nil), nil
 	case v.Kind() == reflect.Bool:
 		return literal(booleanType, v.Bool()), nil
 	case v.Kind() == reflect.String:
+		if id, isUUID := parseUUID(v.String()); isUUID {
+			return openParameter(stringType, v.String(), id), nil
+		}
 		return literal(stringType, v.String()), nil
 	case v.Kind() == reflect.Int:
 		return integerLiteral(v.Int()), nil
@@ -84,7 +103,7 @@ func goLiteral(v reflect.Value) (*Expr, error) {
 	case v.Kind() == reflect.Float64:
 		return openParameter(doubleType, v.Float(), v.Float()), nil
 	case isBytes(v):
-		return literal(binaryType, string(v.Bytes())), nil
+		return literal(binaryType, string(gotypes.Addressable(v).Bytes())), nil
 	case v.CanConvert(timeType):
 		given := v.Convert(timeType).Interface().(time.Time)
 		micros, err := timestampOf(given)

@@ -52,6 +52,9 @@ func (b *binder) settle(e *Expr, clock schema.Kind) *Expr {
 	if e.isUnsettled() {
 		return e.asClock(clock)
 	}
+	if rewritten := b.withUUIDBytes(e); rewritten != nil {
+		return b.settle(rewritten, clock)
+	}
 	if e.isCondition() {
 		clock = schema.Timestamp
 	}

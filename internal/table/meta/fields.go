@@ -32,6 +32,18 @@ func Resolve(columns schema.Schema, names []string) ([]schema.Field, error) {
 	return path, nil
 }
 
+// FieldsWithin returns the members of the struct at a path that has no steps for arrays and maps, or nil.
+func FieldsWithin(fields schema.Schema, path []string) schema.Schema {
+	for _, name := range path {
+		position := fields.Index(name)
+		if position < 0 {
+			return nil
+		}
+		fields = innermost(&fields[position].Type).Fields
+	}
+	return fields
+}
+
 // NoColumn says that the last of some names is not among the candidates.
 func NoColumn(names []string, candidates schema.Schema) error {
 	if nearest := suggest.Nearest(names[len(names)-1], candidates.Names()); nearest != "" {

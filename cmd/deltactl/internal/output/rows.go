@@ -3,6 +3,7 @@ package output
 import (
 	"io"
 	"runtime"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -34,6 +35,14 @@ type Sink struct {
 	Guarded *int64
 	// Sheet names that of a workbook, if it is not empty.
 	Sheet string
+	// origin goes into the footer of Parquet.
+	origin map[string][]byte
+}
+
+// From returns a sink that records, in Parquet, where its rows are from.
+func (s Sink) From(tableID string, version int64) Sink {
+	s.origin = map[string][]byte{"delta.tableId": []byte(tableID), "delta.version": strconv.AppendInt(nil, version, 10)}
+	return s
 }
 
 // Rows starts printing rows of the given columns.
@@ -47,7 +56,7 @@ func (s Sink) Rows(columns schema.Schema) (Rows, error) {
 	case XLSX:
 		return newXLSXRows(s, columns)
 	case Parquet:
-		return parquetio.NewWriter(w, columns, parquetio.WriterOptions{MarkVariants: true, KeepVoids: true, Parallel: runtime.GOMAXPROCS(0)})
+		return parquetio.NewWriter(w, columns, parquetio.WriterOptions{MarkVariants: true, KeepVoids: true, Metadata: s.origin, Parallel: runtime.GOMAXPROCS(0)})
 	case Arrow:
 		fields := columns.Arrow()
 		return &arrowRows{schema: fields, stream: ipc.NewWriter(w, ipc.WithSchema(fields))}, nil
