@@ -120,7 +120,8 @@ def by_polars(file: Path, rows: pa.Table, layout: Layout) -> None:
 
 
 def by_duckdb(file: Path, rows: pa.Table, layout: Layout) -> None:
-    duckdb.from_arrow(rows).query(
+    # DuckDB takes the wrong rows from a struct within a struct that is a slice, so it gets a copy.
+    duckdb.from_arrow(rows.take(pa.array(range(len(rows))))).query(
         "t", f"copy t to '{file}' (compression {layout.codec}, row_group_size {layout.group_rows})"
     )
 
