@@ -88,7 +88,7 @@ func (w *Writer) Write(columns []arrow.Array, rows int) error {
 		// Dictionaries can make rows take four times their size.
 		room := max(min(opts.RowGroupBytes-w.load.stored, (w.plan.groupMemory-w.load.memory)/4), opts.RowGroupBytes/16)
 		n := min(int64(rows-from), opts.RowGroupRows-w.groupRows, room/rowBytes+1)
-		w.err = eachColumn(w.columns, n*rowBytes, opts.Parallel, func(c *columnWriter, scratch *workspace) error {
+		w.err = eachColumn(w.columns, n*rowBytes+w.bytesToSeal(int(n)), opts.Parallel, func(c *columnWriter, scratch *workspace) error {
 			return c.write(scratch, columns[c.steps[0].child], from, from+int(n), likelyRows)
 		})
 		from, w.groupRows = from+int(n), w.groupRows+n
@@ -183,6 +183,17 @@ func (w *Writer) endGroup(rows int64) {
 func (w *Writer) EndRowGroup() error {
 	w.flushGroup(false)
 	return w.err
+}
+
+// bytesToSeal is about the size of the pages that some more rows will fill. With small batches, compressing those is most of the work.
+func (w *Writer) bytesToSeal(rows int) (bytes int64) {
+	for i := range w.columns {
+		page := &w.columns[i].open
+		if size := page.size(); page.rows > 0 && (page.rows+rows >= pageRows || size+size*rows/page.rows >= w.plan.openPageBytes) {
+			bytes += int64(size)
+		}
+	}
+	return bytes
 }
 
 // Buffered returns the memory of the open row group.
