@@ -26,6 +26,7 @@ import (
 type Bound struct {
 	version *int64
 	time    *time.Time
+	latest  bool
 }
 
 // Version bounds a range by a version.
@@ -33,6 +34,9 @@ func Version(version int64) Bound { return Bound{version: &version} }
 
 // Time bounds a range by the time of its commits.
 func Time(at time.Time) Bound { return Bound{time: &at} }
+
+// Latest bounds a range by the table as it is. As a start, it leaves out every commit so far.
+func Latest() Bound { return Bound{latest: true} }
 
 // Range is a run of commits, both ends included. An end beyond the latest
 // version means the latest.
@@ -86,6 +90,9 @@ func (r Range) resolve(ctx context.Context, timeline *state.Timeline, latest int
 		if to, err = timeline.VersionAt(ctx, *r.To.time); err != nil {
 			return 0, 0, err
 		}
+	}
+	if r.From.latest {
+		return latest + 1, to, nil
 	}
 	if r.From.time != nil {
 		if r.To.time != nil && r.From.time.After(*r.To.time) {

@@ -38,6 +38,8 @@ type feed struct {
 	// tailing is set for the one commit of a follower, which needs no feed.
 	tailing *FollowOptions
 	skipped bool
+	// current asks for all the rows of the one version, in place of its changes.
+	current bool
 	// replaced is nil unless the first commit replaced the layout.
 	replaced *replacement
 }
@@ -66,7 +68,9 @@ func (f *feed) open(ctx context.Context) (*deltalog.Scanner, error) {
 		}
 	}
 	files := func(ctx context.Context) iter.Seq2[scan.File, error] { return f.files(ctx, start.Table) }
-	if f.skipped, err = f.passesOver(ctx); err != nil {
+	if f.current {
+		files = f.currentFiles
+	} else if f.skipped, err = f.passesOver(ctx); err != nil {
 		return nil, err
 	} else if f.skipped {
 		files = func(context.Context) iter.Seq2[scan.File, error] { return parallel.Slice[scan.File](nil) }

@@ -27,6 +27,10 @@ type FollowOptions struct {
 	Interval time.Duration
 	// SkipRemovals passes over the whole of a commit that would give ErrRemoval.
 	SkipRemovals bool
+	// CurrentRows makes the first Commit hold all the rows of the starting version, as
+	// inserts. That is the latest version for the zero Bound and for Latest, and for a
+	// time the version that the table had then.
+	CurrentRows bool
 	// TableID, if set, is the table that the position was saved for. Another is refused.
 	TableID string
 }
@@ -38,6 +42,9 @@ type Commit struct {
 	TableID string
 	// Skipped says that SkipRemovals left its rows out.
 	Skipped bool
+	// CurrentRows says that Rows is the whole table at this version, and not what the
+	// version changed. It takes the place of all that the caller has from before.
+	CurrentRows bool
 	// Rows has the version's own schema, and is released when the loop moves on.
 	Rows *deltalog.Scanner
 }
@@ -100,6 +107,10 @@ func (f *follower) start(ctx context.Context, from Bound) (err error) {
 	if f.timeline, err = f.latest.Timeline(ctx); err != nil {
 		return err
 	}
+	if f.options.CurrentRows {
+		f.position, err = from.versionIn(ctx, f.timeline, f.latest.Version)
+		return err
+	}
 	// The position after the latest version is that of a reader who is up to date.
 	if from.version != nil && *from.version == f.latest.Version+1 {
 		f.position, f.previous = *from.version, f.latest
@@ -125,7 +136,7 @@ func (f *follower) next(ctx context.Context) (_ Commit, err error) {
 			return Commit{}, err
 		}
 	}
-	one := &feed{from: f.position, timeline: f.timeline, tailing: &f.options}
+	one := &feed{from: f.position, timeline: f.timeline, tailing: &f.options, current: f.options.CurrentRows && f.previous == nil}
 	if one.where, err = engine.Expr(f.options.Where).At(time.Now()); err != nil {
 		return Commit{}, err
 	}
@@ -142,7 +153,7 @@ func (f *follower) next(ctx context.Context) (_ Commit, err error) {
 	}
 	rows, err := one.open(ctx)
 	f.previous, f.position = one.end, f.position+1
-	return Commit{Version: one.end.Version, TableID: f.options.TableID, Skipped: one.skipped, Rows: rows}, err
+	return Commit{Version: one.end.Version, TableID: f.options.TableID, Skipped: one.skipped, CurrentRows: one.current, Rows: rows}, err
 }
 
 func (f *follower) replaced() error {

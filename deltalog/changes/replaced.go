@@ -35,7 +35,7 @@ type replacement struct {
 
 // findReplacement returns nil if the last version's layout shows all that the first commit removed.
 func (f *feed) findReplacement(ctx context.Context) (*replacement, error) {
-	if f.from == 0 || f.from > f.end.Version || !f.end.Properties.Bool(property.ChangeDataFeed) {
+	if f.current || f.from == 0 || f.from > f.end.Version || !f.end.Properties.Bool(property.ChangeDataFeed) {
 		return nil, nil
 	}
 	var first state.Commit
