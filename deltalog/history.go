@@ -7,6 +7,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/state"
 )
 
 // HistoryEntry describes one commit.
@@ -20,11 +21,30 @@ type HistoryEntry struct {
 	Operation string `json:"operation"`
 	// Info is all that the writer said of the commit.
 	Info actions.CommitInfo `json:"info"`
+	// Batches holds the batch ids that the commit recorded.
+	Batches []Position `json:"batches,omitempty"`
+	// Readable is nil unless HistoryOptions.CheckReadable is set.
+	Readable *bool `json:"readable,omitempty"`
+}
+
+// HistoryOptions adjusts HistoryWith. Nil means the defaults.
+type HistoryOptions struct {
+	// Since and Until, unless zero, leave out the commits before and after those times.
+	Since, Until time.Time
+	// CheckReadable finds out whether log clean-up and vacuum have left all that each
+	// version needs. It looks for the files that later commits removed.
+	CheckReadable bool
 }
 
 // History yields the commits that are still in the log, newest first. An error
 // ends the sequence.
 func (t *Table) History(ctx context.Context) iter.Seq2[HistoryEntry, error] {
+	return t.HistoryWith(ctx, nil)
+}
+
+// HistoryWith is History with options.
+func (t *Table) HistoryWith(ctx context.Context, opts *HistoryOptions) iter.Seq2[HistoryEntry, error] {
+	options := orDefault(opts)
 	return parallel.Generate(func(emit func(HistoryEntry) bool) error {
 		latest, err := t.Latest(ctx)
 		if err != nil {
@@ -34,15 +54,40 @@ func (t *Table) History(ctx context.Context) iter.Seq2[HistoryEntry, error] {
 		if err != nil {
 			return err
 		}
-		for found, err := range timeline.Entries(ctx) {
-			if err != nil {
+		readability := timeline.Readability()
+		for found, err := range timeline.Entries(ctx, options.CheckReadable) {
+			if err != nil || !options.Since.IsZero() && found.Time.Before(options.Since) {
 				return err
 			}
-			entry := HistoryEntry{Version: found.Version, Timestamp: found.Time, Info: found.Info}
-			if found.Info.Lookup("operation", &entry.Operation); !emit(entry) {
+			entry := HistoryEntry{Version: found.Version, Timestamp: found.Time, Info: found.Info, Batches: positionsIn(found.Actions)}
+			if found.Info.Lookup("operation", &entry.Operation); options.CheckReadable {
+				readable, err := readability.Of(ctx, found)
+				if entry.Readable = &readable; err != nil {
+					return err
+				}
+			}
+			if (options.Until.IsZero() || !found.Time.After(options.Until)) && !emit(entry) {
 				break
 			}
 		}
 		return nil
 	})
+}
+
+// Position is how far an application has written.
+type Position struct {
+	AppID string `json:"appId"`
+	Batch int64  `json:"batchId"`
+}
+
+// Positions returns what LastBatch would for each application, in the order of their ids.
+func (s *Snapshot) Positions() []Position { return positionsIn(s.state().Summary()) }
+
+func positionsIn(list []actions.Action) (positions []Position) {
+	for _, action := range list {
+		if txn := action.Txn; txn != nil && txn.Version != state.NoBatch {
+			positions = append(positions, Position{txn.AppID, txn.Version})
+		}
+	}
+	return positions
 }

@@ -21,7 +21,8 @@ func newCloneCommand(app *app) *cobra.Command {
 A shallow clone, the default, copies no data. It must be on the same disk or in
 the same bucket, and leaves a pin in the source, which keeps its files from
 deltactl vacuum. Other engines' vacuums know no pins. A deep clone copies the
-files, to any store.`,
+files, to any store. Run again into the same place, it copies only what is new,
+and commits that as the clone's next version.`,
 		Example: `  deltactl clone ./orders ./orders-test --version 12
   deltactl clone s3://lake/orders gs://backup/orders --deep`,
 		Args: operands("TABLE", "DEST"),
@@ -43,12 +44,7 @@ files, to any store.`,
 			if err != nil {
 				return err
 			}
-			verb := "shared"
-			if deep {
-				verb = "copied"
-			}
-			text := fmt.Sprintf("Cloned version %d to %s (%s %s).",
-				result.SourceVersion, output.Printable(options.Store.URL()), output.Count(result.Files, "file"), verb)
+			text := fmt.Sprintf("Cloned version %d to %s (%s).", result.SourceVersion, output.Printable(options.Store.URL()), clonedFiles(result, deep))
 			if result.Pin != "" {
 				text += fmt.Sprintf("\nThe pin %s keeps them in the source, until vacuum --release-pin gives it up.", result.Pin)
 			}
@@ -56,4 +52,15 @@ files, to any store.`,
 		})
 	})
 	return cmd
+}
+
+func clonedFiles(result alter.CloneResult, deep bool) string {
+	if !deep {
+		return output.Count(result.Files, "file") + " shared"
+	}
+	text := output.Count(result.FilesCopied, "file") + " copied"
+	if kept := result.Files - result.FilesCopied; kept > 0 {
+		text += fmt.Sprintf(", %d there already", kept)
+	}
+	return text
 }

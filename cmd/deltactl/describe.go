@@ -30,13 +30,15 @@ type description struct {
 	Properties       map[string]string `json:"properties"`
 	Protocol         actions.Protocol  `json:"protocol"`
 	Readers          []readers.Verdict `json:"readers"`
+
+	Applications []deltalog.Position `json:"applications"`
 }
 
 func newDescribeCommand(app *app) *cobra.Command {
 	var at atFlags
 	cmd := &cobra.Command{
 		Use:   "describe TABLE",
-		Short: "Print the version, size, schema, properties, protocol and readers",
+		Short: "Print the version, size, schema, properties, last batch ids, protocol and readers",
 		Example: `  deltactl describe ./orders
   deltactl describe s3://lake/orders --timestamp 2025-03-01 --format json`,
 		Args: operands("TABLE"),
@@ -56,6 +58,7 @@ func newDescribeCommand(app *app) *cobra.Command {
 				// Scripts get [] and {} for these two, never null.
 				PartitionColumns: append([]string{}, metadata.PartitionColumns...),
 				Properties:       map[string]string{},
+				Applications:     writersOf(snapshot.Positions()),
 			}
 			maps.Copy(d.Properties, metadata.Configuration)
 			return out.result(d, d.text())
@@ -82,6 +85,7 @@ func (d description) text() string {
 	facts.Add("Columns", columns...)
 	facts.Add("Partitioned by", strings.Join(d.PartitionColumns, ", "))
 	facts.Add("Properties", properties...)
+	facts.Add("Last batches", spellPositions(d.Applications)...)
 	facts.Add("Protocol", fmt.Sprintf("reader %d, writer %d", d.Protocol.MinReaderVersion, d.Protocol.MinWriterVersion))
 	facts.Add("Reader features", strings.Join(d.Protocol.ReaderFeatures, ", "))
 	facts.Add("Writer features", strings.Join(d.Protocol.WriterFeatures, ", "))

@@ -82,9 +82,9 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	addGroup(root, "Write:", newCreateCommand(app), newAppendCommand(app), newOverwriteCommand(app), newIngestCommand(app),
 		newDeleteCommand(app), newUpdateCommand(app), newMergeCommand(app), newAlterCommand(app))
 	addGroup(root, "Read:", app.printingRows(newScanCommand(app)), app.printingRows(newFilesCommand(app)), newDescribeCommand(app),
-		app.printingRows(newHistoryCommand(app)), app.printingRows(newChangesCommand(app)))
+		app.printingRows(newHistoryCommand(app)), app.printingRows(newChangesCommand(app)), app.printingRows(newDiffCommand(app)))
 	addGroup(root, "Maintain:", newOptimizeCommand(app), newVacuumCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
-		newRestoreCommand(app), newCloneCommand(app), newConvertCommand(app))
+		newRestoreCommand(app), newRevertCommand(app), newRewindCommand(app), newCloneCommand(app), newConvertCommand(app))
 	addGroup(root, "Connect:", newIcebergCommand(app), newDynamoCommand(app), newTaskCommand(app))
 	app.addCompletions(root)
 	return root

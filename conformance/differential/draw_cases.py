@@ -34,6 +34,7 @@ from .steps import (
     OverwritePartitions,
     RenameColumn,
     Restore,
+    Revert,
     Scan,
     SetProperty,
     Step,
@@ -98,6 +99,7 @@ class Drawing:
             lambda: Checkpoint(drop_log=self.chance(0.6)): 3,
             Vacuum: 1,
             lambda: Restore(self.rng.randint(1, 3)): 3,
+            lambda: Revert(self.rng.choice([0, 1, 1, 2, 2, 3])): 12,
         }
         length = self.rng.choice(STEPS)
         while len(steps) < length:

@@ -16,6 +16,7 @@ from .datatypes import (
     with_type,
 )
 from .predicates import compare, matching
+from .revert import reverted
 from .steps import (
     AddColumn,
     Append,
@@ -31,6 +32,7 @@ from .steps import (
     OverwritePartitions,
     RenameColumn,
     Restore,
+    Revert,
     Scan,
     SetProperty,
     Update,
@@ -65,6 +67,7 @@ class State:
     rows: list[Row]
     previous: "State | None" = None
     """The state a step earlier, if it can still be read and has the same properties."""
+    made_by: Operation | None = None
 
     def has(self, setting: str) -> bool:
         return self.properties.get(setting, "false") != "false"
@@ -124,7 +127,7 @@ def apply(state: State | None, operation: Operation) -> State:
         raise InvalidCaseError("there is no table")
     else:
         ends_history = isinstance(operation, Vacuum | SetProperty) or operation == Checkpoint(drop_log=True)
-        after = replace(changed(state, operation), previous=None if ends_history else state)
+        after = replace(changed(state, operation), previous=None if ends_history else state, made_by=operation)
         for kind, feature in TYPE_FEATURES.items():
             require(
                 kind in all_types(state.schema) or kind not in all_types(after.schema) or state.has(feature), feature
@@ -193,6 +196,8 @@ def changed(state: State, operation: Operation) -> State:
                 require(state.has_bounds(name) and not state.cluster_by, "statistics to order by, and no clustering")
         case Restore(steps_back):
             return state.back(steps_back)
+        case Revert():
+            return reverted(state, operation, changed)
     return state
 
 

@@ -13,7 +13,7 @@ from .engines import Engine
 from .findings import Action, Finding, Mismatch, check_changes, check_row_ids, check_rows, check_schema, own_rows
 from .model import CHANGE_FEED, State, states
 from .peer_faults import PeerFault
-from .steps import OURS, Case, Changes, Checkpoint, Restore, Scan, Step
+from .steps import OURS, Case, Changes, Checkpoint, Restore, Revert, Scan, Step
 
 
 @dataclass
@@ -95,7 +95,7 @@ class Game:
     def perform(self, step: Step) -> Mismatch | None:
         """Returns a mismatch if the step fails, or if we and its engine both read the wrong rows after it."""
         engine, operation = self.engines[step.engine], step.operation
-        restored = self.versions[-1 - 1 - operation.steps_back] if isinstance(operation, Restore) else -1
+        restored = self.versions[-1 - 1 - operation.steps_back] if isinstance(operation, Restore | Revert) else -1
 
         def write() -> None:
             engine.perform(self.table, operation, self.states[-1], restored)

@@ -111,10 +111,16 @@ class Restore:
     steps_back: int
 
 
+@dataclass(frozen=True)
+class Revert:
+    steps_back: int
+    """Zero takes back the step just before."""
+
+
 Write = Append | Overwrite | OverwritePartitions
 Edit = Delete | Update | Merge
 Alteration = AddColumn | RenameColumn | DropColumn | Widen | SetProperty
-Operation = Create | Write | Edit | Alteration | Optimize | Checkpoint | Vacuum | Restore
+Operation = Create | Write | Edit | Alteration | Optimize | Checkpoint | Vacuum | Restore | Revert
 
 
 @dataclass(frozen=True)

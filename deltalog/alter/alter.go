@@ -1,7 +1,7 @@
 // Package alter changes a table's columns, properties, constraints and
 // clustering without rewriting its data files. [Restore] brings back an earlier
 // version, [Clone] makes a new table from one, and [Convert] makes a table of a
-// directory of Parquet files.
+// directory of Parquet files. [Rewind] moves an application's batch id back.
 //
 // A column is named as in SQL: address.city, or with backticks around a name that
 // is no plain word. The steps into arrays and maps are element, key and value.

@@ -43,12 +43,18 @@ type CloneResult struct {
 	Bytes int64 `json:"sizeInBytes"`
 	// Pin is the name of the pin that a shallow clone has left in its source.
 	Pin string `json:"pin,omitempty"`
+	// Version is the clone's own, and FilesCopied counts the data files that this call copied.
+	Version     int64 `json:"version"`
+	FilesCopied int64 `json:"numCopiedFiles"`
 }
 
 // Clone makes a new table whose version 0 has the rows and definition of a
-// snapshot, but not its id, name, history or transaction ids. It fails with
-// deltalog.ErrTableExists if there is a table at the location, and refuses one that
-// holds other files.
+// snapshot, but not its id, name, history or transaction ids. It refuses a location
+// that holds other files.
+//
+// A deep clone into an earlier deep clone of the same table copies only the files
+// that are new, and commits them as its next version. Any other table at the location,
+// or a clone whose rows have been changed, gives deltalog.ErrTableExists.
 func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts *CloneOptions) (_ CloneResult, err error) {
 	defer errs.Recover(&err)
 	if opts == nil {
@@ -58,22 +64,30 @@ func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts
 		return CloneResult{}, errors.New("a deep clone needs no pin: ask for Deep or for Unpinned")
 	}
 	from := (*engine.Snapshot)(source).State()
-	result := CloneResult{SourceVersion: from.Version}
+	committer, head, err := openDirectory(ctx, location, opts.Table)
+	if err != nil {
+		return CloneResult{}, err
+	}
+	defer committer.Close()
+	if opts.Deep && head.Exists() {
+		return cloneAgain(ctx, from, committer, opts.Progress)
+	}
+	var result CloneResult
 	var pins *retention.Pins
-	err = createAt(ctx, location, opts.Table, func(tx *commit.Txn) error {
-		if err := planClone(ctx, from, tx); err != nil {
+	err = create(ctx, committer, head, func(tx *commit.Txn) (err error) {
+		if result, err = planClone(ctx, from, tx, opts.Deep); err != nil {
 			return err
 		}
-		result.Files, result.Bytes = int64(len(tx.Adds)), bytesOfFiles(tx.Adds)
-		describeClone(tx, from, result, opts.Deep)
-		// The clone's log repeats the source's, with the values in its statistics.
-		tx.Read.Log.KeepWithin(from.Log.Limit().And(from.Log.Paths.RootLimit()).Elsewhere())
 		if opts.Deep {
-			return copyFiles(ctx, from.Log, tx, opts.Progress)
+			copies, err := planCopies(ctx, from, tx, nil)
+			if err != nil {
+				return err
+			}
+			result.FilesCopied = copies.dataFiles
+			return copies.run(ctx, tx, opts.Progress)
 		}
 		if !opts.Unpinned && len(tx.Adds) > 0 {
 			result.Pin = pin.CloneName(from.Log.Env.UUID())
-			var err error
 			if pins, err = pinFiles(ctx, from, tx, result.Pin); err != nil {
 				return err
 			}
@@ -112,6 +126,10 @@ func createAt(ctx context.Context, location string, opts *deltalog.Options, fill
 		return err
 	}
 	defer committer.Close()
+	return create(ctx, committer, head, fill)
+}
+
+func create(ctx context.Context, committer *commit.Committer, head *state.Snapshot, fill func(*commit.Txn) error) error {
 	if head.Exists() {
 		return fmt.Errorf("%w at %s", errs.ErrTableExists, committer.Log.Store.URL())
 	}
@@ -128,39 +146,30 @@ func createAt(ctx context.Context, location string, opts *deltalog.Options, fill
 }
 
 // planClone gives the transaction the source's definition, domains and files.
-func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn) (err error) {
+func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, deep bool) (_ CloneResult, err error) {
 	log := tx.Read.Log
 	if storeio.Nested(from.Log.Store.URL(), log.Store.URL()) {
-		return fmt.Errorf("cannot clone %s to %s: one lies inside the other, so a vacuum would delete its files", from.Log.Store.URL(), log.Store.URL())
+		return CloneResult{}, fmt.Errorf("cannot clone %s to %s: one lies inside the other, so a vacuum would delete its files", from.Log.Store.URL(), log.Store.URL())
 	}
-	if err := tx.RequireVacant(ctx); err != nil {
-		return err
+	if !tx.Read.Exists() {
+		if err := tx.RequireVacant(ctx); err != nil {
+			return CloneResult{}, err
+		}
 	}
-	metadata := from.Metadata
-	metadata.ID, metadata.Name, metadata.CreatedTime = log.Env.UUID().String(), "", new(log.Env.Now().UnixMilli())
-	metadata.Configuration = maps.Clone(metadata.Configuration)
-	for _, aboutSourceLog := range []string{property.InCommitTimestampVersion, property.InCommitTimestampStart, property.ProtectedBefore} {
-		delete(metadata.Configuration, aboutSourceLog)
+	if tx.Table, err = clonedDefinition(from.Table, tx.Read); err != nil {
+		return CloneResult{}, err
 	}
-	// The commit versions that files hold are the source's, so the clone must not find them.
-	if metadata.Configuration[property.RowVersionColumn] != "" {
-		metadata.Configuration[property.RowVersionColumn] = "_row-commit-version-col-" + log.Env.UUID().String()
-	}
-	if tx.Table, err = meta.New(from.Protocol, metadata); err != nil {
-		return err
-	}
-	tx.Table = tx.Table.Respelt()
 	if err := tx.CheckDefinition(); err != nil {
-		return err
+		return CloneResult{}, err
 	}
 	if tx.Adds, err = parallel.Collect(from.Files(ctx, state.Query{Passing: true})); err != nil {
-		return err
+		return CloneResult{}, err
 	}
 	for i, add := range tx.Adds {
 		cloned := *add
 		cloned.DataChange, cloned.DefaultRowCommitVersion = true, nil
 		if cloned.BaseRowID != nil {
-			cloned.DefaultRowCommitVersion = new(int64(0))
+			cloned.DefaultRowCommitVersion = new(tx.Read.Version + 1)
 		}
 		tx.Adds[i] = &cloned
 	}
@@ -169,19 +178,50 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn) (err e
 			tx.Domains = append(tx.Domains, action.DomainMetadata)
 		}
 	}
-	return assignMissingRowIDs(ctx, from, tx)
+	result := CloneResult{SourceVersion: from.Version, Files: int64(len(tx.Adds)), Bytes: bytesOfFiles(tx.Adds)}
+	describeClone(tx, from, result, deep)
+	// The clone's log repeats the source's, with the values in its statistics.
+	log.KeepWithin(from.Log.Limit().And(from.Log.Paths.RootLimit()).Elsewhere())
+	return result, assignMissingRowIDs(ctx, from, tx)
+}
+
+// clonedDefinition returns the source's, with the identity of the clone, which may not exist yet.
+func clonedDefinition(source *meta.Table, clone *state.Snapshot) (_ *meta.Table, err error) {
+	surroundings, protocol, metadata := clone.Log.Env, source.Protocol, source.Metadata
+	metadata.Configuration = maps.Clone(metadata.Configuration)
+	for _, aboutSourceLog := range []string{property.InCommitTimestampVersion, property.InCommitTimestampStart, property.ProtectedBefore} {
+		delete(metadata.Configuration, aboutSourceLog)
+	}
+	// The commit versions that files hold are the source's, so the clone must not find them.
+	if metadata.Configuration[property.RowVersionColumn] != "" {
+		metadata.Configuration[property.RowVersionColumn] = "_row-commit-version-col-" + surroundings.UUID().String()
+	}
+	if clone.Exists() {
+		metadata = keepOwn(metadata, source, clone.Table)
+		protocol, err = coveringProtocol(source, clone.Table)
+	} else {
+		metadata.ID, metadata.Name, metadata.CreatedTime = surroundings.UUID().String(), "", new(surroundings.Now().UnixMilli())
+	}
+	if err != nil {
+		return nil, err
+	}
+	table, err := meta.New(protocol, metadata)
+	if err != nil {
+		return nil, err
+	}
+	return table.Respelt(), nil
 }
 
 func describeClone(tx *commit.Txn, from *state.Snapshot, result CloneResult, deep bool) {
-	tx.Operation = "CLONE"
+	tx.Operation = cloneOperation
 	tx.Parameters = map[string]string{
-		"source": from.Log.Store.URL(), "sourceVersion": strconv.FormatInt(from.Version, 10), "isShallow": strconv.FormatBool(!deep),
+		"source": from.Log.Store.URL(), sourceVersionParameter: strconv.FormatInt(from.Version, 10), "isShallow": strconv.FormatBool(!deep),
+	}
+	if deep {
+		tx.Parameters[sourceIDParameter] = from.Metadata.ID
 	}
 	tx.Metrics = map[string]int64{
 		"sourceNumOfFiles": result.Files, "sourceTableSize": result.Bytes,
 		"numCopiedFiles": 0, "copiedFilesSize": 0, "numRemovedFiles": 0, "removedFilesSize": 0,
-	}
-	if deep {
-		tx.Metrics["numCopiedFiles"], tx.Metrics["copiedFilesSize"] = result.Files, result.Bytes
 	}
 }

@@ -156,10 +156,10 @@ func (r *restoration) plan(ctx context.Context) (err error) {
 	if err := r.checkFeatures(wanted); err != nil {
 		return err
 	}
-	for _, add := range r.without(current, wanted) {
+	for _, add := range without(r.read.Log, current, wanted) {
 		r.tx.Remove(add, true)
 	}
-	for _, add := range r.without(wanted, current) {
+	for _, add := range without(r.read.Log, wanted, current) {
 		restored := *add
 		restored.DataChange = true
 		r.tx.Adds = append(r.tx.Adds, &restored)
@@ -173,8 +173,8 @@ func (r *restoration) plan(ctx context.Context) (err error) {
 }
 
 // without returns the files that others lacks. A file with another vector is another file.
-func (r *restoration) without(files, others []*actions.Add) []*actions.Add {
-	keyOf := func(add *actions.Add) state.FileID { return r.read.Log.FileID(add.Path, add.DeletionVector) }
+func without(log *state.Log, files, others []*actions.Add) []*actions.Add {
+	keyOf := func(add *actions.Add) state.FileID { return log.FileID(add.Path, add.DeletionVector) }
 	shared := make(map[state.FileID]bool, len(others))
 	for _, add := range others {
 		shared[keyOf(add)] = true

@@ -28,7 +28,7 @@ func assignMissingRowIDs(ctx context.Context, from *state.Snapshot, tx *commit.T
 		return err
 	}
 	for _, add := range lacking {
-		add.BaseRowID, add.DefaultRowCommitVersion = new(last+1), new(int64(0))
+		add.BaseRowID, add.DefaultRowCommitVersion = new(last+1), new(tx.Read.Version+1)
 		last += stats.NumRecords(add.Stats)
 	}
 	mark, err := commit.RowIDMark(last)

@@ -1,4 +1,5 @@
-// Package changes reads what changed in a table: its change data feed.
+// Package changes reads what changed in a table: its change data feed, or with
+// [Diff], the rows that two versions of any table differ by.
 //
 // Rows have the table's columns, then _change_type ("insert", "delete",
 // "update_preimage" or "update_postimage"), _commit_version and
@@ -44,7 +45,7 @@ type Range struct{ From, To Bound }
 
 // Options adjusts a read. Nil means the defaults.
 type Options struct {
-	// Where selects rows by the table's own columns.
+	// Where selects rows, by the table's own columns or by those that are added, such as _change_type.
 	Where deltalog.Expr
 }
 

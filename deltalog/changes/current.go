@@ -22,7 +22,7 @@ func (f *feed) currentFiles(ctx context.Context) iter.Seq2[scan.File, error] {
 		if err != nil {
 			return err
 		}
-		from, query := origin{version: f.end.Version, micros: committed.UnixMicro(), changeType: "insert"}, filter.Query(nil)
+		from, query := origin{version: f.end.Version, micros: committed.UnixMicro(), changeType: inserted}, filter.Query(nil)
 		query.Passing = true
 		for add, err := range f.end.Files(ctx, query) {
 			if err != nil || !emit(scan.File{Add: add, Tag: from}) {

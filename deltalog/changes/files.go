@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/RoaringBitmap/roaring/v2/roaring64"
-
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/engine/rowdiff"
 	"github.com/delta/delta/internal/log/state"
 )
 
@@ -35,64 +34,23 @@ func (f *feed) filesOf(ctx context.Context, commit state.Commit) ([]scan.File, e
 	if err != nil {
 		return nil, err
 	}
-	changed := changedFiles{log: f.end.Log, origin: origin{version: commit.Version, micros: committed.UnixMicro()}}
+	from := origin{version: commit.Version, micros: committed.UnixMicro()}
 	if len(recorded) > 0 {
-		for _, file := range recorded {
-			changed.add(file, "", nil)
+		files := make([]scan.File, len(recorded))
+		for i, file := range recorded {
+			files[i] = scan.File{Add: file, Version: &commit.Version, Tag: from}
 		}
-		return changed.files, nil
+		return files, nil
 	}
+	var change rowdiff.Change
 	before, err := f.asFiles(ctx, commit.Version, removed)
 	if err == nil {
-		err = changed.compare(ctx, before, added)
+		change, err = rowdiff.OfFiles(ctx, f.end.Log, before, added)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the changes of version %d: %w", commit.Version, err)
 	}
-	return changed.files, nil
-}
-
-type changedFiles struct {
-	log    *state.Log
-	origin origin
-	files  []scan.File
-}
-
-func (c *changedFiles) add(file *actions.Add, changeType string, only *roaring64.Bitmap) {
-	if only == nil || !only.IsEmpty() {
-		c.origin.changeType = changeType
-		c.files = append(c.files, scan.File{Add: file, Only: only, Version: &c.origin.version, Tag: c.origin})
-	}
-}
-
-// compare lists deletes before inserts, so that applying them in order is right.
-func (c *changedFiles) compare(ctx context.Context, before, after []*actions.Add) error {
-	successors := map[string]*actions.Add{}
-	for _, file := range after {
-		successors[c.log.Paths.Identity(file.Path)] = file
-	}
-	revived := map[*actions.Add]*roaring64.Bitmap{}
-	for _, file := range before {
-		successor := successors[c.log.Paths.Identity(file.Path)]
-		if successor == nil {
-			c.add(file, "delete", nil)
-			continue
-		}
-		was, err := scan.ReadVector(ctx, c.log, file.DeletionVector)
-		if err != nil {
-			return err
-		}
-		is, err := scan.ReadVector(ctx, c.log, successor.DeletionVector)
-		if err != nil {
-			return err
-		}
-		c.add(successor, "delete", roaring64.AndNot(is, was))
-		revived[successor] = roaring64.AndNot(was, is)
-	}
-	for _, file := range after {
-		c.add(file, "insert", revived[file])
-	}
-	return nil
+	return from.mark(change.Of(commit.Version, commit.Version)), nil
 }
 
 // asFiles turns removes back into files. Old writers left partition values out

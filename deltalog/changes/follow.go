@@ -27,6 +27,10 @@ type FollowOptions struct {
 	Interval time.Duration
 	// SkipRemovals passes over the whole of a commit that would give ErrRemoval.
 	SkipRemovals bool
+	// Diff finds the rows of such a commit as the function Diff does, by comparing its files.
+	Diff bool
+	// On is DiffOptions.On for those commits.
+	On []string
 	// CurrentRows makes the first Commit hold all the rows of the starting version, as
 	// inserts. That is the latest version for the zero Bound and for Latest, and for a
 	// time the version that the table had then.
@@ -54,7 +58,7 @@ type Commit struct {
 // compaction, come with no rows. The zero Bound is version 0, not the latest.
 //
 // It needs no change data feed: without one, appended rows are inserts, and a
-// commit that removes data ends it with ErrRemoval.
+// commit that removes data ends it with ErrRemoval, unless Diff or SkipRemovals is set.
 func Follow(ctx context.Context, table *deltalog.Table, from Bound, opts *FollowOptions) iter.Seq2[Commit, error] {
 	var options FollowOptions
 	if opts != nil {
@@ -91,6 +95,12 @@ type follower struct {
 
 func (f *follower) start(ctx context.Context, from Bound) (err error) {
 	defer errs.Recover(&err)
+	if f.options.Diff && f.options.SkipRemovals {
+		return errors.New("a commit that removes data is either compared or skipped: ask for Diff or for SkipRemovals")
+	}
+	if len(f.options.On) > 0 && !f.options.Diff {
+		return errors.New("key columns pair the rows of files that are compared, so On needs Diff")
+	}
 	where, err := engine.Expr(f.options.Where).At(time.Now())
 	if err != nil {
 		return err
@@ -104,6 +114,10 @@ func (f *follower) start(ctx context.Context, from Bound) (err error) {
 	if from.time != nil && from.time.After(f.log.Env.Now()) {
 		return errors.New("a table cannot be followed from a time in the future")
 	}
+	// A bad key must not wait for a commit that removes data to be found.
+	if _, err := keyColumns(f.latest.Schema, f.options.On); err != nil {
+		return err
+	}
 	if f.timeline, err = f.latest.Timeline(ctx); err != nil {
 		return err
 	}
@@ -112,14 +126,14 @@ func (f *follower) start(ctx context.Context, from Bound) (err error) {
 		return err
 	}
 	// The position after the latest version is that of a reader who is up to date.
-	if from.version != nil && *from.version == f.latest.Version+1 {
-		f.position, f.previous = *from.version, f.latest
+	if from.latest || from.version != nil && *from.version == f.latest.Version+1 {
+		f.position, f.previous = f.latest.Version+1, f.latest
 	} else if f.position, _, err = (Range{From: from}).resolve(ctx, f.timeline, f.latest.Version); err != nil {
 		return err
 	}
 	// A bad predicate must not wait for the next commit to be found.
 	if f.position > f.latest.Version {
-		_, err = (&feed{end: f.latest, where: where}).newScan()
+		_, err = (&feed{end: f.latest, where: where}).plan()
 	}
 	return err
 }

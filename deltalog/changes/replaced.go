@@ -11,6 +11,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/engine/rowdiff"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
@@ -25,8 +26,8 @@ const oldPrefix = "_old_"
 // replacement is a first commit that replaced the columns or the partitioning. The
 // rows that it deleted are read as the version before it had them.
 type replacement struct {
-	commit state.Commit
-	before *state.Snapshot
+	commit      state.Commit
+	before, end *state.Snapshot
 	// columns are the last version's, and then the old ones that have no place among them.
 	columns schema.Schema
 	// places holds the position in columns of each old column.
@@ -35,7 +36,7 @@ type replacement struct {
 
 // findReplacement returns nil if the last version's layout shows all that the first commit removed.
 func (f *feed) findReplacement(ctx context.Context) (*replacement, error) {
-	if f.current || f.from == 0 || f.from > f.end.Version || !f.end.Properties.Bool(property.ChangeDataFeed) {
+	if f.current || f.from == 0 || f.from > f.end.Version || !f.compared && !f.end.Properties.Bool(property.ChangeDataFeed) {
 		return nil, nil
 	}
 	var first state.Commit
@@ -50,12 +51,16 @@ func (f *feed) findReplacement(ctx context.Context) (*replacement, error) {
 		return nil, nil
 	}
 	before, err := f.end.Log.AtVersion(ctx, f.from-1)
-	if err != nil || f.keepsLayout(before.Table) {
+	if err != nil || rowdiff.Keeps(before.Table, f.end.Table) {
 		return nil, err
 	}
-	r := &replacement{commit: first, before: before, columns: meta.Nullable(f.end.Schema)}
+	return newReplacement(first, before, f.end), nil
+}
+
+func newReplacement(commit state.Commit, before, end *state.Snapshot) *replacement {
+	r := &replacement{commit: commit, before: before, end: end, columns: meta.Nullable(end.Schema)}
 	for _, old := range meta.Nullable(before.Schema) {
-		place := f.end.Schema.Index(old.Name)
+		place := end.Schema.Index(old.Name)
 		if place < 0 || !holds(r.columns[place].Type, old.Type) {
 			for r.columns.Index(old.Name) >= 0 {
 				old.Name = oldPrefix + old.Name
@@ -64,7 +69,7 @@ func (f *feed) findReplacement(ctx context.Context) (*replacement, error) {
 		}
 		r.places = append(r.places, place)
 	}
-	return r, nil
+	return r
 }
 
 func holds(newer, older schema.Type) bool {
@@ -73,23 +78,32 @@ func holds(newer, older schema.Type) bool {
 
 func (r *replacement) deleted(file scan.File) bool {
 	from := file.Tag.(origin)
-	return r != nil && from.version == r.commit.Version && from.changeType == "delete"
+	return r != nil && from.version == r.commit.Version && from.changeType == deleted
+}
+
+// replacedFiles yields those whose rows the replacement deleted.
+func (f *feed) replacedFiles(ctx context.Context) iter.Seq2[scan.File, error] {
+	return parallel.Generate(func(emit func(scan.File) bool) error {
+		files, err := f.filesOf(ctx, f.replaced.commit)
+		for _, file := range files {
+			if f.replaced.deleted(file) && !emit(file) {
+				break
+			}
+		}
+		return err
+	})
 }
 
 // read yields the deleted rows and then the later changes, all with the replacement's columns and _change_type.
-func (r *replacement) read(ctx context.Context, f *feed, later iter.Seq2[scan.Batch, error]) iter.Seq2[scan.Batch, error] {
+func (r *replacement) read(ctx context.Context, gone iter.Seq2[scan.File, error], where *expr.Expr, later iter.Seq2[scan.Batch, error]) iter.Seq2[scan.Batch, error] {
 	return parallel.Generate(func(emit func(scan.Batch) bool) error {
-		files, err := f.filesOf(ctx, r.commit)
-		if err != nil {
-			return err
-		}
 		old, err := scan.New(r.before, scan.Options{Columns: r.before.Schema})
 		if err != nil {
 			return err
 		}
-		for batch, err := range old.Read(ctx, parallel.Slice(slices.DeleteFunc(files, func(file scan.File) bool { return !r.deleted(file) }))) {
+		for batch, err := range old.Read(ctx, gone) {
 			if err == nil {
-				batch, err = r.fromOld(batch, f.where)
+				batch, err = r.fromOld(batch, where)
 			}
 			if err != nil || batch.Rows > 0 && !emit(batch) {
 				return err
@@ -97,7 +111,7 @@ func (r *replacement) read(ctx context.Context, f *feed, later iter.Seq2[scan.Ba
 		}
 		for batch, err := range later {
 			if err == nil {
-				batch, err = r.fromNew(batch, f.end.Schema)
+				batch, err = r.fromNew(batch, r.end.Schema)
 			}
 			if err != nil || !emit(batch) {
 				return err

@@ -25,6 +25,7 @@ from ..steps import (
     OverwritePartitions,
     RenameColumn,
     Restore,
+    Revert,
     SetProperty,
     Update,
     Vacuum,
@@ -118,3 +119,5 @@ def command_line(operation: Operation, sql: SparkSql, restored_version: int) -> 
             return ["vacuum", "--retain=0s", "--force"]
         case Restore():
             return ["restore", f"--version={restored_version}"]
+        case Revert():
+            return ["revert", f"--version={restored_version}"]

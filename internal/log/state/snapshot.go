@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"iter"
 	"maps"
+	"math"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -128,10 +129,14 @@ func (s *Snapshot) successor(list []actions.Action, files *segment, mark fingerp
 // Exists reports whether the table had been created by this version.
 func (s *Snapshot) Exists() bool { return s.Version >= 0 }
 
+// NoBatch is the position of an application that has been rewound to before its first batch.
+// The log cannot take a record back, and to other engines this is below every batch.
+const NoBatch = math.MinInt64
+
 // AppVersion returns how far an application has written, unless its record has expired.
 func (s *Snapshot) AppVersion(appID string) (int64, bool) {
 	txn, ok := s.summary.txns[appID]
-	if !ok || s.expired(txn) {
+	if !ok || s.expired(txn) || txn.Version == NoBatch {
 		return 0, false
 	}
 	return txn.Version, true

@@ -64,6 +64,8 @@ type Timeline struct {
 	versions []int64
 	// fileTimes belongs to the versions before in-commit timestamps began.
 	fileTimes []int64
+	// rebuildsFrom is the first version that the log can still give.
+	rebuildsFrom int64
 }
 
 // Entry is one commit of a timeline.
@@ -71,6 +73,7 @@ type Entry struct {
 	Version int64
 	Time    time.Time
 	Info    actions.CommitInfo
+	Actions []actions.Action
 }
 
 // Timeline lists the whole log.
@@ -105,6 +108,14 @@ func (s *Snapshot) timelineFrom(ctx context.Context, from, floor int64) (*Timeli
 			}
 			files.commits[before], t.versions = object, slices.Insert(t.versions, i, before)
 			i++
+		}
+	}
+	if len(t.versions) > 0 && t.versions[0] > 0 {
+		t.rebuildsFrom = s.Version
+		for _, checkpoint := range files.checkpoints {
+			if checkpoint.version >= t.versions[0]-1 {
+				t.rebuildsFrom = min(t.rebuildsFrom, checkpoint.version)
+			}
 		}
 	}
 	inCommitFrom := s.Version + 1
@@ -186,14 +197,19 @@ func (t *Timeline) VersionAt(ctx context.Context, at time.Time) (int64, error) {
 		at.UTC().Format(time.RFC3339Nano), t.versions[0], earliest.Format(time.RFC3339Nano))
 }
 
-// Entries yields the commits, newest first.
-func (t *Timeline) Entries(ctx context.Context) iter.Seq2[Entry, error] {
+// Entries yields the commits, newest first. They have their file actions only if that is asked for.
+func (t *Timeline) Entries(ctx context.Context, withFiles bool) iter.Seq2[Entry, error] {
+	decode := decodeSummary
+	if withFiles {
+		decode = actions.Decode
+	}
 	versions := slices.Clone(t.versions)
 	slices.Reverse(versions)
 	workers := min(storeio.Workers(t.snapshot.Log.Store), 8)
 	return parallel.Map(ctx, workers, parallel.Slice(versions), func(ctx context.Context, version int64) (entry Entry, err error) {
 		entry.Version = version
-		if entry.Info, err = t.snapshot.CommitInfo(ctx, version); err == nil {
+		if entry.Actions, err = t.snapshot.Log.decodeCommit(ctx, t.snapshot.segment.Load().commit(version), decode); err == nil {
+			entry.Info = Commit{Actions: entry.Actions}.Info()
 			entry.Time, err = t.TimeOf(ctx, version, entry.Info)
 		}
 		return entry, err
