@@ -74,7 +74,7 @@ func revertSummary(result dml.RevertResult, options dml.RevertOptions) string {
 		rows := tally("row", counted{"inserted", result.RowsInserted}, counted{"deleted", result.RowsDeleted})
 		return fmt.Sprintf("Dry run: %s. The table is still at version %d.", cmp.Or(rows, "no rows changed"), result.Version)
 	}
-	lines := []string{editSummary(result.Result, nil)}
+	lines := []string{editSummary(result.Result, &batchFlags{})}
 	for _, batch := range writersOf(result.Batches) {
 		if options.Rewind && result.Committed {
 			lines = append(lines, fmt.Sprintf("Rewound %q, which can send batch %d again.", batch.AppID, batch.Batch))

@@ -64,7 +64,7 @@ func TestADeepCloneFollowsTheCompactionOfAnAppendOnlyTable(t *testing.T) {
 	tt.Append(t, source, "1")
 	backUp(t, source, target, 0, 1)
 	tt.Append(t, source, "2")
-	tt.Must(optimize.Run(t.Context(), source, nil))(t)
+	tt.Must(tt.Must(optimize.Compact(t.Context(), source, nil))(t).Run(t.Context()))(t)
 	backUp(t, source, target, 2, 1)
 	if properties := tt.Latest(t, tt.Open(t, target)).Metadata().Configuration; properties["delta.appendOnly"] != "true" {
 		t.Error(properties)

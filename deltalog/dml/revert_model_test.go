@@ -14,7 +14,6 @@ import (
 	"github.com/delta/delta/deltalog/dml"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
-	"github.com/delta/delta/optimize"
 )
 
 // multiset counts rows, which are spelt "id,value,part". A difference has negative counts too.
@@ -146,7 +145,7 @@ func (g *revertGame) write() {
 		gone, come = g.latest(), multisetOf(rows...)
 		tt.Must(g.table.Overwrite(ctx, tt.Rows(g, gameColumns, rows...), nil))(g)
 	default:
-		tt.Must(optimize.Run(ctx, g.table, nil))(g)
+		compact(g.T, g.table)
 	}
 	g.record(modelled{rows: g.latest().plus(-1, gone).plus(1, come), touched: gone.plus(1, come), appended: len(gone) == 0})
 }

@@ -26,8 +26,8 @@ func refusedBy(t *testing.T, err error, want dml.LaterCommitError) {
 	}
 }
 
-func deleteMatching(t *testing.T, table *deltalog.Table, where string) {
-	tt.Must(dml.Delete(t.Context(), table, deltalog.SQL(where), nil))(t)
+func compact(t *testing.T, table *deltalog.Table) {
+	tt.Must(tt.Must(optimize.Compact(t.Context(), table, nil))(t).Run(t.Context()))(t)
 }
 
 func redefine(t *testing.T, table *deltalog.Table, changes ...alter.Change) {
@@ -39,7 +39,7 @@ func TestEachCopyOfABatchIsRevertedOnce(t *testing.T) {
 	for range 3 {
 		tt.Append(t, table, "1", "2")
 	}
-	tt.Must(optimize.Run(t.Context(), table, nil))(t)
+	compact(t, table)
 	tt.OK(t, revertOne(t, table, 2))
 	refusedBy(t, revertOne(t, table, 2), dml.LaterCommitError{Version: 5, Reverted: true})
 	tt.OK(t, revertOne(t, table, 3))
@@ -52,7 +52,7 @@ func TestEachCopyOfABatchIsRevertedOnce(t *testing.T) {
 func TestARevertLeavesRowsThatWereWrittenAgain(t *testing.T) {
 	table := tt.Create(t, logstore.Memory(), "id INT")
 	tt.Append(t, table, "1", "2")
-	deleteMatching(t, table, "id = 1")
+	remove(t, table, "id = 1")
 	tt.Append(t, table, "1")
 	refusedBy(t, revertOne(t, table, 1), dml.LaterCommitError{Version: 2})
 	refusedBy(t, revertOne(t, table, 2), dml.LaterCommitError{Version: 3})
@@ -69,7 +69,7 @@ func TestRevertedRowsKeepTheirIDs(t *testing.T) {
 	tt.Append(t, table, "1", "2")
 	tt.Append(t, table, "1")
 	tt.Must(dml.Update(t.Context(), table, dml.Assignments{"id": deltalog.SQL("9")}, deltalog.SQL("id = 2"), nil))(t)
-	tt.Must(optimize.Run(t.Context(), table, nil))(t)
+	compact(t, table)
 	tt.OK(t, revertOne(t, table, 2))
 	tt.OK(t, revertOne(t, table, 3))
 	rows := tt.Must(tt.Drain(tt.Must(tt.Latest(t, table).Scan(t.Context(), &deltalog.ScanOptions{RowTracking: true}))(t)))(t)
@@ -81,11 +81,11 @@ func TestARevertFollowsLaterDefinitions(t *testing.T) {
 	table := tt.Create(t, store, "id INT, old STRING, spare STRING", "delta.columnMapping.mode=name", "delta.enableTypeWidening=true")
 	tt.Append(t, table, `1,"a","x"`, `2,"b","y"`)
 	tt.Append(t, table, `3,"c","z"`)
-	deleteMatching(t, table, "id = 1")
+	remove(t, table, "id = 1")
 	redefine(t, table, alter.RenameColumn("old", "name"), alter.DropColumns("spare"), alter.SetType("id", tt.Schema(t, "id BIGINT")[0].Type),
 		alter.AddConstraint("large", "id > 1"))
 	tt.Must(table.Append(t.Context(), tt.Rows(t, "id BIGINT, name STRING, more INT", `4,"d",7`), &deltalog.WriteOptions{MergeSchema: true}))(t)
-	tt.Must(optimize.Run(t.Context(), table, nil))(t)
+	compact(t, table)
 
 	files := tt.Names(t, store, ".parquet")
 	if err := revertOne(t, table, 3); !errors.Is(err, deltalog.ErrConstraint) {
@@ -107,7 +107,7 @@ func TestARevertCrossesAColumnThatGotItsTypeLater(t *testing.T) {
 	table := tt.Create(t, logstore.Memory(), "id INT")
 	merging := &deltalog.WriteOptions{MergeSchema: true}
 	tt.Must(table.Append(t.Context(), tt.Rows(t, "id INT, open VOID", "1,null", "2,null"), merging))(t)
-	deleteMatching(t, table, "id = 1")
+	remove(t, table, "id = 1")
 	tt.Must(table.Append(t.Context(), tt.Rows(t, "id INT, open INT", "3,7"), merging))(t)
 	tt.OK(t, revertOne(t, table, 2))
 	tt.OK(t, revertOne(t, table, 1))
@@ -121,9 +121,9 @@ func TestARevertMeetsAWriterThatGetsInFirst(t *testing.T) {
 		rows    string
 	}{
 		"an append":               {func(t *testing.T, table *deltalog.Table) { tt.Append(t, table, "2", "7") }, nil, "1 3 7 2 7"},
-		"a compaction":            {func(t *testing.T, table *deltalog.Table) { tt.Must(optimize.Run(t.Context(), table, nil))(t) }, nil, "1 3 7"},
-		"a delete of other rows":  {func(t *testing.T, table *deltalog.Table) { deleteMatching(t, table, "id = 7") }, nil, "1 3"},
-		"a delete of its rows":    {func(t *testing.T, table *deltalog.Table) { deleteMatching(t, table, "id = 11") }, &dml.LaterCommitError{Version: 4}, "13 7"},
+		"a compaction":            {compact, nil, "1 3 7"},
+		"a delete of other rows":  {func(t *testing.T, table *deltalog.Table) { remove(t, table, "id = 7") }, nil, "1 3"},
+		"a delete of its rows":    {func(t *testing.T, table *deltalog.Table) { remove(t, table, "id = 11") }, &dml.LaterCommitError{Version: 4}, "13 7"},
 		"an append of an old row": {func(t *testing.T, table *deltalog.Table) { tt.Append(t, table, "3") }, &dml.LaterCommitError{Version: 4}, "11 13 7 3"},
 		"the same revert":         {func(t *testing.T, table *deltalog.Table) { tt.OK(t, revertOne(t, table, 2)) }, &dml.LaterCommitError{Version: 4, Reverted: true}, "1 3 7"},
 	} {
