@@ -25,12 +25,12 @@ var historyColumns = schema.Schema{
 	{Name: "user_metadata", Type: schema.Type{Kind: schema.String}},
 }
 
-// inHistoryOrder puts the two wide columns last for people, whose terminal may cut the line.
+// inHistoryOrder puts batches and readable before the wide columns for people, whose terminal may cut the line.
 func inHistoryOrder[T any](format output.Format, cells []T) []T {
 	if format != output.Table {
 		return cells
 	}
-	return slices.Concat(cells[:3], cells[5:], cells[3:5])
+	return slices.Concat(cells[:2], cells[5:7], cells[2:5], cells[7:])
 }
 
 func newHistoryCommand(app *app) *cobra.Command {
