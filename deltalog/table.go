@@ -44,6 +44,8 @@ type Options struct {
 	// ReadLocalTables lets a table on a disk read the data files of other tables
 	// there without a pin, as a shallow clone that Spark made needs.
 	ReadLocalTables bool
+	// UserMetadata is kept in the history entry of each commit of this handle that is given none of its own.
+	UserMetadata string
 	// Background turns off work that follows this handle's commits.
 	Background Background
 	// TracerProvider and MeterProvider take its spans and metrics. Nil is OpenTelemetry's global one.
@@ -88,7 +90,7 @@ func Create(ctx context.Context, location string, definition Definition, opts *O
 
 func (o Options) forEngine() engine.Options {
 	return engine.Options{
-		Store: o.Store, Logger: o.Logger, CreateOnWrite: (*engine.Definition)(o.CreateOnWrite),
+		Store: o.Store, Logger: o.Logger, UserMetadata: o.UserMetadata, CreateOnWrite: (*engine.Definition)(o.CreateOnWrite),
 		Access:     state.Access{Allowed: o.AllowedLocations, LocalTables: o.ReadLocalTables},
 		Background: engine.Background(o.Background), Traces: o.TracerProvider, Meters: o.MeterProvider,
 	}

@@ -38,6 +38,9 @@ type WriteOptions struct {
 	MergeSchema bool
 	// UserMetadata is kept in the commit's history entry.
 	UserMetadata string
+	// DryRun does all of the work and gives its counts, but stores nothing. The
+	// result has the version that was read, or -1 if there is no table yet.
+	DryRun bool
 }
 
 // OverwriteOptions adjusts an overwrite. Nil means the defaults.
@@ -99,5 +102,5 @@ func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, opts *Ov
 }
 
 func (o WriteOptions) forEngine() engine.WriteOptions {
-	return engine.WriteOptions{Once: engine.BatchID(o.Once), MergeSchema: o.MergeSchema, UserMetadata: o.UserMetadata}
+	return engine.WriteOptions{Once: engine.BatchID(o.Once), MergeSchema: o.MergeSchema, UserMetadata: o.UserMetadata, DryRun: o.DryRun}
 }

@@ -62,12 +62,16 @@ func (l *local) Put(ctx context.Context, name string, r io.Reader) error {
 	return syncDir(filepath.Dir(path))
 }
 
+// dirTries bounds the making of a directory, as one behind a broken link never appears.
+const dirTries = 100
+
 // writeTemp leaves all of r in a synced, hidden file in dir, or leaves no file.
 func (l *local) writeTemp(dir string, r io.Reader) (string, error) {
 	const flags = os.O_WRONLY | os.O_CREATE | os.O_EXCL
 	temp, limit := filepath.Join(dir, ".tmp-"+rand.Text()), l.limit()
 	file, err := limit.OpenFile(temp, flags)
-	if errors.Is(err, fs.ErrNotExist) {
+	// A vacuum may remove the directory again, for as long as it is empty.
+	for try := 0; errors.Is(err, fs.ErrNotExist) && try < dirTries; try++ {
 		if err = l.makeDirs(dir, limit); err == nil {
 			file, err = limit.OpenFile(temp, flags)
 		}

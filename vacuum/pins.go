@@ -22,19 +22,11 @@ type Pin struct {
 }
 
 // readPins notes the files of all pins but the released ones as needed.
-func readPins(ctx context.Context, store logstore.Store, into *retention.Files, released []string) ([]Pin, error) {
-	names, err := pin.Names(ctx, store)
-	if err != nil {
-		return nil, err
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(released, name) })
-	held, err := pin.Read(ctx, store, names, func(pin.Pin) bool { return true })
+func readPins(ctx context.Context, into *retention.Files, released []string) ([]Pin, error) {
+	held, err := into.KeepPinned(ctx, released)
 	pins := []Pin{}
 	for _, p := range held {
 		pins = append(pins, Pin{Name: p.Name, Holder: p.Holder, CreatedAt: time.UnixMilli(p.CreatedAt).UTC(), Files: p.NumFiles})
-		for _, path := range p.Paths {
-			into.Keep(path)
-		}
 	}
 	return pins, err
 }

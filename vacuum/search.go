@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/engine/view"
+	"github.com/delta/delta/internal/engine/sweep"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
@@ -33,7 +33,7 @@ func (s search) byLog(ctx context.Context) (files []File, _ error) {
 	}
 	log := s.snapshot.Log
 	names := slices.DeleteFunc(s.Removed(), func(name string) bool {
-		return s.isHidden(name) || log.Paths.BehindLink(path.Dir(name))
+		return sweep.IsHidden(s.snapshot, name) || log.Paths.BehindLink(path.Dir(name))
 	})
 	for object, err := range parallel.Map(ctx, storeio.Workers(log.Store), parallel.Slice(names), func(ctx context.Context, name string) (logstore.Object, error) {
 		object, err := log.Store.Stat(ctx, name)
@@ -61,9 +61,9 @@ func (s search) byListing(ctx context.Context) (own, foreign []File, _ error) {
 	}
 	// A checkpoint may have dropped a recent tombstone, under a shorter retention than
 	// this one. Older commits matter only for a file that might otherwise be misjudged.
-	judge := newOrphanRule(s.snapshot, found)
+	judge := retention.NewOrphanRule(s.snapshot, found.oldestLogged, found.hasJobMark)
 	inDoubt := slices.ContainsFunc(unneeded, func(object logstore.Object) bool {
-		return s.StandingOf(object.Name) == retention.Unlogged && mayBeData(object.Name) && (!s.MayDelete(object) || !judge.isCertain(object.Name))
+		return s.StandingOf(object.Name) == retention.Unlogged && mayBeData(object.Name) && (!s.MayDelete(object) || !judge.IsCertain(object.Name))
 	})
 	if err := s.ReadCommits(ctx, inDoubt); err != nil {
 		return nil, nil, err
@@ -72,7 +72,7 @@ func (s search) byListing(ctx context.Context) (own, foreign []File, _ error) {
 	isOwn := make([]bool, len(unneeded))
 	err = parallel.Each(ctx, storeio.Workers(s.snapshot.Log.Store), len(unneeded), func(ctx context.Context, i int) (err error) {
 		if isOwn[i] = s.StandingOf(unneeded[i].Name) != retention.Unlogged; !isOwn[i] {
-			isOwn[i], err = judge.isOrphan(ctx, unneeded[i])
+			isOwn[i], err = judge.IsOrphan(ctx, unneeded[i])
 		}
 		return err
 	})
@@ -107,13 +107,13 @@ func (l *listed) noteLogged(written time.Time) {
 
 func (s search) note(into *listed, object logstore.Object) {
 	standing := s.StandingOf(object.Name)
-	into.hasJobMark = into.hasJobMark || object.Name == "_SUCCESS"
+	into.hasJobMark = into.hasJobMark || object.Name == retention.JobMark
 	if standing != retention.Unlogged {
 		into.noteLogged(object.ModTime)
 	}
 	// Older commits may yet show that a file which seems unlogged was removed.
 	mayBeDue := standing != retention.Unlogged || object.ModTime.Before(s.policy.Cutoff)
-	if standing != retention.Retained && mayBeDue && !s.isHidden(object.Name) {
+	if standing != retention.Retained && mayBeDue && !sweep.IsHidden(s.snapshot, object.Name) {
 		into.unneeded = append(into.unneeded, object)
 	}
 }
@@ -128,7 +128,7 @@ func (s search) list(ctx context.Context) (all listed, _ error) {
 			return listed{}, err
 		case !object.IsDir:
 			s.note(&all, object)
-		case !s.isHidden(object.Name) && !log.Paths.BehindLink(object.Name):
+		case !sweep.IsHidden(s.snapshot, object.Name) && !log.Paths.BehindLink(object.Name):
 			dirs = append(dirs, object.Name)
 		}
 	}
@@ -160,16 +160,4 @@ func (s search) listDir(ctx context.Context, dir string) (found listed, _ error)
 		found.unneeded = slices.DeleteFunc(found.unneeded, func(object logstore.Object) bool { return strings.HasPrefix(object.Name, root) })
 	}
 	return found, nil
-}
-
-// isHidden reports whether a name is of something that is not the table's data.
-func (s search) isHidden(name string) bool {
-	for i, segment := range strings.Split(name, "/") {
-		switch {
-		case isPartitionDir(s.snapshot, segment), i == 0 && segment == datafile.ChangeDir:
-		case datafile.IsHidden(segment, false), i == 0 && view.OwnsDir(segment):
-			return true
-		}
-	}
-	return false
 }

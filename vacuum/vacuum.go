@@ -14,19 +14,18 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/delta/delta/deltalog"
-	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/sweep"
 	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
+	"github.com/delta/delta/logstore"
 )
 
 // ErrRetention means that less than the table's retention was asked for without Force.
@@ -70,6 +69,7 @@ type Plan struct {
 	Released []string `json:"releasedPins"`
 
 	found     map[string]bool
+	known     *retention.Files
 	released  []string
 	committer *commit.Committer
 	planned   *state.Snapshot
@@ -82,10 +82,6 @@ type Result struct {
 	Files int64 `json:"numDeletedFiles"`
 	Bytes int64 `json:"numDeletedBytes"`
 }
-
-// writeAllowance is how long the files of a write are safe from a vacuum that is not
-// forced, however short the retention.
-const writeAllowance = 24 * time.Hour
 
 // NewPlan finds the files to delete.
 func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan, err error) {
@@ -114,7 +110,7 @@ func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan
 	if p.options.LogOnly && p.options.DeleteForeign {
 		return nil, errors.New("foreign files are not in the log, so a vacuum from the log alone cannot delete them")
 	}
-	if p.policy = retention.NewPolicy(now, retain, max(retain, writeAllowance)); p.options.Force {
+	if p.policy = retention.NewPolicy(now, retain, max(retain, retention.WriteAllowance)); p.options.Force {
 		p.policy = retention.NewPolicy(now, retain, retain)
 	}
 	if p.released, err = findPins(ctx, p.committer.Log.Store, p.options.Release); err != nil {
@@ -132,11 +128,12 @@ func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan
 }
 
 func (p *Plan) findFiles(ctx context.Context) (err error) {
-	s := search{retention.NewFiles(p.planned, p.policy), p.planned, p.policy}
+	p.known = retention.NewFiles(p.planned, p.policy)
+	s := search{p.known, p.planned, p.policy}
 	if err := s.ReadSnapshot(ctx); err != nil {
 		return err
 	}
-	if p.Pins, err = readPins(ctx, p.planned.Log.Store, s.Files, p.released); err != nil {
+	if p.Pins, err = readPins(ctx, s.Files, p.released); err != nil {
 		return err
 	}
 	if p.options.LogOnly {
@@ -155,7 +152,8 @@ func (p *Plan) findFiles(ctx context.Context) (err error) {
 
 // Run deletes the plan's files, except any that a commit or a pin has named since.
 // It records its start in the history first, which keeps later ones from naming
-// them. With nothing to delete, it commits nothing.
+// them. On a disk, it removes the folders that it empties. With nothing to delete, it
+// commits nothing.
 func (p *Plan) Run(ctx context.Context) (result Result, err error) {
 	defer errs.Recover(&err)
 	if p.committer == nil {
@@ -166,104 +164,16 @@ func (p *Plan) Run(ctx context.Context) (result Result, err error) {
 			return result, err
 		}
 	}
-	if len(p.Files) == 0 {
-		return result, nil
-	}
-	started, err := p.start(ctx)
-	if err != nil {
-		return result, err
-	}
-	result, err = p.deleteUnnamed(ctx, started)
-	if endErr := p.end(ctx, started, result, err); endErr != nil && err == nil {
-		err = fmt.Errorf("the files were deleted, but the end of the vacuum is not recorded: %w", endErr)
-	}
-	return result, err
-}
-
-func (p *Plan) start(ctx context.Context) (*state.Snapshot, error) {
-	var bytes int64
+	var files []logstore.Object
 	for _, file := range p.Files {
-		bytes += file.Size
+		if p.found[file.Path] {
+			files = append(files, logstore.Object{Name: file.Path, Size: file.Size})
+		}
 	}
-	configured, _ := p.planned.Properties.Duration(property.TombstoneRetention)
-	parameters := map[string]string{
-		"retentionCheckEnabled":      strconv.FormatBool(!p.options.Force),
-		state.VacuumDefaultRetention: strconv.FormatInt(configured.Milliseconds(), 10),
-		state.VacuumCutoff:           strconv.FormatInt(p.policy.Cutoff.UnixMilli(), 10),
-		state.VacuumUnloggedCutoff:   strconv.FormatInt(p.policy.UnloggedCutoff.UnixMilli(), 10),
-	}
+	parameters := map[string]string{"retentionCheckEnabled": strconv.FormatBool(!p.options.Force)}
 	if p.options.Retain != nil {
 		parameters[state.VacuumSpecifiedRetention] = strconv.FormatInt(p.options.Retain.Milliseconds(), 10)
 	}
-	return p.record(ctx, state.VacuumStart, parameters, map[string]int64{"numFilesToDelete": int64(len(p.Files)), "sizeOfDataToDelete": bytes})
-}
-
-// end is recorded even if the context has ended, as others wait for it. Only then does it have a time limit.
-func (p *Plan) end(caller context.Context, started *state.Snapshot, result Result, failure error) error {
-	const patience = time.Minute
-	ctx, cancel := context.WithCancel(context.WithoutCancel(caller))
-	defer cancel()
-	defer context.AfterFunc(caller, func() {
-		_ = env.Sleep(ctx, patience) // it ends early once the record is made
-		cancel()
-	})()
-	parameters := map[string]string{state.VacuumStatus: state.VacuumCompleted, state.VacuumStartVersion: strconv.FormatInt(started.Version, 10)}
-	if failure != nil {
-		parameters[state.VacuumStatus] = state.VacuumFailed
-	}
-	_, err := p.record(ctx, state.VacuumEnd, parameters, map[string]int64{"numDeletedFiles": result.Files})
-	return err
-}
-
-func (p *Plan) record(ctx context.Context, operation string, parameters map[string]string, metrics map[string]int64) (*state.Snapshot, error) {
-	return commit.Operation[*state.Snapshot]{
-		MaxAttempts: 20, Begin: p.committer.OnLatest, Validate: commit.SameTableAs(p.planned),
-		Attempt: func(ctx context.Context, tx *commit.Txn) (*state.Snapshot, error) {
-			tx.Description = commit.Description{Operation: operation, Parameters: parameters, Metrics: metrics}
-			done, err := tx.Commit(ctx)
-			return done.Snapshot, err
-		},
-	}.Run(ctx)
-}
-
-func (p *Plan) deleteUnnamed(ctx context.Context, started *state.Snapshot) (result Result, err error) {
-	// Others take an older start for that of a vacuum that has died.
-	const batchFiles, workers, longestRun = 1000, 8, state.VacuumLifetime - time.Hour
-	ctx, cancel := context.WithTimeout(ctx, longestRun)
-	defer cancel()
-	if started.Properties[property.TombstoneRetention] != p.planned.Properties[property.TombstoneRetention] {
-		return result, fmt.Errorf("%s has changed since the plan was made", property.TombstoneRetention)
-	}
-	since := retention.NewFiles(started, p.policy)
-	if _, err := readPins(ctx, started.Log.Store, since, nil); err != nil {
-		return result, err
-	}
-	for later, err := range started.Commits(ctx, p.planned.Version+1) {
-		if err == nil {
-			err = since.KeepAll(later.Actions)
-		}
-		if err != nil {
-			return result, err
-		}
-	}
-	files := slices.DeleteFunc(slices.Clone(p.Files), func(file File) bool { return !p.found[file.Path] || since.StandingOf(file.Path) == retention.Retained })
-	batches := slices.Collect(slices.Chunk(files, batchFiles))
-	var mu sync.Mutex
-	err = parallel.Each(ctx, workers, len(batches), func(ctx context.Context, i int) error {
-		var names []string
-		var bytes int64
-		for _, file := range batches[i] {
-			names, bytes = append(names, file.Path), bytes+file.Size
-		}
-		if err := started.Log.Store.Delete(ctx, names...); err != nil {
-			return err
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		if result.Files, result.Bytes = result.Files+int64(len(names)), result.Bytes+bytes; p.options.Progress != nil {
-			p.options.Progress(result.Files, int64(len(files)))
-		}
-		return nil
-	})
-	return result, err
+	done, err := sweep.Run{Committer: p.committer, Planned: p.planned, Policy: p.policy, Parameters: parameters, Progress: p.options.Progress}.Delete(ctx, files)
+	return Result(done), err
 }

@@ -8,10 +8,11 @@ import (
 	"github.com/delta/delta/deltalog"
 )
 
-// batchFlags make a command safe to repeat.
+// batchFlags make a command safe to repeat, or to try.
 type batchFlags struct {
 	appID   string
 	batchID int64
+	dryRun  bool
 }
 
 func (f *batchFlags) register(cmd *cobra.Command) {

@@ -23,6 +23,7 @@ Otherwise the files that hold them are rewritten.`,
 	}
 	cmd.Flags().StringVar(&where, "where", "", "delete the rows that match the SQL `PREDICATE`")
 	batch.register(cmd)
+	batch.registerDryRun(cmd)
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		if !cmd.Flags().Changed("where") {
 			return usagef("--where is missing: for every row, say --where true")

@@ -30,7 +30,7 @@ func (a *app) edit(cmd *cobra.Command, location string, out *printer, batch *bat
 		return err
 	}
 	defer a.closeTable(table)
-	result, err := operation(table, dml.Options{Once: once})
+	result, err := operation(table, dml.Options{Once: once, DryRun: batch.dryRun})
 	if err != nil {
 		return err
 	}
@@ -43,6 +43,10 @@ func editSummary(result dml.Result, batch *batchFlags) string {
 	switch {
 	case result.Skipped:
 		return batch.skipped(result.Version)
+	case batch.dryRun && rows == "":
+		return dryRunSummary("no rows changed", result.Version)
+	case batch.dryRun:
+		return dryRunSummary(fmt.Sprintf("%s (%s)", rows, files), result.Version)
 	case !result.Committed:
 		return fmt.Sprintf("No rows changed. The table is still at version %d.", result.Version)
 	case rows == "":

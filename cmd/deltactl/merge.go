@@ -62,6 +62,7 @@ func newMergeCommand(app *app) *cobra.Command {
 	flags.registerSource(cmd)
 	flags.batchFlags.register(cmd)
 	flags.registerAllowEmpty(cmd)
+	flags.registerDryRun(cmd)
 	cmd.Flags().StringVar(&flags.on, "on", "", "join on the `KEYS` a,b or on a SQL predicate over t and s")
 	cmd.Flags().StringArrayVar(&flags.when, "when", nil, "apply a `CLAUSE`; may be repeated")
 	namesVar(cmd.Flags(), &flags.ignored, "ignore-columns", "leave the source's columns `a,b` out of *")

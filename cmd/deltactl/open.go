@@ -18,7 +18,9 @@ func (a *app) tableOptions(cmd *cobra.Command, location string) (*deltalog.Optio
 }
 
 func (a *app) optionsWith(store logstore.Store) *deltalog.Options {
-	return &deltalog.Options{Store: store, Logger: slog.New(warningHandler{app: a}), AllowedLocations: a.allowedLocations, ReadLocalTables: true}
+	return &deltalog.Options{
+		Store: store, Logger: slog.New(warningHandler{app: a}), AllowedLocations: a.allowedLocations, ReadLocalTables: true, UserMetadata: a.userMetadata,
+	}
 }
 
 func (a *app) openTable(cmd *cobra.Command, location string) (*deltalog.Table, error) {

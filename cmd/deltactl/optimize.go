@@ -15,7 +15,7 @@ import (
 type optimizeFlags struct {
 	where, targetSize, taskSize, memory string
 	zOrder                              []string
-	purge, dryRun, plan                 bool
+	purge, stats, dryRun, plan          bool
 }
 
 func newOptimizeCommand(app *app) *cobra.Command {
@@ -36,6 +36,7 @@ nothing to do. The old files stay until vacuum deletes them.`,
 	flags.StringVar(&f.where, "where", "", "take only the partitions that match the SQL `PREDICATE`")
 	pathsVar(flags, &f.zOrder, "zorder", "order the rows by the columns `a,b` at once")
 	flags.BoolVar(&f.purge, "purge", false, "rewrite every file that has a deletion vector")
+	flags.BoolVar(&f.stats, "stats", false, "rewrite nothing, and compute the statistics that files lack")
 	flags.StringVar(&f.targetSize, "target-size", "", "write files of about `SIZE`, not of the table's delta.targetFileSize")
 	flags.StringVar(&f.taskSize, "task-size", "", "give a task about `SIZE` of files at most; it orders only its own rows")
 	flags.StringVar(&f.memory, "memory", "2gb", "sort in about `SIZE` of memory, and beyond that in temporary files")
@@ -43,6 +44,9 @@ nothing to do. The old files stay until vacuum deletes them.`,
 	app.planning(cmd, &f.plan, func(cmd *cobra.Command, args []string, out *printer) error {
 		if f.plan && f.dryRun {
 			return usagef("give --plan or --dry-run, not both")
+		}
+		if f.stats {
+			return app.computeStatistics(cmd, args[0], &f, out)
 		}
 		options := optimize.Options{Where: deltalog.SQL(f.where), Purge: f.purge, Progress: app.progress.Meter(output.Size)}
 		var sizeErr, taskErr, memoryErr error
@@ -80,6 +84,29 @@ nothing to do. The old files stay until vacuum deletes them.`,
 		return app.reportOptimized(out, result, err)
 	})
 	return cmd
+}
+
+func (a *app) computeStatistics(cmd *cobra.Command, location string, f *optimizeFlags, out *printer) error {
+	for _, name := range []string{"zorder", "purge", "target-size", "task-size", "memory", "plan"} {
+		if cmd.Flags().Changed(name) {
+			return usagef("--%s does not go with --stats, which rewrites nothing", name)
+		}
+	}
+	table, err := a.openTable(cmd, location)
+	if err != nil {
+		return err
+	}
+	defer a.closeTable(table)
+	result, err := optimize.ComputeStatistics(cmd.Context(), table, &optimize.StatisticsOptions{Where: deltalog.SQL(f.where), DryRun: f.dryRun})
+	switch {
+	case err != nil:
+		return err
+	case result.Files == 0:
+		return out.result(result, "No file lacks statistics.")
+	case f.dryRun:
+		return out.result(result, dryRunSummary("statistics computed for "+countFiles(result.Files), result.Version))
+	}
+	return out.result(result, fmt.Sprintf("Computed statistics for %s: version %d.", countFiles(result.Files), result.Version))
 }
 
 func describePlan(plan *optimize.Plan) string {

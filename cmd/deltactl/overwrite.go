@@ -39,6 +39,7 @@ all of the table's columns, or else needs --allow-empty.
 	}
 	flags.register(cmd)
 	flags.registerAllowEmpty(cmd)
+	flags.registerDryRun(cmd)
 	cmd.Flags().BoolVar(&flags.overwriteSchema, "overwrite-schema", false, "replace the table's columns with the input's, and its partitioning with any --partition-by")
 	cmd.Flags().StringVar(&flags.where, "where", "", "replace only the rows that match the SQL `PREDICATE`, as all of the input must")
 	cmd.Flags().BoolVar(&flags.dynamic, "dynamic", false, "replace only the partitions that the input has rows for")
@@ -67,6 +68,9 @@ all of the table's columns, or else needs --allow-empty.
 			done, err := table.Overwrite(cmd.Context(), rows, &options)
 			if err != nil {
 				return err
+			}
+			if opts.DryRun && !done.Skipped {
+				return printDryOverwrite(cmd.Context(), out, table, done)
 			}
 			return flags.print(out, table, done, "Overwrote the table with")
 		})
@@ -109,6 +113,8 @@ func (f *overwriteFlags) replace(ctx context.Context, out *printer, table *delta
 func createIfMissing(ctx context.Context, table *deltalog.Table, rows *input.Reader, opts deltalog.WriteOptions) (bool, error) {
 	if _, err := table.Latest(ctx); !errors.Is(err, deltalog.ErrNoTable) {
 		return false, err
+	} else if opts.DryRun {
+		return false, fmt.Errorf("a dry run with --where or --dynamic needs the table to exist: %w", err)
 	}
 	none, err := array.NewRecordReader(rows.Schema(), nil)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 func newRestoreCommand(app *app) *cobra.Command {
 	var at atFlags
+	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "restore TABLE (--version N | --timestamp TIME)",
 		Short: "Bring back an earlier version, as a new commit",
@@ -30,15 +31,20 @@ table is append-only, or if another writer changes the table meanwhile.`,
 	at.register(cmd)
 	cmd.Flag("version").Usage = "go back to version `N`"
 	cmd.Flag("timestamp").Usage = "go back to `TIME`, such as '2025-03-01 14:30:00' (UTC without a zone)"
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "make the checks and print the counts, but commit nothing")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		if !cmd.Flags().Changed("version") && !cmd.Flags().Changed("timestamp") {
 			return usagef("--version or --timestamp is missing: deltactl history shows both")
 		}
 		return app.withSnapshot(cmd, args[0], &at, func(table *deltalog.Table, to *deltalog.Snapshot) error {
 			progress := app.progress.Meter(countFiles)
-			result, err := alter.Restore(cmd.Context(), table, to, &alter.RestoreOptions{Progress: progress})
+			result, err := alter.Restore(cmd.Context(), table, to, &alter.RestoreOptions{Progress: progress, DryRun: dryRun})
 			if err != nil {
 				return err
+			}
+			if dryRun {
+				counts := fmt.Sprintf("version %d restored (%s restored, %d removed)", result.Restored, countFiles(result.FilesRestored), result.FilesRemoved)
+				return out.result(result, dryRunSummary(counts, result.Version)+wouldChange.Replace(describeChanges(result.Changed)))
 			}
 			return out.result(result, fmt.Sprintf("Restored version %d (%s restored, %d removed): version %d.%s",
 				result.Restored, output.Count(result.FilesRestored, "file"), result.FilesRemoved, result.Version, describeChanges(result.Changed)))
@@ -46,6 +52,8 @@ table is append-only, or if another writer changes the table meanwhile.`,
 	})
 	return cmd
 }
+
+var wouldChange = strings.NewReplacer("\nRemoved", "\nWould remove", "\nBrought", "\nWould bring", "\nChanged", "\nWould change")
 
 func describeChanges(changes []alter.PropertyChange) string {
 	var text strings.Builder

@@ -37,6 +37,7 @@ type app struct {
 
 	storeFlags
 	allowedLocations []string
+	userMetadata     string
 	// args is the command line.
 	args []string
 
@@ -83,9 +84,10 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 		newDeleteCommand(app), newUpdateCommand(app), newMergeCommand(app), newAlterCommand(app))
 	addGroup(root, "Read:", app.printingRows(newScanCommand(app)), app.printingRows(newFilesCommand(app)), newDescribeCommand(app),
 		app.printingRows(newHistoryCommand(app)), app.printingRows(newChangesCommand(app)))
-	addGroup(root, "Maintain:", newOptimizeCommand(app), newVacuumCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
+	addGroup(root, "Maintain:", newOptimizeCommand(app), newVacuumCommand(app), newEraseCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
 		newRestoreCommand(app), newCloneCommand(app), newConvertCommand(app))
 	addGroup(root, "Connect:", newIcebergCommand(app), newDynamoCommand(app), newTaskCommand(app))
+	app.offerUserMetadata(root)
 	app.addCompletions(root)
 	return root
 }

@@ -48,6 +48,9 @@ func printTasks[T any](out *printer, tasks []T) error {
 func (a *app) planning(cmd *cobra.Command, plan *bool, body func(*cobra.Command, []string, *printer) error) {
 	cmd.Flags().BoolVar(plan, "plan", false, planHelp)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *plan && cmd.Flags().Changed("user-metadata") {
+			return usagef("--plan commits nothing: give --user-metadata to task commit")
+		}
 		if *plan {
 			return a.action(printsResult, body)(cmd, args)
 		}

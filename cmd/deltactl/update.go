@@ -25,6 +25,7 @@ Each expression is SQL, so a string needs its quotes, and sees the row as it was
 	cmd.Flags().StringArrayVar(&sets, "set", nil, "assign `COLUMN=EXPRESSION`; may be repeated")
 	cmd.Flags().StringVar(&where, "where", "", "update only the rows that match the SQL `PREDICATE`")
 	batch.register(cmd)
+	batch.registerDryRun(cmd)
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		if len(sets) == 0 {
 			return usagef("--set is missing: give a new value, as in --set 'price=price * 2'")

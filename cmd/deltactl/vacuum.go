@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -37,7 +38,7 @@ files that are pinned, as by a shallow clone. No symbolic link is followed.`,
 	flags.BoolVar(&options.LogOnly, "log-only", false, "find files from the log alone: quick, but misses those never committed")
 	flags.BoolVar(&options.DeleteForeign, "delete-foreign", false, "also delete old files that no Delta writer can have left")
 	flags.StringArrayVar(&options.Release, "release-pin", nil, "give up the pin that has this `NAME`, or whose clone lies there; may be repeated")
-	flags.BoolVar(&dryRun, "dry-run", false, "list the files, and delete nothing")
+	flags.BoolVar(&dryRun, "dry-run", false, "list the files and the versions that would end, and delete nothing")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		if duration, ok := parseDuration(retain); ok {
 			options.Retain = &duration
@@ -60,7 +61,7 @@ files that are pinned, as by a shallow clone. No symbolic link is followed.`,
 			return err
 		}
 		if dryRun {
-			return printVacuumPlan(out, plan)
+			return printVacuumPlan(cmd.Context(), out, plan)
 		}
 		result, err := plan.Run(cmd.Context())
 		text := fmt.Sprintf("Deleted %s (%s).", countFiles(result.Files), output.Size(result.Bytes))
@@ -75,7 +76,11 @@ files that are pinned, as by a shallow clone. No symbolic link is followed.`,
 	return cmd
 }
 
-func printVacuumPlan(out *printer, plan *vacuum.Plan) error {
+func printVacuumPlan(ctx context.Context, out *printer, plan *vacuum.Plan) error {
+	ended, err := plan.EndedVersions(ctx)
+	if err != nil {
+		return err
+	}
 	var text strings.Builder
 	var bytes int64
 	for _, file := range plan.Files {
@@ -83,14 +88,32 @@ func printVacuumPlan(out *printer, plan *vacuum.Plan) error {
 		bytes += file.Size
 	}
 	fmt.Fprintf(&text, "Would delete %s (%s).", countFiles(int64(len(plan.Files))), output.Size(bytes))
-	return out.result(vacuumPlan{Files: append([]vacuum.File{}, plan.Files...), Count: len(plan.Files), Bytes: bytes, vacuumKept: keptBy(plan)},
+	if len(ended) > 0 {
+		fmt.Fprintf(&text, "\nThat would end %s, which could no longer be read or restored.", describeVersions(ended...))
+	}
+	return out.result(vacuumPlan{Files: append([]vacuum.File{}, plan.Files...), Count: len(plan.Files), Bytes: bytes, Ended: ended, vacuumKept: keptBy(plan)},
 		describeKept(plan, "Would release")+text.String())
 }
 
+// describeVersions gives "version 3", or "versions 0 to 4, 7".
+func describeVersions(runs ...vacuum.VersionRange) string {
+	if len(runs) == 1 && runs[0].From == runs[0].To {
+		return fmt.Sprintf("version %d", runs[0].From)
+	}
+	parts := make([]string, len(runs))
+	for i, run := range runs {
+		if parts[i] = fmt.Sprint(run.From); run.To > run.From {
+			parts[i] += fmt.Sprintf(" to %d", run.To)
+		}
+	}
+	return "versions " + strings.Join(parts, ", ")
+}
+
 type vacuumPlan struct {
-	Files []vacuum.File `json:"files"`
-	Count int           `json:"numFiles"`
-	Bytes int64         `json:"sizeInBytes"`
+	Files []vacuum.File         `json:"files"`
+	Count int                   `json:"numFiles"`
+	Bytes int64                 `json:"sizeInBytes"`
+	Ended []vacuum.VersionRange `json:"endedVersions"`
 	vacuumKept
 }
 

@@ -50,7 +50,7 @@ func (f *writeFlags) options(cmd *cobra.Command) (deltalog.WriteOptions, error) 
 		return deltalog.WriteOptions{}, usagef("give --merge-schema or --overwrite-schema, not both")
 	}
 	once, err := f.once(cmd)
-	return deltalog.WriteOptions{MergeSchema: f.mergeSchema, Once: once}, err
+	return deltalog.WriteOptions{MergeSchema: f.mergeSchema, Once: once, DryRun: f.dryRun}, err
 }
 
 func (f *writeFlags) registerAllowEmpty(cmd *cobra.Command) {

@@ -33,7 +33,7 @@ var layers = map[string]layer{
 	"data":       {[]string{"internal/data"}, belowData},
 	"engine":     {[]string{"internal/engine"}, belowData + " data"},
 	"deltalog":   {[]string{"deltalog"}, belowData + " data engine"},
-	"operations": {[]string{"deltalog/*", "optimize", "vacuum"}, belowData + " data engine deltalog"},
+	"operations": {[]string{"deltalog/*", "erase", "optimize", "vacuum"}, belowData + " data engine deltalog"},
 	"command":    {[]string{"cmd"}, belowData + " data engine deltalog operations"},
 	"examples":   {[]string{"docs"}, "actions store deltalog operations"},
 	"tests":      {[]string{"conformance", "internal/testkit"}, belowData + " engine deltalog operations"},

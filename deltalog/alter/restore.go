@@ -21,6 +21,10 @@ import (
 
 // RestoreOptions adjusts Restore. Nil means the defaults.
 type RestoreOptions struct {
+	// UserMetadata is kept in the commit's history entry.
+	UserMetadata string
+	// DryRun makes all checks and gives the counts, but commits nothing. The result has the version that was read.
+	DryRun bool
 	// Progress is told how many of the files to bring back have been found. Calls do not overlap.
 	Progress func(done, total int64)
 }
@@ -71,7 +75,7 @@ func Restore(ctx context.Context, table *deltalog.Table, to *deltalog.Snapshot, 
 			return nil
 		},
 		Attempt: func(ctx context.Context, tx *commit.Txn) (RestoreResult, error) {
-			read = tx.Read
+			read, tx.UserMetadata, tx.DryRun = tx.Read, opts.UserMetadata, opts.DryRun
 			return (&restoration{read: read, target: target, tx: tx}).run(ctx, opts.Progress)
 		},
 	}.Run(ctx)

@@ -66,6 +66,7 @@ func Read(ctx context.Context, table *deltalog.Table, commits Range, opts *Optio
 		return nil, err
 	}
 	from, to, err := commits.resolve(ctx, timeline, latest.Version)
+	defer func() { err = orErased(ctx, log, from, err) }()
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,7 @@ func (b Bound) versionIn(ctx context.Context, timeline *state.Timeline, latest i
 	case b.version == nil:
 		return latest, nil
 	case *b.version > latest:
-		return 0, errs.New(errs.ErrNoVersion, "the rows of version %d were asked for, and the latest is %d", *b.version, latest)
+		return *b.version, errs.New(errs.ErrNoVersion, "the rows of version %d were asked for, and the latest is %d", *b.version, latest)
 	}
 	return *b.version, nil
 }

@@ -88,7 +88,7 @@ func (f *feed) open(ctx context.Context) (*deltalog.Scanner, error) {
 		if f.replaced != nil {
 			batches = f.replaced.read(ctx, f, batches)
 		}
-		return labelled(batches)
+		return watchErasure(ctx, f, labelled(batches))
 	})
 	return (*deltalog.Scanner)(scanner), nil
 }

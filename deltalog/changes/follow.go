@@ -68,7 +68,7 @@ func Follow(ctx context.Context, table *deltalog.Table, from Bound, opts *Follow
 				commit, err = f.next(ctx)
 			}
 			if err != nil {
-				return err
+				return orErased(ctx, f.log, f.position, err)
 			}
 			more := emit(commit)
 			if commit.Rows.Release(); !more {
@@ -152,6 +152,7 @@ func (f *follower) next(ctx context.Context) (_ Commit, err error) {
 		return Commit{}, f.replaced()
 	}
 	rows, err := one.open(ctx)
+	err = orErased(ctx, f.log, f.position, err)
 	f.previous, f.position = one.end, f.position+1
 	return Commit{Version: one.end.Version, TableID: f.options.TableID, Skipped: one.skipped, CurrentRows: one.current, Rows: rows}, err
 }

@@ -26,13 +26,15 @@ type Options struct {
 	Once deltalog.BatchID
 	// UserMetadata is kept in the commit's history entry.
 	UserMetadata string
+	// DryRun does all of the work and gives its counts, but stores nothing.
+	DryRun bool
 }
 
 // Result says what an operation did.
 type Result struct {
 	// Version is the one that it made, or else the one that it read.
 	Version int64 `json:"version"`
-	// Committed is false if it changed nothing and had no batch id, or was skipped.
+	// Committed is false if it changed nothing and had no batch id, was skipped, or was a dry run.
 	Committed bool `json:"committed"`
 	// Skipped says that its batch had been committed before.
 	Skipped bool `json:"skipped"`

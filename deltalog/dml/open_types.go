@@ -17,7 +17,12 @@ func evolve(ctx context.Context, tx *commit.Txn, input schema.Schema, mergeSchem
 	if tx.Table, err = tx.Table.Evolved(input, false, tx.Read.Log.Env); err != nil {
 		return err
 	}
-	if !meta.SameTypes(tx.Table.Schema, tx.Read.Schema) {
+	if tx.DryRun {
+		// Columns of only nulls read as any type, so it can go on without that commit.
+		if err := rewrite.CheckSettles(ctx, tx); err != nil {
+			return err
+		}
+	} else if !meta.SameTypes(tx.Table.Schema, tx.Read.Schema) {
 		tx.Once, tx.Operation = nil, "CHANGE COLUMN"
 		if err = ready(); err == nil {
 			err = rewrite.Settle(ctx, tx)

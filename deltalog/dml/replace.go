@@ -61,7 +61,7 @@ func replace(ctx context.Context, table *deltalog.Table, rows array.RecordReader
 		return Result{}, err
 	}
 	consumed := false
-	return run(ctx, table, Options{Once: options.Once, UserMetadata: options.UserMetadata}, now, func(tx *commit.Txn) (_ operation, err error) {
+	return run(ctx, table, Options{Once: options.Once, UserMetadata: options.UserMetadata, DryRun: options.DryRun}, now, func(tx *commit.Txn) (_ operation, err error) {
 		if consumed {
 			return nil, fmt.Errorf("%w, as its input has been read: %w", errNotReplayable, &conflict.Error{Kind: conflict.MetadataChanged, Winner: tx.Read.Version})
 		}

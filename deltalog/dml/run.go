@@ -101,7 +101,7 @@ func (j *job) redo(past commit.Attempts) bool {
 
 // attempt brings the work up to the transaction's version, and commits it.
 func (j *job) attempt(ctx context.Context, tx *commit.Txn) (_ Result, err error) {
-	tx.Now = j.now
+	tx.Now, tx.DryRun = j.now, j.options.DryRun
 	if tx.Once, tx.UserMetadata = engine.BatchID(j.options.Once).Batch(), j.options.UserMetadata; tx.Once.LandedIn(tx.Read) {
 		return Result{Version: tx.Read.Version, Skipped: true}, nil
 	}
@@ -304,7 +304,7 @@ func (j *job) commit(ctx context.Context, tx *commit.Txn, inserted *output) (Res
 	if done.Skipped {
 		return Result{Version: done.Snapshot.Version, Skipped: true}, nil
 	}
-	result.Version, result.Committed = done.Snapshot.Version, true
+	result.Version, result.Committed = done.Snapshot.Version, !tx.DryRun
 	return result, nil
 }
 

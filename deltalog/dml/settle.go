@@ -77,7 +77,7 @@ func (j *job) mask(ctx context.Context, files []*target, masks []*roaring64.Bitm
 			files[next].masked = &masked
 		}
 		j.vectors.Track(stored.Name())
-		if err := log.Store.Put(ctx, stored.Name(), bytes.NewReader(stored.Bytes())); err != nil {
+		if err := j.vectors.Store().Put(ctx, stored.Name(), bytes.NewReader(stored.Bytes())); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
@@ -122,20 +124,27 @@ func (e *exam) advise(command []string, format string, args ...any) {
 	e.Findings = append(e.Findings, Finding{Problem: fmt.Sprintf(format, args...), Command: command})
 }
 
+func optimizeCommand(table *state.Snapshot, request compact.Request) []string {
+	command := []string{"optimize"}
+	if len(request.ZOrderBy) > 0 {
+		command = append(command, "--zorder", strings.Join(request.ZOrderBy, ","))
+	}
+	if size := request.TargetSize; size > 0 && size != table.Properties.Int(property.TargetFileSize) {
+		command = append(command, "--target-size", strconv.FormatInt(size, 10))
+	}
+	return command
+}
+
 func (e *exam) checkHealth(ctx context.Context, latest *state.Snapshot) error {
 	if e.LogTail > 3*latest.Properties.Int(property.CheckpointInterval) {
 		e.advise([]string{"checkpoint"}, "every reader replays %d commits", e.LogTail)
 	}
-	tasks, err := compact.Plan(ctx, latest, compact.Request{})
+	files, request, err := compact.Advise(ctx, latest)
 	if err != nil {
 		return err
 	}
-	files := 0
-	for _, task := range tasks {
-		files += len(task.Files)
-	}
 	if files > 0 {
-		e.advise([]string{"optimize"}, "%d of the files are small, unclustered or largely deleted", files)
+		e.advise(optimizeCommand(latest, request), "%d of the files are small, unclustered or largely deleted", files)
 	}
 	plan, err := vacuum.NewPlan(ctx, e.table, nil)
 	if err != nil {

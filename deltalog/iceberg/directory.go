@@ -33,6 +33,8 @@ var (
 	avroPattern = regexp.MustCompile(`^metadata/(?:manifest|snap)-v([1-9]\d{0,17})-[0-9a-f-]{36}\.avro$`)
 )
 
+var errNotAView = errors.New("it belongs to an Iceberg table of its own")
+
 func metadataName(number int64) string { return fmt.Sprintf("%s/v%d.metadata.json", dir, number) }
 
 func locate(store logstore.Store, name string) string { return store.URL() + "/" + name }
@@ -77,8 +79,8 @@ func readMetadata(ctx context.Context, store logstore.Store, number int64) (*met
 		return &metadata{number: number}, nil
 	}
 	if m.FormatVersion > 0 && m.deltaVersion() < 0 {
-		return nil, fmt.Errorf("%s has no %s, so it belongs to an Iceberg table of its own: move that table's %s/ away first",
-			locate(store, metadataName(number)), versionProperty, dir)
+		return nil, fmt.Errorf("%s has no %s, so %w: move that table's %s/ away first",
+			locate(store, metadataName(number)), versionProperty, errNotAView, dir)
 	}
 	return m, nil
 }
@@ -113,6 +115,11 @@ func clean(ctx context.Context, log *state.Log) error {
 	if oldest == 0 {
 		return nil
 	}
+	return cleanBefore(ctx, log, files, oldest)
+}
+
+// cleanBefore deletes those of the files that no metadata from a number on needs.
+func cleanBefore(ctx context.Context, log *state.Log, files []logstore.Object, oldest int64) error {
 	// A later version uses only this one's manifests, and files with higher numbers.
 	used, err := filesOf(ctx, log.Store, oldest)
 	if err != nil || used == nil {

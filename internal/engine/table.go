@@ -32,6 +32,7 @@ type Options struct {
 	Logger        *slog.Logger
 	CreateOnWrite *Definition
 	Access        state.Access
+	UserMetadata  string
 	Background    Background
 	Traces        trace.TracerProvider
 	Meters        metric.MeterProvider
@@ -101,7 +102,7 @@ func newTable(ctx context.Context, location string, options Options) (_ *Table, 
 	logger := redact.Logger(cmp.Or(options.Logger, slog.Default()))
 	reporter := telemetry.New(options.Traces, options.Meters)
 	t := &Table{log: state.NewLog(reporter.CountRequests(options.Store), options.Access, options.Env, logger)}
-	config := commit.Config{Hooks: t.postCommitHooks(options.Background), Telemetry: reporter}
+	config := commit.Config{Hooks: t.postCommitHooks(options.Background), Telemetry: reporter, UserMetadata: options.UserMetadata}
 	if !options.Background.NoViews {
 		config.Admit = view.CheckLinked
 	}

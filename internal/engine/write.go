@@ -23,6 +23,7 @@ type WriteOptions struct {
 	Once         BatchID
 	MergeSchema  bool
 	UserMetadata string
+	DryRun       bool
 	// Prepare, if not nil, may add to the transaction before any row is read.
 	Prepare func(*commit.Txn) error
 }
@@ -177,7 +178,7 @@ func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, inp
 			return Commit{}, err
 		}
 	}
-	tx.Once, tx.UserMetadata = options.Once.Batch(), options.UserMetadata
+	tx.Once, tx.UserMetadata, tx.DryRun = options.Once.Batch(), options.UserMetadata, options.DryRun
 	if holder, err := tx.Landed(ctx); err != nil {
 		return Commit{}, err
 	} else if holder != nil {
@@ -244,6 +245,6 @@ func Finish(ctx context.Context, tx *commit.Txn) (Commit, error) {
 	if result.Skipped {
 		return Commit{Version: result.Snapshot.Version, Skipped: true}, nil
 	}
-	done.Version, done.Created = result.Snapshot.Version, result.Snapshot.Version == 0
+	done.Version, done.Created = result.Snapshot.Version, result.Snapshot.Version == 0 && !tx.DryRun
 	return done, nil
 }

@@ -37,6 +37,8 @@ type columnReader struct {
 	values vector
 	// While keepsIndexes, the batch's values are the scratch's keptIndexes.
 	keepsIndexes bool
+	// usedEntries, if not nil, notes which of the dictionary the rows have, in place of their values.
+	usedEntries []bool
 	*readScratch
 }
 

@@ -104,6 +104,9 @@ func (c *columnReader) takeIndexed(n int, picks []int32) error {
 		c.keptIndexes = append(c.keptIndexes, indexes...)
 		return nil
 	}
+	if c.usedEntries != nil {
+		return c.markUsed(indexes)
+	}
 	return c.appendEntries(&c.values, indexes)
 }
 

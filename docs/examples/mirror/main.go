@@ -1,5 +1,6 @@
 // Mirror applies the change feed of a table of orders to another table, exactly
 // once, until it has caught up. The source needs delta.enableChangeDataFeed=true.
+// If an erasure has taken the changes that it needs, it starts again from the current rows.
 //
 //	go run ./docs/examples/mirror /tmp/orders /tmp/countries
 package main
@@ -9,15 +10,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"log"
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/changes"
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/deltalog/rows"
+	"github.com/delta/delta/erase"
 )
 
 const appID = "mirror"
@@ -68,15 +72,60 @@ func run(ctx context.Context, from, to string, out io.Writer) (err error) {
 	if next > head.Version() {
 		return nil
 	}
-	for commit, err := range changes.Follow(ctx, source, changes.Version(next), nil) {
-		if err == nil {
+	err = follow(ctx, changes.Follow(ctx, source, changes.Version(next), nil), head.Version(), target, out)
+	if errors.Is(err, changes.ErrErased) {
+		err = follow(ctx, changes.Follow(ctx, source, changes.Latest(), &changes.FollowOptions{CurrentRows: true}), head.Version(), target, out)
+	}
+	return err
+}
+
+func follow(ctx context.Context, commits iter.Seq2[changes.Commit, error], until int64, target *deltalog.Table, out io.Writer) error {
+	for commit, err := range commits {
+		switch {
+		case err != nil:
+		case commit.CurrentRows:
+			err = startAgain(ctx, commit, target, out)
+		default:
 			err = apply(ctx, commit, target, out)
 		}
-		if err != nil || commit.Version == head.Version() {
+		if err != nil || commit.Version >= until {
 			return err
 		}
 	}
 	return nil
+}
+
+// startAgain replaces all rows, and erases the old ones here too. It saves its
+// position last, so that a run that is killed in between starts again once more.
+func startAgain(ctx context.Context, commit changes.Commit, target *deltalog.Table, out io.Writer) error {
+	var orders []Order
+	for order, err := range rows.Decode[Order](commit.Rows) {
+		if err != nil {
+			return err
+		}
+		orders = append(orders, order)
+	}
+	current, err := rows.Reader(orders)
+	if err != nil {
+		return err
+	}
+	if _, err := target.Overwrite(ctx, current, nil); err != nil {
+		return err
+	}
+	// No other program writes to the target, so there is nobody to wait for.
+	plan, err := erase.NewPlan(ctx, target, deltalog.SQL("false"), &erase.Options{Always: true, Force: true, Grace: new(time.Duration)})
+	if err != nil {
+		return err
+	}
+	report, err := plan.Run(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := rows.Append(ctx, target, []Order{}, &deltalog.WriteOptions{Once: deltalog.Batch(appID, commit.Version)}); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "version %d: started again with %d rows, and a history from version %d\n", commit.Version, len(orders), report.OldestVersion)
+	return err
 }
 
 func openOrCreate(ctx context.Context, location string) (*deltalog.Table, error) {

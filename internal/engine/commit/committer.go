@@ -18,6 +18,8 @@ type Committer struct {
 	Log       *state.Log
 	Telemetry *telemetry.Reporter
 
+	userMetadata string
+
 	admit   func(*meta.Table) error
 	turn    parallel.Lock
 	pacing  pacing
@@ -32,6 +34,8 @@ type Config struct {
 	Hooks [][]Hook
 	// Admit, if set, may refuse a commit for the definition that it leaves.
 	Admit func(*meta.Table) error
+	// UserMetadata goes into the commits that have none, other than those of hooks.
+	UserMetadata string
 	// Telemetry is that of the global providers if nil.
 	Telemetry *telemetry.Reporter
 }
@@ -41,7 +45,7 @@ func New(log *state.Log, config Config) *Committer {
 	if config.Telemetry == nil {
 		config.Telemetry = telemetry.New(nil, nil)
 	}
-	c := &Committer{Log: log, Telemetry: config.Telemetry, admit: config.Admit, turn: parallel.NewLock()}
+	c := &Committer{Log: log, Telemetry: config.Telemetry, userMetadata: config.UserMetadata, admit: config.Admit, turn: parallel.NewLock()}
 	c.hooks = newHookRunner(log, append(slices.Clip(config.Hooks), []Hook{c.lookForWaiting()}))
 	return c
 }
@@ -61,6 +65,19 @@ func (c *Committer) Shutdown(ctx context.Context) error {
 	}
 	c.turn.Release()
 	return c.hooks.wait(ctx)
+}
+
+// AwaitHooks returns once no hook is running, or the context has ended. It stops none.
+func (c *Committer) AwaitHooks(ctx context.Context) {
+	c.hooks.mu.Lock()
+	idle := c.hooks.idle
+	c.hooks.mu.Unlock()
+	if idle != nil {
+		select {
+		case <-idle:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // Close is Shutdown without a deadline, for a caller to whom the hooks' warnings are enough.

@@ -16,7 +16,7 @@ import (
 
 // Result is the outcome of a commit that did not fail.
 type Result struct {
-	// Snapshot is the new version, or if Skipped, one that holds the batch.
+	// Snapshot is the new version, or if Skipped, one that holds the batch. After a dry run, it is the one that was read.
 	Snapshot *state.Snapshot
 	Skipped  bool
 }
@@ -37,6 +37,9 @@ type Result struct {
 //     to be still in the log. Otherwise N may have been free because log clean-up,
 //     or the table's deletion, had freed it, and no reader would ever see the commit.
 func (t *Txn) Commit(ctx context.Context) (result Result, err error) {
+	if t.DryRun {
+		return Result{Snapshot: t.Read}, cmp.Or(t.validate(), t.Once.overlapIn(t.Read))
+	}
 	ctx, observed := t.observe(ctx)
 	defer func() { observed.end(ctx, result, err) }()
 	c := t.committer

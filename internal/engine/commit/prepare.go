@@ -1,6 +1,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,8 +104,8 @@ func (t *Txn) commitInfo(parent *state.Snapshot, txnID string, now int64) (actio
 	if t.Read.Exists() {
 		err = errors.Join(err, info.Set("readVersion", t.Read.Version))
 	}
-	if t.UserMetadata != "" {
-		err = errors.Join(err, info.Set("userMetadata", t.UserMetadata))
+	if text := cmp.Or(t.UserMetadata, t.committer.userMetadata); text != "" && !t.inHook {
+		err = errors.Join(err, info.Set("userMetadata", text))
 	}
 	tags := map[string]string{}
 	if t.Table.Properties.Bool(property.RowTracking) {

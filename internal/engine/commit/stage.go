@@ -33,6 +33,8 @@ type Stage struct {
 	Domains []*actions.DomainMetadata
 	// Adopts lets a first write join a like table that another writer made first.
 	Adopts bool
+	// DryRun, if set before any file is written, stores none, and makes Commit stop after its checks.
+	DryRun bool
 
 	claim *claim
 
@@ -45,7 +47,7 @@ type Stage struct {
 // NewStage returns an empty Stage with the same definition, for files that may be
 // discarded apart from these.
 func (s *Stage) NewStage() *Stage {
-	return &Stage{Now: s.Now, Read: s.Read, Table: s.Table, Domains: s.Domains, Adopts: s.Adopts, claim: newClaim(s.Read)}
+	return &Stage{Now: s.Now, Read: s.Read, Table: s.Table, Domains: s.Domains, Adopts: s.Adopts, DryRun: s.DryRun, claim: newClaim(s.Read)}
 }
 
 // CopyFrom must come before rows of some files are written into the Stage's. It
@@ -60,6 +62,9 @@ func (s *Stage) CopyFrom(ctx context.Context, files ...*actions.Add) error {
 
 // Store returns where to write the files.
 func (s *Stage) Store() logstore.Store {
+	if s.DryRun {
+		return nowhere{s.Read.Log.Store}
+	}
 	store := fileperm.Restrict(s.Read.Log.Store, func() fileperm.Limit {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -111,7 +116,7 @@ func (s *Stage) takeNames() []string {
 func (s *Stage) Discard(ctx context.Context) {
 	const patience = 30 * time.Second
 	names := s.takeNames()
-	if len(names) == 0 && s.claim == nil {
+	if s.DryRun || len(names) == 0 && s.claim == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)

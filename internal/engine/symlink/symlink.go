@@ -37,6 +37,8 @@ const (
 	maxRounds = 5
 )
 
+var errCannotDescribe = errors.New("manifests cannot describe")
+
 // View is the manifests as a view.View.
 type View struct{}
 
@@ -140,7 +142,7 @@ func write(ctx context.Context, s *state.Snapshot, changed map[string]bool) erro
 // listFiles returns the lines of each wanted manifest that is to exist.
 func listFiles(ctx context.Context, s *state.Snapshot, wanted func(name string) bool) (map[string][]string, error) {
 	if s.Mapping != parquetio.NoMapping {
-		return nil, fmt.Errorf("manifests cannot describe a table with column mapping: unset %s", property.SymlinkManifests)
+		return nil, fmt.Errorf("%w a table with column mapping: unset %s", errCannotDescribe, property.SymlinkManifests)
 	}
 	urls := map[string][]string{}
 	if name := manifestName(s, nil); len(s.Partitions) == 0 && wanted(name) {
@@ -151,7 +153,7 @@ func listFiles(ctx context.Context, s *state.Snapshot, wanted func(name string) 
 			return nil, err
 		}
 		if add.DeletionVector != nil {
-			return nil, fmt.Errorf("manifests cannot describe files with deletion vectors: rewrite those with optimize, or unset %s", property.SymlinkManifests)
+			return nil, fmt.Errorf("%w files with deletion vectors: rewrite those with optimize, or unset %s", errCannotDescribe, property.SymlinkManifests)
 		}
 		if name := manifestName(s, add.PartitionValues); wanted(name) {
 			url := storeio.DecodePath(s.Log.Paths.Absolute(add.Path))

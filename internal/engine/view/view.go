@@ -9,6 +9,7 @@ import (
 	"github.com/delta/delta/internal/engine/symlink"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/logstore"
 )
 
 // View describes a table's data files in another format. It lies beside the log, and
@@ -22,13 +23,16 @@ type View interface {
 	Wanted(table *meta.Table) bool
 	// Update makes the view describe a version, or a later one.
 	Update(ctx context.Context, committed *state.Snapshot) error
+	// Forget deletes all that describes a version before the kept one, whether or not
+	// the view is still wanted. It returns the files in its folder that it knows nothing of.
+	Forget(ctx context.Context, kept *state.Snapshot) (unknown []string, err error)
 }
 
 // IcebergDir is where Iceberg readers look for metadata.
 const IcebergDir = "metadata"
 
 // Iceberg is what the engine knows of that view without linking its package. The
-// package embeds it, and adds the Update.
+// package embeds it, and adds Update and Forget.
 type Iceberg struct{}
 
 func (Iceberg) Name() string                  { return "Iceberg metadata" }
@@ -39,6 +43,16 @@ func (Iceberg) Wanted(table *meta.Table) bool { return table.SharedWithIceberg()
 type unlinkedIceberg struct{ Iceberg }
 
 func (unlinkedIceberg) Update(context.Context, *state.Snapshot) error { return errNoIceberg }
+
+func (unlinkedIceberg) Forget(ctx context.Context, kept *state.Snapshot) (unknown []string, _ error) {
+	for object, err := range kept.Log.Store.List(ctx, logstore.ListOptions{Dir: IcebergDir, Recursive: true}) {
+		if err != nil {
+			return nil, err
+		}
+		unknown = append(unknown, object.Name)
+	}
+	return unknown, nil
+}
 
 var errNoIceberg = errs.New(errs.ErrUnsupported, "the table is shared with Iceberg readers, who would not see this commit: "+
 	"add import _ %q to the program, or set Options.Background.NoViews if another one calls iceberg.Sync",

@@ -12,6 +12,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
@@ -75,7 +76,25 @@ func (f *Files) Keep(logPath string) {
 	}
 }
 
-func (f *Files) expire(logPath string) (name string, isNew bool) {
+// KeepPinned notes the files of all pins but the released ones as needed, and returns those pins.
+func (f *Files) KeepPinned(ctx context.Context, released []string) ([]*pin.Pinned, error) {
+	store := f.snapshot.Log.Store
+	names, err := pin.Names(ctx, store)
+	if err != nil {
+		return nil, err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return slices.Contains(released, name) })
+	held, err := pin.Read(ctx, store, names, func(pin.Pin) bool { return true })
+	for _, p := range held {
+		for _, path := range p.Paths {
+			f.Keep(path)
+		}
+	}
+	return held, err
+}
+
+// Expire notes a file as one that left the table before the cutoff.
+func (f *Files) Expire(logPath string) (name string, isNew bool) {
 	name, inside := f.snapshot.Log.Paths.Name(logPath)
 	if !inside || f.expired[name] {
 		return name, false
@@ -89,7 +108,7 @@ func (f *Files) ReadSnapshot(ctx context.Context) error {
 	return f.snapshot.EachKnownFile(ctx, func(path string, removed *actions.Remove) {
 		if f.policy.StandingOf(removed) == Retained {
 			f.Keep(path)
-		} else if name, isNew := f.expire(path); isNew && removed.DeletionTimestamp == nil {
+		} else if name, isNew := f.Expire(path); isNew && removed.DeletionTimestamp == nil {
 			f.forgotten[name] = true
 		}
 	})
@@ -132,7 +151,7 @@ func (f *Files) readTimeline(ctx context.Context, timeline *state.Timeline, all 
 			case action.CDC != nil && commit.Version > lastExpired:
 				f.Keep(action.CDC.Path)
 			case action.CDC != nil:
-				f.expire(action.CDC.Path)
+				f.Expire(action.CDC.Path)
 			}
 		}
 		if err != nil {
@@ -147,7 +166,7 @@ func (f *Files) noteRemove(remove *actions.Remove) error {
 	for _, path := range paths {
 		if f.policy.StandingOf(remove) == Retained {
 			f.Keep(path)
-		} else if name, isNew := f.expire(path); isNew {
+		} else if name, isNew := f.Expire(path); isNew {
 			f.forgotten[name] = true
 		}
 	}

@@ -11,6 +11,10 @@ import (
 	"github.com/delta/delta/actions"
 )
 
+// WriteAllowance is how long the files of a write are safe from a vacuum that is not
+// forced, however short the retention.
+const WriteAllowance = 24 * time.Hour
+
 // Policy is the times before which files have expired. They are whole milliseconds, so
 // that they mean the same to whoever reads them in the log.
 type Policy struct {

@@ -113,21 +113,26 @@ func (s *Snapshot) oldestToKeep(ctx context.Context, cutoff time.Time) (int64, e
 	if start == nil || !files.holdsBefore(start.version) {
 		return -1, nil
 	}
-	reader, err := s.Log.openCheckpoint(ctx, start)
+	return start.version, s.Log.verifyCheckpoint(ctx, start)
+}
+
+// verifyCheckpoint reads all of one that is about to be the only record of the commits before it.
+func (l *Log) verifyCheckpoint(ctx context.Context, start *checkpointFiles) error {
+	reader, err := l.openCheckpoint(ctx, start)
 	if err != nil {
-		return -1, err
+		return err
 	}
 	var found Totals
 	for batch, err := range reader.Files(ctx, checkpointio.Query{Want: checkpointio.All}) {
 		if err != nil {
-			return -1, start.unreadable(ctx, err)
+			return start.unreadable(ctx, err)
 		}
 		found.add(batch)
 	}
-	if recorded, known := s.Log.ReadChecksum(ctx, start.version).totals(); known && recorded != found {
-		return -1, errs.New(errs.ErrCorrupt, "%s disagrees with its checksum, so the commits before it are kept", start.name())
+	if recorded, known := l.ReadChecksum(ctx, start.version).totals(); known && recorded != found {
+		return errs.New(errs.ErrCorrupt, "%s disagrees with its checksum, so the commits before it are kept", start.name())
 	}
-	return start.version, nil
+	return nil
 }
 
 func (f *listing) holdsBefore(version int64) bool {
@@ -139,14 +144,26 @@ func (f *listing) holdsBefore(version int64) bool {
 	return f.earliest() < version
 }
 
-// expiredFiles returns what lies before a version, oldest first, or nothing if a
-// commit there is too young. Protected checkpoints go only after the commits that need them.
-func (l *Log) expiredFiles(ctx context.Context, kept, protected int64, youngest time.Time) ([]string, error) {
-	type expiredFile struct {
-		logstore.Object
-		logfile.Name
+// expiredFiles returns the names of what lies before a version, or nothing if a commit there is too young.
+func (l *Log) expiredFiles(ctx context.Context, kept, protected int64, youngest time.Time) (names []string, _ error) {
+	files, err := l.filesBefore(ctx, kept, protected)
+	for _, file := range files {
+		if file.Kind == logfile.Commit && file.ModTime.After(youngest) {
+			return nil, nil
+		}
+		names = append(names, file.Object.Name)
 	}
-	var files []expiredFile
+	return names, err
+}
+
+type expiredFile struct {
+	logstore.Object
+	logfile.Name
+}
+
+// filesBefore returns what lies before a version, oldest first. Protected checkpoints
+// come only after the commits that need them.
+func (l *Log) filesBefore(ctx context.Context, kept, protected int64) (files []expiredFile, _ error) {
 	for object, err := range l.Store.List(ctx, logstore.ListOptions{Dir: logfile.Dir, Recursive: true}) {
 		if err != nil {
 			return nil, err
@@ -170,14 +187,7 @@ func (l *Log) expiredFiles(ctx context.Context, kept, protected int64, youngest 
 	slices.SortFunc(files, func(a, b expiredFile) int {
 		return cmp.Or(cmp.Compare(a.Version, b.Version), cmp.Compare(a.Object.Name, b.Object.Name))
 	})
-	var names []string
-	for _, file := range files {
-		if file.Kind == logfile.Commit && file.ModTime.After(youngest) {
-			return nil, nil
-		}
-		names = append(names, file.Object.Name)
-	}
-	return names, nil
+	return files, nil
 }
 
 // cleanSidecars deletes those that no checkpoint names and that none under way can.

@@ -17,9 +17,10 @@ const LongestPrefix = 8
 const uuid = `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`
 
 var (
-	ours   = regexp.MustCompile(`^part-` + uuid + `(\.[a-z0-9_]+)?\.parquet$`)
-	bare   = regexp.MustCompile(`^` + uuid + `[-_.]`)
-	vector = regexp.MustCompile(`^deletion_vector[_-]` + uuid + `\.bin$`)
+	ours      = regexp.MustCompile(`^part-` + uuid + `(\.[a-z0-9_]+)?\.parquet$`)
+	bare      = regexp.MustCompile(`^` + uuid + `[-_.]`)
+	vector    = regexp.MustCompile(`^deletion_vector[_-]` + uuid + `\.bin$`)
+	temporary = regexp.MustCompile(`^\.tmp-[A-Z2-7]+$|\.(parquet|json|bin|tmp)#\d+$`)
 	// Spark, delta-rs, Flink, the kernels and DuckDB share the first form. The second is Trino's.
 	data = regexp.MustCompile(`^((part-|cdc-|duckdb_)?(\d+-)?` + uuid + `([-_.][-_.a-z0-9]*)?\.parquet|\d{8}_\d{6}_\d{5}_[a-z0-9]{5}[-_]` + uuid + `)$`)
 )
@@ -35,6 +36,9 @@ func IsBareUUID(name string) bool { return bare.MatchString(path.Base(name)) }
 
 // IsVector reports whether a name is that of a file of deletion vectors.
 func IsVector(name string) bool { return vector.MatchString(path.Base(name)) }
+
+// IsTemporary reports whether a file on a disk is one that this engine or delta-rs was still writing.
+func IsTemporary(name string) bool { return temporary.MatchString(path.Base(name)) }
 
 // IsHidden reports whether engines pass over a file or directory when they look for
 // data. A partition column may start with an underscore.

@@ -1,4 +1,4 @@
-package vacuum
+package retention
 
 import (
 	"bytes"
@@ -20,8 +20,8 @@ import (
 	"github.com/delta/delta/logstore"
 )
 
-// orphanRule says whether a Delta writer could have left a file that the log does not name.
-type orphanRule struct {
+// OrphanRule says whether a Delta writer could have left a file that the log does not name.
+type OrphanRule struct {
 	table *state.Snapshot
 	// began is the earliest time at which a writer of the table may have been at work.
 	began time.Time
@@ -29,8 +29,12 @@ type orphanRule struct {
 	heldPlainOutput bool
 }
 
-func newOrphanRule(table *state.Snapshot, found listed) orphanRule {
-	rule := orphanRule{table: table, began: found.oldestLogged, heldPlainOutput: found.hasJobMark}
+// JobMark is the file that a plain Spark or Hadoop job leaves in its output.
+const JobMark = "_SUCCESS"
+
+// NewOrphanRule takes the time of the oldest file that the log knows, if there is one.
+func NewOrphanRule(table *state.Snapshot, oldestLogged time.Time, hasJobMark bool) OrphanRule {
+	rule := OrphanRule{table: table, began: oldestLogged, heldPlainOutput: hasJobMark}
 	if created := table.Metadata.CreatedTime; created != nil && (rule.began.IsZero() || *created < rule.began.UnixMilli()) {
 		rule.began = time.UnixMilli(*created)
 	}
@@ -39,14 +43,14 @@ func newOrphanRule(table *state.Snapshot, found listed) orphanRule {
 	return rule
 }
 
-// isCertain reports whether a file is an orphan by its name and place alone.
-func (r orphanRule) isCertain(name string) bool {
+// IsCertain reports whether a file is an orphan by its name and place alone.
+func (r OrphanRule) IsCertain(name string) bool {
 	return datafile.NamedByUs(name) && r.hasWritersName(name)
 }
 
-// isOrphan looks into a file whose name leaves doubt, as Spark names plain Parquet files as it names a table's.
-func (r orphanRule) isOrphan(ctx context.Context, file logstore.Object) (bool, error) {
-	if certain := r.isCertain(file.Name); certain || !r.hasWritersName(file.Name) {
+// IsOrphan looks into a file whose name leaves doubt, as Spark names plain Parquet files as it names a table's.
+func (r OrphanRule) IsOrphan(ctx context.Context, file logstore.Object) (bool, error) {
+	if certain := r.IsCertain(file.Name); certain || !r.hasWritersName(file.Name) {
 		return certain, nil
 	}
 	store := r.table.Log.Store
@@ -80,7 +84,7 @@ func isUnfinished(ctx context.Context, store logstore.Store, file logstore.Objec
 }
 
 // couldHave reports whether a data file of the table could have some columns. Hidden ones start with an underscore.
-func (r orphanRule) couldHave(columns schema.Schema) bool {
+func (r OrphanRule) couldHave(columns schema.Schema) bool {
 	return !slices.ContainsFunc(columns, func(column schema.Field) bool {
 		return !strings.HasPrefix(column.Name, "_") && !slices.ContainsFunc(r.table.Schema, func(field schema.Field) bool {
 			return strings.EqualFold(r.table.PhysicalName(field), column.Name)
@@ -88,16 +92,16 @@ func (r orphanRule) couldHave(columns schema.Schema) bool {
 	})
 }
 
-func (r orphanRule) hasWritersName(name string) bool {
+func (r OrphanRule) hasWritersName(name string) bool {
 	dirs := strings.Split(strings.TrimPrefix(name, datafile.ChangeDir+"/"), "/")
 	dirs = dirs[:len(dirs)-1]
-	inPartition := !slices.ContainsFunc(dirs, func(dir string) bool { return !isPartitionDir(r.table, dir) })
+	inPartition := !slices.ContainsFunc(dirs, func(dir string) bool { return !IsPartitionDir(r.table, dir) })
 	return datafile.NamedByAWriter(name) && (inPartition || len(dirs) == 1 && r.isRandomPrefix(dirs[0], name)) && !r.table.Log.Paths.BehindLink(name)
 }
 
 var alphanumeric = regexp.MustCompile(`^[0-9A-Za-z]+$`)
 
-func (r orphanRule) isRandomPrefix(dir, name string) bool {
+func (r OrphanRule) isRandomPrefix(dir, name string) bool {
 	table := r.table
 	mayHaveOne := table.Properties.Bool(property.RandomPrefixes) || table.Mapping != parquetio.NoMapping ||
 		datafile.IsVector(name) || len(table.Partitions) > 0 && datafile.NamedByUs(name)
@@ -105,7 +109,8 @@ func (r orphanRule) isRandomPrefix(dir, name string) bool {
 	return mayHaveOne && alphanumeric.MatchString(dir) && (len(dir) == length || len(dir) == min(length, datafile.LongestPrefix))
 }
 
-func isPartitionDir(table *state.Snapshot, dir string) bool {
+// IsPartitionDir reports whether one segment of a name gives a value to a partition column.
+func IsPartitionDir(table *state.Snapshot, dir string) bool {
 	column, _, hasValue := strings.Cut(dir, "=")
 	column = storeio.DecodePath(column)
 	return hasValue && slices.ContainsFunc(table.Partitions, func(position int) bool {
