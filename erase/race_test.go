@@ -67,7 +67,7 @@ func TestAKilledErasureIsFinishedByTheNext(t *testing.T) {
 				tt.OK(t, withPast(t, store, settings...).Close())
 				time.Sleep(time.Duration(step%3) * time.Hour)
 				dying := &mortal{Store: store, lands: step%2 == 1}
-				dying.left.Store(int64(step / 2))
+				dying.left.Store(int64(step))
 				table := tt.Must(deltalog.Open(ctx, "", &deltalog.Options{Store: dying, Logger: slog.New(slog.DiscardHandler)}))(t)
 				report, err := tt.Must(erase.NewPlan(ctx, table, deltalog.SQL(byName), forced))(t).Run(ctx)
 				tt.OK(t, table.Close())

@@ -53,7 +53,7 @@ func (p *Plan) Run(ctx context.Context) (_ Report, err error) {
 	steps := []func(context.Context) error{e.removeEmptyDirs}
 	if p.Found {
 		steps = []func(context.Context) error{
-			e.deleteRows, e.rewriteFiles, e.expireTombstones, e.mark, e.awaitWriters,
+			e.deleteRows, e.rewriteFiles, e.expireTombstones, e.mark, e.checkpoint, e.awaitWriters,
 			e.deleteFiles, e.forgetViews, e.removeEmptyDirs, e.keepVacuumsKnown, e.dropHistory,
 		}
 	}
@@ -145,17 +145,22 @@ func (e *erasure) mark(ctx context.Context) error {
 	return err
 }
 
-// awaitWriters lets every head from before the mark go stale, and this handle's checkpoints of such versions land.
-func (e *erasure) awaitWriters(ctx context.Context) error {
-	const patience = time.Minute // the hooks of a handle that also appends may never rest
-	if err := env.Sleep(ctx, e.Grace); err != nil {
-		return err
-	}
-	limited, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	e.committer.AwaitHooks(limited)
-	return ctx.Err()
+// checkpoint comes before the grace, so that after it no writer is still building one on older sidecars.
+func (e *erasure) checkpoint(ctx context.Context) error {
+	e.awaitHooks(ctx)
+	return e.kept.WriteCheckpoint(ctx)
 }
+
+// awaitHooks lets the work behind this handle's commits end, as that reads and writes the log.
+func (e *erasure) awaitHooks(ctx context.Context) {
+	const patience = 30 * time.Second // the hooks of a handle that also appends may never rest
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	e.committer.AwaitHooks(ctx)
+}
+
+// awaitWriters lets every head from before the mark go stale.
+func (e *erasure) awaitWriters(ctx context.Context) error { return env.Sleep(ctx, e.Grace) }
 
 // deleteFiles goes on until a survey finds nothing to delete, so what is reported has been seen.
 func (e *erasure) deleteFiles(ctx context.Context) error {
@@ -224,6 +229,7 @@ func (e *erasure) keepVacuumsKnown(ctx context.Context) error {
 }
 
 func (e *erasure) dropHistory(ctx context.Context) (err error) {
+	e.awaitHooks(ctx)
 	if e.report.LogFilesDeleted, err = e.kept.DropHistory(ctx, e.marked); err != nil {
 		return err
 	}
