@@ -33,7 +33,6 @@ unless --rewind is given.`,
 	flags.StringVar(&versions, "version", "", "take back version `N`, or with N..M those from N to M")
 	flags.BoolVar(&options.Rewind, "rewind", false, "also move its writers' batch ids back, so that they can send it again")
 	flags.BoolVar(&options.DryRun, "dry-run", false, "say what would change, and change nothing")
-	flags.StringVar(&options.UserMetadata, "user-metadata", "", "keep `TEXT` in the commit's history entry")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		first, last, err := parseVersions(versions)
 		if err != nil {
@@ -72,7 +71,7 @@ func parseVersions(text string) (first, last int64, _ error) {
 func revertSummary(result dml.RevertResult, options dml.RevertOptions) string {
 	if options.DryRun {
 		rows := tally("row", counted{"inserted", result.RowsInserted}, counted{"deleted", result.RowsDeleted})
-		return fmt.Sprintf("Dry run: %s. The table is still at version %d.", cmp.Or(rows, "no rows changed"), result.Version)
+		return dryRunSummary(cmp.Or(rows, "no rows changed"), result.Version)
 	}
 	lines := []string{editSummary(result.Result, &batchFlags{})}
 	for _, batch := range writersOf(result.Batches) {

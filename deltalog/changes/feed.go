@@ -74,13 +74,13 @@ func (f *feed) open(ctx context.Context) (_ *deltalog.Scanner, err error) {
 		return nil, err
 	}
 	scanner := engine.NewScanner(ctx, out.columns, func(ctx context.Context) iter.Seq2[engine.Rows, error] {
-		switch {
-		case f.replaced != nil:
-			return out.label(f.replaced.read(ctx, f.replacedFiles(ctx), f.where, rows.Read(ctx, files(ctx))))
-		case f.compared:
-			return out.label(out.compare(ctx, f.end, files(ctx)))
+		batches := rows.Read(ctx, files(ctx))
+		if f.replaced != nil {
+			batches = f.replaced.read(ctx, f.replacedFiles(ctx), f.where, batches)
+		} else if f.compared {
+			batches = out.compare(ctx, f.end, files(ctx))
 		}
-		return out.label(rows.Read(ctx, files(ctx)))
+		return watchErasure(ctx, f, out.label(batches))
 	})
 	return (*deltalog.Scanner)(scanner), nil
 }
