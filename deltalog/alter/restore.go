@@ -21,6 +21,10 @@ import (
 
 // RestoreOptions adjusts Restore. Nil means the defaults.
 type RestoreOptions struct {
+	// UserMetadata is kept in the commit's history entry.
+	UserMetadata string
+	// DryRun makes all checks and gives the counts, but commits nothing. The result has the version that was read.
+	DryRun bool
 	// Progress is told how many of the files to bring back have been found. Calls do not overlap.
 	Progress func(done, total int64)
 }
@@ -71,7 +75,7 @@ func Restore(ctx context.Context, table *deltalog.Table, to *deltalog.Snapshot, 
 			return nil
 		},
 		Attempt: func(ctx context.Context, tx *commit.Txn) (RestoreResult, error) {
-			read = tx.Read
+			read, tx.UserMetadata, tx.DryRun = tx.Read, opts.UserMetadata, opts.DryRun
 			return (&restoration{read: read, target: target, tx: tx}).run(ctx, opts.Progress)
 		},
 	}.Run(ctx)
@@ -156,10 +160,10 @@ func (r *restoration) plan(ctx context.Context) (err error) {
 	if err := r.checkFeatures(wanted); err != nil {
 		return err
 	}
-	for _, add := range r.without(current, wanted) {
+	for _, add := range without(r.read.Log, current, wanted) {
 		r.tx.Remove(add, true)
 	}
-	for _, add := range r.without(wanted, current) {
+	for _, add := range without(r.read.Log, wanted, current) {
 		restored := *add
 		restored.DataChange = true
 		r.tx.Adds = append(r.tx.Adds, &restored)
@@ -173,8 +177,8 @@ func (r *restoration) plan(ctx context.Context) (err error) {
 }
 
 // without returns the files that others lacks. A file with another vector is another file.
-func (r *restoration) without(files, others []*actions.Add) []*actions.Add {
-	keyOf := func(add *actions.Add) state.FileID { return r.read.Log.FileID(add.Path, add.DeletionVector) }
+func without(log *state.Log, files, others []*actions.Add) []*actions.Add {
+	keyOf := func(add *actions.Add) state.FileID { return log.FileID(add.Path, add.DeletionVector) }
 	shared := make(map[state.FileID]bool, len(others))
 	for _, add := range others {
 		shared[keyOf(add)] = true

@@ -1,4 +1,5 @@
-// Package changes reads what changed in a table: its change data feed.
+// Package changes reads what changed in a table: its change data feed, or with
+// [Diff], the rows that two versions of any table differ by.
 //
 // Rows have the table's columns, then _change_type ("insert", "delete",
 // "update_preimage" or "update_postimage"), _commit_version and
@@ -26,6 +27,7 @@ import (
 type Bound struct {
 	version *int64
 	time    *time.Time
+	latest  bool
 }
 
 // Version bounds a range by a version.
@@ -34,13 +36,16 @@ func Version(version int64) Bound { return Bound{version: &version} }
 // Time bounds a range by the time of its commits.
 func Time(at time.Time) Bound { return Bound{time: &at} }
 
+// Latest bounds a range by the table as it is. As a start, it leaves out every commit so far.
+func Latest() Bound { return Bound{latest: true} }
+
 // Range is a run of commits, both ends included. An end beyond the latest
 // version means the latest.
 type Range struct{ From, To Bound }
 
 // Options adjusts a read. Nil means the defaults.
 type Options struct {
-	// Where selects rows by the table's own columns.
+	// Where selects rows, by the table's own columns or by those that are added, such as _change_type.
 	Where deltalog.Expr
 }
 
@@ -62,6 +67,7 @@ func Read(ctx context.Context, table *deltalog.Table, commits Range, opts *Optio
 		return nil, err
 	}
 	from, to, err := commits.resolve(ctx, timeline, latest.Version)
+	defer func() { err = orErased(ctx, log, from, err) }()
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +92,9 @@ func (r Range) resolve(ctx context.Context, timeline *state.Timeline, latest int
 		if to, err = timeline.VersionAt(ctx, *r.To.time); err != nil {
 			return 0, 0, err
 		}
+	}
+	if r.From.latest {
+		return latest + 1, to, nil
 	}
 	if r.From.time != nil {
 		if r.To.time != nil && r.From.time.After(*r.To.time) {

@@ -27,6 +27,14 @@ type FollowOptions struct {
 	Interval time.Duration
 	// SkipRemovals passes over the whole of a commit that would give ErrRemoval.
 	SkipRemovals bool
+	// Diff finds the rows of such a commit as the function Diff does, by comparing its files.
+	Diff bool
+	// On is DiffOptions.On for those commits.
+	On []string
+	// CurrentRows makes the first Commit hold all the rows of the starting version, as
+	// inserts. That is the latest version for the zero Bound and for Latest, and for a
+	// time the version that the table had then.
+	CurrentRows bool
 	// TableID, if set, is the table that the position was saved for. Another is refused.
 	TableID string
 }
@@ -38,6 +46,9 @@ type Commit struct {
 	TableID string
 	// Skipped says that SkipRemovals left its rows out.
 	Skipped bool
+	// CurrentRows says that Rows is the whole table at this version, and not what the
+	// version changed. It takes the place of all that the caller has from before.
+	CurrentRows bool
 	// Rows has the version's own schema, and is released when the loop moves on.
 	Rows *deltalog.Scanner
 }
@@ -47,7 +58,7 @@ type Commit struct {
 // compaction, come with no rows. The zero Bound is version 0, not the latest.
 //
 // It needs no change data feed: without one, appended rows are inserts, and a
-// commit that removes data ends it with ErrRemoval.
+// commit that removes data ends it with ErrRemoval, unless Diff or SkipRemovals is set.
 func Follow(ctx context.Context, table *deltalog.Table, from Bound, opts *FollowOptions) iter.Seq2[Commit, error] {
 	var options FollowOptions
 	if opts != nil {
@@ -61,7 +72,7 @@ func Follow(ctx context.Context, table *deltalog.Table, from Bound, opts *Follow
 				commit, err = f.next(ctx)
 			}
 			if err != nil {
-				return err
+				return orErased(ctx, f.log, f.position, err)
 			}
 			more := emit(commit)
 			if commit.Rows.Release(); !more {
@@ -84,6 +95,12 @@ type follower struct {
 
 func (f *follower) start(ctx context.Context, from Bound) (err error) {
 	defer errs.Recover(&err)
+	if f.options.Diff && f.options.SkipRemovals {
+		return errors.New("a commit that removes data is either compared or skipped: ask for Diff or for SkipRemovals")
+	}
+	if len(f.options.On) > 0 && !f.options.Diff {
+		return errors.New("key columns pair the rows of files that are compared, so On needs Diff")
+	}
 	where, err := engine.Expr(f.options.Where).At(time.Now())
 	if err != nil {
 		return err
@@ -97,18 +114,26 @@ func (f *follower) start(ctx context.Context, from Bound) (err error) {
 	if from.time != nil && from.time.After(f.log.Env.Now()) {
 		return errors.New("a table cannot be followed from a time in the future")
 	}
+	// A bad key must not wait for a commit that removes data to be found.
+	if _, err := keyColumns(f.latest.Schema, f.options.On); err != nil {
+		return err
+	}
 	if f.timeline, err = f.latest.Timeline(ctx); err != nil {
 		return err
 	}
+	if f.options.CurrentRows {
+		f.position, err = from.versionIn(ctx, f.timeline, f.latest.Version)
+		return err
+	}
 	// The position after the latest version is that of a reader who is up to date.
-	if from.version != nil && *from.version == f.latest.Version+1 {
-		f.position, f.previous = *from.version, f.latest
+	if from.latest || from.version != nil && *from.version == f.latest.Version+1 {
+		f.position, f.previous = f.latest.Version+1, f.latest
 	} else if f.position, _, err = (Range{From: from}).resolve(ctx, f.timeline, f.latest.Version); err != nil {
 		return err
 	}
 	// A bad predicate must not wait for the next commit to be found.
 	if f.position > f.latest.Version {
-		_, err = (&feed{end: f.latest, where: where}).newScan()
+		_, err = (&feed{end: f.latest, where: where}).plan()
 	}
 	return err
 }
@@ -125,7 +150,7 @@ func (f *follower) next(ctx context.Context) (_ Commit, err error) {
 			return Commit{}, err
 		}
 	}
-	one := &feed{from: f.position, timeline: f.timeline, tailing: &f.options}
+	one := &feed{from: f.position, timeline: f.timeline, tailing: &f.options, current: f.options.CurrentRows && f.previous == nil}
 	if one.where, err = engine.Expr(f.options.Where).At(time.Now()); err != nil {
 		return Commit{}, err
 	}
@@ -141,8 +166,9 @@ func (f *follower) next(ctx context.Context) (_ Commit, err error) {
 		return Commit{}, f.replaced()
 	}
 	rows, err := one.open(ctx)
+	err = orErased(ctx, f.log, f.position, err)
 	f.previous, f.position = one.end, f.position+1
-	return Commit{Version: one.end.Version, TableID: f.options.TableID, Skipped: one.skipped, Rows: rows}, err
+	return Commit{Version: one.end.Version, TableID: f.options.TableID, Skipped: one.skipped, CurrentRows: one.current, Rows: rows}, err
 }
 
 func (f *follower) replaced() error {
