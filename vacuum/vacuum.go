@@ -23,6 +23,7 @@ import (
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
@@ -143,12 +144,22 @@ func (p *Plan) findFiles(ctx context.Context) (err error) {
 		p.Files, err = s.byLog(ctx)
 	} else {
 		p.Files, p.Foreign, err = s.byListing(ctx)
+		err = cmp.Or(err, p.findLedgerFiles(ctx))
 	}
 	if p.options.DeleteForeign {
 		p.Files, p.Foreign = append(p.Files, p.Foreign...), nil
 	}
 	for _, files := range [][]File{p.Files, p.Foreign} {
 		slices.SortFunc(files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
+	}
+	return err
+}
+
+// findLedgerFiles adds those of change capture. No tombstone tells when one left the table.
+func (p *Plan) findLedgerFiles(ctx context.Context) error {
+	unneeded, err := ledger.Unneeded(ctx, p.planned, p.policy.UnloggedCutoff)
+	for _, object := range unneeded {
+		p.Files = append(p.Files, File{object.Name, object.Size})
 	}
 	return err
 }
@@ -245,6 +256,13 @@ func (p *Plan) deleteUnnamed(ctx context.Context, started *state.Snapshot) (resu
 		if err != nil {
 			return result, err
 		}
+	}
+	gained, err := ledger.Gained(ctx, p.planned, started)
+	if err != nil {
+		return result, err
+	}
+	for _, name := range gained {
+		since.Keep(name)
 	}
 	files := slices.DeleteFunc(slices.Clone(p.Files), func(file File) bool { return !p.found[file.Path] || since.StandingOf(file.Path) == retention.Retained })
 	batches := slices.Collect(slices.Chunk(files, batchFiles))

@@ -43,6 +43,7 @@ type. Otherwise its type is inferred.`
 
 type mergeFlags struct {
 	writeFlags
+	capture       captureFlags
 	on, memory    string
 	when, ignored []string
 }
@@ -52,8 +53,9 @@ func newMergeCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "merge TABLE FILE... --on KEYS [--when CLAUSE]...",
 		Short: "Upsert the rows of files, or apply them by conditions, in one commit",
-		Long:  mergeHelp,
+		Long:  mergeHelp + "\n\n" + captureHelp,
 		Example: `  deltactl merge ./users changes.csv --on id
+  deltactl merge ./users log.jsonl --on id --sequence-by lsn --delete-when "op = 'd'"
   deltactl merge ./stock counted.csv --on "t.sku = s.sku AND t.site = 'eu'" \
     --when "MATCHED AND s.units = 0 THEN DELETE" \
     --when "MATCHED THEN UPDATE SET units = s.units"`,
@@ -62,6 +64,7 @@ func newMergeCommand(app *app) *cobra.Command {
 	flags.registerSource(cmd)
 	flags.batchFlags.register(cmd)
 	flags.registerAllowEmpty(cmd)
+	flags.capture.register(cmd)
 	cmd.Flags().StringVar(&flags.on, "on", "", "join on the `KEYS` a,b or on a SQL predicate over t and s")
 	cmd.Flags().StringArrayVar(&flags.when, "when", nil, "apply a `CLAUSE`; may be repeated")
 	namesVar(cmd.Flags(), &flags.ignored, "ignore-columns", "leave the source's columns `a,b` out of *")
@@ -75,6 +78,9 @@ func newMergeCommand(app *app) *cobra.Command {
 func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *mergeFlags) error {
 	if strings.TrimSpace(flags.on) == "" {
 		return usagef("--on is missing: give the key columns, as in --on id")
+	}
+	if err := flags.checkCapture(cmd); err != nil {
+		return err
 	}
 	clauses, err := flags.clauses()
 	if err != nil {
@@ -109,14 +115,20 @@ func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *merg
 			Options: opts, MergeSchema: flags.mergeSchema, IgnoreColumns: flags.ignored, UniqueKeys: len(flags.when) == 0, MemoryBytes: memory,
 		}
 		var result dml.Result
-		err = input.Load(cmd.Context(), args[1:], inputOpts, func(source *input.Reader) (err error) {
-			if keys != nil && len(flags.when) == 0 {
-				result, err = dml.Upsert(cmd.Context(), table, source, keys, &options)
-			} else {
-				result, err = dml.Merge(cmd.Context(), table, source, deltalog.SQL(on), clauses, &options)
-			}
-			return err
-		})
+		if flags.capture.isOn() {
+			result, err = flags.capture.apply(cmd.Context(), table, args[1:], keys, inputOpts, options)
+		} else {
+			err = input.Load(cmd.Context(), args[1:], inputOpts, func(source *input.Reader) (err error) {
+				if keys != nil && len(flags.when) == 0 {
+					result, err = dml.Upsert(cmd.Context(), table, source, keys, &options)
+					return err
+				}
+				missing, options := unmentionedColumns(source, inputOpts.Table, on, flags.when, flags.ignored), options
+				options.IgnoreColumns = append(missing.Names(), flags.ignored...)
+				result, err = dml.Merge(cmd.Context(), table, withAbsentColumns(source, missing), deltalog.SQL(on), clauses, &options)
+				return err
+			})
+		}
 		if errors.Is(err, dml.ErrUnusedColumn) {
 			err = fmt.Errorf("%w\nRename it, add it with --merge-schema, or leave it out with --ignore-columns", err)
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
@@ -68,6 +69,9 @@ func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts
 		describeClone(tx, from, result, opts.Deep)
 		// The clone's log repeats the source's, with the values in its statistics.
 		tx.Read.Log.KeepWithin(from.Log.Limit().And(from.Log.Paths.RootLimit()).Elsewhere())
+		if err := ledger.Carry(ctx, from, tx); err != nil {
+			return err
+		}
 		if opts.Deep {
 			return copyFiles(ctx, from.Log, tx, opts.Progress)
 		}

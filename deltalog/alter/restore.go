@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 )
@@ -110,6 +111,9 @@ func (r *restoration) run(ctx context.Context, progress func(done, total int64))
 	advance := fileProgress(progress, len(r.needed))
 	needed := retention.Needed{Paths: r.needed, After: -1, Origin: retention.Logged, LiveAt: r.target.Version, Found: func() { advance(1) }}
 	if err := retention.CheckNotVacuumed(ctx, r.read, needed); err != nil {
+		return RestoreResult{}, err
+	}
+	if err := ledger.Carry(ctx, r.target, r.tx); err != nil {
 		return RestoreResult{}, err
 	}
 	r.tx.Origin, r.tx.CheckWinner = retention.Logged, refuseNewFiles

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -51,4 +52,15 @@ func (x *index) probe(keys keyRows, rows int) (found, firsts []int32) {
 		}
 	}
 	return found[:kept], firsts[:kept]
+}
+
+// sieve selects the rows of the table whose keys are in the index, and a few more.
+func (x *index) sieve(join *joinCondition) *scan.Probe {
+	return &scan.Probe{Columns: join.targetColumns(), Select: func(columns []arrow.Array, rows int) (found []int32, err error) {
+		keys, err := join.evaluate(false, columns, rows)
+		if err == nil {
+			found = x.keys.Candidates(keys.hashable(), rows)
+		}
+		return found, err
+	}}
 }

@@ -7,8 +7,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine/commit"
@@ -74,7 +72,7 @@ func (m *merge) searchFor(ctx context.Context, tx *commit.Txn, b block, files []
 	}
 	p.editor = newEditor(tx, out, m.rules[matched], reads)
 	p.editor.repeated, p.editor.batchRows, p.twins = m.refuseRepeat, b.rowsAtOnce(), p.setTwinsAside()
-	options := scan.Options{Where: reach, Aliases: targetAliases, Probe: &scan.Probe{Columns: m.join.targetColumns(), Select: p.candidates}}
+	options := scan.Options{Where: reach, Aliases: targetAliases, Probe: p.index.sieve(m.join)}
 	defer p.noteSources()
 	return p.editor.scan(ctx, options, reached, func(file *target, rows rowSet) error { return p.pair(ctx, file, rows) })
 }
@@ -102,14 +100,6 @@ type pairing struct {
 	// matched has a bit for each row of the block that has matched one of file.
 	matched []uint64
 	file    *target
-}
-
-func (p *pairing) candidates(columns []arrow.Array, rows int) (found []int32, err error) {
-	keys, err := p.join.evaluate(false, columns, rows)
-	if err == nil {
-		found = p.index.keys.Candidates(keys.hashable(), rows)
-	}
-	return found, err
 }
 
 func (p *pairing) pair(ctx context.Context, file *target, rows rowSet) error {

@@ -135,8 +135,10 @@ func (r *mergeRequest) load(ctx context.Context) error {
 	if r.source.loaded {
 		return nil
 	}
-	return r.source.load(ctx, r.input, cmp.Or(max(r.options.MemoryBytes, 0), 256<<20), r.options.TempDir)
+	return r.source.load(ctx, r.input, r.options.memoryBytes(), r.options.TempDir)
 }
+
+func (o MergeOptions) memoryBytes() int64 { return cmp.Or(max(o.MemoryBytes, 0), 256<<20) }
 
 func (m *merge) bind(tx *commit.Txn) (err error) {
 	if m.keys != nil {
@@ -237,14 +239,18 @@ func (m *merge) needsChanges() bool {
 func (m *merge) discard(ctx context.Context) { m.inserted.discard(ctx) }
 
 func (m *merge) describe(tx *commit.Txn, result Result, vectors vectorCounts) {
+	describeMerge(tx, m.on, m.clauses, m.source.rows, result, vectors)
+}
+
+func describeMerge(tx *commit.Txn, on *expr.Expr, clauses []Clause, sourceRows int64, result Result, vectors vectorCounts) {
 	tx.Operation, tx.Parameters = "MERGE", map[string]string{
-		"predicate":                    predicateList(m.on),
-		"matchedPredicates":            describeClauses(m.clauses, matched),
-		"notMatchedPredicates":         describeClauses(m.clauses, notMatched),
-		"notMatchedBySourcePredicates": describeClauses(m.clauses, notMatchedBySource),
+		"predicate":                    predicateList(on),
+		"matchedPredicates":            describeClauses(clauses, matched),
+		"notMatchedPredicates":         describeClauses(clauses, notMatched),
+		"notMatchedBySourcePredicates": describeClauses(clauses, notMatchedBySource),
 	}
 	tx.Metrics = map[string]int64{
-		"numSourceRows": m.source.rows, "numOutputRows": result.RowsInserted + result.RowsUpdated + result.RowsCopied,
+		"numSourceRows": sourceRows, "numOutputRows": result.RowsInserted + result.RowsUpdated + result.RowsCopied,
 		"numTargetRowsInserted": result.RowsInserted, "numTargetRowsUpdated": result.RowsUpdated,
 		"numTargetRowsDeleted": result.RowsDeleted, "numTargetRowsCopied": result.RowsCopied,
 		"numTargetFilesAdded": result.FilesAdded, "numTargetFilesRemoved": result.FilesRemoved,

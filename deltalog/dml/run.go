@@ -14,6 +14,7 @@ import (
 	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/meta"
@@ -42,6 +43,9 @@ type operation interface {
 	describe(tx *commit.Txn, result Result, vectors vectorCounts)
 	discard(ctx context.Context)
 }
+
+// indivisible is an operation that must search all its files at once, and so starts again after any conflict.
+type indivisible interface{ isIndivisible() }
 
 // planner binds an operation to a transaction, whose definition it may change.
 type planner func(*commit.Txn) (operation, error)
@@ -96,7 +100,8 @@ func (j *job) redo(past commit.Attempts) bool {
 	if j.wasted {
 		j.redos, j.wasted = j.redos+1, false
 	}
-	return past.Conflict.Kind != conflict.ConcurrentTransaction && !errors.Is(past.Err, errNotReplayable) && j.redos < maxRedos
+	isOthersBatch := past.Conflict.Kind == conflict.ConcurrentTransaction && !errors.Is(past.Err, ledger.ErrMoved)
+	return !isOthersBatch && !errors.Is(past.Err, errNotReplayable) && j.redos < maxRedos
 }
 
 // attempt brings the work up to the transaction's version, and commits it.
@@ -131,6 +136,9 @@ func (j *job) attempt(ctx context.Context, tx *commit.Txn) (_ Result, err error)
 
 // holdsFor reports whether the work so far was done under a later version's rules.
 func (j *job) holdsFor(later *state.Snapshot) bool {
+	if _, is := j.op.(indivisible); is {
+		return false
+	}
 	usesMarks := len(j.identities.Runs()) > 0 || j.table != j.read.Table
 	return later.Version >= j.read.Version && later.SameProtocol(j.read.Table) &&
 		(later.SameMetadata(j.read.Table) || !usesMarks && later.SameRules(j.read.Table))
@@ -230,7 +238,7 @@ func (j *job) search(ctx context.Context, tx *commit.Txn) error {
 		if file.round != nil {
 			continue
 		}
-		if bytes >= roundBytes {
+		if _, is := j.op.(indivisible); bytes >= roundBytes && !is {
 			if err := j.searchRound(ctx, tx, r); err != nil {
 				return err
 			}
@@ -290,7 +298,7 @@ func (j *job) commit(ctx context.Context, tx *commit.Txn, inserted *output) (Res
 		include(r.output)
 	}
 	include(inserted)
-	if len(tx.Adds)+len(tx.Removes) == 0 && meta.SameTypes(tx.Table.Schema, tx.Read.Schema) {
+	if len(tx.Adds)+len(tx.Removes)+len(tx.Txns) == 0 && meta.SameTypes(tx.Table.Schema, tx.Read.Schema) {
 		if tx.Table, tx.Domains = tx.Read.Table, nil; tx.Once == nil {
 			return result, nil
 		}

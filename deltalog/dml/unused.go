@@ -26,23 +26,33 @@ func (m *merge) checkAllUsed(table schema.Schema) error {
 	inTable := meta.Positions(m.source.columns, table)
 	for i, field := range m.source.columns {
 		if inTable[i] < 0 && !slices.Contains(used, i) && !m.scopes[matched].ignores(field.Name) {
-			return errs.Mark(errs.ErrSchemaMismatch, fmt.Errorf("%w, and %w", ErrUnusedColumn, meta.NoColumn([]string{field.Name}, table)))
+			return unusedColumn(field.Name, table)
 		}
 	}
 	return nil
 }
 
+func unusedColumn(name string, table schema.Schema) error {
+	return errs.Mark(errs.ErrSchemaMismatch, fmt.Errorf("%w, and %w", ErrUnusedColumn, meta.NoColumn([]string{name}, table)))
+}
+
 // checkIgnored refuses names that would leave a column unprotected, or a new row without its key.
-// One that neither side has is allowed if nothing resembles it, as only some batches may have it.
 func (m *merge) checkIgnored(table schema.Schema) error {
-	known, keys := meta.Merge(table, m.source.columns), m.scopes[matched].sourceColumns(m.join.reads)
+	keys := m.scopes[matched].sourceColumns(m.join.reads)
 	insertsAll := slices.ContainsFunc(m.clauses, func(c Clause) bool { return c.all && c.action == inserts })
 	for _, name := range m.options.IgnoreColumns {
-		switch {
-		case known.Index(name) < 0 && (strings.ContainsAny(name, ". ") || suggest.Nearest(name, known.Names()) != ""):
-			return fmt.Errorf("only whole columns can be ignored, and %w", meta.NoColumn([]string{name}, known))
-		case insertsAll && table.Index(name) >= 0 && slices.Contains(keys, m.source.columns.Index(name)):
+		if insertsAll && table.Index(name) >= 0 && slices.Contains(keys, m.source.columns.Index(name)) {
 			return fmt.Errorf("the column %s cannot be ignored, as the join needs it in new rows", schema.QuoteName(name))
+		}
+	}
+	return checkIgnorable(m.options.IgnoreColumns, meta.Merge(table, m.source.columns))
+}
+
+// checkIgnorable allows a name that is not known if nothing resembles it, as only some batches may have it.
+func checkIgnorable(names []string, known schema.Schema) error {
+	for _, name := range names {
+		if known.Index(name) < 0 && (strings.ContainsAny(name, ". ") || suggest.Nearest(name, known.Names()) != "") {
+			return fmt.Errorf("only whole columns can be ignored, and %w", meta.NoColumn([]string{name}, known))
 		}
 	}
 	return nil

@@ -59,6 +59,8 @@ type Changes struct {
 	Txns    []*actions.Txn
 	// TxnsNeverExpire leaves them without a time, which delta.setTransactionRetentionDuration goes by.
 	TxnsNeverExpire bool
+	// OtherFiles names new files that the commit depends on, and that no action names.
+	OtherFiles []string
 	// Once is a batch that turns the commit into a skip if it has landed before.
 	Once *Batch
 	// Unverified says that an add may repeat a live file or a remove miss one, so

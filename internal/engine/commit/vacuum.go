@@ -44,7 +44,7 @@ func (t *Txn) checkNewFiles(ctx context.Context, head *state.Snapshot, after int
 	for _, changes := range t.CDC {
 		paths = append(paths, changes.Path)
 	}
-	paths = slices.DeleteFunc(paths, func(path string) bool {
+	paths = slices.DeleteFunc(append(paths, t.OtherFiles...), func(path string) bool {
 		_, inside := head.Log.Paths.Name(path)
 		return !inside
 	})

@@ -56,6 +56,9 @@ const (
 	VariantShredding         = "delta.enableVariantShredding"
 	WritePartitionColumns    = "delta.writePartitionColumnsToParquet"
 
+	// CaptureRetention is this engine's own.
+	CaptureRetention = "delta-go.captureRetentionDuration"
+
 	// ConstraintPrefix starts the key of a CHECK constraint.
 	ConstraintPrefix = "delta.constraints."
 	// FeaturePrefix starts a key that asks for a table feature by name.
@@ -70,6 +73,7 @@ type spec struct {
 var known = map[string]spec{
 	AppendOnly:               {"false", isBool},
 	AutoCompact:              {"false", oneOf("true", "false", "auto", "legacy")},
+	CaptureRetention:         {"interval 30 days", isInterval},
 	ChangeDataFeed:           {"false", isBool},
 	CheckpointInterval:       {"10", atLeast(1)},
 	CheckpointPolicy:         {"classic", oneOf("classic", "v2")},

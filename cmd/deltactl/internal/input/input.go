@@ -92,7 +92,9 @@ type Reader struct {
 	batch arrow.RecordBatch
 	// rowsBefore counts those of a typed file before the batch.
 	rowsBefore int
-	err        error
+	// rowCounts has the rows that each source has given.
+	rowCounts []int64
+	err       error
 	// ifEmpty is the error at the end of the input, until a row has been read.
 	ifEmpty error
 }
@@ -161,7 +163,7 @@ func newReader(ctx context.Context, paths []string, opts Options) (_ *Reader, er
 func (r *Reader) start(opts Options, exhaustive bool) error {
 	r.endSource()
 	opts.Table = slices.Concat(opts.Table, opts.TextTypes)
-	r.plan, r.done, r.err = newPlanner(opts), 0, nil
+	r.plan, r.done, r.err, r.rowCounts = newPlanner(opts), 0, nil, make([]int64, len(r.sources))
 	r.plan.exhaustive = exhaustive
 	if err := r.plan.plan(r.ctx, r.sources); err != nil {
 		return err
@@ -187,7 +189,7 @@ func (r *Reader) Next() bool {
 			break
 		}
 		if r.batch != nil {
-			if r.batch.NumRows() > 0 {
+			if r.rowCounts[r.done] += r.batch.NumRows(); r.batch.NumRows() > 0 {
 				r.ifEmpty = nil
 			}
 			return true
@@ -240,8 +242,11 @@ func (r *Reader) endSource() {
 	r.text, r.typed, r.batch = nil, nil, nil
 }
 
-// Blame adds the file and line to an error about a row of the current batch.
+// Blame adds the file and line to an error about a row of the current batch, and the file and record to one about any row.
 func (r *Reader) Blame(err error) error {
+	if at, ok := errors.AsType[*errs.RecordError](err); ok {
+		return r.blameRecord(at.Record, err)
+	}
 	at, ok := errors.AsType[*errs.RowError](err)
 	switch {
 	case !ok || r.batch == nil || at.Row >= int(r.batch.NumRows()):
@@ -252,6 +257,22 @@ func (r *Reader) Blame(err error) error {
 	}
 	return r.sources[r.done].blame(fmt.Errorf("row %d: %w", r.rowsBefore+at.Row+1, err))
 }
+
+func (r *Reader) blameRecord(before int64, err error) error {
+	for i, rows := range r.rowCounts {
+		if before < rows {
+			return fmt.Errorf("%s, record %d: %w", r.sources[i].name, before+1, err)
+		}
+		before -= rows
+	}
+	return err
+}
+
+// IsEmpty reports whether the input is known to have no rows.
+func (r *Reader) IsEmpty() bool { return !r.plan.seen.hasRows }
+
+// DeclaresColumns reports whether a header or a schema names the columns. Those of JSON are only the ones that its records happen to have.
+func (r *Reader) DeclaresColumns() bool { return len(r.plan.seen.declared) > 0 }
 
 // RecordBatch returns the current batch.
 func (r *Reader) RecordBatch() arrow.RecordBatch { return r.batch }

@@ -1,0 +1,261 @@
+package dml
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/data/write"
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/ledger"
+	"github.com/delta/delta/internal/engine/rewrite"
+	"github.com/delta/delta/internal/values"
+)
+
+// keysAtOnce bounds the keys whose stored rows are in memory together.
+const keysAtOnce = 1 << 14
+
+// application applies one part of the changes.
+type application struct {
+	*capture
+	*changeSet
+	tx *commit.Txn
+	// out takes the updated rows. It is nil if no file is in reach.
+	out *output
+	// readsWholeRows says that a row which goes is needed even if none of its values stay.
+	readsWholeRows bool
+	latestSnapshot string
+
+	// stored is in the order of the files and their rows. LastRows has, for each key, the last of its own plus one.
+	stored   []storedRow
+	lastRows []int32
+	notes    map[int32][]ledger.Note
+	// loaded has the columns of some stored rows, then the hidden ones, and loadedFlat their fields.
+	loaded, loadedFlat []arrow.Array
+
+	edits     rowEdits
+	events    []event
+	keyBuffer []byte
+}
+
+// rowEdit makes, replaces or deletes a row.
+type rowEdit struct {
+	// stored is the row that goes, or -1. Change is the latest that has a part in it.
+	stored, change int32
+	deletes        bool
+	// origins has one for each field, or is nil if the change gives them all.
+	origins  []origin
+	from, to string
+}
+
+type rowEdits struct{ deletes, updates, inserts []rowEdit }
+
+func (e *rowEdits) add(edit rowEdit) {
+	switch {
+	case edit.deletes:
+		e.deletes = append(e.deletes, edit)
+	case edit.stored >= 0:
+		e.updates = append(e.updates, edit)
+	default:
+		e.inserts = append(e.inserts, edit)
+	}
+}
+
+func (a *application) run(ctx context.Context, files []*target) error {
+	a.latestSnapshot = a.ledger.LatestSnapshot()
+	a.readsWholeRows = hasFeed(a.tx) || rewrite.Hidden(a.table) != nil || len(a.identities) > 0 || !masksRows(a.table) && len(a.table.Partitions) > 0
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		defer errs.Recover(&err)
+		return a.findNotes(ctx)
+	})
+	if err := cmp.Or(a.findRows(ctx, files), reading.Wait()); err != nil {
+		return err
+	}
+	// In the order of their rows, a few keys at a time read each file only once.
+	keys := make([]int32, 0, len(a.firsts))
+	for _, row := range a.stored {
+		if row.next == 0 {
+			keys = append(keys, row.key)
+		}
+	}
+	for _, key := range a.firsts {
+		if a.lastRows[key] == 0 {
+			keys = append(keys, key)
+		}
+	}
+	for some := range slices.Chunk(keys, keysAtOnce) {
+		if err := cmp.Or(ctx.Err(), a.resolve(ctx, some)); err != nil {
+			return err
+		}
+		if err := a.write(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resolve sets the edits that some keys need.
+func (a *application) resolve(ctx context.Context, keys []int32) error {
+	a.edits = rowEdits{a.edits.deletes[:0], a.edits.updates[:0], a.edits.inserts[:0]}
+	var needed []int32
+	for _, key := range keys {
+		events, err := a.timeline(key)
+		if err != nil {
+			return err
+		}
+		needed = a.rowsToLoad(needed, key, events)
+	}
+	if err := a.load(ctx, needed); err != nil {
+		return err
+	}
+	r := &replay{application: a, state: make([]fieldState, len(a.fields.list))}
+	for _, key := range keys {
+		events, err := a.timeline(key)
+		if err == nil {
+			err = r.resolve(key, events)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *application) write() error {
+	a.editsRows = a.editsRows || len(a.edits.deletes)+len(a.edits.updates)+len(a.edits.inserts) > 0
+	edits := slices.Concat(a.edits.deletes, a.edits.updates)
+	slices.SortFunc(edits, func(x, y rowEdit) int { return cmp.Compare(x.stored, y.stored) })
+	for len(edits) > 0 {
+		file, end := a.stored[edits[0].stored].file, 1
+		for end < len(edits) && a.stored[edits[end].stored].file == file {
+			end++
+		}
+		if err := a.editFile(file, edits[:end]); err != nil {
+			return err
+		}
+		edits = edits[end:]
+	}
+	if len(a.edits.inserts) == 0 {
+		return nil
+	}
+	rows, err := a.assemble(a.edits.inserts, a.inserter, nil)
+	if err != nil {
+		return err
+	}
+	return a.inserted.insert(rows, len(a.edits.inserts))
+}
+
+func (a *application) editFile(file *target, edits []rowEdit) error {
+	if err := a.out.from(file.Add); err != nil {
+		return err
+	}
+	var split rowEdits
+	for _, edit := range edits {
+		split.add(edit)
+	}
+	deleted, updated := a.claim(file, split.deletes), a.claim(file, split.updates)
+	if file.deleted, file.updated = file.deleted+int64(deleted.len()), file.updated+int64(updated.len()); deleted.len() > 0 {
+		if err := a.out.record("delete", deleted.columns, deleted.len()); err != nil {
+			return err
+		}
+	}
+	if updated.len() == 0 {
+		return nil
+	}
+	var identities []arrow.Array
+	for _, column := range a.identities {
+		identities = append(identities, updated.columns[column])
+	}
+	after, err := a.assemble(split.updates, a.updater, identities)
+	if err != nil {
+		return err
+	}
+	for _, column := range a.keyColumns {
+		if updated.columns[column] == nil {
+			updated.columns[column] = after[column] // so that a rewrite copies it
+		}
+	}
+	return a.out.update(file, updated, after)
+}
+
+// claim marks some rows of a file as gone, and returns them. Their columns are nil unless all of them are loaded.
+func (a *application) claim(file *target, edits []rowEdit) rowSet {
+	rows, loaded := rowSet{make([]arrow.Array, len(a.table.Schema)), make([]int64, len(edits))}, make([]int32, len(edits))
+	for i, edit := range edits {
+		rows.origins[i], loaded[i] = a.stored[edit.stored].position, a.stored[edit.stored].loaded-1
+	}
+	if file.gone.AddMany(unsigned(rows.origins)); len(edits) > 0 && !slices.Contains(loaded, -1) {
+		rows.columns = values.TakeAll(a.loaded, loaded)
+	}
+	return rows
+}
+
+// assemble returns the table's columns for the rows that some edits make.
+func (a *application) assemble(edits []rowEdit, conformer *write.Conformer, identities []arrow.Array) ([]arrow.Array, error) {
+	var given []arrow.Array
+	var gaps [][]int32
+	if slices.ContainsFunc(edits, func(edit rowEdit) bool { return edit.origins != nil }) {
+		for field := 0; field < len(a.fields.list); field += 1 + a.fields.list[field].members {
+			column, lacking := a.gather(edits, field)
+			given, gaps = append(given, column), append(gaps, lacking)
+		}
+	} else {
+		changes := make([]int32, len(edits))
+		for i, edit := range edits {
+			changes[i] = edit.change
+		}
+		given = slices.DeleteFunc(values.TakeAll(a.columns, changes), func(column arrow.Array) bool { return column == nil })
+	}
+	if a.KeepHistory {
+		from, to := make([]any, len(edits)), make([]any, len(edits))
+		for i, edit := range edits {
+			from[i], to[i] = a.sequence.value(edit.from), a.sequence.value(edit.to)
+		}
+		given = append(given, values.Array(a.table.Schema[a.validity[0]].Type, from...), values.Array(a.table.Schema[a.validity[1]].Type, to...))
+	}
+	rows, err := conformer.ApplyPartly(append(given, identities...), len(edits), func(position int) []int32 {
+		if position < len(gaps) {
+			return gaps[position]
+		}
+		return nil
+	})
+	if broken, isRows := errors.AsType[*errs.RowError](err); isRows {
+		err = a.blame(edits[broken.Row].change, broken.Unwrap())
+	}
+	return rows, err
+}
+
+// gather returns the values of a field, and the rows that nothing gives it.
+func (a *application) gather(edits []rowEdit, field int) (_ arrow.Array, lacking []int32) {
+	origins := make([]origin, len(edits))
+	for row, edit := range edits {
+		if origins[row] = origin(edit.change); edit.origins != nil {
+			origins[row] = edit.origins[field]
+		}
+		if origins[row] == nowhere {
+			lacking = append(lacking, int32(row))
+		}
+	}
+	if described := a.fields.list[field]; described.members > 0 {
+		var members []arrow.Array
+		for member := field + 1; member <= field+described.members; member += 1 + a.fields.list[member].members {
+			column, _ := a.gather(edits, member)
+			members = append(members, column)
+		}
+		return newStruct(described.Type, members, func(row int) bool { return !a.isNullAt(field, origins[row]) }), lacking
+	}
+	arrays, refs := []arrow.Array{a.flat[field]}, make([]values.Ref, len(edits))
+	if a.loaded != nil {
+		arrays = append(arrays, a.loadedFlat[field])
+	}
+	for row, o := range origins {
+		refs[row] = a.ref(o)
+	}
+	return values.Gather(arrays, refs), lacking
+}

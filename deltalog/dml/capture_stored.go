@@ -1,0 +1,241 @@
+package dml
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/spill"
+	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/data/scan"
+	"github.com/delta/delta/internal/engine/ledger"
+	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/values"
+)
+
+// storedRow is a row of the table whose key has changes.
+type storedRow struct {
+	file     *target
+	position int64
+	// from is the sequence of the change that made it, and to that of the one that ended it, if any has.
+	from, to string
+	// key is the first change of its key. Next is another row with that key, and loaded its place among those, each plus one.
+	key, next, loaded int32
+}
+
+// findRows reads the keys of some files, and the sequences of the rows that have changes.
+func (a *application) findRows(ctx context.Context, files []*target) error {
+	if a.lastRows = make([]int32, len(a.tags)); len(files) == 0 {
+		return nil
+	}
+	mayBeNewer, err := a.mayBeNewer()
+	if err != nil {
+		return err
+	}
+	var older, others []scan.File
+	for _, file := range files {
+		if mayBeNewer == nil || mayBeNewer.MayMatch(file.Add) {
+			others = append(others, file.toScan())
+		} else {
+			older = append(older, file.toScan())
+		}
+	}
+	sequences := slices.DeleteFunc(slices.Concat(a.sequence.columns, a.validity), func(column int) bool { return column < 0 })
+	if err := a.findIn(ctx, older, nil); err != nil {
+		return err
+	}
+	return a.findIn(ctx, others, sequences)
+}
+
+// mayBeNewer returns a filter that rules out the files whose rows any of the changes would replace whole, or nil.
+// That is usual, and spares reading their sequences.
+func (a *application) mayBeNewer() (*prune.Filter, error) {
+	part := a.sequence.parts[0]
+	if kind := part.Type.Kind; a.KeepHistory || kind == schema.String || kind == schema.Binary {
+		return nil, nil
+	}
+	least := a.sequences.ValueString(0)
+	for change, tag := range a.tags {
+		if least = min(least, a.sequences.ValueString(change)); tag&deleteTag == 0 && a.gives.ValueString(change) != a.fields.all {
+			return nil, nil
+		}
+	}
+	value, _ := values.CutKey(part.Type, least)
+	predicate, err := expr.Parse(fmt.Sprintf("%s >= %s", expr.Quote(part.Name), expr.Literal(part.Type, value)))
+	if err != nil {
+		return nil, err
+	}
+	return prune.New(a.table, predicate)
+}
+
+func (a *application) findIn(ctx context.Context, files []scan.File, sequences []int) error {
+	if len(files) == 0 {
+		return nil
+	}
+	e := &editor{tx: a.tx, out: a.out, reads: slices.Sorted(slices.Values(slices.Concat(a.keyColumns, sequences)))}
+	return e.scan(ctx, scan.Options{Where: a.where.Where, Aliases: targetAliases, Probe: a.index.sieve(a.join)}, files, func(file *target, rows rowSet) error {
+		keys, err := a.join.evaluate(false, rows.columns, rows.len())
+		if err != nil {
+			return err
+		}
+		found, firsts := a.index.probe(keys, rows.len())
+		start := len(a.stored)
+		for i, row := range found {
+			key := firsts[i] - 1
+			a.stored = append(a.stored, storedRow{file: file, position: rows.origins[row], key: key, next: a.lastRows[key]})
+			a.lastRows[key] = int32(len(a.stored))
+		}
+		if len(sequences) == 0 {
+			return nil
+		}
+		return a.readSequences(rows.take(found), a.stored[start:])
+	})
+}
+
+// readSequences takes the start of a row from its own columns if it is from before the table kept history.
+func (a *application) readSequences(rows rowSet, into []storedRow) error {
+	read := func(parts []arrow.Array, set func(row *storedRow, sequence string)) error {
+		sequences, _, err := a.sequence.encode(parts, rows.len())
+		for row := 0; row < len(into) && err == nil; row++ {
+			if sequence := sequences.ValueString(row); sequence != "" {
+				set(&into[row], sequence)
+			}
+		}
+		return err
+	}
+	setFrom, setTo := func(row *storedRow, from string) { row.from = from }, func(row *storedRow, to string) { row.to = to }
+	if !slices.Contains(a.sequence.columns, -1) {
+		parts := make([]arrow.Array, len(a.sequence.columns))
+		for i, column := range a.sequence.columns {
+			parts[i] = rows.columns[column]
+		}
+		if err := read(parts, setFrom); err != nil {
+			return err
+		}
+	}
+	if !a.KeepHistory {
+		return nil
+	}
+	if err := read(a.sequence.partsOf(rows.columns[a.validity[0]]), setFrom); err != nil {
+		return err
+	}
+	return read(a.sequence.partsOf(rows.columns[a.validity[1]]), setTo)
+}
+
+// findNotes reads what the ledger has on each key.
+func (a *application) findNotes(ctx context.Context) error {
+	if a.ledger.IsEmpty() {
+		return nil
+	}
+	hashes := make([]ledger.Hash, len(a.firsts))
+	for i, key := range a.firsts {
+		hashes[i] = a.hash(key)
+	}
+	found, err := a.ledger.Find(ctx, hashes)
+	a.notes = map[int32][]ledger.Note{}
+	for i, notes := range found {
+		for j, note := range notes {
+			if !note.Deleted {
+				notes[j].Fields = a.fields.current(note.Fields)
+			}
+		}
+		if len(notes) > 0 {
+			a.notes[a.firsts[i]] = notes
+		}
+	}
+	return err
+}
+
+func (a *application) hash(key int32) ledger.Hash {
+	a.keyBuffer = a.keys.encode(a.keyBuffer, int(key))
+	return a.ledger.Hash(a.keyBuffer)
+}
+
+// load reads all the columns of some stored rows, in place of those that were loaded before.
+func (a *application) load(ctx context.Context, rows []int32) error {
+	if a.loaded, a.loadedFlat = nil, nil; len(rows) == 0 {
+		return nil
+	}
+	slices.Sort(rows)
+	var files []scan.File
+	for i, stored := range rows {
+		row := &a.stored[stored]
+		if row.loaded = int32(i + 1); len(files) == 0 || files[len(files)-1].Tag != row.file {
+			files = append(files, scan.File{Add: row.file.Add, Tag: row.file, Only: roaring64.New()})
+		}
+		files[len(files)-1].Only.Add(uint64(row.position))
+	}
+	for i := 0; a.KeepHistory && i < len(files); i++ {
+		if err := a.inserted.stage.CopyFrom(ctx, files[i].Add); err != nil {
+			return err
+		}
+	}
+	e := &editor{tx: a.tx, out: a.out, copies: true}
+	for column := range a.table.Schema {
+		e.reads = append(e.reads, column)
+	}
+	var pieces []spill.Rows
+	err := e.scan(ctx, scan.Options{}, files, func(_ *target, rows rowSet) error {
+		pieces = append(pieces, spill.Rows{Columns: rows.columns, Len: rows.len()})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	joined, err := join(pieces...)
+	if err == nil {
+		a.loaded, a.loadedFlat = joined.Columns, a.fields.flatten(joined.Columns)
+	}
+	return err
+}
+
+// origin is where the value of a field is: a change, a stored row, or nowhere.
+type origin int32
+
+const nowhere origin = -1
+
+func originOfStored(row int32) origin { return origin(-2 - row) }
+
+func (o origin) isChange() bool { return o >= 0 }
+
+func (o origin) storedRow() int32 { return int32(-2 - o) }
+
+// ref places an origin among the changes, or among the loaded rows.
+func (a *application) ref(o origin) values.Ref {
+	if o >= nowhere {
+		return values.Ref{Row: int32(o)}
+	}
+	return values.Ref{Array: 1, Row: a.stored[o.storedRow()].loaded - 1}
+}
+
+// cell returns the array and the row that hold a field's value.
+func (a *application) cell(field int, o origin) (arrow.Array, int) {
+	if o.isChange() {
+		return a.flat[field], int(o)
+	}
+	return a.loadedFlat[field], int(a.ref(o).Row)
+}
+
+func (a *application) isNullAt(field int, o origin) bool {
+	return o == nowhere || isNull(a.cell(field, o))
+}
+
+// isSame compares two values of a field as the table would store them.
+func (a *application) isSame(field int, x, y origin) bool {
+	described := a.fields.list[field]
+	if described.members > 0 {
+		return a.isNullAt(field, x) == a.isNullAt(field, y)
+	}
+	stored := func(o origin) any {
+		column, row := a.cell(field, o)
+		if value := values.At(column, row); value != "" || !slices.Contains(a.table.Partitions, described.column) {
+			return value
+		}
+		return nil
+	}
+	return values.Compare(stored(x), stored(y)) == 0
+}
