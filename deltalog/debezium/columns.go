@@ -144,7 +144,7 @@ func (r *reader) surveyEvent(e *event, open map[int]bool) (err error) {
 	}
 	for _, column := range r.sequence {
 		name := sourceFieldOf(r.columns[column].Name)
-		observe(column, e.source.Get(gjson.Escape(name)), e.sourceSchema.member(name))
+		observe(column, memberOf(e.source, name), e.sourceSchema.member(name))
 	}
 	e.after.ForEach(func(name, value gjson.Result) bool {
 		switch {

@@ -12,7 +12,7 @@ import (
 const signBit = 1 << 63
 
 // AppendKey appends bytes that sort as Compare sorts row i. No key is a prefix
-// of another, so the keys of several columns can be joined.
+// of another, so the keys of several columns can be joined. Change capture stores them.
 func AppendKey(dst []byte, a arrow.Array, i int) []byte {
 	if _, void := a.(*array.Null); void || a.IsNull(i) {
 		return append(dst, 0)
