@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,7 +19,7 @@ Check = Callable[[Path, Path, Path], bool]  # (table, data directory, what delta
 class Job:
     source: str | None  # workload that the table starts as
     command: str  # arguments of deltactl, quoted as for a shell; {t} is the table, {d} the data directory
-    peers: dict[str, Peer]
+    peers: Mapping[str, Peer | str]  # text is another command of deltactl
     checks: list[Check]
     goal: float  # deltactl's time over the fastest peer's
     max_mb: float = float("inf")

@@ -121,7 +121,7 @@ class Comparison:
         for _ in range(self.args.runs):
             for peer in racing:
                 try:
-                    theirs[peer] = [*theirs.get(peer, []), runner.peer(name, peer)]
+                    theirs[peer] = [*theirs.get(peer, []), runner.peer(self.args.deltactl, name, peer)]
                 except PeerError as error:
                     print(f"{name:20} {peer:20} left out: {error}", flush=True)
                     self.absent_peers.append(f"{name}: {peer}, {error}")

@@ -50,8 +50,10 @@ def time_peer(sender: Connection, catalog: Catalog, name: str, peer: str, table:
     try:
         if peer in job.imports:
             job.imports[peer]()
+        work = job.peers[peer]
+        assert callable(work)
         before, start = status_mb("VmRSS"), time.perf_counter()
-        job.peers[peer](table, data)
+        work(table, data)
         sender.send(Cost(time.perf_counter() - start, status_mb("VmHWM") - before))
     except BaseException as error:  # a panic in Rust is no Exception
         sender.send(" ".join(f"{type(error).__name__}: {error}".split())[:200])

@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,24 +28,29 @@ class Runner:
         self.staged: str | None = None
         self.checked: set[tuple[str, str]] = set()
 
-    def peer(self, name: str, peer: str) -> Cost:
+    def peer(self, binary: str, name: str, peer: str) -> Cost:
+        if isinstance(command := self.jobs[name].peers[peer], str):
+            return self.run(binary, replace(self.jobs[name], command=command), checks=False)
         return run_peer(self.catalog, name, peer, self.table_for(self.jobs[name]), self.data)
 
     def deltactl(self, binary: str, name: str) -> Cost:
         """Checks the result of a binary's first run of each job."""
-        job = self.jobs[name]
+        cost = self.run(binary, self.jobs[name], checks=(binary, name) not in self.checked)
+        self.checked.add((binary, name))
+        return cost
+
+    def run(self, binary: str, job: Job, checks: bool) -> Cost:
         table, out, usage = self.table_for(job), self.scratch / "out", self.scratch / "usage"
         for key, value in (job.properties or {}).items():
             execute([binary, "alter", str(table), "set-property", f"{key}={value}"], Path(os.devnull))
         words = (word.replace("{t}", str(table)).replace("{d}", str(self.data)) for word in shlex.split(job.command))
         command = [binary, *words]
         seconds = execute(["/usr/bin/time", "-f%M", "-o", str(usage), *command], Path(os.devnull) if job.bulky else out)
-        if (binary, name) not in self.checked:
+        if checks:
             if job.bulky:
                 execute(command, out)
             if not all(check(table, self.data, out) for check in job.checks):
                 raise JobError(f"wrong result: deltactl {job.command}")
-            self.checked.add((binary, name))
         out.unlink(missing_ok=True)
         return Cost(seconds, int(usage.read_text()) / 1024)
 

@@ -4,6 +4,7 @@ import os
 import sys
 from pathlib import Path
 
+from capture_jobs import derive_replica
 from compare import all_jobs
 from event_jobs import derive_inputs
 from growth import compare_sizes
@@ -15,8 +16,9 @@ FIXED = "micro-batches"
 
 
 def main(small: Path, large: Path, names: list[str]) -> None:
-    derive_inputs(small)
-    derive_inputs(large)
+    for data in small, large:
+        derive_inputs(data)
+        derive_replica(data)
     names = names or [name for name in all_jobs() if name != FIXED]
     with runner_for(small, all_jobs, "/dev/shm") as before, runner_for(large, all_jobs, "/dev/shm") as after:
         compare_sizes(before, after, os.environ["DELTACTL"], names, RUNS)

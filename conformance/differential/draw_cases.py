@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from random import Random
 
+from .capture import draw_capture
 from .datatypes import ColumnPath, DataType, InvalidCaseError, Struct, is_comparable, struct_at, walk, wider_types
 from .draw_values import draw_fields, draw_name, draw_present, draw_type, draw_value
 from .model import (
@@ -89,6 +90,7 @@ class Drawing:
             lambda: Delete(self.predicate()): 4,
             self.update: 4,
             self.merge: 5,
+            lambda: draw_capture(self.rng, self.state, self.rows): 10,
             self.add_column: 2,
             self.rename_column: 4,
             lambda: DropColumn(self.field()): 3,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from .capture import Memory, captured
 from .datatypes import (
     ColumnPath,
     DataType,
@@ -19,6 +20,7 @@ from .predicates import compare, matching
 from .steps import (
     AddColumn,
     Append,
+    Capture,
     Case,
     Checkpoint,
     Create,
@@ -63,6 +65,7 @@ class State:
     cluster_by: list[str]
     properties: dict[str, str]
     rows: list[Row]
+    memory: Memory | None = None
     previous: "State | None" = None
     """The state a step earlier, if it can still be read and has the same properties."""
 
@@ -123,8 +126,10 @@ def apply(state: State | None, operation: Operation) -> State:
     elif state is None:
         raise InvalidCaseError("there is no table")
     else:
+        # A peer's restore to before the sequence's column would leave a ledger that is about another column.
+        starts_ledger = isinstance(operation, Capture) and state.memory is None
         ends_history = isinstance(operation, Vacuum | SetProperty) or operation == Checkpoint(drop_log=True)
-        after = replace(changed(state, operation), previous=None if ends_history else state)
+        after = replace(changed(state, operation), previous=None if ends_history or starts_ledger else state)
         for kind, feature in TYPE_FEATURES.items():
             require(
                 kind in all_types(state.schema) or kind not in all_types(after.schema) or state.has(feature), feature
@@ -167,6 +172,8 @@ def changed(state: State, operation: Operation) -> State:
             return state.holding(state.without(hit) + [assigned(row, path, new) for row in hit])
         case Merge():
             return merged(state, operation)
+        case Capture():
+            return captured(state, operation)
         case AddColumn(path, kind):
             fields = struct_at(state.schema, path[:-1]).fields
             require(path[-1] not in fields, "a new name")

@@ -62,6 +62,19 @@ class Merge:
 
 
 @dataclass(frozen=True)
+class Change:
+    row: Row
+    sequence: int
+    deletes: bool = False
+
+
+@dataclass(frozen=True)
+class Capture:
+    changes: list[Change]
+    """In the order of their arrival."""
+
+
+@dataclass(frozen=True)
 class AddColumn:
     path: ColumnPath
     kind: DataType
@@ -114,7 +127,7 @@ class Restore:
 Write = Append | Overwrite | OverwritePartitions
 Edit = Delete | Update | Merge
 Alteration = AddColumn | RenameColumn | DropColumn | Widen | SetProperty
-Operation = Create | Write | Edit | Alteration | Optimize | Checkpoint | Vacuum | Restore
+Operation = Create | Write | Edit | Capture | Alteration | Optimize | Checkpoint | Vacuum | Restore
 
 
 @dataclass(frozen=True)

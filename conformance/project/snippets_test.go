@@ -100,10 +100,10 @@ func environment(bin, scratch string) []string {
 
 // snippetImports are the packages that a snippet may use without importing them.
 var snippetImports = []string{
-	"context", "errors", "fmt", "log", "os", "time",
+	"context", "errors", "fmt", "log", "os", "strings", "time",
 	module + "deltalog", module + "deltalog/alter", module + "deltalog/changes", module + "deltalog/dml",
 	module + "deltalog/doctor", module + "deltalog/iceberg", module + "deltalog/ingest", module + "deltalog/rows",
-	module + "logstore/dynamo", module + "optimize", module + "vacuum",
+	module + "deltalog/debezium", module + "logstore/dynamo", module + "optimize", module + "vacuum",
 }
 
 // snippetProgram returns one program for all go blocks, which runs those of the page

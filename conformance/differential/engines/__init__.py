@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from ..model import State
 from ..predicates import Predicate
-from ..steps import Operation
+from ..steps import OURS, Capture, Operation
 
 ROW_ID = "_row_id"
 
@@ -19,7 +19,7 @@ class Engine(ABC):
 
     def offers(self, operation: Operation) -> bool:
         """Says whether the engine has a call for the operation at all."""
-        return True
+        return self.name == OURS or not isinstance(operation, Capture)
 
     @abstractmethod
     def perform(self, table: Path, operation: Operation, after: State, restored_version: int) -> None:

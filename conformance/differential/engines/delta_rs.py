@@ -47,7 +47,8 @@ class DeltaRs(Engine):
                 return not operation.cluster_by
             case Update(path) | AddColumn(path):
                 return len(path) == 1
-        return not isinstance(operation, OverwritePartitions | RenameColumn | DropColumn | Widen)
+        lacks = isinstance(operation, OverwritePartitions | RenameColumn | DropColumn | Widen)
+        return not lacks and super().offers(operation)
 
     def perform(self, table: Path, operation: Operation, after: State, restored_version: int) -> None:
         sql = DataFusionSql(after.schema)

@@ -6,6 +6,7 @@ import pyarrow as pa
 from harness import Table
 from pyarrow import fs
 
+from .. import capture
 from ..datatypes import ddl, quoted, type_at
 from ..model import ROW_TRACKING, State
 from ..predicates import Predicate
@@ -14,6 +15,7 @@ from ..steps import (
     OURS,
     AddColumn,
     Append,
+    Capture,
     Checkpoint,
     Create,
     Delete,
@@ -40,8 +42,11 @@ class Deltactl(Engine):
 
     def perform(self, table: Path, operation: Operation, after: State, restored_version: int) -> None:
         stream = pa.BufferOutputStream()
-        if isinstance(operation, Write | Merge):
-            rows = arrow_table(after.schema, operation.rows)
+        if isinstance(operation, Write | Merge | Capture):
+            if isinstance(operation, Capture):
+                rows = capture.as_arrow(after.schema, operation)
+            else:
+                rows = arrow_table(after.schema, operation.rows)
             with pa.ipc.new_stream(stream, rows.schema) as writer:
                 writer.write_table(rows)
         command, *arguments = command_line(operation, SparkSql(after.schema), restored_version)
@@ -99,6 +104,8 @@ def command_line(operation: Operation, sql: SparkSql, restored_version: int) -> 
             return ["update", f"--set={quoted(*path)}={new}", f"--where={sql.predicate(where)}"]
         case Merge():
             return ["merge", "-", f"--on={sql.join(operation)}", *(f"--when={when}" for when in sql.clauses(operation))]
+        case Capture():
+            return capture.COMMAND
         case AddColumn(path, kind):
             column = f"{quoted(path[-1])} {ddl(kind)}"
             return ["alter", "add-field", quoted(*path[:-1]), column] if path[:-1] else ["alter", "add-column", column]
