@@ -35,6 +35,7 @@ from .steps import (
     OverwritePartitions,
     RenameColumn,
     Restore,
+    Revert,
     Scan,
     SetProperty,
     Step,
@@ -100,6 +101,7 @@ class Drawing:
             lambda: Checkpoint(drop_log=self.chance(0.6)): 3,
             Vacuum: 1,
             lambda: Restore(self.rng.randint(1, 3)): 3,
+            lambda: Revert(self.rng.choice([0, 1, 1, 2, 2, 3])): 12,
         }
         length = self.rng.choice(STEPS)
         while len(steps) < length:

@@ -17,6 +17,7 @@ from .datatypes import (
     with_type,
 )
 from .predicates import compare, matching
+from .revert import reverted
 from .steps import (
     AddColumn,
     Append,
@@ -33,6 +34,7 @@ from .steps import (
     OverwritePartitions,
     RenameColumn,
     Restore,
+    Revert,
     Scan,
     SetProperty,
     Update,
@@ -68,6 +70,7 @@ class State:
     memory: Memory | None = None
     previous: "State | None" = None
     """The state a step earlier, if it can still be read and has the same properties."""
+    made_by: Operation | None = None
 
     def has(self, setting: str) -> bool:
         return self.properties.get(setting, "false") != "false"
@@ -129,7 +132,8 @@ def apply(state: State | None, operation: Operation) -> State:
         # A peer's restore to before the sequence's column would leave a ledger that is about another column.
         starts_ledger = isinstance(operation, Capture) and state.memory is None
         ends_history = isinstance(operation, Vacuum | SetProperty) or operation == Checkpoint(drop_log=True)
-        after = replace(changed(state, operation), previous=None if ends_history or starts_ledger else state)
+        previous = None if ends_history or starts_ledger else state
+        after = replace(changed(state, operation), previous=previous, made_by=operation)
         for kind, feature in TYPE_FEATURES.items():
             require(
                 kind in all_types(state.schema) or kind not in all_types(after.schema) or state.has(feature), feature
@@ -200,6 +204,8 @@ def changed(state: State, operation: Operation) -> State:
                 require(state.has_bounds(name) and not state.cluster_by, "statistics to order by, and no clustering")
         case Restore(steps_back):
             return state.back(steps_back)
+        case Revert():
+            return reverted(state, operation, changed)
     return state
 
 

@@ -254,3 +254,15 @@ func TestALedgerThatCannotBeReadIsNeverTakenForEmpty(t *testing.T) {
 	vacuumNow(t, table)
 	tt.Same(t, tt.Names(t, store, "_capture"), name)
 }
+
+func TestARevertTakesBackWhatABatchNoted(t *testing.T) {
+	table := tt.Create(t, logstore.Memory(), users)
+	applyChanges(t, table, `"a","ann",1,"c"`, `"b",null,5,"d"`, `"c",null,5,"d"`)
+	bad := applyChanges(t, table, `"a",null,90,"d"`, `"b","x",90,"c"`, `"c",null,90,"d"`, `"d",null,90,"d"`)
+	applyChanges(t, table, `"e",null,9,"d"`)
+	if result := tt.Must(dml.Revert(t.Context(), table, bad.Version, bad.Version, nil))(t); len(result.Batches) > 0 {
+		t.Fatalf("the ledger passes for a batch: %+v", result)
+	}
+	applyChanges(t, table, `"a","amy",2,"u"`, `"b","x",4,"c"`, `"c","cy",6,"c"`, `"d","di",6,"c"`, `"e","x",6,"c"`)
+	tt.Holds(t, table, `"a","amy",2`, `"c","cy",6`, `"d","di",6`)
+}

@@ -27,6 +27,7 @@ from ..steps import (
     OverwritePartitions,
     RenameColumn,
     Restore,
+    Revert,
     SetProperty,
     Update,
     Vacuum,
@@ -125,3 +126,5 @@ def command_line(operation: Operation, sql: SparkSql, restored_version: int) -> 
             return ["vacuum", "--retain=0s", "--force"]
         case Restore():
             return ["restore", f"--version={restored_version}"]
+        case Revert():
+            return ["revert", f"--version={restored_version}"]

@@ -36,6 +36,8 @@ type header struct {
 	Files []file `json:"files,omitempty"`
 	// Replaces lists those that the version before had, and this one has not.
 	Replaces []int64 `json:"replaces,omitempty"`
+	// CopyOf is the head of the ledger that a clone or a restore has made this one of.
+	CopyOf int64 `json:"copyOf,omitempty"`
 }
 
 type field struct {

@@ -32,6 +32,7 @@ func (l *Ledger) Stage(ctx context.Context, tx *commit.Txn, changesRows bool) er
 	for ; kept > 0 && l.Files[kept-1].Size <= 2*size; kept-- {
 		size += l.Files[kept-1].Size
 	}
+	l.CopyOf = 0
 	return l.write(ctx, tx, kept, l.had)
 }
 
@@ -52,10 +53,6 @@ func Carry(ctx context.Context, from *state.Snapshot, tx *commit.Txn) error {
 		Drop(tx)
 		return nil
 	}
-	l, err := Open(ctx, from)
-	if err != nil {
-		return err
-	}
 	var replaced []int64
 	if head := headOf(tx.Read); head != 0 {
 		// A damaged ledger is no reason to keep a good one from taking its place.
@@ -63,8 +60,16 @@ func Carry(ctx context.Context, from *state.Snapshot, tx *commit.Txn) error {
 		if err != nil && !isUnreadable(err) {
 			return err
 		}
+		if err == nil && current.CopyOf == headOf(from) && current.CopyOf != 0 {
+			return nil
+		}
 		replaced = current.filesWith(head)
 	}
+	l, err := Open(ctx, from)
+	if err != nil {
+		return err
+	}
+	l.CopyOf = l.head
 	return l.write(ctx, tx, 0, replaced)
 }
 
