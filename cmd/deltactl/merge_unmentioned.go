@@ -34,6 +34,7 @@ func containsFold(names []string, name string) bool {
 
 // unmentionedColumns returns those that a merge's clauses name, and that no record of JSON
 // happens to have. It leaves out a name that may be that of another column, misspelt.
+// One of two letters, such as op, is near too many others for their likeness to count.
 func unmentionedColumns(source *input.Reader, table schema.Schema, on string, clauses, ignored []string) (missing schema.Schema) {
 	if source.DeclaresColumns() {
 		return nil
@@ -46,7 +47,7 @@ func unmentionedColumns(source *input.Reader, table schema.Schema, on string, cl
 		case source.Columns().Index(name) >= 0, containsFold(joined, name) && !source.IsEmpty():
 		case column >= 0:
 			missing = append(missing, schema.Field{Name: table[column].Name, Type: table[column].Type, Nullable: true})
-		case source.IsEmpty() || !hasUnknown && suggest.Nearest(name, unused) == "":
+		case source.IsEmpty() || !hasUnknown && (len(name) <= 2 || suggest.Nearest(name, unused) == ""):
 			missing = append(missing, schema.Field{Name: name, Nullable: true})
 		}
 	}

@@ -57,8 +57,12 @@ func (r *captureRequest) checkMarkers(table schema.Schema) error {
 		if r.source.columns.Index(path[0]) >= 0 || table.Index(path[0]) >= 0 {
 			continue
 		}
-		meant := suggest.Nearest(path[0], others)
-		if meant == "" && len(unknown) > 0 {
+		// A name of two letters, such as op, is near too many others.
+		var meant string
+		if len(path[0]) > 2 {
+			meant = suggest.Nearest(path[0], others)
+		}
+		if meant == "" && !r.MergeSchema && len(unknown) > 0 {
 			meant = unknown[0]
 		}
 		if meant != "" {

@@ -47,7 +47,7 @@ func TestBadChangesNameTheirRecordAndCommitNothing(t *testing.T) {
 	store := logstore.Memory()
 	table := tt.Create(t, store, users, "delta.constraints.short=length(name) < 5")
 	applyChanges(t, table, `"a","ann",5,"c"`)
-	files := tt.Names(t, store, "")
+	files := tt.Names(t, store, "-")
 	for change, want := range map[string]string{
 		`null,"x",6,"c"`:       "has no key",
 		`"c","x",null,"c"`:     "has no sequence",
@@ -61,7 +61,10 @@ func TestBadChangesNameTheirRecordAndCommitNothing(t *testing.T) {
 		if at, isPlaced := errors.AsType[*errs.RecordError](err); !isPlaced || at.Record != 1 {
 			t.Errorf("%v is not placed at the second change", err)
 		}
-		tt.Same(t, tt.Names(t, store, ""), files...)
+		tt.Same(t, tt.Names(t, store, "-"), files...)
+		if version := tt.Latest(t, table).Version(); version != 1 {
+			t.Fatalf("the table is at version %d", version)
+		}
 	}
 }
 
