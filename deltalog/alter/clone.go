@@ -183,6 +183,9 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, deep b
 	describeClone(tx, from, result, deep)
 	// The clone's log repeats the source's, with the values in its statistics.
 	log.KeepWithin(from.Log.Limit().And(from.Log.Paths.RootLimit()).Elsewhere())
+	if err := ledger.Carry(ctx, from, tx); err != nil {
+		return CloneResult{}, err
+	}
 	return result, assignMissingRowIDs(ctx, from, tx)
 }
 
