@@ -53,15 +53,12 @@ type rowEdit struct {
 	from, to string
 }
 
-type rowEdits struct{ deletes, updates, inserts []rowEdit }
+type rowEdits struct{ ofStored, inserts []rowEdit }
 
 func (e *rowEdits) add(edit rowEdit) {
-	switch {
-	case edit.deletes:
-		e.deletes = append(e.deletes, edit)
-	case edit.stored >= 0:
-		e.updates = append(e.updates, edit)
-	default:
+	if edit.stored >= 0 {
+		e.ofStored = append(e.ofStored, edit)
+	} else {
 		e.inserts = append(e.inserts, edit)
 	}
 }
@@ -102,20 +99,25 @@ func (a *application) run(ctx context.Context, files []*target) error {
 
 // resolve sets the edits that some keys need.
 func (a *application) resolve(ctx context.Context, keys []int32) error {
-	a.edits = rowEdits{a.edits.deletes[:0], a.edits.updates[:0], a.edits.inserts[:0]}
-	var needed []int32
+	a.edits = rowEdits{slices.Grow(a.edits.ofStored[:0], len(keys)), slices.Grow(a.edits.inserts[:0], len(keys))}
+	r := &replay{application: a, state: make([]fieldState, len(a.fields.list))}
+	var needed, waiting []int32
 	for _, key := range keys {
 		events, err := a.timeline(key)
 		if err != nil {
 			return err
 		}
-		needed = a.rowsToLoad(needed, key, events)
+		before := len(needed)
+		if needed = a.rowsToLoad(needed, key, events); len(needed) > before {
+			waiting = append(waiting, key)
+		} else if err := r.resolve(key, events); err != nil {
+			return err
+		}
 	}
 	if err := a.load(ctx, needed); err != nil {
 		return err
 	}
-	r := &replay{application: a, state: make([]fieldState, len(a.fields.list))}
-	for _, key := range keys {
+	for _, key := range waiting {
 		events, err := a.timeline(key)
 		if err == nil {
 			err = r.resolve(key, events)
@@ -128,8 +130,8 @@ func (a *application) resolve(ctx context.Context, keys []int32) error {
 }
 
 func (a *application) write() error {
-	a.editsRows = a.editsRows || len(a.edits.deletes)+len(a.edits.updates)+len(a.edits.inserts) > 0
-	edits := slices.Concat(a.edits.deletes, a.edits.updates)
+	a.editsRows = a.editsRows || len(a.edits.ofStored)+len(a.edits.inserts) > 0
+	edits := a.edits.ofStored
 	slices.SortFunc(edits, func(x, y rowEdit) int { return cmp.Compare(x.stored, y.stored) })
 	for len(edits) > 0 {
 		file, end := a.stored[edits[0].stored].file, 1
@@ -155,11 +157,16 @@ func (a *application) editFile(file *target, edits []rowEdit) error {
 	if err := a.out.from(file.Add); err != nil {
 		return err
 	}
-	var split rowEdits
+	var deleting []rowEdit
+	updating := edits[:0]
 	for _, edit := range edits {
-		split.add(edit)
+		if edit.deletes {
+			deleting = append(deleting, edit)
+		} else {
+			updating = append(updating, edit)
+		}
 	}
-	deleted, updated := a.claim(file, split.deletes), a.claim(file, split.updates)
+	deleted, updated := a.claim(file, deleting), a.claim(file, updating)
 	if file.deleted, file.updated = file.deleted+int64(deleted.len()), file.updated+int64(updated.len()); deleted.len() > 0 {
 		if err := a.out.record("delete", deleted.columns, deleted.len()); err != nil {
 			return err
@@ -172,7 +179,7 @@ func (a *application) editFile(file *target, edits []rowEdit) error {
 	for _, column := range a.identities {
 		identities = append(identities, updated.columns[column])
 	}
-	after, err := a.assemble(split.updates, a.updater, identities)
+	after, err := a.assemble(updating, a.updater, identities)
 	if err != nil {
 		return err
 	}

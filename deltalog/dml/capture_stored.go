@@ -32,6 +32,7 @@ func (a *application) findRows(ctx context.Context, files []*target) error {
 	if a.lastRows = make([]int32, len(a.tags)); len(files) == 0 {
 		return nil
 	}
+	a.stored = make([]storedRow, 0, len(a.firsts))
 	mayBeNewer, err := a.mayBeNewer()
 	if err != nil {
 		return err
