@@ -108,7 +108,7 @@ func TestLogicalTypes(t *testing.T) {
 
 func TestAnUnavailableValueStaysAsItIs(t *testing.T) {
 	const text, asBytes = `"__debezium_unavailable_value"`, `"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="`
-	numbers := strings.ReplaceAll(fmt.Sprint([]byte("__debezium_unavailable_value")), " ", ",")
+	numbers := strings.ReplaceAll(fmt.Sprintf("%d", []byte("__debezium_unavailable_value")), " ", ",")
 	insert := event("c", 1, "null", `{"id":1,"n":1,"s":"big","b":"AAE=","a":["x"],"i":[1],"m":{"k":"v"}}`)
 	update := event("u", 2, "null", fmt.Sprintf(`{"id":1,"n":2,"s":%s,"b":%s,"a":[%[1]s],"i":%[3]s,"m":{%[1]s:%[1]s}}`, text, asBytes, numbers))
 	for _, batches := range [][]string{{insert, update}, {update, insert}, {update + insert}} {

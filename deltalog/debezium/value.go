@@ -102,11 +102,11 @@ func (r *reader) spell(value gjson.Result, s *fieldSchema, to schema.Kind) (stri
 	default:
 		means = meaning{schema.TimestampNTZ, r.TimestampUnit}
 	}
-	count, err := strconv.ParseInt(value.Raw, 10, 64)
+	count, err := values.Parse(schema.Type{Kind: schema.Long}, value.Raw)
 	if err != nil {
 		return "", fmt.Errorf("%.40s is no count of a unit of time", value.Raw)
 	}
-	return means.spell(count)
+	return means.spell(count.(int64))
 }
 
 func (m meaning) spell(count int64) (string, error) {

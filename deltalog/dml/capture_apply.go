@@ -86,19 +86,29 @@ func (a *application) run(ctx context.Context, files []*target) error {
 			keys = append(keys, key)
 		}
 	}
-	for some := range slices.Chunk(keys, keysAtOnce) {
-		if err := cmp.Or(ctx.Err(), a.resolve(ctx, some)); err != nil {
-			return err
-		}
-		if err := a.write(); err != nil {
-			return err
-		}
-	}
-	return nil
+	return a.applyTo(ctx, keys)
 }
 
-// resolve sets the edits that some keys need.
-func (a *application) resolve(ctx context.Context, keys []int32) error {
+// applyTo writes the edits of some keys while it resolves the next.
+func (a *application) applyTo(ctx context.Context, keys []int32) error {
+	var writing errgroup.Group
+	var spare rowEdits
+	for some := range slices.Chunk(keys, keysAtOnce) {
+		if err := cmp.Or(a.resolve(ctx, some, writing.Wait), writing.Wait(), ctx.Err()); err != nil {
+			return err
+		}
+		resolved := *a
+		a.edits, spare = spare, a.edits
+		writing.Go(func() (err error) {
+			defer errs.Recover(&err)
+			return resolved.write()
+		})
+	}
+	return writing.Wait()
+}
+
+// resolve sets the edits that some keys need. Loading rows uses the output, so it first waits for that to be idle.
+func (a *application) resolve(ctx context.Context, keys []int32, awaitIdle func() error) error {
 	a.edits = rowEdits{slices.Grow(a.edits.ofStored[:0], len(keys)), slices.Grow(a.edits.inserts[:0], len(keys))}
 	r := &replay{application: a, state: make([]fieldState, len(a.fields.list))}
 	var needed, waiting []int32
@@ -113,6 +123,12 @@ func (a *application) resolve(ctx context.Context, keys []int32) error {
 		} else if err := r.resolve(key, events); err != nil {
 			return err
 		}
+	}
+	if a.loaded, a.loadedFlat = nil, nil; len(needed) == 0 {
+		return nil
+	}
+	if err := awaitIdle(); err != nil {
+		return err
 	}
 	if err := a.load(ctx, needed); err != nil {
 		return err

@@ -158,9 +158,6 @@ func (a *application) hash(key int32) ledger.Hash {
 
 // load reads all the columns of some stored rows, in place of those that were loaded before.
 func (a *application) load(ctx context.Context, rows []int32) error {
-	if a.loaded, a.loadedFlat = nil, nil; len(rows) == 0 {
-		return nil
-	}
 	slices.Sort(rows)
 	var files []scan.File
 	for i, stored := range rows {

@@ -269,3 +269,17 @@ func TestARevertTakesBackWhatABatchNoted(t *testing.T) {
 	applyChanges(t, table, `"a","amy",2,"u"`, `"b","x",4,"c"`, `"c","cy",6,"c"`, `"d","di",6,"c"`, `"e","x",6,"c"`)
 	tt.Holds(t, table, `"a","amy",2`, `"c","cy",6`, `"d","di",6`)
 }
+
+func TestARepeatedCloneBringsDeletedKeysAlong(t *testing.T) {
+	table, other := tt.Create(t, logstore.Memory(), users), logstore.Memory()
+	for i, wanted := range []int64{0, 1, 1} {
+		applyChanges(t, table, fmt.Sprintf(`"%d",null,9,"d"`, min(i, 1)))
+		options := &alter.CloneOptions{Deep: true, Table: &deltalog.Options{Store: other}}
+		if result := tt.Must(alter.Clone(t.Context(), tt.Latest(t, table), "", options))(t); result.Version != wanted {
+			t.Fatalf("clone %d gave %+v", i, result)
+		}
+	}
+	clone := tt.Open(t, other)
+	applyChanges(t, clone, `"0","x",1,"c"`, `"1","x",1,"c"`)
+	tt.Holds(t, clone)
+}
