@@ -14,7 +14,6 @@ import (
 
 func newRewindCommand(app *app) *cobra.Command {
 	var to deltalog.Position
-	var options alter.RewindOptions
 	cmd := &cobra.Command{
 		Use:   "rewind TABLE --app-id NAME --to N",
 		Short: "Move an application back, so that it can send batches again",
@@ -29,7 +28,6 @@ table would be written twice. revert --rewind does both in one commit.`,
 	flags := cmd.Flags()
 	flags.StringVar(&to.AppID, "app-id", "", "the `NAME` of the writer")
 	flags.Int64Var(&to.Batch, "to", 0, "take batch `N` as the last that it has written")
-	flags.StringVar(&options.UserMetadata, "user-metadata", "", "keep `TEXT` in the commit's history entry")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		if to.AppID == "" || !flags.Changed("to") {
 			return usagef("--app-id or --to is missing: deltactl describe lists each application's position")
@@ -39,7 +37,7 @@ table would be written twice. revert --rewind does both in one commit.`,
 			return err
 		}
 		defer app.closeTable(table)
-		result, err := alter.Rewind(cmd.Context(), table, to, &options)
+		result, err := alter.Rewind(cmd.Context(), table, to, nil)
 		if err != nil {
 			return err
 		}
