@@ -102,7 +102,7 @@ func catchUpClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, pro
 		configuration, isSet := clone.Domain(domain.Domain)
 		return isSet && configuration == domain.Configuration
 	})
-	if result.Version = clone.Version; len(tx.Adds)+len(tx.Removes)+len(tx.Domains) == 0 && tx.Table.SameMetadata(clone.Table) && tx.Table.SameProtocol(clone.Table) {
+	if result.Version = clone.Version; len(tx.Adds)+len(tx.Removes)+len(tx.Domains)+len(tx.Txns) == 0 && tx.Table.SameMetadata(clone.Table) && tx.Table.SameProtocol(clone.Table) {
 		return result, nil
 	}
 	// The new files carry the number of this very version.

@@ -11,6 +11,7 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/log/state"
 )
 
@@ -106,6 +107,9 @@ func (r *revert) attempt(ctx context.Context, tx *commit.Txn) (_ Result, err err
 	}
 	if tx.CheckWinner = refuseUndoing; r.reversal.returningWithin != nil {
 		tx.Observe(r.reversal.returningWithin)
+	}
+	if err := ledger.Revert(ctx, r.undone.before, r.undone.after, tx); err != nil {
+		return Result{}, err
 	}
 	return r.job.attempt(ctx, tx)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/engine/rowdiff"
 	"github.com/delta/delta/internal/log/state"
@@ -132,7 +133,7 @@ func (u *undone) note(c state.Commit) error {
 		u.undoes = true
 	}
 	for _, action := range c.Actions {
-		if action.Txn != nil {
+		if action.Txn != nil && action.Txn.AppID != ledger.AppID {
 			u.batches[action.Txn.AppID] = action.Txn
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
@@ -128,6 +129,13 @@ func (r Run) deleteUnnamed(ctx context.Context, started *state.Snapshot, files [
 	since, err := r.namedSince(ctx, started)
 	if err != nil {
 		return result, err
+	}
+	gained, err := ledger.Gained(ctx, r.Planned, started)
+	if err != nil {
+		return result, err
+	}
+	for _, name := range gained {
+		since.Keep(name)
 	}
 	files = slices.DeleteFunc(slices.Clone(files), func(file logstore.Object) bool { return since.StandingOf(file.Name) == retention.Retained })
 	batches := slices.Collect(slices.Chunk(files, batchFiles))
