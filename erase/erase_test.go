@@ -183,7 +183,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	if _, err := plan.Run(ctx); !errors.Is(err, erase.ErrRetention) || !plan.NeedsForce || plan.Rows != 1 || plan.Files != 1 || plan.Version != 4 || plan.Grace != 6*time.Second {
 		t.Errorf("got %v for %+v", err, plan)
 	}
-	for where, words := range map[string]string{"": "needs a predicate", "nmae = 'a'": "nmae", `"name" = 'a'`: "name"} {
+	for where, words := range map[string]string{"": "needs a predicate", "alias = 'a'": "alias", `"name" = 'a'`: "name"} {
 		_, err := erase.NewPlan(ctx, table, deltalog.SQL(where), atOnce)
 		tt.Fails(t, err, words)
 	}
