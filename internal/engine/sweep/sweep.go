@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
@@ -114,7 +115,11 @@ func (r Run) namedSince(ctx context.Context, started *state.Snapshot) (*retentio
 			return nil, err
 		}
 	}
-	return since, nil
+	gained, err := ledger.Gained(ctx, r.Planned, started)
+	for _, name := range gained {
+		since.Keep(name)
+	}
+	return since, err
 }
 
 func (r Run) deleteUnnamed(ctx context.Context, started *state.Snapshot, files []logstore.Object) (result Result, _ error) {
