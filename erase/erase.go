@@ -78,6 +78,9 @@ const (
 	Outside Reason = "outside"
 	// Foreign files lie in the table's folder, and are not known to be the table's.
 	Foreign Reason = "foreign"
+	// HashedKeys files are those in which change capture remembers keys, as salted hashes. They
+	// stay, as without them a late change would bring a deleted row back.
+	HashedKeys Reason = "hashedKeys"
 	// WrittenMeanwhile is for matching rows that another writer committed during the erasure.
 	WrittenMeanwhile Reason = "writtenMeanwhile"
 )
@@ -96,8 +99,8 @@ type Remnant struct {
 
 // Report says what an erasure did. With an error, it tells how far that got.
 type Report struct {
-	// Complete says that the erasure has ended, and that its only Remnants are foreign
-	// files in which no row was found. Backups, and the versions that a bucket keeps of
+	// Complete says that the erasure has ended, and that its only Remnants are hashed keys, and
+	// foreign files in which no row was found. Backups, and the versions that a bucket keeps of
 	// deleted objects, are beyond its knowledge.
 	Complete bool `json:"complete"`
 	// OldestVersion is the first that can still be read.
@@ -197,5 +200,5 @@ func (p *Plan) findOld(ctx context.Context) error {
 }
 
 func isComplete(remnants []Remnant) bool {
-	return !slices.ContainsFunc(remnants, func(r Remnant) bool { return r.Reason != Foreign || r.HoldsRows })
+	return !slices.ContainsFunc(remnants, func(r Remnant) bool { return r.Reason != Foreign && r.Reason != HashedKeys || r.HoldsRows })
 }

@@ -160,6 +160,8 @@ func causeOf(remnant erase.Remnant) string {
 		return holding + ", outside the table; erase them in the table that they belong to"
 	case erase.WrittenMeanwhile:
 		return holding + ", written during the erasure; erase again"
+	case erase.HashedKeys:
+		return "with salted hashes of the keys that change capture remembers, and no values"
 	case erase.Foreign:
 	}
 	return holding + ", not known to be the table's; look into that yourself"
