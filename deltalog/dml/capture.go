@@ -53,7 +53,7 @@ func ApplyChanges(ctx context.Context, table *deltalog.Table, source array.Recor
 	if r.snapshotWhen, err = engine.Expr(r.SnapshotWhen).At(now); err != nil {
 		return Result{}, err
 	}
-	if r.input, r.source.columns, err = write.Input(source); err != nil {
+	if r.input, r.source.columns, err = write.Input(source, (*engine.Table)(table).Fitter(ctx, r.sourceNames()...)); err != nil {
 		return Result{}, err
 	}
 	defer r.source.close()

@@ -21,7 +21,14 @@ func (r *mergeRequest) sourceNames() []string {
 			add(engine.Expr(value))
 		}
 	}
-	names := slices.Clone(r.options.IgnoreColumns)
+	return append(columnsNamedIn(parts...), r.options.IgnoreColumns...)
+}
+
+func (r *captureRequest) sourceNames() []string {
+	return slices.Concat(columnsNamedIn(r.deleteWhen, r.snapshotWhen), r.keyNames, r.sequenceNames, r.IgnoreColumns)
+}
+
+func columnsNamedIn(parts ...*expr.Expr) (names []string) {
 	for _, part := range parts {
 		for _, path := range part.Names() {
 			if len(path) > 1 && slices.Contains(sourceAliases, strings.ToLower(path[0])) {

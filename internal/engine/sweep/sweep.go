@@ -115,7 +115,11 @@ func (r Run) namedSince(ctx context.Context, started *state.Snapshot) (*retentio
 			return nil, err
 		}
 	}
-	return since, nil
+	gained, err := ledger.Gained(ctx, r.Planned, started)
+	for _, name := range gained {
+		since.Keep(name)
+	}
+	return since, err
 }
 
 func (r Run) deleteUnnamed(ctx context.Context, started *state.Snapshot, files []logstore.Object) (result Result, _ error) {
