@@ -19,10 +19,14 @@ import (
 	_ "github.com/delta/delta/deltalog/iceberg"
 	"github.com/delta/delta/erase"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
+	"github.com/delta/delta/internal/testkit/traces"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/optimize"
 	"github.com/delta/delta/vacuum"
 )
+
+// person is in no value but those of the rows to erase.
+const person = "zebulon"
 
 const (
 	columns = "id BIGINT, name STRING, note STRING"
@@ -53,7 +57,7 @@ func run(t *testing.T, table *deltalog.Table, where string, opts *erase.Options)
 
 func requireErased(t *testing.T, store logstore.Store, report erase.Report, rows ...string) {
 	t.Helper()
-	tt.Same(t, traces(t, store))
+	tt.Same(t, traces.Of(t, store, person))
 	if !report.Complete || len(report.Remnants) > 0 {
 		t.Fatalf("got %+v", report)
 	}
@@ -79,8 +83,8 @@ func TestNoStoredByteHasThePerson(t *testing.T) {
 			dir := t.TempDir()
 			store := tt.Must(logstore.Local(dir))(t)
 			tt.OK(t, withPast(t, store, settings...).Close())
-			if len(traces(t, store)) < 5 {
-				t.Fatalf("the search finds only %q", traces(t, store))
+			if len(traces.Of(t, store, person)) < 5 {
+				t.Fatalf("the search finds only %q", traces.Of(t, store, person))
 			}
 			// This writer has read the tombstones, and makes the checkpoints after the erasure.
 			writer := tt.Open(t, store)
@@ -96,7 +100,7 @@ func TestNoStoredByteHasThePerson(t *testing.T) {
 				tt.Append(t, writer, `9,"cy","c"`)
 			}
 			tt.OK(t, writer.Shutdown(t.Context()))
-			tt.Same(t, traces(t, store))
+			tt.Same(t, traces.Of(t, store, person))
 			tt.OK(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
 				if strings.Contains(path, person) {
 					t.Errorf("%s is left", path)
@@ -150,8 +154,8 @@ func TestUnusedDictionaryEntriesAreErased(t *testing.T) {
 		// This copies the chunk, with its dictionary.
 		tt.Must(dml.Update(t.Context(), table, dml.Assignments{"id": deltalog.SQL("id + 10")}, deltalog.SQL("true"), nil))(t)
 		rows := tt.Read(t, tt.Latest(t, table), "")
-		if len(rows) != 2 || !slices.Contains(traces(t, store), "part-0.parquet") {
-			t.Fatalf("got the rows %q, and traces in %q", rows, traces(t, store))
+		if len(rows) != 2 || !slices.Contains(traces.Of(t, store, person), "part-0.parquet") {
+			t.Fatalf("got the rows %q, and traces in %q", rows, traces.Of(t, store, person))
 		}
 		requireErased(t, store, run(t, table, "id = 2", atOnce), rows...)
 	}
@@ -230,7 +234,7 @@ func TestLeftoversGoUnlessAWriterMayStillCommitThem(t *testing.T) {
 		t.Errorf("got %+v", report)
 	}
 	leave(`6,"zebulon","f"`, "export-")
-	if report := run(t, table, byName, atOnce); report.Complete || len(traces(t, store)) != 1 {
+	if report := run(t, table, byName, atOnce); report.Complete || len(traces.Of(t, store, person)) != 1 {
 		t.Errorf("got %+v", report)
 	}
 }
@@ -245,7 +249,7 @@ func TestPinsAndSourcesAreReported(t *testing.T) {
 
 	plan := tt.Must(erase.NewPlan(ctx, source, deltalog.SQL(byName), atOnce))(t)
 	report := tt.Must(plan.Run(ctx))(t)
-	left := traces(t, store)
+	left := traces.Of(t, store, person)
 	want := []erase.Remnant{{Reason: erase.Pinned, Path: left[0], HoldsRows: true, Pin: cloned.Pin, Holder: cloneStore.URL()}}
 	if len(left) != 1 || report.Complete || !slices.Equal(report.Remnants, want) || !slices.Equal(plan.Remnants, want) {
 		t.Fatalf("got %+v after %+v, and traces in %q", report, plan.Remnants, left)
@@ -256,7 +260,7 @@ func TestPinsAndSourcesAreReported(t *testing.T) {
 	if want := []erase.Remnant{{Reason: erase.Outside, Path: store.URL() + "/" + left[0], HoldsRows: true}}; inClone.Complete || !slices.Equal(inClone.Remnants, want) {
 		t.Fatalf("got %+v", inClone)
 	}
-	tt.Same(t, traces(t, cloneStore))
+	tt.Same(t, traces.Of(t, cloneStore, person))
 
 	tt.Must(tt.Must(vacuum.NewPlan(ctx, source, &vacuum.Options{Release: []string{cloned.Pin}}))(t).Run(ctx))(t)
 	requireErased(t, store, run(t, source, byName, atOnce), others...)

@@ -18,6 +18,7 @@ import (
 	"github.com/delta/delta/deltalog/changes"
 	"github.com/delta/delta/erase"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
+	"github.com/delta/delta/internal/testkit/traces"
 	"github.com/delta/delta/logstore"
 )
 
@@ -121,7 +122,7 @@ func TestStreamsLoseNothingAndAFollowerThatKeepsUpSeesADelete(t *testing.T) {
 
 		time.Sleep(3 * time.Second)
 		report := run(t, tt.Open(t, slow(store, 20*time.Millisecond)), byName, &erase.Options{Force: true})
-		tt.Same(t, traces(t, store))
+		tt.Same(t, traces.Of(t, store, person))
 		work.Wait()
 		stop()
 		if seen := <-followed; len(seen) != 1 || !strings.HasPrefix(seen[0], `2,"zebulon","x","delete"`) {

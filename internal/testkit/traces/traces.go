@@ -1,4 +1,5 @@
-package erase_test
+// Package traces searches every stored byte for a text, to test that it has been erased.
+package traces
 
 import (
 	"bytes"
@@ -13,11 +14,8 @@ import (
 	"github.com/delta/delta/logstore"
 )
 
-// person is in no value but those of the rows to erase.
-const person = "zebulon"
-
-// traces returns the files that have the person in their name, or in their bytes once those are decompressed.
-func traces(t *testing.T, store logstore.Store) (names []string) {
+// Of returns the files that have a text in their name, or in their bytes once those are decompressed.
+func Of(t *testing.T, store logstore.Store, wanted string) (names []string) {
 	t.Helper()
 	for _, name := range tt.Names(t, store, "") {
 		stored := tt.Must(logstore.ReadAll(t.Context(), store, name))(t)
@@ -27,7 +25,7 @@ func traces(t *testing.T, store logstore.Store) (names []string) {
 		} else if strings.HasSuffix(name, ".avro") {
 			text += avroRecords(t, stored)
 		}
-		if strings.Contains(text, person) {
+		if strings.Contains(text, wanted) {
 			names = append(names, name)
 		}
 	}
