@@ -134,13 +134,6 @@ func (r Run) deleteUnnamed(ctx context.Context, started *state.Snapshot, files [
 	if err != nil {
 		return result, err
 	}
-	gained, err := ledger.Gained(ctx, r.Planned, started)
-	if err != nil {
-		return result, err
-	}
-	for _, name := range gained {
-		since.Keep(name)
-	}
 	files = slices.DeleteFunc(slices.Clone(files), func(file logstore.Object) bool { return since.StandingOf(file.Name) == retention.Retained })
 	batches := slices.Collect(slices.Chunk(files, batchFiles))
 	var mu sync.Mutex
