@@ -90,3 +90,16 @@ func TestKilledAtRandomItEndsWithTheSameTables(t *testing.T) {
 		wantFinalTables(t, folder)
 	}
 }
+
+// An erasure deletes version 0 before it gets to the later commits.
+func TestARunGoesOnAfterAKillInTheErasuresLastStep(t *testing.T) {
+	ctx, folder := t.Context(), t.TempDir()
+	views := tt.Must(openViews(ctx, folder+"/views"))(t)
+	tt.OK(t, appendViews(ctx, views))
+	tt.OK(t, revertBackfill(ctx, views))
+	tt.OK(t, tt.State(t, views).WriteCheckpoint(ctx))
+	tt.OK(t, views.Close())
+	tt.OK(t, os.Remove(folder+"/views/_delta_log/00000000000000000000.json"))
+	tt.OK(t, run(ctx, folder, new(strings.Builder)))
+	wantFinalTables(t, folder)
+}

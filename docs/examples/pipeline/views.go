@@ -80,8 +80,8 @@ func revertBackfill(ctx context.Context, views *deltalog.Table) error {
 		}
 		if slices.Contains(entry.Batches, backfill) {
 			_, err := dml.Revert(ctx, views, entry.Version, entry.Version, nil)
-			if later, is := errors.AsType[*dml.LaterCommitError](err); is && later.Reverted {
-				return nil
+			if later, is := errors.AsType[*dml.LaterCommitError](err); is && later.Reverted || errors.Is(err, deltalog.ErrNoVersion) {
+				return nil // it has been reverted, and an erasure may have begun to take the history
 			}
 			return err
 		}
