@@ -133,7 +133,7 @@ func (u *undone) note(c state.Commit) error {
 		u.undoes = true
 	}
 	for _, action := range c.Actions {
-		if action.Txn != nil && action.Txn.AppID != ledger.AppID {
+		if action.Txn != nil && action.Txn.AppID != ledger.AppID && action.Txn.AppID != state.ErasureApp {
 			u.batches[action.Txn.AppID] = action.Txn
 		}
 	}
