@@ -34,8 +34,8 @@ type Options struct {
 	Always bool
 	// Grace is how long writes that are under way get to finish before the history goes. Nil
 	// is six seconds, or a minute if the table has had a commit within the last hour from
-	// another engine than this one or delta-rs. A transaction of such an engine that lasts
-	// through the grace can be lost, and with less than six seconds, so can any.
+	// another engine than this one or delta-rs. A write that lasts through the grace may
+	// fail. Give less than six seconds only if nothing else writes.
 	Grace *time.Duration
 }
 

@@ -23,7 +23,7 @@ type history struct {
 	kept, past map[string]*actions.Add
 	// mentionsValues says that an earlier commit records one of the predicate's constants.
 	mentionsValues bool
-	// hasOtherEngines says that a writer may be at work that does not look at the log again before it commits.
+	// hasOtherEngines says that a writer may be at work whose transactions are long, and fail if the history goes meanwhile.
 	hasOtherEngines bool
 }
 

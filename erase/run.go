@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -35,6 +36,8 @@ type erasure struct {
 	// kept is the first version that stays, and marked the time on the store's clock by which it existed.
 	kept   *state.Snapshot
 	marked time.Time
+	// deleted holds the names of the files that it set out to delete.
+	deleted map[string]bool
 }
 
 // Run deletes the rows, rewrites the files, waits for Grace, and then deletes every file
@@ -49,12 +52,12 @@ func (p *Plan) Run(ctx context.Context) (_ Report, err error) {
 			ErrRetention, property.TombstoneRetention)
 	}
 	committer := (*engine.Table)(p.table).Committer()
-	e := &erasure{Plan: p, committer: committer, log: committer.Log, report: Report{OldestVersion: p.OldestVersion, Remnants: p.Remnants}}
+	e := &erasure{Plan: p, committer: committer, log: committer.Log, deleted: map[string]bool{}, report: Report{OldestVersion: p.OldestVersion, Remnants: p.Remnants}}
 	steps := []func(context.Context) error{e.removeEmptyDirs}
 	if p.Found {
 		steps = []func(context.Context) error{
 			e.deleteRows, e.rewriteFiles, e.expireTombstones, e.mark, e.checkpoint, e.awaitWriters,
-			e.deleteFiles, e.forgetViews, e.removeEmptyDirs, e.keepVacuumsKnown, e.dropHistory,
+			e.deleteFiles, e.forgetViews, e.removeEmptyDirs, e.keepVacuumsKnown, e.dropHistory, e.checkLateCommits,
 		}
 	}
 	for _, step := range steps {
@@ -178,6 +181,9 @@ func (e *erasure) deleteFiles(ctx context.Context) error {
 			e.report.Remnants = found.remnants
 			return err
 		}
+		for _, file := range found.doomed {
+			e.deleted[file.Name] = true
+		}
 		// The cutoff is no later than it must be, so that it fails no slow write without need.
 		policy := retention.Policy{Cutoff: e.marked, UnloggedCutoff: time.UnixMilli(max(found.newestLeftover.UnixMilli()+1, 0))}
 		done, err := sweep.Run{Committer: e.committer, Planned: latest, Policy: policy}.Delete(ctx, found.doomed)
@@ -189,6 +195,7 @@ func (e *erasure) deleteFiles(ctx context.Context) error {
 }
 
 func (e *erasure) forgetViews(ctx context.Context) error {
+	e.awaitHooks(ctx) // a view's unfinished file would pass for a foreign one
 	for _, v := range view.All() {
 		unknown, err := v.Forget(ctx, e.kept)
 		if err != nil {
@@ -237,7 +244,28 @@ func (e *erasure) dropHistory(ctx context.Context) (err error) {
 	e.log.Forget() // the head rests on files that are gone, and holds their content
 	late, err := e.log.HoldsBefore(ctx, e.kept.Version)
 	if late {
-		return fmt.Errorf("a writer slower than the grace has put a file into the log before version %d; if that is a commit, it is not part of the table", e.kept.Version)
+		return fmt.Errorf("a slow writer has put a file into the log before version %d", e.kept.Version)
 	}
 	return err
+}
+
+// checkLateCommits looks for a deleted leftover that its writer has committed after all, as other engines heed no vacuum.
+func (e *erasure) checkLateCommits(ctx context.Context) error {
+	latest, err := e.latest(ctx)
+	if err != nil {
+		return err
+	}
+	for add, err := range latest.Files(ctx, state.Query{Passing: true}) {
+		if err != nil {
+			return err
+		}
+		if name := e.log.Paths.Identity(add.Path); e.deleted[name] {
+			if _, err := e.log.Store.Stat(ctx, name); errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("a writer slower than the grace has committed %s, which has been deleted; first run deltactl doctor, and write its other rows again", name)
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -38,7 +38,7 @@ If it is interrupted, run it again. The exit status is 1 if the rows may remain.
 	flags.BoolVar(&options.Force, "force", false, "allow the loss of versions within the table's retention")
 	flags.BoolVar(&options.Always, "always", false, "give up the history even if no trace of the rows is found")
 	flags.BoolVar(&dryRun, "dry-run", false, "say what would be lost and left, and change nothing")
-	durationVar(flags, &grace, "grace", 0, "give writes under way `DURATION` to finish; less than they need can lose them")
+	durationVar(flags, &grace, "grace", 0, "give writes under way `DURATION` to finish; one that needs longer may fail")
 	flags.Lookup("grace").DefValue = "6s, or 1m beside Spark"
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		if strings.TrimSpace(where) == "" {
@@ -100,7 +100,7 @@ func describeErasure(plan *erase.Plan, will string) string {
 	}
 	text += fmt.Sprintf("\n%s wait %s for writes under way.", will, plan.Grace)
 	if plan.OtherEngines {
-		text += " Another engine has written lately, and a longer transaction of its would be lost: pause it, or raise --grace."
+		text += " Another engine has written lately, and a longer transaction of its would fail: pause it, or raise --grace."
 	}
 	return text
 }

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from deltalake import write_deltalake
 from deltalake.exceptions import DeltaError
 from harness import Table, by_id
@@ -63,8 +64,19 @@ def test_a_stale_handle_of_delta_rs_loses_no_commit(table: Table) -> None:
     erase(table)
     with suppress(DeltaError):
         stale.create_write_transaction([], mode="append", schema=stale.schema())
-    assert "00000000000000000001.json" not in table.log_names()
+    first = table.files.open_input_stream("_delta_log/00000000000000000001.json").read()
+    assert b"thisVersionWasErased" in first
     with suppress(DeltaError):
         write_deltalake(stale, people("cy", first=4), mode="append")
         want.append(4)
     assert [row["id"] for row in by_id(table.scan())] == want
+
+
+def test_delta_rs_skips_no_erased_change(table: Table) -> None:
+    feed = {"delta.enableChangeDataFeed": "true"}
+    write_deltalake(table.url, people("ann", first=1), configuration=feed, storage_options=table.storage_options)
+    table.delta_rs_append(people("zebulon", "bob", first=2))
+    erase(table)
+    table.delta_rs_append(people("cy", first=4))
+    with pytest.raises(Exception, match="erased"):
+        table.delta_rs().load_cdf(starting_version=1).read_all()

@@ -146,6 +146,9 @@ func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *st
 	case coordinator.Unknown:
 		return nil, unknown(err)
 	case coordinator.Lost:
+		if mayHaveBeenErased(log, err, sent) {
+			return nil, unknown(fmt.Errorf("version %d has been erased since it was sent", version))
+		}
 		files.giveBack()
 		return nil, err
 	case coordinator.Refused:

@@ -32,6 +32,13 @@ func publish(ctx context.Context, log *state.Log, version int64, data []byte) (c
 	return outcome, err
 }
 
+// mayHaveBeenErased reports whether the stub that a request has lost to may be what is left of
+// its own commit. That takes an erasure's grace, which is longer than a head stays fresh.
+func mayHaveBeenErased(log *state.Log, loss error, sent time.Time) bool {
+	lost, isLost := errors.AsType[*coordinator.LostError](loss)
+	return isLost && state.IsStub(lost.Commits[0]) && !log.IsRecent(sent)
+}
+
 func pause(ctx context.Context, surroundings *env.Env, attempt int) error {
 	limit := min(firstPause<<attempt, longestPause)
 	return env.Sleep(ctx, limit/2+surroundings.Jitter(limit/2))

@@ -38,7 +38,7 @@ func (l *Log) ChaseWith(ctx context.Context, winners coordinator.Winners, read t
 
 // mayChase reports whether commits that are fetched by name are sure to follow a head, and save time.
 func (l *Log) mayChase(head Head) bool {
-	return head.Fresh() && head.Exists() && l.isRecent(head.anchored) && storeio.IsRemote(l.Store)
+	return head.Fresh() && head.Exists() && l.IsRecent(head.anchored) && storeio.IsRemote(l.Store)
 }
 
 // takeIn moves the head on by the commits after a snapshot.
@@ -50,7 +50,9 @@ func (l *Log) takeIn(ctx context.Context, known *Snapshot, winners coordinator.W
 	}
 	next := known
 	if len(commits) > 0 {
-		if next, err = l.extend(ctx, known, commits); err != nil {
+		if next, err = l.extend(ctx, known, commits); IsGap(err) {
+			return Head{}, false, nil // they have been erased, so the head has to be loaded afresh
+		} else if err != nil {
 			return Head{}, false, err
 		}
 	}

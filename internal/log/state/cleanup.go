@@ -35,8 +35,7 @@ func (s *Snapshot) CleanLog(ctx context.Context) error {
 		return nil
 	}
 	l, now := s.Log, s.Log.Env.Now()
-	retention, _ := s.Properties.Duration(property.LogRetention)
-	cutoff := now.Add(-max(retention, youngestDeleted)).Truncate(day)
+	cutoff := s.logCutoff(now)
 	if due, err := l.mayHoldOlder(ctx, cutoff); err != nil || !due {
 		return err
 	}
@@ -60,6 +59,12 @@ func (s *Snapshot) CleanLog(ctx context.Context) error {
 		}
 	}
 	return l.cleanSidecars(ctx, now.Add(-day).Truncate(day))
+}
+
+// logCutoff returns the time after which a commit is too young for its version number to be freed.
+func (s *Snapshot) logCutoff(now time.Time) time.Time {
+	retention, _ := s.Properties.Duration(property.LogRetention)
+	return now.Add(-max(retention, youngestDeleted)).Truncate(day)
 }
 
 // mayHoldOlder looks at the first commits of the listing only, which on the stores with
@@ -110,7 +115,7 @@ func (s *Snapshot) oldestToKeep(ctx context.Context, cutoff time.Time) (int64, e
 		return -1, err
 	}
 	start := files.checkpointFor(version, nil)
-	if start == nil || !files.holdsBefore(start.version) {
+	if start == nil || !files.holdsBefore(start.version) && !files.hasStubs {
 		return -1, nil
 	}
 	return start.version, s.Log.verifyCheckpoint(ctx, start)

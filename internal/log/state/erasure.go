@@ -1,14 +1,18 @@
 package state
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/log/checkpointio"
 	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/storeio/datafile"
 	"github.com/delta/delta/logstore"
 )
@@ -35,17 +39,17 @@ func (l *Log) Earliest(ctx context.Context) (int64, error) {
 	return files.earliest(), nil
 }
 
-// HoldsBefore reports whether the log has a commit or a checkpoint from before a version.
+// HoldsBefore reports whether the log has a commit or a checkpoint from before a version. Stubs do not count.
 func (l *Log) HoldsBefore(ctx context.Context, version int64) (bool, error) {
 	files, err := l.list(ctx, 0)
-	return err == nil && files.holdsBefore(version), err
+	return err == nil && (files.holdsBefore(version) || files.hasCommitsAmongStubs), err
 }
 
-// DropHistory checkpoints this version, and deletes all of the log before it, however young.
+// DropHistory checkpoints this version, and removes all of the log before it, however young.
 // With that go the unused sidecars and the temporary files from before a time on the store's clock.
 //
-// That frees version numbers, so no writer may still trust a head from before this version.
-func (s *Snapshot) DropHistory(ctx context.Context, cutoff time.Time) (deleted int64, _ error) {
+// A commit that log clean-up would keep becomes a stub, so its version number stays taken.
+func (s *Snapshot) DropHistory(ctx context.Context, cutoff time.Time) (removed int64, _ error) {
 	l := s.Log
 	if err := s.checkpointToStartFrom(ctx); err != nil {
 		return 0, err
@@ -54,35 +58,65 @@ func (s *Snapshot) DropHistory(ctx context.Context, cutoff time.Time) (deleted i
 	if err != nil {
 		return 0, err
 	}
-	atOnce, err := l.temporaryFiles(ctx, cutoff)
+	doomed, err := l.temporaryFiles(ctx, cutoff)
 	if err != nil {
 		return 0, err
 	}
-	// A writer whose request was slow believes its win if the commit before is there. So
-	// where there may be such a writer, no commit goes before the one that it follows.
-	var inOrder []string
-	young := l.Env.Now().Add(-youngestDeleted)
-	last := logfile.CommitName(s.Version - 1)
+	var young []expiredFile
+	oldest, last := s.logCutoff(cutoff), logfile.CommitName(s.Version-1)
 	for _, file := range files {
-		switch {
-		case file.Object.Name == last:
-		case logfile.Parse(file.Object.Name).Kind == logfile.Commit && (len(inOrder) > 0 || file.ModTime.After(young)):
-			inOrder = append(inOrder, file.Object.Name)
-		default:
-			atOnce = append(atOnce, file.Object.Name)
+		// With a version 0, readers would take the log for whole.
+		isLaterCommit := logfile.Parse(file.Object.Name).Kind == logfile.Commit && file.Version > 0
+		if isLaterCommit && (len(young) > 0 || file.ModTime.After(oldest) || file.Object.Name == last) {
+			young = append(young, file)
+		} else if file.Object.Name != last {
+			doomed = append(doomed, file.Object.Name)
 		}
 	}
-	for _, batch := range slices.AppendSeq(slices.Collect(slices.Chunk(atOnce, deleteBatch)), slices.Chunk(inOrder, 1)) {
+	// The checkpoints go before the first stub is written, so that no replay leads through one.
+	for batch := range slices.Chunk(doomed, deleteBatch) {
 		if err := l.Store.Delete(ctx, batch...); err != nil {
-			return deleted, err
+			return removed, err
 		}
-		deleted += int64(len(batch))
+		removed += int64(len(batch))
 	}
 	if err := l.cleanSidecars(ctx, cutoff); err != nil {
-		return deleted, err
+		return removed, err
 	}
-	// Until this one is gone, it shows that the work is not done.
-	return deleted + 1, l.Store.Delete(ctx, last)
+	// The last commit goes last: until then, it shows that the work is not done.
+	if len(young) == 0 {
+		return removed + 1, l.Store.Delete(ctx, last)
+	}
+	for _, commits := range [][]expiredFile{young[:len(young)-1], young[len(young)-1:]} {
+		replaced, err := s.replaceWithStubs(ctx, commits)
+		if removed += replaced; err != nil {
+			return removed, err
+		}
+	}
+	return removed, nil
+}
+
+// replaceWithStubs leaves the stubs of earlier erasures as they are, so that they grow old.
+func (s *Snapshot) replaceWithStubs(ctx context.Context, commits []expiredFile) (int64, error) {
+	kept, err := s.Time(ctx)
+	if err != nil {
+		return 0, err
+	}
+	var replaced atomic.Int64
+	err = parallel.Each(ctx, storeio.Workers(s.Log.Store), len(commits), func(ctx context.Context, i int) error {
+		commit := commits[i]
+		if done, err := s.Log.holdsStub(ctx, commit.Object); done || err != nil {
+			return err
+		}
+		// In-commit timestamps must rise with the versions.
+		stub := newStub(kept.Add(-time.Duration(s.Version-commit.Version) * time.Millisecond))
+		if err := s.Log.Store.Put(ctx, commit.Object.Name, bytes.NewReader(stub)); err != nil {
+			return err
+		}
+		replaced.Add(1)
+		return nil
+	})
+	return replaced.Load(), err
 }
 
 // checkpointToStartFrom fails unless every reader can do without the log before this version.

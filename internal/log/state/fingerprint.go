@@ -75,7 +75,7 @@ func (s *Snapshot) StillPrecedes(ctx context.Context) (bool, error) {
 
 // checkInLog vouches for files of the log that were just fetched by name alone.
 func (s *Snapshot) checkInLog(ctx context.Context) error {
-	if storeio.IsRemote(s.Log.Store) && s.Log.isRecent(s.made) {
+	if storeio.IsRemote(s.Log.Store) && s.Log.IsRecent(s.made) {
 		return nil
 	}
 	intact, err := s.InLog(ctx)
@@ -114,7 +114,7 @@ func (h Head) intact(ctx context.Context) (bool, error) {
 func (s *Snapshot) Audit(ctx context.Context, thorough bool) (bool, error) {
 	l := s.Log
 	head, started := l.Cached(), l.Env.Now()
-	if head.Snapshot == nil || head.lineage != s.lineage || !thorough && l.isRecent(head.anchored.Add(-l.Coordinator.Freshness()/5)) {
+	if head.Snapshot == nil || head.lineage != s.lineage || !thorough && l.IsRecent(head.anchored.Add(-l.Coordinator.Freshness()/5)) {
 		return !s.lineage.disowned.Load(), nil
 	}
 	intact, err := head.intact(ctx)

@@ -18,6 +18,8 @@ import (
 type listing struct {
 	from    int64
 	commits map[int64]logstore.Object
+	// hasStubs says that stubs have been left out of commits, and hasCommitsAmongStubs that other commits have too.
+	hasStubs, hasCommitsAmongStubs bool
 	// checkpoints holds those with all their parts, newest first.
 	checkpoints []*checkpointFiles
 	checksums   []int64
@@ -70,7 +72,7 @@ func (l *Log) list(ctx context.Context, from int64) (*listing, error) {
 	slices.SortFunc(found.checkpoints, func(a, b *checkpointFiles) int {
 		return cmp.Or(cmp.Compare(b.version, a.version), cmp.Compare(a.name(), b.name()))
 	})
-	return found, nil
+	return found, l.hideStubs(ctx, found)
 }
 
 func (f *listing) addCheckpoint(version int64, parts []logstore.Object) {

@@ -62,10 +62,11 @@ type Head struct {
 }
 
 // Fresh reports whether the proof is recent enough to commit on.
-func (h Head) Fresh() bool { return h.Snapshot != nil && h.Log.isRecent(h.Proved) }
+func (h Head) Fresh() bool { return h.Snapshot != nil && h.Log.IsRecent(h.Proved) }
 
-// isRecent also asks the wall clock, as the monotonic one stops while a machine sleeps.
-func (l *Log) isRecent(then time.Time) bool {
+// IsRecent reports whether a proof from some time is still fresh. It also asks the wall
+// clock, as the monotonic one stops while a machine sleeps.
+func (l *Log) IsRecent(then time.Time) bool {
 	now, freshness := l.Env.Now(), l.Coordinator.Freshness()
 	return now.Sub(then) <= freshness && now.Round(0).Sub(then) <= freshness
 }

@@ -169,7 +169,7 @@ func (l *Log) decodeCommit(ctx context.Context, file *commitFile, decode func([]
 		data = content.Bytes()
 	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist), IsStub(data):
 		err = &gapError{file.first}
 	case err != nil:
 		return nil, fmt.Errorf("read version %d from %s/%s: %w", file.version, l.Store.URL(), file.name, err)

@@ -42,6 +42,9 @@ func (s *Snapshot) CommitInfo(ctx context.Context, version int64) (actions.Commi
 	lines := bufio.NewScanner(content)
 	lines.Buffer(nil, logfile.MaxLineBytes)
 	for lines.Scan() {
+		if IsStub(lines.Bytes()) {
+			return nil, &gapError{version}
+		}
 		list, err := decodeSummary(lines.Bytes())
 		if err != nil && lines.Err() == nil {
 			return nil, errs.New(errs.ErrCorrupt, "version %d, %s: %w", version, file.name, errors.Unwrap(err))

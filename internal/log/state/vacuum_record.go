@@ -113,6 +113,9 @@ func (s *Snapshot) versionBefore(ctx context.Context, at time.Time, floor int64)
 		} else if err != nil {
 			return 0, err
 		}
+		if erased, err := s.Log.holdsStub(ctx, object); erased || err != nil {
+			return version, err
+		}
 	}
 	return floor, nil
 }
