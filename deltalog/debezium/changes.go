@@ -66,7 +66,7 @@ func (b *batch) finish() arrow.RecordBatch {
 }
 
 func (b *batch) add(e *event) error {
-	table := e.source.Get("table").Str
+	table := sourceTableOf(e)
 	if b.sourceTable == "" {
 		b.sourceTable = strings.Clone(table)
 	} else if table != "" && table != b.sourceTable {
@@ -80,6 +80,28 @@ func (b *batch) add(e *event) error {
 		}
 	}
 	return b.addChange(e, e.op, e.after, e.op == "u" && !movesKey)
+}
+
+// sourceTableOf qualifies the name, as tables in two databases or schemas may share it.
+func sourceTableOf(e *event) string {
+	var db, within, table string
+	e.source.ForEach(func(name, value gjson.Result) bool {
+		switch name.Str {
+		case "db":
+			db = value.Str
+		case "schema":
+			within = value.Str
+		case "table":
+			table = value.Str
+		}
+		return true
+	})
+	for _, qualifier := range []string{within, db} {
+		if table != "" && qualifier != "" {
+			table = qualifier + "." + table
+		}
+	}
+	return table
 }
 
 func memberOf(object gjson.Result, name string) (member gjson.Result) {

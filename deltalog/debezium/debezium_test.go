@@ -152,6 +152,7 @@ func TestBadEventsNameTheirLineAndCause(t *testing.T) {
 		strings.Replace(good, `"lsn":1`, `"lsn":null`, 1):                       "has no sequence",
 		strings.Replace(good, `"lsn":1`, `"scn":1`, 1):                          "no field lsn",
 		strings.Replace(good, "users", "orders", 1):                             `source table "orders"`,
+		strings.Replace(good, `"table"`, `"schema":"old","table"`, 1):           `source table "old.users"`,
 		good[:len(good)-1]:                                                      "cut short",
 		`{"id":2}`:                                                              "no op",
 		`{"op":c}`:                                                              "not valid JSON",
