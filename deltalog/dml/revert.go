@@ -98,14 +98,14 @@ func (r *revert) attempt(ctx context.Context, tx *commit.Txn) (_ Result, err err
 		}
 	}
 	if r.options.Rewind {
-		if err := r.undone.rewind(tx); err != nil {
+		if err := r.undone.rewind(tx, r.reversal.laterWriters); err != nil {
 			return Result{}, err
 		}
 	}
 	if r.options.DryRun {
 		return r.reversal.count(ctx)
 	}
-	if tx.CheckWinner = refuseUndoing; r.reversal.returningWithin != nil {
+	if tx.CheckWinner = r.reversal.checkWinner; r.reversal.returningWithin != nil {
 		tx.Observe(r.reversal.returningWithin)
 	}
 	if err := ledger.Revert(ctx, r.undone.before, r.undone.after, tx); err != nil {
@@ -126,10 +126,14 @@ func (r *revert) redo(past commit.Attempts) bool {
 	return !errors.Is(past.Err, errNotReplayable) && r.job.redos <= maxRedos
 }
 
-// refuseUndoing stops at another revert, which may have taken the same commit back by way of other files.
-func refuseUndoing(winner state.Commit) error {
+// checkWinner stops at another revert, which may have taken the same commit back by way of other
+// files, and at a commit that may have written one of the keys with other values.
+func (r *reversal) checkWinner(winner state.Commit) error {
 	if _, undoes := undoneBy(winner); undoes {
 		return &conflict.Error{Kind: conflict.ConcurrentTransaction, Winner: winner.Version, Subject: "a revert or restore"}
+	}
+	if len(r.keyed) > 0 && (isMerge(winner) || r.capturedKey != nil && winner.ChangesRows()) {
+		return &conflict.Error{Kind: conflict.ConcurrentAppend, Winner: winner.Version, Subject: "the keys of the rows to take back"}
 	}
 	return nil
 }

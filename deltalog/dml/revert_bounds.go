@@ -21,10 +21,10 @@ const (
 	longestBound       = 256
 )
 
-// boundsOf returns a filter that all of some rows pass, so that a search for them can skip files.
+// boundsOf returns a filter on the reader's columns that all of some rows pass, so that a search for them can skip files.
 func boundsOf(ctx context.Context, reader rowdiff.Reader, rows []scan.File) (*prune.Filter, error) {
 	table := reader.Snapshot.Table
-	reader.Columns, reader.RowIDs = boundedColumns(table), false
+	reader.Columns, reader.RowIDs = boundedColumns(table, reader.Columns), false
 	extents := make([]extent, len(reader.Columns))
 	for batch, err := range reader.Read(ctx, rows) {
 		if err != nil {
@@ -44,9 +44,12 @@ func boundsOf(ctx context.Context, reader rowdiff.Reader, rows []scan.File) (*pr
 }
 
 // boundedColumns returns those that SQL orders as an extent does, and whose extremes are quick to find.
-func boundedColumns(table *meta.Table) (columns schema.Schema) {
+func boundedColumns(table *meta.Table, among schema.Schema) (columns schema.Schema) {
 	kinds := []schema.Kind{schema.Integer, schema.Long, schema.Date, schema.Timestamp, schema.TimestampNTZ, schema.String}
 	for position, field := range table.Schema {
+		if among.Index(field.Name) < 0 {
+			continue
+		}
 		declared, err := values.Declared{}.Member(field)
 		_, padded, _ := declared.Limit()
 		if err == nil && !padded && slices.Contains(kinds, field.Type.Kind) && (position < boundedColumnCount || slices.Contains(table.Partitions, position)) {

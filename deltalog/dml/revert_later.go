@@ -14,14 +14,16 @@ import (
 type later struct {
 	lineage
 	log *state.Log
-	// standing change rows, oldest first. A commit that has been taken back is left out, and so is what took it back.
+	// standing change rows or the ledger, oldest first. A commit that has been taken back is left out, and so is what took it back.
 	standing []state.Commit
 	// files holds each one that they may remove, by its identity, as a remove lacks the statistics.
 	files map[string]*actions.Add
+	// keys holds that of each merge, by its version.
+	keys map[int64]mergeKey
 }
 
 func readLater(ctx context.Context, u *undone, latest *state.Snapshot) (*later, error) {
-	l := &later{lineage: u.lineage, log: latest.Log, files: map[string]*actions.Add{}}
+	l := &later{lineage: u.lineage, log: latest.Log, files: map[string]*actions.Add{}, keys: map[int64]mergeKey{}}
 	var commits []state.Commit
 	replacer := int64(-1)
 	for c, err := range latest.Commits(ctx, u.last+1) {
@@ -40,8 +42,8 @@ func readLater(ctx context.Context, u *undone, latest *state.Snapshot) (*later, 
 				l.files[l.log.Paths.Identity(action.Add.Path)] = action.Add
 			}
 		}
-		if _, undoes := undoneBy(c); undoes || c.ChangesRows() {
-			commits = append(commits, c)
+		if _, undoes := undoneBy(c); undoes || c.ChangesRows() || isCapture(c) {
+			commits, l.keys[c.Version] = append(commits, c), keyOf(c, l.table)
 		}
 	}
 	if err := l.keepStanding(u, commits); err != nil {
@@ -73,6 +75,19 @@ func (l *later) keepStanding(u *undone, commits []state.Commit) error {
 	}
 	slices.Reverse(l.standing)
 	return nil
+}
+
+// writers returns the last standing version of each application.
+func (l *later) writers() map[string]int64 {
+	versions := map[string]int64{}
+	for _, c := range l.standing {
+		for _, action := range c.Actions {
+			if action.Txn != nil {
+				versions[action.Txn.AppID] = c.Version
+			}
+		}
+	}
+	return versions
 }
 
 // learnFiles adds the files that were there before the commits.

@@ -51,6 +51,8 @@ type modelled struct {
 	// touched holds the rows that the commit wrote or removed, even if that changed nothing.
 	touched  multiset
 	appended bool
+	// newKey is the id that a merge inserted, if it did.
+	newKey string
 	// reverted is the range that it took back, or nil.
 	reverted *[2]int
 }
@@ -115,7 +117,7 @@ func (g *revertGame) someRows() (rows []string) {
 
 func (g *revertGame) write() {
 	ctx, rows, id := g.Context(), g.someRows(), g.random.IntN(10)
-	gone, come := multiset{}, multiset{}
+	gone, come, newKey := multiset{}, multiset{}, ""
 	withID := func(id string) {
 		for row, count := range g.latest() {
 			if strings.HasPrefix(row, id+",") {
@@ -137,7 +139,9 @@ func (g *revertGame) write() {
 		}
 		tt.Must(dml.Update(ctx, g.table, dml.Assignments{"value": deltalog.SQL("1 - value")}, deltalog.SQL("id = ?", id), nil))(g)
 	case kind < 12:
-		withID(rows[0][:1])
+		if withID(rows[0][:1]); len(gone) == 0 {
+			newKey = rows[0][:1]
+		}
 		come[rows[0]] = max(len(gone.rows()), 1)
 		clauses := []dml.Clause{dml.MatchedUpdateAll(), dml.NotMatchedInsertAll()}
 		tt.Must(dml.Merge(ctx, g.table, tt.Rows(g, gameColumns, rows[0]), deltalog.SQL("t.id = s.id"), clauses, nil))(g)
@@ -147,7 +151,7 @@ func (g *revertGame) write() {
 	default:
 		compact(g.T, g.table)
 	}
-	g.record(modelled{rows: g.latest().plus(-1, gone).plus(1, come), touched: gone.plus(1, come), appended: len(gone) == 0})
+	g.record(modelled{rows: g.latest().plus(-1, gone).plus(1, come), touched: gone.plus(1, come), appended: len(gone) == 0, newKey: newKey})
 }
 
 func (g *revertGame) revert() {
@@ -165,10 +169,13 @@ func (g *revertGame) revert() {
 		version := g.versions[i]
 		overlaps := version.reverted != nil && version.reverted[0] <= last && version.reverted[1] >= first
 		meets := slices.ContainsFunc(version.touched.rows(), func(row string) bool { return touched[row] > 0 })
-		if overlaps || meets && (!onlyAppended || !version.appended) {
+		opposes := false
+		for row, count := range change {
+			opposes = opposes || count < 0 && row[:1] == version.newKey
+		}
+		if overlaps || opposes || meets && (!onlyAppended || !version.appended) {
 			may = append(may, i)
 		}
-		opposes := false
 		for row, count := range version.rows.plus(-1, g.versions[i-1].rows) {
 			opposes = opposes || count*change[row] < 0
 		}

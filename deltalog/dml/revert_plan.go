@@ -3,6 +3,7 @@ package dml
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
@@ -23,7 +24,7 @@ func planReversal(ctx context.Context, tx *commit.Txn, u *undone) (*reversal, er
 		return nil, err
 	}
 	r := &reversal{
-		span: u.span, going: map[*actions.Add]*roaring64.Bitmap{},
+		span: u.span, going: map[*actions.Add]*roaring64.Bitmap{}, capturedKey: u.capturedKey, laterWriters: since.writers(),
 		reader: rowdiff.Reader{Snapshot: tx.Read, Columns: tx.Table.Schema, RowIDs: !since.losesRowIDs},
 	}
 	nothing, err := expr.Parse("false")
@@ -41,8 +42,12 @@ func planReversal(ctx context.Context, tx *commit.Txn, u *undone) (*reversal, er
 	if err != nil {
 		return nil, err
 	}
+	// In a history, a row that came may be where one that was written later ends.
+	if r.returning, r.keyed = net.Before, net.Before; u.capturedKey != nil && tx.Table.Schema.Index(validTo) >= 0 {
+		r.keyed = slices.Concat(net.Before, net.After)
+	}
 	moved, err := r.takeInPlace(ctx, net.After, live)
-	if r.returning = net.Before; err == nil && len(moved)+len(r.returning) > 0 {
+	if err == nil && len(moved)+len(r.keyed) > 0 {
 		err = since.learnFiles(ctx, u.after)
 	}
 	if err == nil && len(moved) > 0 {
@@ -50,8 +55,11 @@ func planReversal(ctx context.Context, tx *commit.Txn, u *undone) (*reversal, er
 	}
 	if err == nil && len(r.returning) > 0 {
 		if r.returningWithin, err = boundsOf(ctx, r.reader, r.returning); err == nil {
-			err = r.refuseReturned(ctx, since)
+			err = r.refuseDeletedAgain(ctx, u.after, since)
 		}
+	}
+	if err == nil {
+		err = r.refuseReturned(ctx, since)
 	}
 	r.files = slices.DeleteFunc(live, func(file *actions.Add) bool { return r.going[file] == nil })
 	return r, err
@@ -127,11 +135,19 @@ func (r *reversal) takeMoved(ctx context.Context, moved []scan.File, live []*act
 	return err
 }
 
-// refuseReturned fails if a row to bring back has been written again. That goes by its values, as it has another id then.
+// refuseReturned fails if a row to bring back, or its key, has been written again. That goes by its values, as it has another id then.
 func (r *reversal) refuseReturned(ctx context.Context, since *later) error {
-	reader := r.reader
-	reader.Where, reader.RowIDs = r.returningWithin.Where, false
-	return since.refuse(ctx, adding, reader, r.returning)
+	if len(r.returning) > 0 {
+		reader := r.reader
+		reader.Where, reader.RowIDs = r.returningWithin.Where, false
+		if err := since.refuse(ctx, adding, reader, r.returning); err != nil {
+			return err
+		}
+	}
+	if len(r.keyed) == 0 {
+		return nil
+	}
+	return r.refuseSameKeys(ctx, since)
 }
 
 // outlasts reports whether the plan still holds after some commits that only appended rows, or moved those of other files.
@@ -143,7 +159,7 @@ func (r *reversal) outlasts(ctx context.Context, planned int64, latest *state.Sn
 	}
 	winners := &later{log: log, files: map[string]*actions.Add{}}
 	for winner, err := range latest.Commits(ctx, planned+1) {
-		if _, undoes := undoneBy(winner); err != nil || undoes || removesRows(winner) {
+		if _, undoes := undoneBy(winner); err != nil || undoes || removesRows(winner) || len(r.keyed) > 0 && isMerge(winner) {
 			return false, err
 		}
 		for _, action := range winner.Actions {
@@ -156,8 +172,6 @@ func (r *reversal) outlasts(ctx context.Context, planned int64, latest *state.Sn
 		}
 		winners.standing = append(winners.standing, winner)
 	}
-	if len(r.returning) == 0 {
-		return true, nil
-	}
+	maps.Copy(r.laterWriters, winners.writers())
 	return true, r.refuseReturned(ctx, winners)
 }

@@ -34,6 +34,11 @@ type reversal struct {
 	returning       []scan.File
 	returningWithin *prune.Filter
 	returned        *output
+	// keyed is the rows whose keys must not have been written since. CapturedKey is that of the commits to take back.
+	keyed       []scan.File
+	capturedKey mergeKey
+	// laterWriters holds the last version that each application has written since.
+	laterWriters map[string]int64
 }
 
 // goesWhole reports whether the log shows that a file has no other rows.

@@ -84,6 +84,8 @@ type undone struct {
 	batches map[string]*actions.Txn
 	// undoes says that one of them is a revert or a restore itself.
 	undoes bool
+	// capturedKey is that of the last one that applied changes, or nil.
+	capturedKey mergeKey
 }
 
 func readUndone(ctx context.Context, latest *state.Snapshot, versions span) (_ *undone, err error) {
@@ -131,6 +133,8 @@ func (u *undone) note(c state.Commit) error {
 	}
 	if _, undoes := undoneBy(c); undoes {
 		u.undoes = true
+	} else if isCapture(c) {
+		u.capturedKey = keyOf(c, u.table)
 	}
 	for _, action := range c.Actions {
 		if action.Txn != nil && action.Txn.AppID != ledger.AppID {
@@ -150,7 +154,7 @@ func (u *undone) positions() (positions []deltalog.Position) {
 }
 
 // rewind gives each application the position that it had before the commits.
-func (u *undone) rewind(tx *commit.Txn) error {
+func (u *undone) rewind(tx *commit.Txn, laterWriters map[string]int64) error {
 	if len(u.batches) == 0 {
 		return errors.New("that recorded no batch id, so there is nothing to rewind")
 	}
@@ -164,6 +168,10 @@ func (u *undone) rewind(tx *commit.Txn) error {
 		if hasWritten && position != undone.Version && position != earlier {
 			return fmt.Errorf("the application %q has gone on from batch %d to %d, and a rewind would let it write those rows twice: "+
 				"revert its later commits too, or revert without a rewind", app, undone.Version, position)
+		}
+		if version, wrote := laterWriters[app]; wrote && hasWritten && position != earlier {
+			return fmt.Errorf("the application %q has written again in version %d, and a rewind would let it write those rows twice: "+
+				"revert that version too, or revert without a rewind", app, version)
 		}
 		tx.Txns = append(tx.Txns, &actions.Txn{AppID: app, Version: earlier})
 		tx.TxnsNeverExpire = tx.TxnsNeverExpire || undone.LastUpdated == nil

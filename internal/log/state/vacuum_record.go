@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	json "github.com/goccy/go-json"
@@ -163,7 +162,11 @@ func newRunningVacuum(start Entry) RunningVacuum {
 func parameter(info actions.CommitInfo, name string) string {
 	var parameters map[string]json.RawMessage
 	info.Lookup("operationParameters", &parameters)
-	return strings.Trim(string(parameters[name]), `"`)
+	var text string
+	if json.Unmarshal(parameters[name], &text) != nil {
+		return string(parameters[name])
+	}
+	return text
 }
 
 func numberParameter(info actions.CommitInfo, name string) (int64, bool) {
