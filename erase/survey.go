@@ -10,6 +10,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/engine/sweep"
 	"github.com/delta/delta/internal/engine/view"
 	"github.com/delta/delta/internal/log/logfile"
@@ -143,7 +144,7 @@ func (s *survey) sortStored(ctx context.Context) (foreign []suspect, _ error) {
 		case holds(s.kept, file.Name), s.pinned[file.Name], isChecksum, !isPast && !file.ModTime.Before(s.cutoff):
 		case datafile.IsTemporary(file.Name):
 			s.doomed = append(s.doomed, file)
-		case top == pin.Dir, view.OwnsDir(top), isPast && s.log.Paths.BehindLink(file.Name):
+		case top == pin.Dir, top == ledger.Dir, view.OwnsDir(top), isPast && s.log.Paths.BehindLink(file.Name):
 		case sweep.IsHidden(s.latest, file.Name), s.needed.StandingOf(file.Name) == retention.Retained, s.spared.StandingOf(file.Name) == retention.Retained:
 			foreign = append(foreign, s.foreign(file))
 		case isPast:
