@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
@@ -82,6 +83,8 @@ type capture struct {
 	// inserted is nil until the changes have been applied.
 	inserted  *output
 	editsRows bool
+	// closing ends the inserted files, while the job ends the others.
+	closing errgroup.Group
 }
 
 func (r *captureRequest) plan(ctx context.Context, tx *commit.Txn) (_ *capture, err error) {
@@ -148,6 +151,10 @@ func (c *capture) search(ctx context.Context, tx *commit.Txn, files []*target, o
 			return err
 		}
 	}
+	c.closing.Go(func() (err error) {
+		defer errs.Recover(&err)
+		return c.inserted.close()
+	})
 	return nil
 }
 
@@ -157,7 +164,7 @@ func (c *capture) inserts(ctx context.Context, tx *commit.Txn, _ []*target) (*ou
 			return nil, err
 		}
 	}
-	if err := c.inserted.close(); err != nil {
+	if err := c.closing.Wait(); err != nil {
 		return nil, err
 	}
 	if c.captureLayout != nil {
@@ -167,6 +174,7 @@ func (c *capture) inserts(ctx context.Context, tx *commit.Txn, _ []*target) (*ou
 }
 
 func (c *capture) discard(ctx context.Context) {
+	_ = c.closing.Wait() // the files go either way
 	c.inserted.discard(ctx)
 	c.shelf.Close()
 }
