@@ -122,7 +122,7 @@ func TestStreamsLoseNothingAndAFollowerThatKeepsUpSeesADelete(t *testing.T) {
 
 		time.Sleep(3 * time.Second)
 		report := run(t, tt.Open(t, slow(store, 20*time.Millisecond)), byName, &erase.Options{Force: true})
-		tt.Same(t, traces.Of(t, store, person))
+		tt.Same(t, traces.Of(t, store, person, avroRecords))
 		work.Wait()
 		stop()
 		if seen := <-followed; len(seen) != 1 || !strings.HasPrefix(seen[0], `2,"zebulon","x","delete"`) {

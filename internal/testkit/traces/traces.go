@@ -3,27 +3,29 @@ package traces
 
 import (
 	"bytes"
-	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet/file"
-	"github.com/hamba/avro/v2/ocf"
 
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
 
+// Decompressor gives the content of files of another format than Parquet, and nothing for the rest.
+type Decompressor func(t *testing.T, name string, stored []byte) string
+
 // Of returns the files that have a text in their name, or in their bytes once those are decompressed.
-func Of(t *testing.T, store logstore.Store, wanted string) (names []string) {
+func Of(t *testing.T, store logstore.Store, wanted string, others ...Decompressor) (names []string) {
 	t.Helper()
 	for _, name := range tt.Names(t, store, "") {
 		stored := tt.Must(logstore.ReadAll(t.Context(), store, name))(t)
 		text := name + string(stored)
 		if bytes.HasPrefix(stored, []byte("PAR1")) && bytes.HasSuffix(stored, []byte("PAR1")) {
 			text += parquetPages(t, stored)
-		} else if strings.HasSuffix(name, ".avro") {
-			text += avroRecords(t, stored)
+		}
+		for _, decompress := range others {
+			text += decompress(t, name, stored)
 		}
 		if strings.Contains(text, wanted) {
 			names = append(names, name)
@@ -45,16 +47,6 @@ func parquetPages(t *testing.T, stored []byte) string {
 			}
 			tt.OK(t, pages.Err())
 		}
-	}
-	return text.String()
-}
-
-func avroRecords(t *testing.T, stored []byte) string {
-	var text strings.Builder
-	for decoder := tt.Must(ocf.NewDecoder(bytes.NewReader(stored)))(t); decoder.HasNext(); {
-		var record any
-		tt.OK(t, decoder.Decode(&record))
-		fmt.Fprintf(&text, "%s", record)
 	}
 	return text.String()
 }
