@@ -69,6 +69,9 @@ func TestASecondRunChangesNothing(t *testing.T) {
 
 // Where a kill lands depends on timing, and the result must not.
 func TestKilledAtRandomItEndsWithTheSameTables(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts a hundred processes")
+	}
 	r := rand.New(rand.NewPCG(20, 1))
 	for range 6 {
 		folder := t.TempDir()

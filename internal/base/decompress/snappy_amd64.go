@@ -69,8 +69,8 @@ func (t *snappyTables) decodeElement(dst, block []byte, written, read int) (nowW
 	}
 	number := littleEndian(block[read : read+extra])
 	read += extra
-	switch {
-	case tag&3 == snappyLiteral:
+	switch tag & 3 {
+	case snappyLiteral:
 		if extra > 0 {
 			length = number + 1
 		}
@@ -78,7 +78,7 @@ func (t *snappyTables) decodeElement(dst, block []byte, written, read int) (nowW
 			return 0, 0, false
 		}
 		return written + copy(dst[written:], block[read:read+length]), read + length, true
-	case tag&3 == snappyShortCopy:
+	case snappyShortCopy:
 		length, number = int(t.lengths[tag]), number+int(t.offsetHighs[tag])
 	}
 	written, valid = copyMatch(dst, written, number, length)

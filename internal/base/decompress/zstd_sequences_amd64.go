@@ -88,7 +88,7 @@ func (s *sequenceDecoder) decodeSection(dst, literals, src []byte, at int) bool 
 		s.left, at = next&0xffff+0x7f00, at+3
 	}
 	s.literalsRead, s.literalsEnd = 0, len(literals)
-	if s.left == 0 && at != len(src) || s.left > 0 && !(s.startStream(src, at) && s.runAll(dst, literals, src)) {
+	if s.left == 0 && at != len(src) || s.left > 0 && (!s.startStream(src, at) || !s.runAll(dst, literals, src)) {
 		return false
 	}
 	literals = literals[s.literalsRead:]
