@@ -35,6 +35,8 @@ type application struct {
 	stored   []storedRow
 	lastRows []int32
 	notes    map[int32][]ledger.Note
+	// erasures holds the notes of erased keys, which are not among the others.
+	erasures map[int32]ledger.Note
 	// loaded has the columns of some stored rows, then the hidden ones, and loadedFlat their fields.
 	loaded, loadedFlat []arrow.Array
 

@@ -139,10 +139,10 @@ func (r *captureRequest) layOut(ctx context.Context, tx *commit.Txn, notes *ledg
 	}
 	var keys, parts []string
 	for _, column := range l.keyColumns {
-		keys = append(keys, l.table.PhysicalName(columns[column])+" "+encodingOf(columns[column].Type))
+		keys = append(keys, ledgerName(l.table, columns[column]))
 	}
 	for _, part := range l.sequence.parts {
-		parts = append(parts, l.table.PhysicalName(part)+" "+encodingOf(part.Type))
+		parts = append(parts, ledgerName(l.table, part))
 	}
 	if err := notes.Adopt(keys, parts); err != nil {
 		return nil, err

@@ -221,5 +221,8 @@ func (r *replay) keepNotes() {
 			r.made[i].At = before[0].At
 		}
 	}
+	if erasure, isErased := r.erasures[r.key]; isErased {
+		r.made = slices.Insert(r.made, 0, erasure)
+	}
 	r.ledger.Set(r.hash(r.key), r.made)
 }

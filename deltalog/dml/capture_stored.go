@@ -137,8 +137,11 @@ func (a *application) findNotes(ctx context.Context) error {
 		hashes[i] = a.hash(key)
 	}
 	found, err := a.ledger.Find(ctx, hashes)
-	a.notes = map[int32][]ledger.Note{}
+	a.notes, a.erasures = map[int32][]ledger.Note{}, map[int32]ledger.Note{}
 	for i, notes := range found {
+		if len(notes) > 0 && notes[0].Erased {
+			a.erasures[a.firsts[i]], notes = notes[0], notes[1:]
+		}
 		for j, note := range notes {
 			if !note.Deleted {
 				notes[j].Fields = a.fields.current(note.Fields)

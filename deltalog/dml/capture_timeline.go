@@ -51,13 +51,16 @@ func (a *application) timeline(key int32) (_ []event, err error) {
 			a.events[i].rank = maybeOfSnapshot
 		}
 	}
+	erasedUpTo := a.erasures[key].Sequence
 	for next := key + 1; next != 0; next = a.index.next[next-1] {
 		change := int(next - 1)
 		e := event{sequence: a.sequences.ValueString(change), gives: a.gives.ValueString(change), origin: origin(change), rank: ofChange, deletes: a.tags[change]&deleteTag != 0}
 		if a.tags[change]&snapshotTag != 0 {
 			e.rank = ofSnapshot
 		}
-		a.events = append(a.events, e)
+		if e.sequence > erasedUpTo {
+			a.events = append(a.events, e)
+		}
 	}
 	slices.SortFunc(a.events, compareEvents)
 	return a.events, err
@@ -150,7 +153,7 @@ func (a *application) addVersions(key int32) error {
 // deciding returns the place of the first event that can still show. Without history,
 // nothing shows that came before a delete, or before a change that gives every field.
 func (a *application) deciding(events []event) (first int) {
-	if a.KeepHistory {
+	if a.KeepHistory || len(events) == 0 {
 		return 0
 	}
 	for first = len(events) - 1; first > 0 && !events[first].deletes && events[first].gives != a.fields.all; {

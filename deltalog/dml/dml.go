@@ -17,6 +17,7 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/sql/expr"
 )
 
@@ -67,7 +68,11 @@ func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opt
 		return Result{}, errors.New("a delete needs a predicate; to delete every row, give the predicate true")
 	}
 	return run(ctx, table, orDefault(opts), now, func(tx *commit.Txn) (operation, error) {
-		return newFiltered(tx, "DELETE", predicate, Clause{action: deletes})
+		f, err := newFiltered(tx, "DELETE", predicate, Clause{action: deletes})
+		if ledger.IsForErasure(ctx) {
+			return erasingDelete{f}, err
+		}
+		return f, err
 	})
 }
 

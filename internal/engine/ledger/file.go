@@ -128,7 +128,7 @@ func readHeader(ctx context.Context, store logstore.Store, id int64) (header, er
 
 // entry holds the notes of one key. It outranks those in older files.
 type entry struct {
-	key   Hash
+	key   digest
 	at    int64
 	notes []byte
 }
@@ -161,25 +161,35 @@ func (d *decoder) take(size uint64) (taken []byte) {
 	return taken
 }
 
-func encodeNotes(notes []Note, now int64) (encoded []byte) {
-	for _, note := range notes {
+// These are the bits of a note's stamp. The rest is its time.
+const (
+	deletedBit = 1 << iota
+	erasedBit
+	stampBits = iota
+)
+
+func encodeNotes(key Hash, notes []Note, now int64) (encoded []byte) {
+	for i, note := range notes {
 		if note.At == 0 {
 			note.At = now
 		}
-		stamp := uint64(note.At) << 1
+		stamp := uint64(note.At) << stampBits
 		if note.Deleted {
-			stamp |= 1
+			stamp |= deletedBit
 		}
-		encoded = appendSized(appendSized(binary.AppendUvarint(encoded, stamp), note.Sequence), note.Fields)
+		if note.Erased {
+			stamp |= erasedBit
+		}
+		encoded = appendSized(appendSized(binary.AppendUvarint(encoded, stamp), key.mask([]byte(note.Sequence), stamp, i)), note.Fields)
 	}
 	return encoded
 }
 
-func decodeNotes(encoded []byte, cutoff int64) (notes []Note, _ error) {
-	for d := (decoder{rest: encoded}); len(d.rest) > 0; {
+func decodeNotes(key Hash, encoded []byte, cutoff int64) (notes []Note, _ error) {
+	for i, d := 0, (decoder{rest: encoded}); len(d.rest) > 0; i++ {
 		stamp := d.number()
-		note := Note{At: int64(stamp >> 1), Deleted: stamp&1 != 0}
-		note.Sequence = string(d.take(d.number()))
+		note := Note{At: int64(stamp >> stampBits), Deleted: stamp&deletedBit != 0, Erased: stamp&erasedBit != 0}
+		note.Sequence = key.mask(d.take(d.number()), stamp, i)
 		if note.Fields = string(d.take(d.number())); d.isShort {
 			return nil, errs.New(errs.ErrDamagedFile, "a file in %s holds a note that is cut short; %s", Dir, HowToForget)
 		}
@@ -217,7 +227,7 @@ func (c *cursor) advance() error {
 		d := decoder{rest: c.unread}
 		key, at := d.take(hashBytes), d.number()
 		if notes := d.take(d.number()); !d.isShort {
-			c.current, c.unread = entry{hashAt(key), int64(at), notes}, d.rest
+			c.current, c.unread = entry{digestAt(key), int64(at), notes}, d.rest
 			return nil
 		}
 		if c.isDone = c.left == 0; c.isDone && (len(c.unread) > 0 || c.sum.Sum32() != c.CRC) {

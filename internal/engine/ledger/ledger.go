@@ -42,22 +42,31 @@ type Note struct {
 	// Fields has a bit for each field that the change gave, by its FieldID. A delete has none.
 	Fields  string
 	Deleted bool
+	// Erased marks the delete that an erasure has noted. It comes first, and no change up to its sequence counts.
+	Erased bool
 	// At is when it was noted, in seconds.
 	At int64
 }
 
 // Hash stands for a key.
-type Hash struct{ high, low uint64 }
+type Hash struct {
+	digest
+	// secret is never stored. It masks the key's sequences.
+	secret [hashBytes]byte
+}
 
-func (h Hash) compare(other Hash) int {
+// digest is the part of a hash that is stored.
+type digest struct{ high, low uint64 }
+
+func (h digest) compare(other digest) int {
 	if h.high != other.high {
 		return cmp.Compare(h.high, other.high)
 	}
 	return cmp.Compare(h.low, other.low)
 }
 
-func hashAt(bytes []byte) Hash {
-	return Hash{binary.BigEndian.Uint64(bytes), binary.BigEndian.Uint64(bytes[8:])}
+func digestAt(bytes []byte) digest {
+	return digest{binary.BigEndian.Uint64(bytes), binary.BigEndian.Uint64(bytes[8:])}
 }
 
 // Ledger is that of one version, and what is to be added to it.
@@ -163,7 +172,7 @@ func (l *Ledger) SetTextWidths(widths []int) { l.Widths = widths }
 func (l *Ledger) Hash(key []byte) Hash {
 	var buffer [128]byte
 	sum := sha256.Sum256(append(append(buffer[:0], l.Salt...), key...))
-	return hashAt(sum[:])
+	return Hash{digestAt(sum[:]), [hashBytes]byte(sum[hashBytes:])}
 }
 
 // Find returns the notes of some keys, each in the order of their sequences.
@@ -176,13 +185,13 @@ func (l *Ledger) Find(ctx context.Context, keys []Hash) ([][]Note, error) {
 	for i, key := range keys {
 		rest[i] = wanted{key, i}
 	}
-	slices.SortFunc(rest, func(a, b wanted) int { return a.compare(b.Hash) })
+	slices.SortFunc(rest, func(a, b wanted) int { return a.compare(b.digest) })
 	return found, l.eachEntry(ctx, l.Files, nil, func(e entry) (err error) {
 		for len(rest) > 0 && rest[0].compare(e.key) < 0 {
 			rest = rest[1:]
 		}
-		if len(rest) > 0 && rest[0].Hash == e.key {
-			found[rest[0].position], err = decodeNotes(e.notes, l.cutoff)
+		if len(rest) > 0 && rest[0].digest == e.key {
+			found[rest[0].position], err = decodeNotes(rest[0].Hash, e.notes, l.cutoff)
 		}
 		return err
 	})
@@ -190,7 +199,7 @@ func (l *Ledger) Find(ctx context.Context, keys []Hash) ([][]Note, error) {
 
 // Set replaces the notes of a key, which may be given only once. A note without a time gets the present one.
 func (l *Ledger) Set(key Hash, notes []Note) {
-	l.pending = append(l.pending, entry{key: key, at: l.now, notes: encodeNotes(notes, l.now)})
+	l.pending = append(l.pending, entry{key: key.digest, at: l.now, notes: encodeNotes(key, notes, l.now)})
 }
 
 // CheckWinner refuses a commit that has given the table another ledger than this one.

@@ -32,7 +32,7 @@ func Revert(ctx context.Context, before, after *state.Snapshot, tx *commit.Txn) 
 		})
 	}
 	type step struct{ from, to []byte }
-	steps := map[Hash]step{}
+	steps := map[digest]step{}
 	if err := eachEntryOf(after, func(e entry) { steps[e.key] = step{to: bytes.Clone(e.notes)} }); err != nil {
 		return err
 	}
