@@ -119,7 +119,7 @@ func (a *app) merge(cmd *cobra.Command, args []string, out *printer, flags *merg
 		if flags.capture.isOn() {
 			result, err = flags.capture.apply(cmd.Context(), table, args[1:], keys, inputOpts, options)
 		} else {
-			err = input.Load(cmd.Context(), args[1:], inputOpts, func(source *input.Reader) (err error) {
+			err = loadMergeSource(cmd.Context(), args[1:], inputOpts, func(source *input.Reader) (err error) {
 				if keys != nil && len(flags.when) == 0 {
 					result, err = dml.Upsert(cmd.Context(), table, source, keys, &options)
 					return err

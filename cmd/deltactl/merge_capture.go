@@ -2,15 +2,18 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/cmd/deltactl/internal/input"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/debezium"
 	"github.com/delta/delta/deltalog/dml"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 const captureHelp = `With --sequence-by, the files are a log of changes, which may come in any order and
@@ -25,6 +28,7 @@ type captureFlags struct {
 	sequenceBy                   []string
 	deleteWhen, unavailableValue string
 	keepHistory, isDebezium      bool
+	mixSourceTables              bool
 }
 
 func (f *captureFlags) register(cmd *cobra.Command) {
@@ -33,6 +37,7 @@ func (f *captureFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.deleteWhen, "delete-when", "", "let the changes that match `PREDICATE` delete their key")
 	flags.BoolVar(&f.keepHistory, "keep-history", false, "keep a row for each change, valid from _valid_from until _valid_to")
 	flags.StringVar(&f.unavailableValue, "unavailable-value", "", "read `TEXT` in Debezium's events as a value that has not changed")
+	flags.BoolVar(&f.mixSourceTables, "mix-source-tables", false, "accept Debezium's events of any source table, as of shards")
 	flags.Lookup("input-format").Usage += ", or debezium"
 }
 
@@ -55,6 +60,8 @@ func (f *mergeFlags) checkCapture(cmd *cobra.Command) error {
 		return usagef("--when does not go with a log of changes: say which of them delete with --delete-when")
 	case !c.isDebezium && isGiven("unavailable-value"):
 		return usagef("--unavailable-value needs --input-format debezium")
+	case !c.isDebezium && c.mixSourceTables:
+		return usagef("--mix-source-tables needs --input-format debezium")
 	}
 	return nil
 }
@@ -67,7 +74,10 @@ func (f *captureFlags) apply(ctx context.Context, table *deltalog.Table, paths, 
 	}
 	options := dml.ChangeOptions{MergeOptions: merging, DeleteWhen: deltalog.SQL(f.deleteWhen), KeepHistory: f.keepHistory}
 	if !f.isDebezium {
-		err = input.Load(ctx, paths, reading, func(source *input.Reader) (err error) {
+		err = loadMergeSource(ctx, paths, reading, func(source *input.Reader) (err error) {
+			if err := f.checkInferredSequence(source, reading.Table); err != nil {
+				return err
+			}
 			result, err = dml.ApplyChanges(ctx, table, source, keys, f.sequenceBy, &options)
 			return err
 		})
@@ -79,10 +89,28 @@ func (f *captureFlags) apply(ctx context.Context, table *deltalog.Table, paths, 
 			files[i] = debezium.File(text)
 		}
 		result, err = debezium.ApplyFiles(ctx, table, files, keys, &debezium.Options{
-			ChangeOptions: options, SequenceBy: f.sequenceBy, UnavailableValue: f.unavailableValue,
+			ChangeOptions: options, SequenceBy: f.sequenceBy, UnavailableValue: f.unavailableValue, MixSourceTables: f.mixSourceTables,
 			TimestampUnit: epochUnits[strings.ToLower(reading.Dialect.Epoch)], TruncateTimes: reading.Dialect.TruncateTimes,
 		})
 		return err
 	})
 	return result, err
+}
+
+// checkInferredSequence refuses to guess that a sequence such as 1.10 is a fraction, which comes before 1.9.
+func (f *captureFlags) checkInferredSequence(source *input.Reader, table schema.Schema) error {
+	if !source.InfersTypes() || table.Index("_valid_from") >= 0 {
+		return nil
+	}
+	for _, name := range f.sequenceBy {
+		given, stored := source.Columns().Index(meta.UnquoteName(name)), table.Index(meta.UnquoteName(name))
+		if given < 0 || stored >= 0 && table[stored].Type.Kind != schema.Void {
+			continue
+		}
+		if t := source.Columns()[given].Type; t.Kind == schema.Double || t.Kind == schema.Decimal && t.Scale > 0 {
+			return fmt.Errorf("the sequence column %s has numbers with a point, and as a fraction 1.10 comes before 1.9: "+
+				"if that is meant, add it to the table as DOUBLE or DECIMAL; if not, split it into two columns", name)
+		}
+	}
+	return nil
 }

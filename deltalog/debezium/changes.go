@@ -66,11 +66,9 @@ func (b *batch) finish() arrow.RecordBatch {
 }
 
 func (b *batch) add(e *event) error {
-	table := sourceTableOf(e)
-	if b.sourceTable == "" {
-		b.sourceTable = strings.Clone(table)
-	} else if table != "" && table != b.sourceTable {
-		return fmt.Errorf("it is of the source table %q, and earlier events are of %q: apply each table's events by themselves", table, b.sourceTable)
+	if table := sourceTableOf(e); table != "" && table != b.sourceTable && !b.MixSourceTables {
+		return fmt.Errorf("it is of the source table %q, and earlier events are of %q: apply each table's events by themselves, "+
+			"or to merge shards give --mix-source-tables (MixSourceTables in Go)", table, b.sourceTable)
 	}
 	// An update of the key ends the row that had the old one.
 	movesKey := e.op == "u" && e.before.IsObject() && b.changesKey(e)

@@ -28,7 +28,7 @@ type reader struct {
 	op             int
 	// positions has those of the fields that rows have had, as they spell them.
 	positions map[string]int
-	// sourceTable is the one that the first event is of.
+	// sourceTable is the first that an event names, unless tables may be mixed.
 	sourceTable string
 	// places has that of each change so far.
 	places []place
@@ -91,6 +91,11 @@ func (r *reader) survey(ctx context.Context, table schema.Schema) error {
 	err := r.eachEvent(ctx, func(e *event) error {
 		if err := r.surveyEvent(e, open); err != nil {
 			return err
+		}
+		if r.sourceTable == "" && !r.MixSourceTables {
+			if r.sourceTable = strings.Clone(sourceTableOf(e)); r.sourceTable == "" {
+				return nil
+			}
 		}
 		if !r.MergeSchema && len(r.IgnoreColumns)+len(open) == 0 && !slices.ContainsFunc(r.columns, isUntyped) {
 			return errEnough

@@ -27,7 +27,7 @@ import (
 
 // Options adjusts Apply. Nil means the defaults.
 type Options struct {
-	// DeleteWhen picks further events that delete their key. SnapshotWhen has no effect.
+	// DeleteWhen picks further events that delete their key. SnapshotWhen and SourceTable have no effect.
 	dml.ChangeOptions
 	// SequenceBy names the fields of an event's source that order it. Each is kept in the column of
 	// that name, which may have an underscore before it. The default is the position in
@@ -39,6 +39,9 @@ type Options struct {
 	TruncateTimes bool
 	// UnavailableValue is the connector's unavailable.value.placeholder, if that is set.
 	UnavailableValue string
+	// MixSourceTables accepts the events of any source table, as of shards. Otherwise
+	// the table remembers that of its first events, and refuses others.
+	MixSourceTables bool
 }
 
 // File holds events: JSON values one after another, or in an array.
@@ -85,6 +88,7 @@ func ApplyFiles(ctx context.Context, table *deltalog.Table, files []File, keys [
 	options, op := r.ChangeOptions, expr.Quote(r.columns[r.op].Name)
 	options.DeleteWhen = deltalog.SQL(fmt.Sprintf("%s = 'd' OR (%s)", op, cmp.Or(r.DeleteWhen.String(), "false")))
 	options.SnapshotWhen = deltalog.SQL(op + " = 'r'")
+	options.SourceTable = r.sourceTable
 	result, err := dml.ApplyChanges(ctx, table, changes, keys, r.sequenceNames(), &options)
 	if at, isPlaced := errors.AsType[*errs.RecordError](err); isPlaced && at.Record < int64(len(r.places)) {
 		err = r.blame(r.places[at.Record], err)

@@ -164,3 +164,21 @@ func TestBadEventsNameTheirLineAndCause(t *testing.T) {
 		t.Fatalf("the table is at version %d", version)
 	}
 }
+
+func TestATableFollowsOneSourceTable(t *testing.T) {
+	table := tt.Create(t, logstore.Memory(), users)
+	user, nameless := event("c", 1, "null", `{"id":1,"name":"ann"}`), `{"op":"c","after":{"id":2},"source":{"lsn":1}}`
+	order := strings.Replace(event("u", 2, "null", `{"id":1,"name":"pen"}`), "users", "orders", 1)
+	tt.OK(t, apply(t, table, nil, nameless, user))
+	tt.Fails(t, apply(t, table, nil, order), `"orders"`, `follows "users"`, "--mix-source-tables")
+	tt.Holds(t, table, `1,"ann",1`, `2,null,1`)
+	tt.OK(t, apply(t, table, &debezium.Options{MixSourceTables: true}, order, user))
+	tt.Holds(t, table, `1,"pen",2`, `2,null,1`)
+}
+
+func TestAColumnThatNeedsAFeatureIsNamed(t *testing.T) {
+	options := &debezium.Options{}
+	options.MergeSchema = true
+	text := withSchema(`{"field":"seen","type":"int64","name":"io.debezium.time.Timestamp"}`, event("c", 1, "null", `{"id":1,"seen":5}`))
+	tt.Fails(t, apply(t, tt.Create(t, logstore.Memory(), users), options, text), "column seen needs the table feature timestampNtz")
+}

@@ -32,6 +32,9 @@ type ChangeOptions struct {
 	// KeepHistory makes each change a row of its own. That is valid from the change's sequence,
 	// in the column _valid_from, until the key's next change, in _valid_to. The columns are added.
 	KeepHistory bool
+	// SourceTable names the table that the changes are of. The first is kept in the
+	// property delta-go.captureSourceTable, and another is refused. Empty is not checked.
+	SourceTable string
 }
 
 // ApplyChanges applies a log of changes, which is ordered by some columns. In any order,

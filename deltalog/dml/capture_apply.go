@@ -71,7 +71,7 @@ func (a *application) run(ctx context.Context, files []*target) error {
 		defer errs.Recover(&err)
 		return a.findNotes(ctx)
 	})
-	if err := cmp.Or(a.findRows(ctx, files), reading.Wait()); err != nil {
+	if err := cmp.Or(a.findRows(ctx, files), reading.Wait(), a.checkNotes()); err != nil {
 		return err
 	}
 	// In the order of their rows, a few keys at a time read each file only once.

@@ -3,6 +3,7 @@ package dml
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/spill"
-	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -112,21 +113,15 @@ func (c *capture) normalize(b block) (_ spill.Rows, err error) {
 
 // convert returns a column of the source in the type of a field.
 func (c *capture) convert(b block, source int, to schema.Field) (arrow.Array, error) {
-	column, from := b.Columns[source], c.source.columns[source].Type
-	converted, err := expr.Convert(column, from, to.Type)
+	converted, err := write.Convert(b.Columns[source], c.source.columns[source].Type, to.Type)
 	if err == nil {
 		return converted, nil
 	}
-	fits := 0
-	for beyond := b.Len; fits+1 < beyond; {
-		middle := (fits + beyond) / 2
-		if _, err := expr.Convert(array.NewSlice(column, int64(fits), int64(middle)), from, to.Type); err != nil {
-			beyond = middle
-		} else {
-			fits = middle
-		}
+	record := b.first
+	if at, isPlaced := errors.AsType[*errs.RowError](err); isPlaced {
+		record, err = record+int64(at.Row), at.Unwrap()
 	}
-	return nil, errs.InRecord(b.first+int64(fits), errs.Mark(errs.ErrSchemaMismatch, fmt.Errorf("column %s: %w", schema.QuoteName(to.Name), err)))
+	return nil, errs.InRecord(record, errs.Mark(errs.ErrSchemaMismatch, fmt.Errorf("column %s: %w", schema.QuoteName(to.Name), err)))
 }
 
 func checkGiven(b block, column arrow.Array, role string, field schema.Field) error {

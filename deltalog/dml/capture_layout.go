@@ -14,10 +14,15 @@ import (
 	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // The columns of a table that keeps history.
 const validFrom, validTo = "_valid_from", "_valid_to"
+
+func keepsHistory(table schema.Schema) bool {
+	return table.Index(validFrom) >= 0 && table.Index(validTo) >= 0
+}
 
 // captureLayout says what the columns of the table and of the source are to a change.
 type captureLayout struct {
@@ -66,7 +71,7 @@ func (r *captureRequest) checkKeysAndHistory(table schema.Schema) error {
 		}
 		seen[strings.ToLower(column)] = true
 	}
-	if !r.KeepHistory && table.Index(validFrom) >= 0 && table.Index(validTo) >= 0 {
+	if !r.KeepHistory && keepsHistory(table) {
 		return fmt.Errorf("the table keeps history, in %s and %s: give --keep-history (KeepHistory in Go)", validFrom, validTo)
 	}
 	return nil
@@ -85,7 +90,9 @@ func (r *captureRequest) checkColumns(table schema.Schema) error {
 			return cmp.Or(r.checkMarkers(table), unusedColumn(field.Name, table))
 		}
 	}
-	return cmp.Or(r.checkMarkers(table), checkIgnorable(r.IgnoreColumns, meta.Merge(table, r.source.columns)))
+	// A name that the predicate has too is no slip of the pen.
+	ignored := slices.DeleteFunc(slices.Clone(r.IgnoreColumns), r.isMarkerColumn)
+	return cmp.Or(r.checkMarkers(table), checkIgnorable(ignored, meta.Merge(table, r.source.columns)))
 }
 
 // define gives the transaction the columns that the changes and their history need.
@@ -98,6 +105,9 @@ func (r *captureRequest) define(ctx context.Context, tx *commit.Txn) (_ *sequenc
 		return r.ignores(field.Name) || table.Index(field.Name) < 0 && r.isMarkerColumn(field.Name) && !r.isKeyOrSequence(field.Name)
 	})
 	if err := evolve(ctx, tx, stored, r.MergeSchema, func() error { return nil }); err != nil {
+		return nil, err
+	}
+	if err := r.noteSourceTable(tx); err != nil {
 		return nil, err
 	}
 	sequence, err := r.newSequenceLayout(tx.Table.Schema)
@@ -116,6 +126,21 @@ func (r *captureRequest) define(ctx context.Context, tx *commit.Txn) (_ *sequenc
 		}
 	}
 	return sequence, nil
+}
+
+// noteSourceTable has the table remember where its first changes came from, and refuses those from elsewhere.
+func (r *captureRequest) noteSourceTable(tx *commit.Txn) (err error) {
+	switch known := tx.Table.Properties[property.CaptureSource]; {
+	case r.SourceTable == "", r.SourceTable == known:
+		return nil
+	case known != "":
+		return errs.InRecord(0, fmt.Errorf("it is of the source table %q, and this table follows %q: to merge shards give --mix-source-tables "+
+			"(MixSourceTables in Go), and after a rename unset the table property %s", r.SourceTable, known, property.CaptureSource))
+	}
+	draft := tx.Table.Draft()
+	draft.Properties[property.CaptureSource] = r.SourceTable
+	tx.Table, err = draft.Finish(tx.Read.Log.Env)
+	return err
 }
 
 func (r *captureRequest) layOut(ctx context.Context, tx *commit.Txn, notes *ledger.Ledger) (l *captureLayout, err error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/suggest"
 	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -22,55 +23,67 @@ type marker struct {
 	given, seen schema.Schema
 }
 
-// markerPaths returns the fields that the request's predicates name, without an alias.
-func (r *captureRequest) markerPaths() (paths [][]string) {
-	for _, predicate := range []*expr.Expr{r.deleteWhen, r.snapshotWhen} {
-		if predicate == nil {
-			continue
+// pathsIn returns the fields that a predicate names, without an alias.
+func (r *captureRequest) pathsIn(predicate *expr.Expr) (paths [][]string) {
+	for _, path := range predicate.Names() {
+		if len(path) > 1 && slices.Contains(sourceAliases, strings.ToLower(path[0])) && r.source.columns.Index(path[0]) < 0 {
+			path = path[1:]
 		}
-		for _, path := range predicate.Names() {
-			if len(path) > 1 && slices.Contains(sourceAliases, strings.ToLower(path[0])) && r.source.columns.Index(path[0]) < 0 {
-				path = path[1:]
-			}
-			paths = append(paths, path)
-		}
+		paths = append(paths, path)
 	}
 	return paths
+}
+
+func (r *captureRequest) markerPaths() [][]string {
+	return append(r.pathsIn(r.deleteWhen), r.pathsIn(r.snapshotWhen)...)
 }
 
 func (r *captureRequest) isMarkerColumn(name string) bool {
 	return slices.ContainsFunc(r.markerPaths(), func(path []string) bool { return strings.EqualFold(path[0], name) })
 }
 
-// checkMarkers refuses to take a name for that of an absent column if it may be one of the source's, misspelt.
+// checkMarkers refuses to take a name for that of an absent column if it may mean something else.
 func (r *captureRequest) checkMarkers(table schema.Schema) error {
+	for _, predicate := range []*expr.Expr{r.deleteWhen, r.snapshotWhen} {
+		paths := r.pathsIn(predicate)
+		namesGiven := slices.ContainsFunc(paths, func(path []string) bool { return r.source.columns.Index(path[0]) >= 0 })
+		for _, path := range paths {
+			if r.source.columns.Index(path[0]) >= 0 || table.Index(path[0]) >= 0 || r.ignores(path[0]) {
+				continue
+			}
+			if len(path) > 1 && slices.Contains(targetAliases, strings.ToLower(path[0])) {
+				return errs.New(errs.ErrBadExpression, "the predicate sees only the changes, and %s is of the table: leave out %q", meta.PathName(path), path[0]+".")
+			}
+			if doubt := r.doubtAbout(path[0], table, namesGiven); doubt != "" {
+				return errs.New(errs.ErrBadExpression, "neither the changes nor the table have a column %s; %s\n"+
+					"If it is a column that only some batches have, name it in --ignore-columns (IgnoreColumns in Go)", schema.QuoteName(path[0]), doubt)
+			}
+		}
+	}
+	return nil
+}
+
+// doubtAbout says what else an unknown name may mean, or returns "".
+func (r *captureRequest) doubtAbout(name string, table schema.Schema, besideGiven bool) string {
 	var others, unknown []string
 	for _, field := range r.source.columns {
 		if r.isMarkerColumn(field.Name) || r.isKeyOrSequence(field.Name) {
 			continue
 		}
-		if others = append(others, field.Name); table.Index(field.Name) < 0 && !r.ignores(field.Name) {
-			unknown = append(unknown, field.Name)
+		if others = append(others, field.Name); table.Index(field.Name) < 0 {
+			unknown = append(unknown, schema.QuoteName(field.Name))
 		}
 	}
-	for _, path := range r.markerPaths() {
-		if r.source.columns.Index(path[0]) >= 0 || table.Index(path[0]) >= 0 {
-			continue
-		}
-		// A name of two letters, such as op, is near too many others.
-		var meant string
-		if len(path[0]) > 2 {
-			meant = suggest.Nearest(path[0], others)
-		}
-		if meant == "" && !r.MergeSchema && len(unknown) > 0 {
-			meant = unknown[0]
-		}
-		if meant != "" {
-			return errs.Mark(errs.ErrBadExpression, fmt.Errorf("the changes have no column %s; did you mean %s? If not, give it as null in one change",
-				schema.QuoteName(path[0]), schema.QuoteName(meant)))
-		}
+	// A name of two letters, such as op, is near too many others.
+	switch near := suggest.Nearest(name, others); {
+	case near != "" && len(name) > 2:
+		return fmt.Sprintf("did you mean %s?", schema.QuoteName(near))
+	case besideGiven:
+		return "if it is text, put it in quotes: " + expr.Literal(schema.Type{Kind: schema.String}, name)
+	case len(unknown) > 0:
+		return fmt.Sprintf("the changes have %.300s, which the table lacks", strings.Join(unknown, ", "))
 	}
-	return nil
+	return ""
 }
 
 // newMarker returns nil for no predicate.

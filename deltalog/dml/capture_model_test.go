@@ -211,8 +211,21 @@ func TestAnyOrderAndAnyBatchesGiveTheTableOfOneByOne(t *testing.T) {
 			l, table := drawChangeLog(t, random)
 			apply := func(changes []record) dml.Result {
 				t.Log(changes)
-				source := recordsAs(t, changedColumns+", late INT, lsn BIGINT, file STRING, op STRING", changes...)
-				return tt.Must(dml.ApplyChanges(t.Context(), table, source, []string{"id"}, l.sequenceBy, &l.options))(t)
+				try := func(options dml.ChangeOptions) (dml.Result, error) {
+					source := recordsAs(t, changedColumns+", late INT, lsn BIGINT, file STRING, op STRING", changes...)
+					return dml.ApplyChanges(t.Context(), table, source, []string{"id"}, l.sequenceBy, &options)
+				}
+				gives := func(name string) bool {
+					return slices.ContainsFunc(changes, func(change record) bool { _, has := change[name]; return has })
+				}
+				options := l.options
+				// In a batch without op, a new column could be the marker.
+				if gives("late") && !gives("op") && tt.Latest(t, table).Schema().Index("late") < 0 {
+					_, err := try(options)
+					tt.Fails(t, err, "column op", "--ignore-columns")
+					options.IgnoreColumns = []string{"op"}
+				}
+				return tt.Must(try(options))(t)
 			}
 			arriving := slices.Clone(l.changes)
 			for range random.IntN(6) {

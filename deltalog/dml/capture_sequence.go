@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,10 +25,11 @@ type sequenceLayout struct {
 	sources, columns []int
 	// widths holds the length of the text in each part, or 0 while none has been seen.
 	widths []int
+	texts  []textOrder
 }
 
 func (r *captureRequest) newSequenceLayout(table schema.Schema) (*sequenceLayout, error) {
-	s := &sequenceLayout{widths: make([]int, len(r.sequenceNames))}
+	s := &sequenceLayout{widths: make([]int, len(r.sequenceNames)), texts: make([]textOrder, len(r.sequenceNames))}
 	var recorded []schema.Type
 	if i := table.Index(validFrom); i >= 0 {
 		recorded = partsOfType(table[i].Type)
@@ -94,16 +96,41 @@ func (s *sequenceLayout) partsOf(validity arrow.Array) []arrow.Array {
 
 var errUnevenText = errors.New("text is ordered byte by byte, which puts 10 before 9: order by a number or a timestamp, or pad the text to one length")
 
+// checkText refuses a value of a part that may not sort among the others as it is meant.
+func (s *sequenceLayout) checkText(part int, text string) (err error) {
+	if s.widths[part] = cmp.Or(s.widths[part], len(text)); len(text) != s.widths[part] {
+		err = fmt.Errorf("%.64q, and other values of it have %d bytes; %w", text, s.widths[part], errUnevenText)
+	} else {
+		err = s.texts[part].check(text)
+	}
+	if err != nil {
+		return fmt.Errorf("the sequence column %s has %w", schema.QuoteName(s.parts[part].Name), err)
+	}
+	return nil
+}
+
+// checkEncoded is checkText for each part of a sequence.
+func (s *sequenceLayout) checkEncoded(sequence string) (err error) {
+	for i := 0; sequence != "" && err == nil && i < len(s.parts); i++ {
+		var value any
+		value, sequence = values.CutKey(s.parts[i].Type, sequence)
+		if text, isText := value.(string); isText && text != "" && s.parts[i].Type.Kind == schema.String {
+			err = s.checkText(i, text)
+		}
+	}
+	return err
+}
+
 // encode returns the sequences of some rows. With an error, it returns the row at fault.
 func (s *sequenceLayout) encode(parts []arrow.Array, rows int) (_ *array.Binary, fault int, _ error) {
 	for i, part := range parts {
 		text, isText := part.(*array.String)
 		for row := 0; isText && row < rows; row++ {
-			if width := len(text.Value(row)); text.IsValid(row) && width != s.widths[i] {
-				if s.widths[i] != 0 {
-					return nil, row, fmt.Errorf("the sequence column %s has %.64q, and other values of it have %d bytes; %w", schema.QuoteName(s.parts[i].Name), text.Value(row), s.widths[i], errUnevenText)
-				}
-				s.widths[i] = width
+			if text.IsNull(row) {
+				continue
+			}
+			if err := s.checkText(i, text.Value(row)); err != nil {
+				return nil, row, err
 			}
 		}
 	}

@@ -100,13 +100,16 @@ func (a *application) findIn(ctx context.Context, files []scan.File, sequences [
 // readSequences takes the start of a row from its own columns if it is from before the table kept history.
 func (a *application) readSequences(rows rowSet, into []storedRow) error {
 	read := func(parts []arrow.Array, set func(row *storedRow, sequence string)) error {
-		sequences, _, err := a.sequence.encode(parts, rows.len())
-		for row := 0; row < len(into) && err == nil; row++ {
+		sequences, fault, err := a.sequence.encode(parts, rows.len())
+		if err != nil {
+			return a.blame(into[fault].key, fmt.Errorf("in the table, %w", err))
+		}
+		for row := range into {
 			if sequence := sequences.ValueString(row); sequence != "" {
 				set(&into[row], sequence)
 			}
 		}
-		return err
+		return nil
 	}
 	setFrom, setTo := func(row *storedRow, from string) { row.from = from }, func(row *storedRow, to string) { row.to = to }
 	if !slices.Contains(a.sequence.columns, -1) {
@@ -149,6 +152,21 @@ func (a *application) findNotes(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// checkNotes holds the text of remembered sequences against that of the changes.
+func (a *application) checkNotes() error {
+	if len(a.notes) == 0 || slices.Max(a.sequence.widths) == 0 {
+		return nil
+	}
+	for _, key := range a.firsts {
+		for _, note := range a.notes[key] {
+			if err := a.sequence.checkEncoded(note.Sequence); err != nil {
+				return a.blame(key, fmt.Errorf("in an earlier change, %w", err))
+			}
+		}
+	}
+	return nil
 }
 
 func (a *application) hash(key int32) ledger.Hash {

@@ -73,7 +73,10 @@ func TestChangesThatCouldMeanAnotherTableAreRefused(t *testing.T) {
 		{"id INT, n INT", "id INT, lsn INT", "1,1", "", "--merge-schema"},
 		{"id INT, lsn INT", "id INT, lsn INT, op STRING", `1,1,"d"`, "", "nothing uses"},
 		{"id INT, lsn INT, op STRING", "id INT, lsn INT, op STRING", `1,1,"d"`, "opp = 'd'", "did you mean op"},
-		{"id INT, lsn INT", "id INT, lsn INT, op STRING", `1,1,"d"`, "kind = 'd'", "did you mean op"},
+		{"id INT, lsn INT", "id INT, lsn INT, op STRING", `1,1,"d"`, "kind = 'd'", "the changes have op, which"},
+		{"id INT, lsn INT", "id INT, lsn INT, op STRING", `1,1,"D"`, "op = D", "in quotes: 'D'"},
+		{"id INT, lsn INT", "id INT, lsn INT, op STRING", `1,1,"d"`, "t.op = 'd'", `leave out "t."`},
+		{"id INT, lsn INT", "id INT, lsn INT, op STRING", `1,1,"d"`, "op = 'd' OR gone", "--ignore-columns"},
 		{"id INT, lsn INT", "id INT", "1", "", "no column lsn"},
 		{"id INT, lsn INT", "id INT, lsn STRING", `1,"x"`, "", "column lsn"},
 		{"id INT, lsn BOOLEAN", "id INT, lsn BOOLEAN", "1,true", "", "cannot be ordered"},
@@ -282,4 +285,53 @@ func TestARepeatedCloneBringsDeletedKeysAlong(t *testing.T) {
 	clone := tt.Open(t, other)
 	applyChanges(t, clone, `"0","x",1,"c"`, `"1","x",1,"c"`)
 	tt.Holds(t, clone)
+}
+
+func TestTextThatMaySortOtherwiseThanItIsMeantIsRefused(t *testing.T) {
+	for _, c := range []struct{ older, newer, want string }{
+		{"12/31/2024 10:00", "01/02/2025 10:00", "start with the year"},
+		{"10:00 31.12.2024", "09:00 02.01.2025", "start with the year"},
+		{"2025-10-26T02:30:00+02:00", "2025-10-26T02:10:00+01:00", "time zone"},
+		{"2025-11-02 01:30 EDT", "2025-11-02 01:10 EST", "time zone"},
+		{"2025-01-02T01:00", "2025-01-02 02:00", "laid out"},
+		{"2025-01-02 11:00 AM", "2025-01-02 01:00 PM", "AM or PM"},
+		{"2025-Jan-02", "2025-Feb-02", "month"},
+		{"-2", "-1", "sign"},
+		{"9.50", "10.5", "laid out"},
+		{"9", "10", "10 before 9"},
+		{"2025-10-26T02:10:00+01:00", "2025-10-26T02:30:00+01:00", ""},
+		{"2024/12/31 10.00.00", "2025/01/02 09.00.00", ""},
+		{"00000027:00000dec:0005", "00000027:00000feb:0001", ""},
+		{"mysql-bin.000009", "mysql-bin.000010", ""},
+		{"01ARZ3NDEKTSV4RRFFQ69G55AM", "01BRZ3NDEKTSV4RRFFQ69G51PM", ""},
+		{" 9", "10", ""},
+	} {
+		for _, olderIs := range []string{"in the batch", "a row", "a delete"} {
+			table := tt.Create(t, logstore.Memory(), "id INT, lsn STRING")
+			apply := func(rows ...string) error {
+				_, err := dml.ApplyChanges(t.Context(), table, tt.Rows(t, "id INT, lsn STRING, gone BOOLEAN", rows...),
+					[]string{"id"}, []string{"lsn"}, &dml.ChangeOptions{DeleteWhen: sql("gone")})
+				return err
+			}
+			var err error
+			switch newer := fmt.Sprintf("1,%q,false", c.newer); olderIs {
+			case "in the batch":
+				err = apply(newer, fmt.Sprintf("1,%q,false", c.older))
+			case "a row":
+				tt.Append(t, table, fmt.Sprintf("1,%q", c.older))
+				err = apply(newer)
+			default:
+				err = errors.Join(apply(fmt.Sprintf("1,%q,true", c.older)), apply(newer))
+			}
+			if c.want == "" {
+				tt.OK(t, err)
+				tt.Holds(t, table, fmt.Sprintf("1,%q", c.newer))
+				continue
+			}
+			tt.Fails(t, err, c.want)
+			if _, isPlaced := errors.AsType[*errs.RecordError](err); !isPlaced {
+				t.Errorf("%v names no change", err)
+			}
+		}
+	}
 }

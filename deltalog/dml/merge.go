@@ -99,6 +99,9 @@ type merge struct {
 }
 
 func (r *mergeRequest) plan(ctx context.Context, tx *commit.Txn) (_ *merge, err error) {
+	if err := r.checkSparesHistory(tx.Table.Schema); err != nil {
+		return nil, err
+	}
 	if err := evolve(ctx, tx, r.assignedColumns(), r.options.MergeSchema, func() error { return r.load(ctx) }); err != nil {
 		return nil, err
 	}

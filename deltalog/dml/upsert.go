@@ -80,3 +80,18 @@ func (m *merge) checkKeysGiven(table schema.Schema) error {
 func ambiguous(keys keyRows, row int) error {
 	return fmt.Errorf("%w, the one with %s: keep one source row for each key", ErrAmbiguous, keys.describe(row))
 }
+
+// checkSparesHistory refuses an upsert that would rewrite every row of a key's history.
+func (r *mergeRequest) checkSparesHistory(table schema.Schema) error {
+	isUpsert := r.options.UniqueKeys && slices.ContainsFunc(r.clauses, func(c Clause) bool { return c.all && c.action != inserts })
+	if !isUpsert || !keepsHistory(table) {
+		return nil
+	}
+	for _, name := range slices.Concat(r.keys, slices.Concat(r.on.Names()...)) {
+		if name = strings.ToLower(meta.UnquoteName(name)); name == validFrom || name == validTo {
+			return nil
+		}
+	}
+	return fmt.Errorf("the table keeps history, in %s and %s, which an upsert would rewrite: give --sequence-by and --keep-history "+
+		"(ApplyChanges in Go), or join on %[1]s too", validFrom, validTo)
+}

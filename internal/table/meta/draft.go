@@ -189,12 +189,23 @@ func (d *Draft) protocol() (actions.Protocol, error) {
 		used = slices.DeleteFunc(used, func(name string) bool { return slices.Contains(before, name) })
 		for _, name := range used {
 			if !features.Has(protocol, name) {
-				return protocol, fmt.Errorf("this needs the table feature %s, which can lock out older engines; to allow it, set the table property %s%s=supported",
-					name, property.FeaturePrefix, name)
+				return protocol, fmt.Errorf("%s needs the table feature %s, which can lock out older engines; to allow it, set the table property %s%s=supported",
+					d.userOf(name), name, property.FeaturePrefix, name)
 			}
 		}
 	}
 	return features.Raise(protocol, used...), nil
+}
+
+// userOf names the column whose type needs a feature, if that is why it is needed.
+func (d *Draft) userOf(feature string) string {
+	kind, isOfType := map[string]schema.Kind{features.TimestampNTZ: schema.TimestampNTZ, features.VariantType: schema.Variant}[feature]
+	for _, column := range d.Schema {
+		if isOfType && AnyType(schema.Schema{column}, func(t schema.Type) bool { return t.Kind == kind }) {
+			return "the column " + schema.QuoteName(column.Name)
+		}
+	}
+	return "this"
 }
 
 func (d *Draft) usedFeatures() []string {

@@ -56,8 +56,9 @@ const (
 	VariantShredding         = "delta.enableVariantShredding"
 	WritePartitionColumns    = "delta.writePartitionColumnsToParquet"
 
-	// CaptureRetention is this engine's own.
+	// CaptureRetention and CaptureSource are this engine's own.
 	CaptureRetention = "delta-go.captureRetentionDuration"
+	CaptureSource    = "delta-go.captureSourceTable"
 
 	// ConstraintPrefix starts the key of a CHECK constraint.
 	ConstraintPrefix = "delta.constraints."

@@ -271,6 +271,11 @@ func (r *Reader) blameRecord(before int64, err error) error {
 // IsEmpty reports whether the input is known to have no rows.
 func (r *Reader) IsEmpty() bool { return !r.plan.seen.hasRows }
 
+// InfersTypes reports whether some of the input is text, which has no types of its own.
+func (r *Reader) InfersTypes() bool {
+	return slices.ContainsFunc(r.sources, func(s *source) bool { return s.format.isText() })
+}
+
 // DeclaresColumns reports whether a header or a schema names the columns. Those of JSON are only the ones that its records happen to have.
 func (r *Reader) DeclaresColumns() bool { return len(r.plan.seen.declared) > 0 }
 
