@@ -205,7 +205,7 @@ func drawChangeLog(t *testing.T, random *rand.Rand) (*changeLog, *deltalog.Table
 }
 
 func TestAnyOrderAndAnyBatchesGiveTheTableOfOneByOne(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range tt.Seeds(300) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 20))
 			l, table := drawChangeLog(t, random)

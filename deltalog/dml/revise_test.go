@@ -158,7 +158,7 @@ func TestRewritingInPlaceGivesWhatMaskingDoes(t *testing.T) {
 		alter.AddColumns("", tt.Schema(t, "later STRING")...), alter.SetType("v", schema.Type{Kind: schema.Long}),
 		alter.AddConstraint("small", "v < id + 1000"),
 	}
-	for seed := range uint64(16) {
+	for seed := range tt.Seeds(16) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			dml.SetPatchBytes(t, []int64{1, 3000, 1 << 20}[seed%3])

@@ -53,7 +53,7 @@ var conjuncts = []string{
 func TestAFilterInStagesGivesTheRowsOfTheWholePredicate(t *testing.T) {
 	f, columns := mixed(t, logstore.Memory())
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 120 {
+	for range tt.Seeds(120) {
 		var parts []string
 		for range 1 + r.IntN(4) {
 			parts = append(parts, conjuncts[r.IntN(len(conjuncts))])
