@@ -16,7 +16,7 @@ from differential.model import CHANGE_FEED, ROW_TRACKING
 from differential.peer_faults import delta_rs
 from differential.play import Tally
 from differential.predicates import Compare, In, Not, matching
-from differential.steps import DELTA_RS, OURS, SPARK, Append, Create, Delete, Scan, Step
+from differential.steps import DELTA_RS, OURS, SPARK, Append, Capture, Create, Delete, Scan, Step
 
 
 def test_seeds_agree_with_the_model():
@@ -54,7 +54,10 @@ class DeletesUnknowns(Deltactl):
 
 def test_a_planted_fault_is_caught_shrunk_and_replayed(tmp_path):
     planted = replace(players_with(), engines={OURS: DeletesUnknowns()})
-    failures = next(filter(None, (play_seeds(planted, range(seed, seed + 1), Tally()) for seed in range(30))))
+    # A capture adds a column of nulls, and the smallest case on that column has a step more.
+    cases = {seed: draw_case(seed, {OURS: Deltactl().offers}) for seed in range(60)}
+    seeds = [seed for seed, case in cases.items() if not any(isinstance(step.operation, Capture) for step in case)]
+    failures = next(filter(None, (play_seeds(planted, range(seed, seed + 1), Tally()) for seed in seeds)))
     assert list(failures) == ["deltactl: Delete: wrong rows"]
 
     print_failures(planted, failures, 1, tmp_path)

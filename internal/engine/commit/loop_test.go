@@ -58,6 +58,28 @@ func TestAnUnknownOutcomeIsSentToTheSameVersionAgain(t *testing.T) {
 	})
 }
 
+func TestASlowRequestThatFindsItsVersionErasedMayHaveLanded(t *testing.T) {
+	run(t, commit.Config{}, func(f *fixture) {
+		f.script.replies = []reply{after(func() {
+			time.Sleep(time.Minute)
+			f.otherWriterCommits(1, `{"commitInfo":{"operation":"ERASED","engineInfo":"delta-go","operationParameters":{},"timestamp":1}}`)()
+		})}
+		f.wantUnknown(f.appending(), "erased")
+		f.wantTried(1)
+	})
+}
+
+func TestADryRunSendsNothing(t *testing.T) {
+	run(t, commit.Config{}, func(f *fixture) {
+		tx := f.appending()
+		if tx.DryRun = true; tt.Must(f.commit(tx))(f.T).Snapshot.Version != 0 {
+			f.Error("the table has moved on")
+		}
+		f.wantTried()
+		f.wantFiles()
+	})
+}
+
 func TestFilesStayWhileACommitMayLand(t *testing.T) {
 	unknown, refused := answer(coordinator.Unknown, errNetwork), answer(coordinator.Refused, fs.ErrPermission)
 	for words, replies := range map[string][]reply{
