@@ -71,8 +71,9 @@ func TestASlowRequestThatFindsItsVersionErasedMayHaveLanded(t *testing.T) {
 
 func TestADryRunSendsNothing(t *testing.T) {
 	run(t, commit.Config{}, func(f *fixture) {
-		tx := f.appending()
-		if tx.DryRun = true; tt.Must(f.commit(tx))(f.T).Snapshot.Version != 0 {
+		tx := f.begin()
+		tx.DryRun = true
+		if tx.Adds = append(tx.Adds, f.write(tx.Stage, "ours.data")); tt.Must(f.commit(tx))(f.T).Snapshot.Version != 0 {
 			f.Error("the table has moved on")
 		}
 		f.wantTried()
