@@ -74,6 +74,9 @@ func rangesOf(sets []RowSet) (ranges []RowRange) {
 
 func TestAnySetOfRowsIsReadInAnyWay(t *testing.T) {
 	for seed := range 40 {
+		if testing.Short() && seed == 8 {
+			break
+		}
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g := newGenerator(seed)
 			s := g.fields(2)
