@@ -23,6 +23,8 @@ type Relation struct {
 type binder struct {
 	relations []Relation
 	now       time.Time
+	// positions says where each attribute is among the input columns.
+	positions map[*Attribute]int
 }
 
 // Bind resolves the names and types of e. It fixes the time that
@@ -32,7 +34,11 @@ func Bind(e *Expr, relations ...Relation) (*Bound, error) {
 }
 
 // BindFor is Bind for a value that is to be stored in a column.
-func BindFor(column schema.Field, e *Expr, relations ...Relation) (_ *Bound, err error) {
+func BindFor(column schema.Field, e *Expr, relations ...Relation) (*Bound, error) {
+	return (&binder{relations: relations, now: time.Now()}).bindWhole(column, e)
+}
+
+func (b *binder) bindWhole(column schema.Field, e *Expr) (_ *Bound, err error) {
 	defer func() { err = errs.BadExpression(err) }()
 	switch {
 	case e == nil:
@@ -40,7 +46,6 @@ func BindFor(column schema.Field, e *Expr, relations ...Relation) (_ *Bound, err
 	case e.depth > maxDepth+1: // And adds a level to what Parse accepts
 		return nil, errTooDeep
 	}
-	b := binder{relations, time.Now()}
 	if e.contains((*Expr).isDoubleQuoted) {
 		if err := b.checkQuotes(e); err != nil {
 			return nil, err
@@ -56,7 +61,7 @@ func BindFor(column schema.Field, e *Expr, relations ...Relation) (_ *Bound, err
 		return nil, err
 	}
 	var inputs schema.Schema
-	for _, r := range relations {
+	for _, r := range b.relations {
 		// A wide table binds an expression for each column, so the first schema is not copied.
 		if inputs == nil {
 			inputs = slices.Clip(r.Schema)
@@ -82,9 +87,16 @@ func BindPredicate(e *Expr, relations ...Relation) (*Bound, error) {
 func (b *binder) bind(e *Expr) (n *node, err error) {
 	switch e.syntax {
 	case literalSyntax:
-		return constant(e.typ, e.value), nil
+		n = constant(e.typ, e.value)
+		n.written = !e.computed
+		return n, nil
 	case columnSyntax:
+		if e.attribute != nil {
+			return b.resolveAttribute(e)
+		}
 		return b.resolve(e.path)
+	case extensionSyntax:
+		return nil, inExpr(e, errors.New("an aggregate, a window function or a subquery cannot be used here"))
 	case callSyntax:
 		if err := checkCall(e); err != nil {
 			return nil, err
@@ -195,9 +207,12 @@ func (b *binder) resolve(path []string) (*node, error) {
 	case len(found) == 0:
 		return nil, unknown("column", quotePath(path), path[0], b.columnNames(anywhere))
 	}
-	n := found[0]
+	return fieldsOf(found[0], path, rest)
+}
+
+// fieldsOf follows the rest of a path from its column.
+func fieldsOf(n *node, path, rest []string) (_ *node, err error) {
 	for _, name := range rest {
-		var err error
 		if n, err = field(n, name); err != nil {
 			return nil, fmt.Errorf("in %s: %w", quotePath(path), err)
 		}

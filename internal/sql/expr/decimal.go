@@ -33,9 +33,9 @@ func rescaledValue(v any, from, to int32, mode decimal.Rounding, t schema.Type) 
 	return nil, overflow(t)
 }
 
-// decimalOperand gives an integer constant only the digits it needs, as Spark does.
+// decimalOperand gives an integer literal only the digits it needs, as Spark does.
 func decimalOperand(n *node, common schema.Type) (*node, error) {
-	if v, ok := n.value.(int64); ok && n.typ.Kind != schema.Byte {
+	if v, ok := n.value.(int64); ok && n.written && n.typ.Kind != schema.Byte {
 		return coerce(n, decimalType(int32(len(strings.TrimPrefix(strconv.FormatInt(v, 10), "-"))), 0))
 	}
 	if n.typ.Kind == schema.Void {

@@ -18,23 +18,24 @@ const maxDepth = 500
 type syntaxKind uint8
 
 const (
-	literalSyntax  syntaxKind = iota // typ, value
-	intervalSyntax                   // value is an interval
-	columnSyntax                     // path
-	fieldSyntax                      // args[0].name
-	indexSyntax                      // args[0][args[1]]
-	callSyntax                       // name(args)
-	castSyntax                       // name(args[0] AS typ)
-	caseSyntax                       // pairs of condition and result, then maybe ELSE
-	switchSyntax                     // the same after an operand
-	unarySyntax                      // name args[0]
-	binarySyntax                     // args[0] name args[1]
-	chainSyntax                      // args joined by name, which is AND or OR
-	notSyntax                        // NOT args[0]
-	isSyntax                         // args[0] IS name
-	inSyntax                         // args[0] IN (args[1:])
-	betweenSyntax                    // args[0] BETWEEN args[1] AND args[2]
-	likeSyntax                       // args[0] name args[1], maybe ESCAPE args[2]
+	literalSyntax   syntaxKind = iota // typ, value
+	intervalSyntax                    // value is an interval
+	columnSyntax                      // path
+	fieldSyntax                       // args[0].name
+	indexSyntax                       // args[0][args[1]]
+	callSyntax                        // name(args)
+	castSyntax                        // name(args[0] AS typ)
+	caseSyntax                        // pairs of condition and result, then maybe ELSE
+	switchSyntax                      // the same after an operand
+	unarySyntax                       // name args[0]
+	binarySyntax                      // args[0] name args[1]
+	chainSyntax                       // args joined by name, which is AND or OR
+	notSyntax                         // NOT args[0]
+	isSyntax                          // args[0] IS name
+	inSyntax                          // args[0] IN (args[1:])
+	betweenSyntax                     // args[0] BETWEEN args[1] AND args[2]
+	likeSyntax                        // args[0] name args[1], maybe ESCAPE args[2]
+	extensionSyntax                   // extension, of args
 )
 
 // Expr is a parsed expression whose names are not yet resolved.
@@ -52,6 +53,11 @@ type Expr struct {
 	quote byte
 	// bare is set by current_date and the like without parentheses, which name a column if there is one.
 	bare string
+	// attribute is what the first name of path has been resolved to, in a query.
+	attribute *Attribute
+	extension Extension
+	// computed marks a literal that nobody wrote, whose digits must not decide a type.
+	computed bool
 }
 
 func newExpr(s syntaxKind, name string, args ...*Expr) *Expr {

@@ -56,6 +56,8 @@ type node struct {
 	set   *valueSet
 	// declared is set for a column, or a part of one.
 	declared values.Declared
+	// written is set for a literal, as against a constant that was computed.
+	written bool
 
 	// The rest follows from the above, and covers the arguments too.
 	size               int

@@ -18,6 +18,9 @@ func (p *parser) parameter() *Expr {
 	if p.usedArgs++; p.usedArgs > len(p.args) {
 		return p.checked(start, nil, fmt.Errorf("parameter %d was not given", p.usedArgs))
 	}
+	if e, isExpr := p.args[p.usedArgs-1].(*Expr); isExpr {
+		return e
+	}
 	return p.parameterValue(start, reflect.ValueOf(p.args[p.usedArgs-1]))
 }
 

@@ -42,6 +42,8 @@ type parser struct {
 	usedArgs int
 	nesting  int
 	strict   bool
+	// grammar is nil outside a statement.
+	grammar Grammar
 }
 
 // Parse reads a Spark SQL expression. Each ? stands for the next of args.
@@ -173,7 +175,11 @@ func (p *parser) isTest(operand *Expr) *Expr {
 func (p *parser) membership(operand *Expr) *Expr {
 	switch name := p.operator(); name {
 	case "IN":
-		p.next()
+		if p.next(); p.grammar != nil {
+			if e := p.grammar.In(operand); e != nil {
+				return e
+			}
+		}
 		return newExpr(inSyntax, "", p.inList([]*Expr{operand})...)
 	case "BETWEEN":
 		p.next()

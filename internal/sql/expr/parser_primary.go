@@ -14,6 +14,11 @@ var typedLiteralKinds = map[string]schema.Kind{
 }
 
 func (p *parser) primary() *Expr {
+	if p.grammar != nil {
+		if e := p.grammar.Primary(); e != nil {
+			return e
+		}
+	}
 	switch {
 	case p.token.Kind == syntax.Number:
 		return p.number("")
@@ -26,12 +31,22 @@ func (p *parser) primary() *Expr {
 	case p.token.Is("?"):
 		return p.parameter()
 	case p.accept("("):
-		e := p.expression()
-		p.require(")")
-		return e
+		return p.parenthesised()
 	}
 	p.expected("a value")
 	return literal(voidType, nil)
+}
+
+// parenthesised reads one expression, or several, which make a struct.
+func (p *parser) parenthesised() *Expr {
+	items := []*Expr{p.expression()}
+	for p.accept(",") {
+		items = append(items, p.expression())
+	}
+	if p.require(")"); len(items) > 1 {
+		return newExpr(callSyntax, "struct", items...)
+	}
+	return items[0]
 }
 
 // text joins adjacent strings.

@@ -106,6 +106,12 @@ func (p *printer) expression(e *Expr) {
 		p.operand("", e.args[0], primaryLevel)
 		p.operand("[", e.args[1], orLevel)
 		p.WriteByte(']')
+	case extensionSyntax:
+		args := make([]string, len(e.args))
+		for i, arg := range e.args {
+			args[i] = arg.String()
+		}
+		p.WriteString(e.extension.Spell(args))
 	case callSyntax:
 		p.arguments(e.name, e.args)
 	case castSyntax:

@@ -29,7 +29,7 @@ var samples = map[string][]piece{
 	`r"a`:                  {{UnclosedQuote, `"`}, {Word, "a"}},
 	"-- a\rb -- c\\\nd":    {{Comment, "-- a"}, {Word, "b"}, {Comment, "-- c\\\nd"}},
 	"/* a /* b */ c */ d":  {{Comment, "/* a /* b */ c */"}, {Word, "d"}},
-	"/*/ ;€\xff":           {{UnclosedComment, "/*"}, {Symbol, "/"}, {Unknown, ";"}, {Unknown, "€"}, {Unknown, "\xff"}},
+	"/*/ @€\xff":           {{UnclosedComment, "/*"}, {Symbol, "/"}, {Unknown, "@"}, {Unknown, "€"}, {Unknown, "\xff"}},
 }
 
 func TestScanGivesEachKindOfToken(t *testing.T) {

@@ -1,0 +1,147 @@
+package expr
+
+import (
+	"slices"
+	"time"
+
+	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/values"
+)
+
+// Attribute is a column of a query. Its address is its identity, as names may repeat.
+type Attribute struct {
+	schema.Field
+	// Fixed says that it has one value throughout the statement, which Value replaces it with before it is evaluated.
+	Fixed bool
+}
+
+// Expr returns a reference to the attribute, or to a field within it.
+func (a *Attribute) Expr(fields ...string) *Expr {
+	return &Expr{syntax: columnSyntax, path: append([]string{a.Name}, fields...), attribute: a}
+}
+
+// Attribute returns what e refers to, or nil unless that is a whole attribute.
+func (e *Expr) Attribute() *Attribute {
+	if len(e.path) != 1 {
+		return nil
+	}
+	return e.attribute
+}
+
+// Attributes returns those that e reads, each once.
+func (e *Expr) Attributes() (found []*Attribute) {
+	seen := map[*Attribute]bool{}
+	e.contains(func(part *Expr) bool {
+		if a := part.attribute; a != nil && !seen[a] {
+			seen[a], found = true, append(found, a)
+		}
+		return false
+	})
+	return found
+}
+
+// Substitute puts expressions in the place of attributes. It leaves those for which replacement gives nil.
+func (e *Expr) Substitute(replacement func(*Attribute) *Expr) *Expr {
+	return e.Replace(func(part *Expr) *Expr {
+		if part.attribute == nil {
+			return nil
+		}
+		other := replacement(part.attribute)
+		switch {
+		case other == nil:
+			return part
+		case other.syntax == columnSyntax:
+			return &Expr{syntax: columnSyntax, path: slices.Concat(other.path, part.path[1:]), attribute: other.attribute}
+		case other.syntax == literalSyntax:
+			other = Value(other.typ, other.value)
+		}
+		for _, name := range part.path[1:] {
+			other = newExpr(fieldSyntax, name, other)
+		}
+		return other
+	})
+}
+
+// BindAttributes is Bind for an expression whose names have all become attributes.
+// Its input columns are e.Attributes().
+func BindAttributes(e *Expr) (*Bound, error) {
+	b := &binder{relations: make([]Relation, 1), now: time.Now(), positions: map[*Attribute]int{}}
+	for i, a := range e.Attributes() {
+		b.relations[0].Schema, b.positions[a] = append(b.relations[0].Schema, a.Field), i
+	}
+	return b.bindWhole(schema.Field{}, e)
+}
+
+func (b *binder) resolveAttribute(e *Expr) (*node, error) {
+	position := b.positions[e.attribute]
+	n := columnNode(e.attribute.Type, &reference{column: position, path: e.path[:1:1]})
+	n.declared = declaredOf(values.Declared{}, e.attribute.Field)
+	return fieldsOf(n, e.path, e.path[1:])
+}
+
+// InScope settles what depends on the names in sight, before those become attributes:
+// it refuses double quotes that seem to be meant for one, and lets a column hide current_date.
+func (e *Expr) InScope(relations func() []Relation) (*Expr, error) {
+	if !e.contains(func(part *Expr) bool { return part.isDoubleQuoted() || part.bare != "" }) {
+		return e, nil
+	}
+	b := binder{relations: relations()}
+	if err := b.checkQuotes(e); err != nil {
+		return nil, errs.BadExpression(err)
+	}
+	return b.preferColumns(e).Replace(func(part *Expr) *Expr {
+		if part.quote == 0 && part.bare == "" {
+			return nil
+		}
+		plain := *part
+		plain.quote, plain.bare = 0, ""
+		return &plain
+	}), nil
+}
+
+// UnknownName is the error for a name that is not among the known ones.
+func UnknownName(what string, path []string, name string, known []string) error {
+	return errs.BadExpression(unknown(what, quotePath(path), name, known))
+}
+
+// CommonType returns the type that values of both types are compared or united in.
+func CommonType(a, b schema.Type) (schema.Type, bool) { return commonType(a, b) }
+
+// IsOrdered reports whether values of a type can be compared, and so sorted and grouped.
+func IsOrdered(t schema.Type) bool { return isOrdered(t) }
+
+// Comparands returns, for an = or <=> over attributes, two expressions whose values are
+// identical just where it holds, but for nulls. Integers keep their own widths.
+func (e *Expr) Comparands() (left, right *Expr, nullSafe, ok bool) {
+	if left, right, nullSafe, ok = e.Equality(); !ok {
+		return nil, nil, false, false
+	}
+	x, xErr := BindAttributes(left)
+	y, yErr := BindAttributes(right)
+	if xErr != nil || yErr != nil {
+		return nil, nil, false, false
+	}
+	t, ok := commonType(x.Type(), y.Type())
+	switch {
+	case !ok, t.Kind == schema.Decimal && !(isLossless(x.Type(), t) && isLossless(y.Type(), t)):
+		return nil, nil, false, false
+	case isInteger(x.Type()) && isInteger(y.Type()):
+		return left, right, nullSafe, true
+	case t.Kind == schema.String && (x.IsChar() || y.IsChar()):
+		return Call("rtrim", left), Call("rtrim", right), nullSafe, true
+	case x.IsChar() || y.IsChar():
+		return nil, nil, false, false
+	}
+	return left.As(x.Type(), t), right.As(y.Type(), t), nullSafe, true
+}
+
+// As returns e, which has one type, in another.
+func (e *Expr) As(from, to schema.Type) *Expr {
+	if identical(from, to) {
+		return e
+	}
+	converted := newExpr(castSyntax, "CAST", e)
+	converted.typ = to
+	return converted
+}
