@@ -55,6 +55,15 @@ type ScanReport struct {
 	RowsRead, RowsMatched, BytesRead                    int64
 }
 
+// ReportOn returns the counts so far.
+func ReportOn(files *prune.Counts, rows *scan.Counts) ScanReport {
+	return ScanReport{
+		Files: files.Files.Load(), FilesAfterPartitions: files.AfterPartitions.Load(), FilesAfterStats: files.AfterStats.Load(),
+		RowGroups: rows.RowGroups.Load(), RowGroupsAfterStats: rows.AfterStats.Load(), RowGroupsAfterBloom: rows.AfterBloom.Load(),
+		RowsRead: rows.RowsRead.Load(), RowsMatched: rows.RowsMatched.Load(), BytesRead: rows.BytesRead.Load(),
+	}
+}
+
 // Scan returns the matching rows.
 func (s *Snapshot) Scan(ctx context.Context, options ScanOptions) (*Scanner, error) {
 	return s.scan(ctx, options, func(ctx context.Context, filter *prune.Filter, counts *prune.Counts) iter.Seq2[*actions.Add, error] {
@@ -117,14 +126,7 @@ func (s *Snapshot) scan(ctx context.Context, options ScanOptions, list fileListe
 		return limited(batches, options.Limit)
 	})
 	scanner.reuseMemory = rows.Lease
-	scanner.report = func() ScanReport {
-		counts := &rows.Counts
-		return ScanReport{
-			Files: files.Files.Load(), FilesAfterPartitions: files.AfterPartitions.Load(), FilesAfterStats: files.AfterStats.Load(),
-			RowGroups: counts.RowGroups.Load(), RowGroupsAfterStats: counts.AfterStats.Load(), RowGroupsAfterBloom: counts.AfterBloom.Load(),
-			RowsRead: counts.RowsRead.Load(), RowsMatched: counts.RowsMatched.Load(), BytesRead: counts.BytesRead.Load(),
-		}
-	}
+	scanner.report = func() ScanReport { return ReportOn(files, &rows.Counts) }
 	return scanner, nil
 }
 

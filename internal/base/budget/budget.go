@@ -52,6 +52,9 @@ type Share struct{ pool *Pool }
 // NewShare returns a share that holds nothing. Release must follow.
 func (p *Pool) NewShare() *Share { return &Share{p} }
 
+// Size returns how much there is to share.
+func (p *Pool) Size() int64 { return p.size() }
+
 // InUse returns what all shares hold.
 func (p *Pool) InUse() int64 {
 	p.mu.Lock()

@@ -34,6 +34,9 @@ type Options struct {
 	Aliases []string
 	// Probe selects further among the rows that Where does.
 	Probe *Probe
+	// Sieves and Skipping leave out rows that the caller has no use for, but only where that saves work.
+	Sieves   []Sieve
+	Skipping *expr.Expr
 	// Sample is drawn before Where is tested.
 	Sample Sample
 	// Table, if set, stands in for the snapshot's definition, which it must extend.
@@ -52,6 +55,13 @@ type Probe struct {
 	Columns []int
 	// Select gets those columns at those positions, and must not keep them. It is called concurrently.
 	Select func(columns []arrow.Array, rows int) ([]int32, error)
+}
+
+// Sieve is a test of one column's values that cannot fail.
+type Sieve struct {
+	Column string
+	// Mark overwrites marks with a bit for each row that passes. It is called concurrently.
+	Mark func(column arrow.Array, marks []uint64)
 }
 
 // File is a file to read.

@@ -34,10 +34,16 @@ func (s *Scan) planStages() error {
 			paths = append(paths, []string{columns[position].Name})
 		}
 	}
-	if options.Where == nil {
+	for _, sieve := range options.Sieves {
+		paths = append(paths, []string{sieve.Column})
+	}
+	if options.Where == nil && options.Skipping == nil {
 		s.deciding = meta.Project(columns, paths)
 	} else if err := s.planPredicate(paths); err != nil {
 		return err
+	}
+	for _, sieve := range options.Sieves {
+		s.stages = slices.Insert(s.stages, 0, sieveStage(sieve, s.deciding.Index(sieve.Column)))
 	}
 	if options.Probe != nil {
 		s.stages = append(s.stages, probeStage(options.Probe, columns, s.deciding))
@@ -46,14 +52,14 @@ func (s *Scan) planStages() error {
 }
 
 func (s *Scan) planPredicate(probed [][]string) error {
-	relation := expr.Relation{Aliases: s.options.Aliases, Schema: s.options.Table.Schema}
-	whole, err := expr.BindPredicate(s.options.Where, relation)
+	relation, known := expr.Relation{Aliases: s.options.Aliases, Schema: s.options.Table.Schema}, expr.And(s.options.Skipping, s.options.Where)
+	whole, err := expr.BindPredicate(known, relation)
 	if err != nil {
 		return err
 	}
 	s.deciding = meta.Project(relation.Schema, append(probed, whole.Paths()...))
 	relation.Schema = s.deciding
-	if whole, err = expr.BindPredicate(s.options.Where, relation); err != nil {
+	if whole, err = expr.BindPredicate(known, relation); err != nil {
 		return err
 	}
 	s.skipper = whole.Skipper()
@@ -64,7 +70,8 @@ func (s *Scan) planPredicate(probed [][]string) error {
 		}
 		s.skipperPaths = append(s.skipperPaths, path)
 	}
-	groups, err := groupConjuncts(whole.Expr(), relation)
+	tested := whole.Expr().Conjuncts()[len(s.options.Skipping.Conjuncts()):]
+	groups, err := groupConjuncts(expr.And(tested...), relation)
 	for _, conjuncts := range groups {
 		bound, err := expr.BindPredicate(expr.And(conjuncts...), relation)
 		if err != nil {
@@ -95,6 +102,13 @@ func groupConjuncts(predicate *expr.Expr, relation expr.Relation) ([][]*expr.Exp
 		}
 	}
 	return append(safe, failing...), nil
+}
+
+func sieveStage(sieve Sieve, column int) *stage {
+	return &stage{columns: []int{column}, byValue: true, mark: func(columns []arrow.Array, _ int, marks []uint64) error {
+		sieve.Mark(columns[column], marks)
+		return nil
+	}}
 }
 
 func probeStage(probe *Probe, table, deciding schema.Schema) *stage {

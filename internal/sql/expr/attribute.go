@@ -17,8 +17,27 @@ type Attribute struct {
 }
 
 // Expr returns a reference to the attribute, or to a field within it.
-func (a *Attribute) Expr(fields ...string) *Expr {
-	return &Expr{syntax: columnSyntax, path: append([]string{a.Name}, fields...), attribute: a}
+func (a *Attribute) Expr(fields ...string) *Expr { return a.Called(a.Name, fields...) }
+
+// Called is Expr under an alias.
+func (a *Attribute) Called(name string, fields ...string) *Expr {
+	return &Expr{syntax: columnSyntax, path: append([]string{name}, fields...), attribute: a}
+}
+
+// Reference returns the attribute that e refers to, or nil, and the fields that it goes on to.
+func (e *Expr) Reference() (_ *Attribute, fields []string) {
+	if e.attribute == nil {
+		return nil, nil
+	}
+	return e.attribute, e.path[1:]
+}
+
+// Field returns a field of e.
+func (e *Expr) Field(name string) *Expr {
+	if e.syntax == columnSyntax {
+		return &Expr{syntax: columnSyntax, path: append(slices.Clip(e.path), name), attribute: e.attribute}
+	}
+	return newExpr(fieldSyntax, name, e)
 }
 
 // Attribute returns what e refers to, or nil unless that is a whole attribute.
@@ -51,13 +70,11 @@ func (e *Expr) Substitute(replacement func(*Attribute) *Expr) *Expr {
 		switch {
 		case other == nil:
 			return part
-		case other.syntax == columnSyntax:
-			return &Expr{syntax: columnSyntax, path: slices.Concat(other.path, part.path[1:]), attribute: other.attribute}
 		case other.syntax == literalSyntax:
 			other = Value(other.typ, other.value)
 		}
 		for _, name := range part.path[1:] {
-			other = newExpr(fieldSyntax, name, other)
+			other = other.Field(name)
 		}
 		return other
 	})
@@ -144,4 +161,48 @@ func (e *Expr) As(from, to schema.Type) *Expr {
 	converted := newExpr(castSyntax, "CAST", e)
 	converted.typ = to
 	return converted
+}
+
+// Evaluate returns the type and the value of an expression that reads no column.
+func Evaluate(e *Expr) (schema.Type, any, error) {
+	bound, err := BindAttributes(e)
+	if err != nil {
+		return voidType, nil, err
+	}
+	if bound.root.op == constantOp {
+		return bound.Type(), bound.root.value, nil
+	}
+	result, err := bound.Eval(nil, 1)
+	if err != nil {
+		return voidType, nil, err
+	}
+	return bound.Type(), values.At(result, 0), nil
+}
+
+// RejectsNulls reports that a predicate is not true where some of its input columns are all null.
+func (b *Bound) RejectsNulls(isNull func(column int) bool) bool {
+	var givesNull, rejects func(*node) bool
+	givesNull = func(n *node) bool {
+		switch n.op {
+		case columnOp:
+			return isNull(n.ref.column)
+		case castOp, fieldOp, notOp, inOp, rangeOp, matchOp:
+			return givesNull(n.args[0])
+		case arithmeticOp, compareOp, paddedOp:
+			return slices.ContainsFunc(n.args, givesNull)
+		}
+		return false
+	}
+	rejects = func(n *node) bool {
+		switch {
+		case n.op == andOp:
+			return slices.ContainsFunc(n.args, rejects)
+		case n.op == orOp:
+			return !slices.ContainsFunc(n.args, func(arg *node) bool { return !rejects(arg) })
+		case n.op == notOp && n.args[0].op == isNullOp:
+			return givesNull(n.args[0].args[0])
+		}
+		return givesNull(n)
+	}
+	return rejects(b.root)
 }

@@ -18,10 +18,9 @@ type Grammar interface {
 	In(operand *Expr) *Expr
 }
 
-// NewParser starts at an offset of the text. Each ? stands for the next of args.
-func NewParser(text string, offset int, args []any, grammar Grammar) *Parser {
+// NewParser takes an argument for each ? of the text.
+func NewParser(text string, args []any, grammar Grammar) *Parser {
 	p := &Parser{parser{cursor: cursor{source: text, inStatement: true}, args: args, strict: true, grammar: grammar}}
-	p.token.End = offset
 	p.next()
 	return p
 }

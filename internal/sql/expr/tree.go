@@ -54,13 +54,22 @@ func Functions() (names []string) {
 	return names
 }
 
+// FieldName returns the last name of a column or a field, or "" for anything else.
+func (e *Expr) FieldName() string {
+	switch e.syntax {
+	case columnSyntax:
+		return e.path[len(e.path)-1]
+	case fieldSyntax:
+		return e.name
+	}
+	return ""
+}
+
 // Label returns the name of the column that e gives when it has no alias.
 func (e *Expr) Label() string {
 	switch {
-	case e.syntax == columnSyntax:
-		return e.path[len(e.path)-1]
-	case e.syntax == fieldSyntax:
-		return e.name
+	case e.FieldName() != "":
+		return e.FieldName()
 	case e.syntax == literalSyntax && e.typ.Kind == schema.String && e.value != nil && e.value != "":
 		return e.value.(string)
 	case e.syntax == castSyntax && e.args[0].syntax == columnSyntax:
@@ -106,9 +115,6 @@ func Build(template string, args ...any) *Expr {
 	return e
 }
 
-// Find returns the first part that passes a test, which may be e itself, or nil.
-func (e *Expr) Find(test func(*Expr) bool) *Expr { return e.find(test) }
-
 // Replace works from the top down. Where change gives nil it goes on into the operands.
 func (e *Expr) Replace(change func(*Expr) *Expr) *Expr {
 	if e == nil {
@@ -133,13 +139,15 @@ func (e *Expr) Equal(other *Expr) bool {
 	case e == other:
 		return true
 	case e == nil, other == nil, e.syntax != other.syntax, e.attribute != other.attribute, !strings.EqualFold(e.name, other.name),
-		!slices.EqualFunc(e.path, other.path, strings.EqualFold), !slices.EqualFunc(e.args, other.args, (*Expr).Equal):
+		!slices.EqualFunc(e.args, other.args, (*Expr).Equal):
 		return false
+	case e.attribute != nil:
+		return slices.EqualFunc(e.path[1:], other.path[1:], strings.EqualFold)
 	case e.syntax == extensionSyntax:
 		blanks := make([]string, len(e.args))
 		return e.extension.Spell(blanks) == other.extension.Spell(blanks)
 	case e.syntax == columnSyntax:
-		return true
+		return slices.EqualFunc(e.path, other.path, strings.EqualFold)
 	}
 	return e.typ.Equal(other.typ) && (len(e.args) > 0 || e.syntax == callSyntax || e.String() == other.String())
 }
@@ -149,4 +157,16 @@ var volatileFunctions = strings.Fields("rand random randn uuid shuffle")
 // IsVolatile reports whether e may give another value each time that it is evaluated for a row.
 func (e *Expr) IsVolatile() bool {
 	return e.contains(func(part *Expr) bool { return slices.Contains(volatileFunctions, part.Function()) })
+}
+
+// In returns the test whether e is one of some items.
+func (e *Expr) In(items []*Expr) *Expr { return newExpr(inSyntax, "", append([]*Expr{e}, items...)...) }
+
+// Size counts the parts of e.
+func (e *Expr) Size() (size int) {
+	e.find(func(*Expr) bool {
+		size++
+		return false
+	})
+	return size
 }
