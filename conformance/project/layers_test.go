@@ -33,8 +33,10 @@ var layers = map[string]layer{
 	"data":       {[]string{"internal/data"}, belowData},
 	"engine":     {[]string{"internal/engine"}, belowData + " data"},
 	"deltalog":   {[]string{"deltalog"}, belowData + " data engine"},
+	"query":      {[]string{"internal/query"}, belowData + " data engine"},
 	"operations": {[]string{"deltalog/*", "erase", "optimize", "vacuum"}, belowData + " data engine deltalog"},
-	"command":    {[]string{"cmd"}, belowData + " data engine deltalog operations"},
+	"statements": {[]string{"deltalog/query"}, belowData + " data engine query deltalog operations"},
+	"command":    {[]string{"cmd"}, belowData + " data engine query deltalog operations statements"},
 	"examples":   {[]string{"docs"}, "actions store deltalog operations"},
 	"tests":      {[]string{"conformance", "internal/testkit"}, belowData + " engine deltalog operations"},
 }
