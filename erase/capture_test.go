@@ -116,3 +116,14 @@ func TestAKilledErasureLeavesNoGapForAReplay(t *testing.T) {
 		})
 	}
 }
+
+func TestARowThatWasDeletedBeforeItsErasureStaysErased(t *testing.T) {
+	store := logstore.Memory()
+	table := tt.Create(t, store, sequenced)
+	apply(t, table, false, firstChanges...)
+	tt.Must(dml.Delete(t.Context(), table, deltalog.SQL(byName), nil))(t)
+	run(t, table, byName, atOnce)
+	requireIgnored(t, table, false, firstChanges...)
+	tt.Holds(t, table, `2,"bob",6`)
+	tt.Same(t, traces.Of(t, store, person, avroRecords))
+}

@@ -15,7 +15,6 @@ import (
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/compact"
-	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/engine/sweep"
 	"github.com/delta/delta/internal/engine/view"
 	"github.com/delta/delta/internal/log/logfile"
@@ -80,13 +79,12 @@ func (e *erasure) latest(ctx context.Context) (*state.Snapshot, error) {
 }
 
 // deleteRows is a delete like any other, so that a follower who keeps up sees just that.
-// Its commit also tells change capture of the keys.
 func (e *erasure) deleteRows(ctx context.Context) error {
 	latest, err := e.latest(ctx)
 	if err != nil || e.Rows == 0 && latest.Properties.Bool(property.AppendOnly) {
 		return err
 	}
-	done, err := dml.Delete(ledger.ForErasure(ctx), e.table, e.where, nil)
+	done, err := dml.Delete(ctx, e.table, e.where, nil)
 	e.report.RowsDeleted, e.report.FilesRewritten = done.RowsDeleted, done.FilesRemoved
 	return err
 }

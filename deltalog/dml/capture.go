@@ -61,7 +61,8 @@ func ApplyChanges(ctx context.Context, table *deltalog.Table, source array.Recor
 		return Result{}, err
 	}
 	defer r.source.close()
-	return run(ctx, table, r.Options, now, func(tx *commit.Txn) (operation, error) { return r.plan(ctx, tx) })
+	result, err := run(ctx, table, r.Options, now, func(tx *commit.Txn) (operation, error) { return r.plan(ctx, tx) })
+	return result, write.BlameRecord(r.input, err)
 }
 
 type captureRequest struct {
@@ -78,7 +79,9 @@ type capture struct {
 	*captureRequest
 	*captureLayout
 	ledger *ledger.Ledger
-	where  *prune.Filter
+	// storedSnapshot is the sequence of the latest snapshot before this batch.
+	storedSnapshot string
+	where          *prune.Filter
 	// parts holds the changes, with all those of a key in one part.
 	parts []changePart
 	shelf *spill.Shelf
@@ -124,6 +127,7 @@ func (c *capture) prepare(ctx context.Context, tx *commit.Txn) (_ *expr.Expr, er
 	if c.captureLayout, err = c.layOut(ctx, tx, c.ledger); err != nil {
 		return nil, err
 	}
+	c.storedSnapshot = c.ledger.LatestSnapshot()
 	extents, err := c.split(ctx)
 	if err != nil {
 		return nil, err
@@ -172,6 +176,9 @@ func (c *capture) inserts(ctx context.Context, tx *commit.Txn, _ []*target) (*ou
 	}
 	if c.captureLayout != nil {
 		c.ledger.SetTextWidths(c.sequence.widths)
+		if err := c.noteChangesAtSnapshot(ctx, tx); err != nil {
+			return nil, err
+		}
 	}
 	return c.inserted, c.ledger.Stage(ctx, tx, c.editsRows)
 }

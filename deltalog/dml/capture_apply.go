@@ -29,7 +29,6 @@ type application struct {
 	out *output
 	// readsWholeRows says that a row which goes is needed even if none of its values stay.
 	readsWholeRows bool
-	latestSnapshot string
 
 	// stored is in the order of the files and their rows. LastRows has, for each key, the last of its own plus one.
 	stored   []storedRow
@@ -66,7 +65,6 @@ func (e *rowEdits) add(edit rowEdit) {
 }
 
 func (a *application) run(ctx context.Context, files []*target) error {
-	a.latestSnapshot = a.ledger.LatestSnapshot()
 	a.readsWholeRows = hasFeed(a.tx) || rewrite.Hidden(a.table) != nil || len(a.identities) > 0 || !masksRows(a.table) && len(a.table.Partitions) > 0
 	var reading errgroup.Group
 	reading.Go(func() (err error) {
@@ -211,7 +209,7 @@ func (a *application) editFile(file *target, edits []rowEdit) error {
 
 // claim marks some rows of a file as gone, and returns them. Their columns are nil unless all of them are loaded.
 func (a *application) claim(file *target, edits []rowEdit) rowSet {
-	rows, loaded := rowSet{make([]arrow.Array, len(a.table.Schema)), make([]int64, len(edits))}, make([]int32, len(edits))
+	rows, loaded := rowSet{columns: make([]arrow.Array, len(a.table.Schema)), origins: make([]int64, len(edits))}, make([]int32, len(edits))
 	for i, edit := range edits {
 		rows.origins[i], loaded[i] = a.stored[edit.stored].position, a.stored[edit.stored].loaded-1
 	}

@@ -37,7 +37,8 @@ func (r *replay) resolve(key int32, events []event) (err error) {
 		return nil
 	}
 	r.key, r.last, r.lastDelete, r.change, r.made = key, nil, nil, key, r.made[:0]
-	if only := events[deciding]; !r.KeepHistory && deciding == len(events)-1 && only.gives == r.fields.all && !only.deletes && len(r.fields.young) == 0 {
+	if only := events[deciding]; !r.KeepHistory && deciding == len(events)-1 && only.gives == r.fields.all && !only.deletes && len(r.fields.young) == 0 &&
+		!r.passesForSnapshot(only.sequence, only.rank) {
 		r.edits.add(rowEdit{stored: r.lastRows[key] - 1, change: int32(only.origin)})
 	} else if r.KeepHistory {
 		err = r.playHistory(events)
@@ -76,6 +77,9 @@ func (r *replay) play(e *event, checks bool) error {
 			continue
 		case !isTied || field.giver == nil || field.giver.sequence != e.sequence:
 		case r.isSame(i, field.origin, e.origin):
+			if e.rank > field.giver.rank {
+				field.giver = e
+			}
 			continue
 		case field.giver.rank == e.rank:
 			return r.tie("they differ in " + schema.QuoteName(r.table.Schema[r.fields.list[i].column].Name))
@@ -170,8 +174,8 @@ func (r *replay) playHistory(events []event) error {
 		case stored >= 0:
 			r.edits.add(edit)
 		}
-		// A delete that ends a row is in that row.
-		if edit.deletes && !wasLive {
+		// A delete that ends a row is in that row, which cannot say that it was of a snapshot.
+		if edit.deletes && (!wasLive || r.last.rank == ofSnapshot) {
 			r.noteDelete(r.last)
 		}
 	}
@@ -179,21 +183,39 @@ func (r *replay) playHistory(events []event) error {
 }
 
 func (r *replay) noteDelete(e *event) {
-	r.made = append(r.made, ledger.Note{Sequence: e.sequence, Deleted: true})
+	r.made = append(r.made, ledger.Note{Sequence: e.sequence, Deleted: true, OfSnapshot: e.rank == ofSnapshot})
 }
 
-// noteFields notes those that the changes with some sequence gave, unless the row implies them and no note is wanted anyway.
+// noteFields notes those that the changes with some sequence gave, and apart from them those that a snapshot did.
 func (r *replay) noteFields(sequence string, isWanted bool) {
-	isGiven := func(field int) bool { return r.state[field].giver != nil && r.state[field].giver.sequence == sequence }
+	var hasGiven [ofChange + 1]bool
+	for _, field := range r.state {
+		if field.giver != nil && field.giver.sequence == sequence {
+			hasGiven[field.giver.rank] = true
+		}
+	}
+	for of, has := range hasGiven {
+		if has {
+			r.noteGiven(sequence, rank(of), isWanted || hasGiven[ofSnapshot] && hasGiven[ofChange])
+		}
+	}
+}
+
+// noteGiven notes the fields of one sequence and rank, unless the row implies them and no note is wanted anyway.
+func (r *replay) noteGiven(sequence string, of rank, isWanted bool) {
+	isGiven := func(field int) bool {
+		giver := r.state[field].giver
+		return giver != nil && giver.sequence == sequence && giver.rank == of
+	}
 	isWhole, isImplied := true, true
 	for i, field := range r.state {
 		isWhole, isImplied = isWhole && isGiven(i), isImplied && (!isGiven(i) || field.giver.isImplied)
 	}
-	if isImplied && !isWanted {
-		return
-	}
-	if isWanted || !isWhole || slices.ContainsFunc(r.fields.young, r.mayBeNull) {
-		r.made = append(r.made, ledger.Note{Sequence: sequence, Fields: r.fields.setOf(isGiven)})
+	switch {
+	case isWanted || !isImplied && (!isWhole || slices.ContainsFunc(r.fields.young, r.mayBeNull)):
+		r.made = append(r.made, ledger.Note{Sequence: sequence, Fields: r.fields.setOf(isGiven), OfSnapshot: of == ofSnapshot})
+	case r.passesForSnapshot(sequence, of):
+		r.made = append(r.made, ledger.Note{Sequence: sequence})
 	}
 }
 
@@ -208,7 +230,7 @@ func (r *replay) mayBeNull(field int) bool {
 func (r *replay) keepNotes() {
 	before := r.notes[r.key]
 	isSame := func(a, b ledger.Note) bool {
-		return a.Sequence == b.Sequence && a.Deleted == b.Deleted && a.Fields == b.Fields
+		return a.Sequence == b.Sequence && a.Deleted == b.Deleted && a.Fields == b.Fields && a.OfSnapshot == b.OfSnapshot
 	}
 	if slices.EqualFunc(before, r.made, isSame) {
 		return
@@ -218,7 +240,7 @@ func (r *replay) keepNotes() {
 			before = before[1:]
 		}
 		if len(before) > 0 && isSame(before[0], r.made[i]) {
-			r.made[i].At = before[0].At
+			r.made[i].At, before = before[0].At, before[1:]
 		}
 	}
 	if erasure, isErased := r.erasures[r.key]; isErased {

@@ -56,6 +56,14 @@ func (r *captureRequest) newSequenceLayout(table schema.Schema) (*sequenceLayout
 	return s, nil
 }
 
+// ownColumns returns the positions of the parts in the table, or nil unless it has them all.
+func (s *sequenceLayout) ownColumns() []int {
+	if slices.Contains(s.columns, -1) {
+		return nil
+	}
+	return s.columns
+}
+
 // validityType is that of a column which holds a whole sequence.
 func (s *sequenceLayout) validityType() schema.Type {
 	if len(s.parts) == 1 {
@@ -134,6 +142,11 @@ func (s *sequenceLayout) encode(parts []arrow.Array, rows int) (_ *array.Binary,
 			}
 		}
 	}
+	return joinParts(parts, rows), 0, nil
+}
+
+// joinParts returns the sequences of some rows, which are empty if there are no parts.
+func joinParts(parts []arrow.Array, rows int) *array.Binary {
 	const numberBytes = 9
 	offsets, content := make([]int32, rows+1), make([]byte, 0, rows*len(parts)*numberBytes)
 	for row := range rows {
@@ -142,7 +155,7 @@ func (s *sequenceLayout) encode(parts []arrow.Array, rows int) (_ *array.Binary,
 		}
 		offsets[row+1] = int32(len(content))
 	}
-	return newBinary(offsets, content), 0, nil
+	return newBinary(offsets, content)
 }
 
 func newBinary(offsets []int32, content []byte) *array.Binary {

@@ -112,7 +112,7 @@ func (a *application) readSequences(rows rowSet, into []storedRow) error {
 		return nil
 	}
 	setFrom, setTo := func(row *storedRow, from string) { row.from = from }, func(row *storedRow, to string) { row.to = to }
-	if !slices.Contains(a.sequence.columns, -1) {
+	if a.sequence.ownColumns() != nil {
 		parts := make([]arrow.Array, len(a.sequence.columns))
 		for i, column := range a.sequence.columns {
 			parts[i] = rows.columns[column]
@@ -146,7 +146,7 @@ func (a *application) findNotes(ctx context.Context) error {
 			a.erasures[a.firsts[i]], notes = notes[0], notes[1:]
 		}
 		for j, note := range notes {
-			if !note.Deleted {
+			if note.Fields != "" {
 				notes[j].Fields = a.fields.current(note.Fields)
 			}
 		}

@@ -27,10 +27,15 @@ type rank uint8
 
 const (
 	ofSnapshot rank = iota
-	// maybeOfSnapshot is for a stored event that has the sequence of the latest snapshot.
-	maybeOfSnapshot
 	ofChange
 )
+
+func rankOf(isOfSnapshot bool) rank {
+	if isOfSnapshot {
+		return ofSnapshot
+	}
+	return ofChange
+}
 
 func compareEvents(a, b event) int {
 	if a.sequence != b.sequence {
@@ -46,17 +51,12 @@ func (a *application) timeline(key int32) (_ []event, err error) {
 	} else {
 		err = a.addRow(key)
 	}
-	for i := range a.events {
-		if a.events[i].rank = ofChange; a.events[i].sequence == a.latestSnapshot {
-			a.events[i].rank = maybeOfSnapshot
-		}
-	}
 	erasedUpTo := a.erasures[key].Sequence
 	for next := key + 1; next != 0; next = a.index.next[next-1] {
 		change := int(next - 1)
-		e := event{sequence: a.sequences.ValueString(change), gives: a.gives.ValueString(change), origin: origin(change), rank: ofChange, deletes: a.tags[change]&deleteTag != 0}
-		if a.tags[change]&snapshotTag != 0 {
-			e.rank = ofSnapshot
+		e := event{
+			sequence: a.sequences.ValueString(change), gives: a.gives.ValueString(change), origin: origin(change),
+			rank: rankOf(a.tags[change]&snapshotTag != 0), deletes: a.tags[change]&deleteTag != 0,
 		}
 		if e.sequence > erasedUpTo {
 			a.events = append(a.events, e)
@@ -67,15 +67,20 @@ func (a *application) timeline(key int32) (_ []event, err error) {
 }
 
 func (a *application) addNote(note ledger.Note, row origin) {
+	e := event{sequence: note.Sequence, gives: note.Fields, origin: row, deletes: note.Deleted}
 	if note.Deleted {
-		row = nowhere
+		e.origin = nowhere
+	} else if note.Fields == "" {
+		e = a.implied(row.storedRow())
 	}
-	a.events = append(a.events, event{sequence: note.Sequence, gives: note.Fields, origin: row, deletes: note.Deleted})
+	e.rank = rankOf(note.OfSnapshot)
+	a.events = append(a.events, e)
 }
 
-// addImplied adds the change that made a row, of which the ledger says nothing. It gave every field that the table had then.
-func (a *application) addImplied(stored int32) {
-	row, e := a.stored[stored], event{origin: originOfStored(stored), gives: a.fields.all, isImplied: true}
+// implied returns the change that made a row, if the ledger says nothing of it. It gave every field that the table had then.
+func (a *application) implied(stored int32) event {
+	row := &a.stored[stored]
+	e := event{sequence: row.from, origin: originOfStored(stored), gives: a.fields.all, rank: rankOf(row.from != "" && row.from == a.storedSnapshot), isImplied: true}
 	switch {
 	case len(a.fields.young) == 0:
 	case row.loaded != 0:
@@ -83,8 +88,7 @@ func (a *application) addImplied(stored int32) {
 	case !a.KeepHistory:
 		e.gives = a.fields.old // until it is loaded
 	}
-	e.sequence = row.from
-	a.events = append(a.events, e)
+	return e
 }
 
 // addRow believes the notes only if they end as the row does, as other writers change rows and leave the ledger.
@@ -101,7 +105,7 @@ func (a *application) addRow(key int32) error {
 	case a.stored[stored].next != 0:
 		return errs.Mark(ErrAmbiguous, fmt.Errorf("the table has more than one row with %s, and changes need a key that it has only once", a.describeKey(key)))
 	case len(notes) == 0 || last.Deleted || last.Sequence != a.stored[stored].from:
-		a.addImplied(stored)
+		a.events = append(a.events, a.implied(stored))
 	default:
 		for _, note := range notes {
 			a.addNote(note, originOfStored(stored))
@@ -134,16 +138,19 @@ func (a *application) addVersions(key int32) error {
 				a.describeKey(key), a.sequence.describe(row.from)))
 		}
 		addDeletesBefore(func(sequence string) bool { return sequence < row.from })
-		if len(notes) > 0 && notes[0].Sequence == row.from && !notes[0].Deleted && !isAmongLost {
+		before := len(a.events)
+		for ; len(notes) > 0 && notes[0].Sequence == row.from && !notes[0].Deleted && !isAmongLost; notes = notes[1:] {
 			a.addNote(notes[0], originOfStored(stored))
-		} else {
-			a.addImplied(stored)
+		}
+		if len(a.events) == before {
+			a.events = append(a.events, a.implied(stored))
 		}
 		for len(notes) > 0 && (row.to == "" || notes[0].Sequence < row.to) {
 			notes = notes[1:]
 		}
-		if row.to != "" && (isLast || row.to != a.stored[versions[i+1]].from) {
-			a.events = append(a.events, event{sequence: row.to, origin: nowhere, deletes: true, isImplied: true})
+		isNoted := len(notes) > 0 && notes[0].Sequence == row.to && notes[0].Deleted
+		if row.to != "" && !isNoted && (isLast || row.to != a.stored[versions[i+1]].from) {
+			a.events = append(a.events, event{sequence: row.to, origin: nowhere, rank: ofChange, deletes: true, isImplied: true})
 		}
 	}
 	addDeletesBefore(func(string) bool { return true })

@@ -1,9 +1,12 @@
 package dml
 
 import (
+	"errors"
+
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -12,6 +15,8 @@ type rowSet struct {
 	columns []arrow.Array
 	// origins holds each row's position in its file, or in the source.
 	origins []int64
+	// records holds the position in the source of the row that each has a part of, or is nil.
+	records []int64
 }
 
 func (s rowSet) len() int { return len(s.origins) }
@@ -20,11 +25,26 @@ func (s rowSet) take(rows []int32) rowSet {
 	if len(rows) == s.len() {
 		return s
 	}
-	taken := rowSet{columns: values.TakeAll(s.columns, rows), origins: make([]int64, len(rows))}
+	return rowSet{values.TakeAll(s.columns, rows), takePositions(s.origins, rows), takePositions(s.records, rows)}
+}
+
+func takePositions(positions []int64, rows []int32) []int64 {
+	if positions == nil {
+		return nil
+	}
+	taken := make([]int64, len(rows))
 	for i, row := range rows {
-		taken.origins[i] = s.origins[row]
+		taken[i] = positions[row]
 	}
 	return taken
+}
+
+// blame ties an error about one of the rows to its record of the source.
+func (s rowSet) blame(err error) error {
+	if at, isOfOne := errors.AsType[*errs.RowError](err); isOfOne && at.Row < len(s.records) {
+		return errs.InRecord(s.records[at.Row], err)
+	}
+	return err
 }
 
 // others returns the positions below count that are not among some rising ones.

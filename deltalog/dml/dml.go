@@ -17,7 +17,6 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
-	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/sql/expr"
 )
 
@@ -56,7 +55,8 @@ type Result struct {
 type Assignments map[string]deltalog.Expr
 
 // Delete removes the rows for which a predicate is true. To remove all, say
-// SQL("true"): the zero Expr is refused.
+// SQL("true"): the zero Expr is refused. On a table that ApplyChanges writes, the keys are
+// remembered, so that no change up to a row's sequence makes it again.
 func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opts *Options) (_ Result, err error) {
 	defer errs.Recover(&err)
 	now := time.Now()
@@ -68,11 +68,7 @@ func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opt
 		return Result{}, errors.New("a delete needs a predicate; to delete every row, give the predicate true")
 	}
 	return run(ctx, table, orDefault(opts), now, func(tx *commit.Txn) (operation, error) {
-		f, err := newFiltered(tx, "DELETE", predicate, Clause{action: deletes})
-		if ledger.IsForErasure(ctx) {
-			return erasingDelete{f}, err
-		}
-		return f, err
+		return newFiltered(tx, "DELETE", predicate, Clause{action: deletes})
 	})
 }
 

@@ -52,7 +52,9 @@ func (f *filtered) search(ctx context.Context, tx *commit.Txn, files []*target, 
 	})
 }
 
-func (f *filtered) inserts(context.Context, *commit.Txn, []*target) (*output, error) { return nil, nil }
+func (f *filtered) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*output, error) {
+	return nil, noteDeletedKeys(ctx, tx, files)
+}
 
 func (f *filtered) discard(context.Context) {}
 

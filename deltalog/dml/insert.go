@@ -9,8 +9,8 @@ import (
 )
 
 func (m *merge) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*output, error) {
-	if len(m.rules[notMatched]) == 0 {
-		return nil, nil
+	if err := noteDeletedKeys(ctx, tx, files); err != nil || len(m.rules[notMatched]) == 0 {
+		return nil, err
 	}
 	joined := roaring64.New()
 	for _, file := range files {
@@ -36,14 +36,15 @@ func (m *merge) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*
 }
 
 func (m *merge) insertFrom(b block) error {
-	rows := rowSet{b.Columns, make([]int64, b.Len)}
-	for i := range rows.origins {
-		rows.origins[i] = b.first + int64(i)
+	records := make([]int64, b.Len)
+	for i := range records {
+		records[i] = b.first + int64(i)
 	}
+	rows := rowSet{columns: b.Columns, origins: records, records: records}
 	return dispatch(m.rules[notMatched], rows.outside(m.insertedFor), func(r *rule, rows rowSet) error {
 		made, err := r.insertedRows(rows)
 		if err != nil {
-			return err
+			return rows.blame(err)
 		}
 		return m.inserted.insert(made, rows.len())
 	})

@@ -38,5 +38,5 @@ func (j *joiner) flush() (err error) {
 			return err
 		}
 	}
-	return j.pass(j.file, rowSet{joined.Columns, origins})
+	return j.pass(j.file, rowSet{columns: joined.Columns, origins: origins})
 }

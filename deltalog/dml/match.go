@@ -138,10 +138,11 @@ func (p *pairing) apply(ctx context.Context, file *target, rows rowSet, left, ri
 	}
 	pairs := rowSet{
 		columns: slices.Insert(own, len(p.editor.tx.Table.Schema), given...),
-		origins: make([]int64, len(left)),
+		origins: takePositions(rows.origins, left),
+		records: make([]int64, len(right)),
 	}
-	for i, row := range left {
-		pairs.origins[i] = rows.origins[row]
+	for i, row := range right {
+		pairs.records[i] = p.block.first + int64(row)
 	}
 	kept := others(nil, pairs.len())
 	if p.join.rest != nil {

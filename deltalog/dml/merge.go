@@ -82,7 +82,8 @@ func (r *mergeRequest) run(ctx context.Context, table *deltalog.Table, input arr
 	}
 	r.input = input
 	defer r.source.close()
-	return run(ctx, table, r.options.Options, r.now, func(tx *commit.Txn) (operation, error) { return r.plan(ctx, tx) })
+	result, err := run(ctx, table, r.options.Options, r.now, func(tx *commit.Txn) (operation, error) { return r.plan(ctx, tx) })
+	return result, write.BlameRecord(input, err)
 }
 
 // merge is a request, bound to a definition of the table.

@@ -64,7 +64,7 @@ func (p *pairing) changedColumns(r *rule, columns []arrow.Array, rows int) (chan
 	for i := range firsts {
 		firsts[i]--
 	}
-	pairs := rowSet{slices.Concat(values.TakeAll(columns, found), values.TakeAll(p.block.Columns, firsts)), make([]int64, len(found))}
+	pairs := rowSet{columns: slices.Concat(values.TakeAll(columns, found), values.TakeAll(p.block.Columns, firsts)), origins: make([]int64, len(found))}
 	for i, v := range r.values {
 		if v == nil {
 			continue

@@ -163,6 +163,7 @@ func partitionPredicate(table *meta.Table, add *actions.Add) (string, error) {
 	return sql, nil
 }
 
+// inserts notes no keys. The new rows may be an older state of the source, from which its changes are to be sent again.
 func (r *replacement) inserts(context.Context, *commit.Txn, []*target) (*output, error) {
 	return r.added, nil
 }

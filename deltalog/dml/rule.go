@@ -168,7 +168,7 @@ func (r *rule) inColumn(column int, err error) error {
 // insertedRows returns the table's columns for the rows that the rule makes of the source's.
 func (r *rule) insertedRows(rows rowSet) ([]arrow.Array, error) {
 	if r.refusal != nil {
-		return nil, r.refusal
+		return nil, errs.AtRow(0, r.refusal)
 	}
 	var given []arrow.Array
 	var columns []int

@@ -39,6 +39,7 @@ type operation interface {
 	// search marks the rows of some files that go, and writes what replaces them.
 	search(ctx context.Context, tx *commit.Txn, files []*target, out *output) error
 	// inserts returns the rows to add once all files have been searched, or nil. They stay its own.
+	// It also stages what the ledger is to note.
 	inserts(ctx context.Context, tx *commit.Txn, files []*target) (*output, error)
 	describe(tx *commit.Txn, result Result, vectors vectorCounts)
 	discard(ctx context.Context)

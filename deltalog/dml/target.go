@@ -28,6 +28,8 @@ type target struct {
 	gone             *roaring64.Bitmap
 	whole            bool
 	updated, deleted int64
+	// dropped holds those of gone that a rule has deleted.
+	dropped *roaring64.Bitmap
 	// patched holds those of gone that stay in the rewritten file, and patch their new values, with patchBytes in memory.
 	patched    *roaring64.Bitmap
 	patch      rewrite.Patch
@@ -43,7 +45,7 @@ type target struct {
 }
 
 func newTarget(add *actions.Add) *target {
-	return &target{Add: add, gone: roaring64.New(), patched: roaring64.New(), joined: roaring64.New(), sources: roaring64.New()}
+	return &target{Add: add, gone: roaring64.New(), dropped: roaring64.New(), patched: roaring64.New(), joined: roaring64.New(), sources: roaring64.New()}
 }
 
 func (t *target) edited() bool { return t.updated+t.deleted > 0 || t.whole }
@@ -117,7 +119,7 @@ func (e *editor) scan(ctx context.Context, options scan.Options, files []scan.Fi
 		}
 		file := batch.File.Tag.(*target)
 		file.rows = batch.FileRows
-		if err := joiner.add(file, rowSet{append(wide, read[len(e.reads):]...), batch.Positions}, values.BytesOfAll(read)); err != nil {
+		if err := joiner.add(file, rowSet{columns: append(wide, read[len(e.reads):]...), origins: batch.Positions}, values.BytesOfAll(read)); err != nil {
 			return err
 		}
 	}
@@ -128,30 +130,31 @@ func (t *target) toScan() scan.File { return scan.File{Add: t.Add, Tag: t} }
 
 func (e *editor) edit(file *target, rules []*rule, rows rowSet) error {
 	return dispatch(rules, rows, func(r *rule, rows rowSet) error {
-		rows, err := e.claim(file, rows)
+		rows, claimed, err := e.claim(file, rows)
 		if err != nil || rows.len() == 0 {
 			return err
 		}
 		if r.action == deletes {
 			file.deleted += int64(rows.len())
+			file.dropped.Or(claimed)
 			return e.out.record("delete", rows.columns, rows.len())
 		}
 		after, err := r.updatedRows(rows)
 		if err != nil {
-			return err
+			return rows.blame(err)
 		}
 		file.updated += int64(rows.len())
 		return e.out.update(file, rows, after)
 	})
 }
 
-// claim marks rows as gone, and returns those that were not.
-func (e *editor) claim(file *target, rows rowSet) (rowSet, error) {
+// claim marks rows as gone, and returns those that were not, and their positions.
+func (e *editor) claim(file *target, rows rowSet) (rowSet, *roaring64.Bitmap, error) {
 	if isRising(rows.origins) {
 		claimed := roaring64.BitmapOf(unsigned(rows.origins)...)
 		if !claimed.Intersects(file.gone) {
 			file.gone.Or(claimed)
-			return rows, nil
+			return rows, claimed, nil
 		}
 	}
 	fresh := make([]int32, 0, rows.len())
@@ -159,8 +162,9 @@ func (e *editor) claim(file *target, rows rowSet) (rowSet, error) {
 		if file.gone.CheckedAdd(uint64(position)) {
 			fresh = append(fresh, int32(row))
 		} else if err := e.repeated(rows, row); err != nil {
-			return rows, err
+			return rows, nil, err
 		}
 	}
-	return rows.take(fresh), nil
+	rows = rows.take(fresh)
+	return rows, roaring64.BitmapOf(unsigned(rows.origins)...), nil
 }

@@ -146,6 +146,15 @@ func Blame(rows array.RecordReader, err error) error {
 	return err
 }
 
+// BlameRecord is Blame for an error about any row of the input.
+func BlameRecord(rows array.RecordReader, err error) error {
+	_, areStructs := rows.(*structReader)
+	if at, isPlaced := errors.AsType[*errs.RecordError](err); isPlaced && areStructs {
+		return NameRow(errs.AtRow(int(at.Record), err), 0)
+	}
+	return err
+}
+
 // NameRow is for an error that may be about one row of a batch, which comes after some others.
 func NameRow(err error, before int) error {
 	at, isOfOne := errors.AsType[*errs.RowError](err)

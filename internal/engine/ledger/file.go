@@ -161,25 +161,34 @@ func (d *decoder) take(size uint64) (taken []byte) {
 	return taken
 }
 
-// These are the bits of a note's stamp. The rest is its time.
+// These are the kinds of note, in the low bits of a stamp. The rest is its time.
 const (
-	deletedBit = 1 << iota
-	erasedBit
-	stampBits = iota
+	changeKind = iota
+	deleteKind
+	// snapshotKind deletes if it has no fields.
+	snapshotKind
+	erasureKind
+	kindBits = 2
 )
+
+func (n Note) kind() uint64 {
+	switch {
+	case n.Erased:
+		return erasureKind
+	case n.OfSnapshot:
+		return snapshotKind
+	case n.Deleted:
+		return deleteKind
+	}
+	return changeKind
+}
 
 func encodeNotes(key Hash, notes []Note, now int64) (encoded []byte) {
 	for i, note := range notes {
 		if note.At == 0 {
 			note.At = now
 		}
-		stamp := uint64(note.At) << stampBits
-		if note.Deleted {
-			stamp |= deletedBit
-		}
-		if note.Erased {
-			stamp |= erasedBit
-		}
+		stamp := uint64(note.At)<<kindBits | note.kind()
 		encoded = appendSized(appendSized(binary.AppendUvarint(encoded, stamp), key.mask([]byte(note.Sequence), stamp, i)), note.Fields)
 	}
 	return encoded
@@ -188,12 +197,13 @@ func encodeNotes(key Hash, notes []Note, now int64) (encoded []byte) {
 func decodeNotes(key Hash, encoded []byte, cutoff int64) (notes []Note, _ error) {
 	for i, d := 0, (decoder{rest: encoded}); len(d.rest) > 0; i++ {
 		stamp := d.number()
-		note := Note{At: int64(stamp >> stampBits), Deleted: stamp&deletedBit != 0, Erased: stamp&erasedBit != 0}
+		kind := stamp & (1<<kindBits - 1)
+		note := Note{At: int64(stamp >> kindBits), Erased: kind == erasureKind, OfSnapshot: kind == snapshotKind}
 		note.Sequence = key.mask(d.take(d.number()), stamp, i)
 		if note.Fields = string(d.take(d.number())); d.isShort {
 			return nil, errs.New(errs.ErrDamagedFile, "a file in %s holds a note that is cut short; %s", Dir, HowToForget)
 		}
-		if note.At > cutoff {
+		if note.Deleted = kind != changeKind && note.Fields == ""; note.At > cutoff {
 			notes = append(notes, note)
 		}
 	}

@@ -39,11 +39,14 @@ var ErrMoved = errors.New("the ledger has changed")
 type Note struct {
 	// Sequence sorts as the changes do.
 	Sequence string
-	// Fields has a bit for each field that the change gave, by its FieldID. A delete has none.
+	// Fields has a bit for each field that the change gave, by its FieldID. A delete has none,
+	// nor has a change that gave what its row implies.
 	Fields  string
 	Deleted bool
-	// Erased marks the delete that an erasure has noted. It comes first, and no change up to its sequence counts.
+	// Erased marks a delete that no change has made, as that of an erasure. It comes first, and no change up to its sequence counts.
 	Erased bool
+	// OfSnapshot says that the change was a row of a snapshot.
+	OfSnapshot bool
 	// At is when it was noted, in seconds.
 	At int64
 }
@@ -134,6 +137,9 @@ func (l *Ledger) Adopt(keys, sequence []string) error {
 	return nil
 }
 
+// Columns returns what Adopt was last given, or nil if no changes have been applied.
+func (l *Ledger) Columns() (keys, sequence []string) { return l.Keys, l.Sequence }
+
 // FieldID numbers a field for good, and reports whether it is young: so lately added to the table
 // that a row may be from before it. IsAdded says that of a field which is not known yet.
 func (l *Ledger) FieldID(path string, isAdded bool) (id int, isYoung bool) {
@@ -149,6 +155,11 @@ func (l *Ledger) FieldID(path string, isAdded bool) (id int, isYoung bool) {
 
 // LatestSnapshot returns the greatest sequence that a snapshot of the source has had.
 func (l *Ledger) LatestSnapshot() string { return string(l.Snapshot) }
+
+// IsLatestSnapshot reports whether there has been a snapshot, and the latest has some sequence.
+func (l *Ledger) IsLatestSnapshot(sequence string) bool {
+	return sequence != "" && sequence == string(l.Snapshot)
+}
 
 // NoteSnapshot takes the sequence of a row of a snapshot.
 func (l *Ledger) NoteSnapshot(sequence string) {

@@ -1,24 +1,10 @@
 package ledger
 
 import (
-	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/binary"
 )
-
-type erasingKey struct{}
-
-// ForErasure makes a delete note the keys of its rows as erased. It keeps that out of the public options.
-func ForErasure(ctx context.Context) context.Context {
-	return context.WithValue(ctx, erasingKey{}, true)
-}
-
-// IsForErasure reports whether a context comes from ForErasure.
-func IsForErasure(ctx context.Context) bool { return ctx.Value(erasingKey{}) != nil }
-
-// Columns returns what Adopt was last given, or nil if no changes have been applied.
-func (l *Ledger) Columns() (keys, sequence []string) { return l.Keys, l.Sequence }
 
 // mask hides the sequence of a note, or shows it again. A sequence may tell of
 // a person, and notes outlast an erasure, so only who has the key can read one.

@@ -2,7 +2,6 @@ package dml
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -14,45 +13,39 @@ import (
 	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
-	"github.com/delta/delta/internal/values"
 )
 
-// erasingDelete notes the keys of its rows in the ledger, in the commit that deletes them, so that no old change makes them again.
-type erasingDelete struct{ *filtered }
-
-// inserts has no rows. It runs in each attempt, and so adds to the ledger of the version that is committed on.
-func (d erasingDelete) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*output, error) {
-	var edited []scan.File
+// noteDeletedKeys notes the keys of the rows that a delete or a merge takes from some files, so that no old change
+// makes them again. It runs in each attempt, and so adds to the ledger of the version that is committed on.
+func noteDeletedKeys(ctx context.Context, tx *commit.Txn, files []*target) error {
+	var losing []scan.File
 	for _, file := range files {
-		if file.edited() {
-			edited = append(edited, file.toScan())
+		if file.whole {
+			losing = append(losing, file.toScan())
+		} else if file.deleted > 0 {
+			losing = append(losing, scan.File{Add: file.Add, Only: file.dropped})
 		}
 	}
-	if len(edited) == 0 {
-		return nil, nil
+	if len(losing) == 0 {
+		return nil
 	}
 	remembered, err := ledger.Open(ctx, tx.Read)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	tx.CheckWinner = remembered.CheckWinner
 	layout, err := recordedLayout(tx.Table, remembered)
 	if err != nil || layout == nil {
-		return nil, err
+		return err
 	}
-	highest, err := d.highestSequences(ctx, tx, layout, remembered, edited)
+	keys, err := layout.readKeys(ctx, tx, remembered, losing, nil, func(row rowSequences) string { return max(row.own, row.from, row.to) })
+	if err == nil {
+		err = remembered.Amend(ctx, keys, withErasure)
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	keys := slices.Collect(maps.Keys(highest))
-	found, err := remembered.Find(ctx, keys)
-	if err != nil {
-		return nil, err
-	}
-	for i, key := range keys {
-		remembered.Set(key, withErasure(found[i], highest[key]))
-	}
-	return nil, remembered.Stage(ctx, tx, false)
+	return remembered.Stage(ctx, tx, false)
 }
 
 // withErasure returns a key's notes once it is erased up to a sequence. That note is the first, and replaces those that it covers.
@@ -81,14 +74,11 @@ func recordedLayout(table *meta.Table, remembered *ledger.Ledger) (*captureLayou
 	for _, part := range sequence {
 		l.sequence.columns = append(l.sequence.columns, find(part))
 	}
-	if slices.Contains(l.sequence.columns, -1) {
-		l.sequence.columns = nil
-	}
 	if from, to := table.Schema.Index(validFrom), table.Schema.Index(validTo); from >= 0 && to >= 0 &&
 		len(partsOfType(table.Schema[from].Type)) == len(sequence) && len(partsOfType(table.Schema[to].Type)) == len(sequence) {
 		l.validity = []int{from, to}
 	}
-	if len(keys) == 0 || l.sequence.columns == nil && l.validity == nil {
+	if len(keys) == 0 || l.sequence.ownColumns() == nil && l.validity == nil {
 		return nil, nil
 	}
 	return l, request.bindKeys(l)
@@ -99,9 +89,12 @@ func ledgerName(table *meta.Table, field schema.Field) string {
 	return table.PhysicalName(field) + " " + encodingOf(field.Type)
 }
 
-// highestSequences reads the rows that go from some files. It leaves out those that no change has made or ended.
-func (d erasingDelete) highestSequences(ctx context.Context, tx *commit.Txn, l *captureLayout, remembered *ledger.Ledger, files []scan.File) (map[ledger.Hash]string, error) {
-	reads, options := slices.Concat(l.keyColumns, l.sequence.columns, l.validity), scan.Options{Where: d.where.Residual}
+// rowSequences is what a row has in the sequence's own columns, and in those of validity.
+type rowSequences struct{ own, from, to string }
+
+// readKeys returns the keys of the rows of some files, each with the sequence that is picked for it. It leaves out those that get none.
+func (l *captureLayout) readKeys(ctx context.Context, tx *commit.Txn, remembered *ledger.Ledger, files []scan.File, where *expr.Expr, pick func(rowSequences) string) ([]ledger.KeyAt, error) {
+	reads, options := slices.Concat(l.keyColumns, l.sequence.ownColumns(), l.validity), scan.Options{Table: l.table, Where: where}
 	for _, column := range reads {
 		options.Columns = append(options.Columns, l.table.Schema[column])
 	}
@@ -109,7 +102,8 @@ func (d erasingDelete) highestSequences(ctx context.Context, tx *commit.Txn, l *
 	if err != nil {
 		return nil, err
 	}
-	highest, columns := map[ledger.Hash]string{}, make([]arrow.Array, len(l.table.Schema))
+	columns := make([]arrow.Array, len(l.table.Schema))
+	var found [][]ledger.KeyAt
 	var buffer []byte
 	for batch, err := range source.Read(ctx, parallel.Slice(files)) {
 		if err != nil {
@@ -122,41 +116,29 @@ func (d erasingDelete) highestSequences(ctx context.Context, tx *commit.Txn, l *
 		if err != nil {
 			return nil, err
 		}
-		sequences := l.sequencesIn(columns)
+		sequencesAt, picked := l.sequencesIn(columns, batch.Rows), make([]ledger.KeyAt, 0, batch.Rows)
 		for row := range batch.Rows {
-			if sequence := highestAt(sequences, row); sequence != "" && !keys.hasNull(row) {
+			if sequence := pick(sequencesAt(row)); sequence != "" && !keys.hasNull(row) {
 				buffer = keys.encode(buffer, row)
-				key := remembered.Hash(buffer)
-				highest[key] = max(highest[key], sequence)
+				picked = append(picked, ledger.KeyAt{Key: remembered.Hash(buffer), Sequence: sequence})
 			}
 		}
+		found = append(found, picked)
 	}
-	return highest, nil
+	return slices.Concat(found...), nil
 }
 
-// sequencesIn returns the parts of each sequence that rows of the table have.
-func (l *captureLayout) sequencesIn(columns []arrow.Array) (sequences [][]arrow.Array) {
-	var own []arrow.Array
-	for _, column := range l.sequence.columns {
-		own = append(own, columns[column])
+// sequencesIn checks nothing, unlike sequenceLayout.encode, as no value may keep its row from being deleted.
+func (l *captureLayout) sequencesIn(columns []arrow.Array, rows int) func(row int) rowSequences {
+	var ownParts, fromParts, toParts []arrow.Array
+	for _, column := range l.sequence.ownColumns() {
+		ownParts = append(ownParts, columns[column])
 	}
-	if own != nil {
-		sequences = append(sequences, own)
+	if l.validity != nil {
+		fromParts, toParts = l.sequence.partsOf(columns[l.validity[0]]), l.sequence.partsOf(columns[l.validity[1]])
 	}
-	for _, column := range l.validity {
-		sequences = append(sequences, l.sequence.partsOf(columns[column]))
+	own, from, to := joinParts(ownParts, rows), joinParts(fromParts, rows), joinParts(toParts, rows)
+	return func(row int) rowSequences {
+		return rowSequences{own.ValueString(row), from.ValueString(row), to.ValueString(row)}
 	}
-	return sequences
-}
-
-// highestAt checks nothing, unlike sequenceLayout.encode, as no value may keep its row from being erased.
-func highestAt(sequences [][]arrow.Array, row int) (highest string) {
-	for _, parts := range sequences {
-		var sequence []byte
-		for i := 0; i < len(parts) && !isNull(parts[0], row); i++ {
-			sequence = values.AppendKey(sequence, parts[i], row)
-		}
-		highest = max(highest, string(sequence))
-	}
-	return highest
 }
