@@ -1,7 +1,7 @@
 """Change capture: its model, which applies the changes one by one, and how a batch is drawn and sent."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,19 @@ class Memory:
     schema: Struct
     deleted: dict[int, int]
     """The sequence of each key's delete."""
+    removed: dict[int, int] = field(default_factory=dict)
+    """The highest sequence of each key's rows that our deletes and merges have removed. Other engines note nothing."""
+
+
+def remembering(state: "State", gone: list[Row]) -> "State":
+    """Returns the state once we have noted the keys of some rows."""
+    if state.memory is None:
+        return state
+    removed = dict(state.memory.removed)
+    for row in gone:
+        if (sequence := row.get(SEQUENCE)) is not None:
+            removed[row[KEY]] = max(sequence, removed.get(row[KEY], sequence))
+    return replace(state, memory=replace(state.memory, removed=removed))
 
 
 def captured(state: "State", capture: Capture) -> "State":
@@ -43,7 +56,7 @@ def captured(state: "State", capture: Capture) -> "State":
         raise InvalidCaseError("a change needs another sequence than its row has")
     for change in sorted(capture.changes, key=lambda change: change.sequence):
         key = change.row[KEY]
-        if (last := reached.get(key)) is not None and change.sequence < last:
+        if any(last is not None and change.sequence <= last for last in (reached.get(key), memory.removed.get(key))):
             continue
         if change.deletes:
             rows.pop(key, None)
@@ -55,8 +68,15 @@ def captured(state: "State", capture: Capture) -> "State":
     return after.holding(list(rows.values()))
 
 
-def draw_capture(rng: Random, state: "State", draw_rows: Callable[[], list[Row]]) -> Capture:
-    """A key that an earlier step has deleted gets only late changes, as a row id is checked by its key."""
+def lost_sequences(state: "State") -> dict[int, int]:
+    """Returns the last sequence of each key that had one in an earlier state, and is gone."""
+    earlier = [row for steps in range(state.depth(), 0, -1) for row in state.back(steps).rows]
+    live = {row[KEY] for row in state.rows}
+    return {row[KEY]: row[SEQUENCE] for row in earlier if row[KEY] not in live and row.get(SEQUENCE) is not None}
+
+
+def draw_capture(rng: Random, state: "State", draw_rows: Callable[[], list[Row]], tracks_rows: bool) -> Capture:
+    """If rows are tracked, a key that is gone gets only late changes, as a row id is checked by its key."""
     rows, live = draw_rows() + draw_rows(), [row[KEY] for row in state.rows]
     keys = [row[KEY] for row in rows[:2]] + rng.sample(live, min(3, len(live)))
     changes = [
@@ -66,6 +86,10 @@ def draw_capture(rng: Random, state: "State", draw_rows: Callable[[], list[Row]]
     for key, sequence in (state.memory.deleted if state.memory else {}).items():
         if key not in live:
             changes.append(Change(rng.choice(rows) | {KEY: key}, sequence - 1))
+    if state.memory:
+        for key, sequence in (state.memory.removed if tracks_rows else lost_sequences(state)).items():
+            if key not in live and key not in state.memory.deleted:
+                changes.append(Change(rng.choice(rows) | {KEY: key}, sequence))
     changes += rng.sample(changes, rng.randrange(3))
     rng.shuffle(changes)
     return Capture(changes)

@@ -91,7 +91,7 @@ class Drawing:
             lambda: Delete(self.predicate()): 4,
             self.update: 4,
             self.merge: 5,
-            lambda: draw_capture(self.rng, self.state, self.rows): 10,
+            lambda: draw_capture(self.rng, self.state, self.rows, self.state.has(ROW_TRACKING)): 10,
             self.add_column: 2,
             self.rename_column: 4,
             lambda: DropColumn(self.field()): 3,
@@ -112,11 +112,12 @@ class Drawing:
 
     def step(self, draw: Callable[[], Operation]) -> Step:
         operation = draw()
-        self.state = apply(self.state, operation)
+        engine = self.engine(operation)
+        self.state = apply(self.state, operation, engine)
         scans = [Scan(self.predicate())]
         if self.state.depth() and self.chance(0.1):
             scans.append(Scan(steps_back=self.rng.randint(1, self.state.depth())))
-        return Step(self.engine(operation), operation, scans)
+        return Step(engine, operation, scans)
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability

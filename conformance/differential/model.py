@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from .capture import Memory, captured
+from .capture import Memory, captured, remembering
 from .datatypes import (
     ColumnPath,
     DataType,
@@ -19,6 +19,7 @@ from .datatypes import (
 from .predicates import compare, matching
 from .revert import reverted
 from .steps import (
+    OURS,
     AddColumn,
     Append,
     Capture,
@@ -116,13 +117,13 @@ def states(case: Case) -> list[State]:
     """Returns the state after each step, or raises InvalidCaseError."""
     result: list[State] = []
     for step in case:
-        result.append(apply(result[-1] if result else None, step.operation))
+        result.append(apply(result[-1] if result else None, step.operation, step.engine))
         for scan in step.scans:
             result[-1].scan(scan)
     return result
 
 
-def apply(state: State | None, operation: Operation) -> State:
+def apply(state: State | None, operation: Operation, engine: str = OURS) -> State:
     if isinstance(operation, Create):
         require(state is None, "no table")
         after = State(operation.schema, operation.partition_by, operation.cluster_by, operation.properties, [])
@@ -134,6 +135,10 @@ def apply(state: State | None, operation: Operation) -> State:
         ends_history = isinstance(operation, Vacuum | SetProperty) or operation == Checkpoint(drop_log=True)
         previous = None if ends_history or starts_ledger else state
         after = replace(changed(state, operation), previous=previous, made_by=operation)
+        if engine != OURS:
+            after = replace(after, memory=state.memory)  # No peer writes the ledger, not even in a restore.
+        elif isinstance(operation, Delete | Merge):
+            after = remembering(after, state.without(after.rows))
         for kind, feature in TYPE_FEATURES.items():
             require(
                 kind in all_types(state.schema) or kind not in all_types(after.schema) or state.has(feature), feature

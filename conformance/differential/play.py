@@ -9,9 +9,10 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from logfiles import keep_only_checkpoint, latest_version
 
+from .datatypes import InvalidCaseError
 from .engines import Engine
 from .findings import Action, Finding, Mismatch, check_changes, check_row_ids, check_rows, check_schema, own_rows
-from .model import CHANGE_FEED, State, states
+from .model import CHANGE_FEED, State, apply, states
 from .peer_faults import PeerFault
 from .steps import OURS, Case, Changes, Checkpoint, Restore, Revert, Scan, Step
 
@@ -39,12 +40,14 @@ class Players:
 
     def play(self, case: Case, tally: Tally | None = None, keep_in: Path | None = None) -> Finding | None:
         """Returns the first finding that is no known fault of a peer. Raises InvalidCaseError."""
-        expected = states(case)
+        states(case)
         with TemporaryDirectory(ignore_cleanup_errors=True, prefix="differential-") as scratch:
             game = Game(self, keep_in or Path(scratch) / "table", Path(scratch) / "backup", tally or Tally())
             try:
-                for step, after in zip(case, expected, strict=True):
-                    game.take(step, after)
+                for step in case:
+                    game.take(step)
+            except InvalidCaseError:
+                return None  # We took a peer's delete and noted its keys, and the later steps count on rows coming back.
             except UnexplainedError as error:
                 return error.finding
         return None
@@ -70,9 +73,9 @@ class Game:
         self.row_ids: dict[int, int] = {}
         table.mkdir()
 
-    def take(self, step: Step, after: State) -> None:
+    def take(self, step: Step) -> None:
+        self.states.append(apply(self.states[-1] if self.states else None, step.operation, step.engine))
         self.steps.append(step)
-        self.states.append(after)
         self.versions.append(-1)
         if step.engine != OURS:
             shutil.rmtree(self.backup, ignore_errors=True)
@@ -87,7 +90,7 @@ class Game:
             self.forget()
             self.row_ids = row_ids
             del self.steps[-1], self.states[-1], self.versions[-1]
-            self.take(replace(step, engine=OURS), after)
+            self.take(replace(step, engine=OURS))
             return
         self.tally.steps[step.engine] += 1
         self.read_all(step)

@@ -39,4 +39,8 @@ def reverted(state: "State", revert: Revert, changed: Callable[["State", Operati
         if isinstance(later.made_by, Restore | Revert) or any(expected.get(key) != found.get(key) for key in keys):
             raise InvalidCaseError("a revert needs rows that no later step has changed")
     kept = [row for row in state.rows if row[KEY] not in keys]
+    if state.memory and (earlier := state.back(revert.steps_back + 1).memory):
+        removed = {key: sequence for key, sequence in state.memory.removed.items() if key not in keys}
+        removed |= {key: sequence for key, sequence in earlier.removed.items() if key in keys}
+        state = replace(state, memory=replace(state.memory, removed=removed))
     return state.holding(kept + [row for row in before.rows if row[KEY] in keys])
