@@ -74,6 +74,9 @@ func (a *application) run(ctx context.Context, files []*target) error {
 	if err := cmp.Or(a.findRows(ctx, files), reading.Wait(), a.checkNotes()); err != nil {
 		return err
 	}
+	if err := a.findSequences(ctx); err != nil {
+		return err
+	}
 	// In the order of their rows, a few keys at a time read each file only once.
 	keys := make([]int32, 0, len(a.firsts))
 	for _, row := range a.stored {

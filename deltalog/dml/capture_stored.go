@@ -8,12 +8,9 @@ import (
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/spill"
-	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine/ledger"
-	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -22,91 +19,81 @@ type storedRow struct {
 	file     *target
 	position int64
 	// from is the sequence of the change that made it, and to that of the one that ended it, if any has.
+	// From may be a stand-in: see settleByBounds.
 	from, to string
 	// key is the first change of its key. Next is another row with that key, and loaded its place among those, each plus one.
 	key, next, loaded int32
 }
 
-// findRows reads the keys of some files, and the sequences of the rows that have changes.
+// findRows reads the keys of some files.
 func (a *application) findRows(ctx context.Context, files []*target) error {
 	if a.lastRows = make([]int32, len(a.tags)); len(files) == 0 {
 		return nil
 	}
 	a.stored = make([]storedRow, 0, len(a.firsts))
-	mayBeNewer, err := a.mayBeNewer()
-	if err != nil {
-		return err
-	}
-	var older, others []scan.File
-	for _, file := range files {
-		if mayBeNewer == nil || mayBeNewer.MayMatch(file.Add) {
-			others = append(others, file.toScan())
-		} else {
-			older = append(older, file.toScan())
-		}
-	}
-	sequences := slices.DeleteFunc(slices.Concat(a.sequence.columns, a.validity), func(column int) bool { return column < 0 })
-	if err := a.findIn(ctx, older, nil); err != nil {
-		return err
-	}
-	return a.findIn(ctx, others, sequences)
-}
-
-// mayBeNewer returns a filter that rules out the files whose rows any of the changes would replace whole, or nil.
-// That is usual, and spares reading their sequences.
-func (a *application) mayBeNewer() (*prune.Filter, error) {
-	part := a.sequence.parts[0]
-	if kind := part.Type.Kind; a.KeepHistory || kind == schema.String || kind == schema.Binary {
-		return nil, nil
-	}
-	least := a.sequences.ValueString(0)
-	for change, tag := range a.tags {
-		if least = min(least, a.sequences.ValueString(change)); tag&deleteTag == 0 && a.gives.ValueString(change) != a.fields.all {
-			return nil, nil
-		}
-	}
-	value, _ := values.CutKey(part.Type, least)
-	predicate, err := expr.Parse(fmt.Sprintf("%s >= %s", expr.Quote(part.Name), expr.Literal(part.Type, value)))
-	if err != nil {
-		return nil, err
-	}
-	return prune.New(a.table, predicate)
-}
-
-func (a *application) findIn(ctx context.Context, files []scan.File, sequences []int) error {
-	if len(files) == 0 {
-		return nil
-	}
-	e := &editor{tx: a.tx, out: a.out, reads: slices.Sorted(slices.Values(slices.Concat(a.keyColumns, sequences)))}
-	return e.scan(ctx, scan.Options{Where: a.where.Where, Aliases: targetAliases, Probe: a.index.sieve(a.join)}, files, func(file *target, rows rowSet) error {
+	e := &editor{tx: a.tx, out: a.out, reads: slices.Sorted(slices.Values(a.keyColumns))}
+	return e.scan(ctx, scan.Options{Where: a.where.Where, Aliases: targetAliases, Probe: a.index.sieve(a.join)}, inReach(a.where, files), func(file *target, rows rowSet) error {
 		keys, err := a.join.evaluate(false, rows.columns, rows.len())
 		if err != nil {
 			return err
 		}
 		found, firsts := a.index.probe(keys, rows.len())
-		start := len(a.stored)
 		for i, row := range found {
 			key := firsts[i] - 1
 			a.stored = append(a.stored, storedRow{file: file, position: rows.origins[row], key: key, next: a.lastRows[key]})
 			a.lastRows[key] = int32(len(a.stored))
 		}
-		if len(sequences) == 0 {
-			return nil
-		}
-		return a.readSequences(rows.take(found), a.stored[start:])
+		return nil
 	})
 }
 
+// findSequences reads those of the stored rows for which their file's statistics will not do.
+func (a *application) findSequences(ctx context.Context) error {
+	var unsettled []int32
+	var file *target
+	var bounds sequenceBounds
+	for i := range a.stored {
+		row := &a.stored[i]
+		if row.file != file {
+			file, bounds = row.file, a.boundsOf(row.file)
+		}
+		if !a.settleByBounds(row, bounds) {
+			unsettled = append(unsettled, int32(i))
+		}
+	}
+	if len(unsettled) == 0 {
+		return nil
+	}
+	e := &editor{tx: a.tx, out: a.out, reads: slices.Concat(a.sequence.ownColumns(), a.validity)}
+	return e.scan(ctx, scan.Options{}, a.filesWith(unsettled), func(_ *target, rows rowSet) error {
+		into := unsettled[:rows.len()]
+		unsettled = unsettled[rows.len():]
+		return a.readSequences(rows, into)
+	})
+}
+
+// filesWith returns what to scan for some stored rows, which are in order.
+func (a *application) filesWith(rows []int32) (files []scan.File) {
+	for _, stored := range rows {
+		row := &a.stored[stored]
+		if len(files) == 0 || files[len(files)-1].Tag != row.file {
+			files = append(files, scan.File{Add: row.file.Add, Tag: row.file, Only: roaring64.New()})
+		}
+		files[len(files)-1].Only.Add(uint64(row.position))
+	}
+	return files
+}
+
 // readSequences takes the start of a row from its own columns if it is from before the table kept history.
-func (a *application) readSequences(rows rowSet, into []storedRow) error {
+func (a *application) readSequences(rows rowSet, into []int32) error {
 	read := func(parts []arrow.Array, set func(row *storedRow, sequence string)) error {
 		sequences, fault, err := a.sequence.encode(parts, rows.len())
 		if err != nil {
-			return a.blame(into[fault].key, fmt.Errorf("in the table, %w", err))
+			return a.blame(a.stored[into[fault]].key, fmt.Errorf("in the table, %w", err))
 		}
 		for row := range into {
 			if sequence := sequences.ValueString(row); sequence != "" {
-				set(&into[row], sequence)
+				set(&a.stored[into[row]], sequence)
 			}
 		}
 		return nil
@@ -180,14 +167,10 @@ func (a *application) hash(key int32) ledger.Hash {
 // load reads all the columns of some stored rows, in place of those that were loaded before.
 func (a *application) load(ctx context.Context, rows []int32) error {
 	slices.Sort(rows)
-	var files []scan.File
 	for i, stored := range rows {
-		row := &a.stored[stored]
-		if row.loaded = int32(i + 1); len(files) == 0 || files[len(files)-1].Tag != row.file {
-			files = append(files, scan.File{Add: row.file.Add, Tag: row.file, Only: roaring64.New()})
-		}
-		files[len(files)-1].Only.Add(uint64(row.position))
+		a.stored[stored].loaded = int32(i + 1)
 	}
+	files := a.filesWith(rows)
 	for i := 0; a.KeepHistory && i < len(files); i++ {
 		if err := a.inserted.stage.CopyFrom(ctx, files[i].Add); err != nil {
 			return err
