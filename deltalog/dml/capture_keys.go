@@ -19,8 +19,9 @@ import (
 // makes them again. It runs in each attempt, and so adds to the ledger of the version that is committed on.
 func noteDeletedKeys(ctx context.Context, tx *commit.Txn, files []*target) error {
 	var losing []scan.File
+	var rows int64
 	for _, file := range files {
-		if file.whole {
+		if rows += file.deleted; file.whole {
 			losing = append(losing, file.toScan())
 		} else if file.deleted > 0 {
 			losing = append(losing, scan.File{Add: file.Add, Only: file.dropped})
@@ -38,7 +39,12 @@ func noteDeletedKeys(ctx context.Context, tx *commit.Txn, files []*target) error
 	if err != nil || layout == nil {
 		return err
 	}
-	keys, err := layout.readKeys(ctx, tx, remembered, losing, nil, func(row rowSequences) string { return max(row.own, row.from, row.to) })
+	keys := make([]ledger.KeyAt, 0, rows)
+	err = layout.eachKey(ctx, tx, losing, nil, func(key []byte, row rowSequences) {
+		if highest := max(row.own, row.from, row.to); highest != "" {
+			keys = append(keys, ledger.KeyAt{Key: remembered.Hash(key), Sequence: highest})
+		}
+	})
 	if err == nil {
 		err = remembered.Amend(ctx, keys, withErasure)
 	}
@@ -92,40 +98,38 @@ func ledgerName(table *meta.Table, field schema.Field) string {
 // rowSequences is what a row has in the sequence's own columns, and in those of validity.
 type rowSequences struct{ own, from, to string }
 
-// readKeys returns the keys of the rows of some files, each with the sequence that is picked for it. It leaves out those that get none.
-func (l *captureLayout) readKeys(ctx context.Context, tx *commit.Txn, remembered *ledger.Ledger, files []scan.File, where *expr.Expr, pick func(rowSequences) string) ([]ledger.KeyAt, error) {
+// eachKey visits the rows of some files that have a key, which is valid only during the call.
+func (l *captureLayout) eachKey(ctx context.Context, tx *commit.Txn, files []scan.File, where *expr.Expr, visit func(key []byte, row rowSequences)) error {
 	reads, options := slices.Concat(l.keyColumns, l.sequence.ownColumns(), l.validity), scan.Options{Table: l.table, Where: where}
 	for _, column := range reads {
 		options.Columns = append(options.Columns, l.table.Schema[column])
 	}
 	source, err := scan.New(tx.Read, options)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	columns := make([]arrow.Array, len(l.table.Schema))
-	var found [][]ledger.KeyAt
 	var buffer []byte
 	for batch, err := range source.Read(ctx, parallel.Slice(files)) {
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for i, column := range reads {
 			columns[column] = batch.Columns[i]
 		}
 		keys, err := l.join.evaluate(true, columns, batch.Rows)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		sequencesAt, picked := l.sequencesIn(columns, batch.Rows), make([]ledger.KeyAt, 0, batch.Rows)
+		sequencesAt := l.sequencesIn(columns, batch.Rows)
 		for row := range batch.Rows {
-			if sequence := pick(sequencesAt(row)); sequence != "" && !keys.hasNull(row) {
+			if !keys.hasNull(row) {
 				buffer = keys.encode(buffer, row)
-				picked = append(picked, ledger.KeyAt{Key: remembered.Hash(buffer), Sequence: sequence})
+				visit(buffer, sequencesAt(row))
 			}
 		}
-		found = append(found, picked)
 	}
-	return slices.Concat(found...), nil
+	return nil
 }
 
 // sequencesIn checks nothing, unlike sequenceLayout.encode, as no value may keep its row from being deleted.

@@ -41,11 +41,11 @@ func (c *capture) noteChangesAtSnapshot(ctx context.Context, tx *commit.Txn) err
 		}
 		files = append(files, scan.File{Add: add})
 	}
-	keys, err := c.readKeys(ctx, tx, c.ledger, files, filter.Where, func(row rowSequences) string {
-		if cmp.Or(row.from, row.own) != snapshot {
-			return ""
+	var keys []ledger.KeyAt
+	err = c.eachKey(ctx, tx, files, filter.Where, func(key []byte, row rowSequences) {
+		if cmp.Or(row.from, row.own) == snapshot {
+			keys = append(keys, ledger.KeyAt{Key: c.ledger.Hash(key), Sequence: snapshot})
 		}
-		return snapshot
 	})
 	if err != nil {
 		return err

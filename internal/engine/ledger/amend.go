@@ -6,6 +6,9 @@ import (
 	"slices"
 )
 
+// entryOverhead is what an entry with one note has besides the sequence: a hash, two times and three lengths.
+const entryOverhead = hashBytes + 2*5 + 3
+
 // KeyAt is a key and one of its sequences.
 type KeyAt struct {
 	Key      Hash
@@ -15,9 +18,6 @@ type KeyAt struct {
 // Amend sets the notes of some keys to what a function makes of those that they have, and of the highest
 // sequence that each is given with. It passes over a key that has been Set, and reorders the list.
 func (l *Ledger) Amend(ctx context.Context, keys []KeyAt, amend func(notes []Note, sequence string) []Note) error {
-	if len(keys) == 0 {
-		return nil
-	}
 	slices.SortFunc(keys, func(a, b KeyAt) int {
 		if order := a.Key.compare(b.Key.digest); order != 0 {
 			return order
@@ -30,9 +30,12 @@ func (l *Ledger) Amend(ctx context.Context, keys []KeyAt, amend func(notes []Not
 	}
 	keys = slices.CompactFunc(keys, func(a, b KeyAt) bool { return a.Key == b.Key })
 	keys = slices.DeleteFunc(keys, func(k KeyAt) bool { return isSet[k.Key.digest] })
-	l.pending = slices.Grow(l.pending, len(keys))
+	if len(keys) == 0 {
+		return nil
+	}
+	run := make([]byte, 0, len(keys)*(entryOverhead+len(keys[0].Sequence)))
 	amendNext := func(notes []Note) {
-		l.Set(keys[0].Key, amend(notes, keys[0].Sequence))
+		run = l.entryOf(keys[0].Key, amend(notes, keys[0].Sequence)).appendTo(run)
 		keys = keys[1:]
 	}
 	err := l.eachEntry(ctx, l.Files, nil, func(e entry) error {
@@ -49,5 +52,6 @@ func (l *Ledger) Amend(ctx context.Context, keys []KeyAt, amend func(notes []Not
 	for err == nil && len(keys) > 0 {
 		amendNext(nil)
 	}
+	l.amended = append(l.amended, run)
 	return err
 }

@@ -183,7 +183,8 @@ func (n Note) kind() uint64 {
 	return changeKind
 }
 
-func encodeNotes(key Hash, notes []Note, now int64) (encoded []byte) {
+func encodeNotes(key Hash, notes []Note, now int64) []byte {
+	encoded := make([]byte, 0, 16*len(notes))
 	for i, note := range notes {
 		if note.At == 0 {
 			note.At = now
@@ -272,8 +273,8 @@ func (c *cursor) fill() error {
 }
 
 // eachEntry visits, in the order of their keys, the newest entry of each key unless it has expired. They
-// come from some files, oldest first, and from newer ones in memory. Damage shows at the end at the latest.
-func (l *Ledger) eachEntry(ctx context.Context, files []file, newer []entry, visit func(entry) error) error {
+// come from some files, oldest first, and from newer runs in memory. Damage shows at the end at the latest.
+func (l *Ledger) eachEntry(ctx context.Context, files []file, newer [][]byte, visit func(entry) error) error {
 	store, cursors := l.log.Store, make([]*cursor, len(files))
 	for i, f := range files {
 		body, err := store.Get(ctx, nameOf(f.ID), 0, -1)
@@ -285,6 +286,13 @@ func (l *Ledger) eachEntry(ctx context.Context, files []file, newer []entry, vis
 			return inFile(store, f.ID, err)
 		}
 	}
+	for _, run := range newer {
+		c := &cursor{unread: run, sum: crc32.NewIEEE()}
+		if err := c.advance(); err != nil {
+			return err
+		}
+		cursors = append(cursors, c)
+	}
 	for {
 		var next entry
 		found := false
@@ -293,9 +301,7 @@ func (l *Ledger) eachEntry(ctx context.Context, files []file, newer []entry, vis
 				next, found = c.current, true
 			}
 		}
-		if len(newer) > 0 && (!found || newer[0].key.compare(next.key) <= 0) {
-			next, newer = newer[0], newer[1:]
-		} else if !found {
+		if !found {
 			return nil
 		}
 		if next.at > l.cutoff {

@@ -84,6 +84,8 @@ type Ledger struct {
 	isAmended bool
 	fieldIDs  map[string]int
 	pending   []entry
+	// amended holds runs of encoded entries, each in the order of their keys. They may be far more than the pending ones.
+	amended [][]byte
 }
 
 func headOf(snapshot *state.Snapshot) int64 {
@@ -210,7 +212,11 @@ func (l *Ledger) Find(ctx context.Context, keys []Hash) ([][]Note, error) {
 
 // Set replaces the notes of a key, which may be given only once. A note without a time gets the present one.
 func (l *Ledger) Set(key Hash, notes []Note) {
-	l.pending = append(l.pending, entry{key: key.digest, at: l.now, notes: encodeNotes(key, notes, l.now)})
+	l.pending = append(l.pending, l.entryOf(key, notes))
+}
+
+func (l *Ledger) entryOf(key Hash, notes []Note) entry {
+	return entry{key: key.digest, at: l.now, notes: encodeNotes(key, notes, l.now)}
 }
 
 // CheckWinner refuses a commit that has given the table another ledger than this one.

@@ -20,13 +20,16 @@ func (l *Ledger) Stage(ctx context.Context, tx *commit.Txn, changesRows bool) er
 		Drop(tx)
 		return nil
 	}
-	if len(l.pending) == 0 && (!l.isAmended || !changesRows) {
+	if len(l.pending)+len(l.amended) == 0 && (!l.isAmended || !changesRows) {
 		return nil
 	}
 	// A file takes in those that are not much larger, so their number grows as the logarithm of their size.
 	var size int64
 	for _, e := range l.pending {
 		size += int64(hashBytes + binary.MaxVarintLen32 + len(e.notes))
+	}
+	for _, run := range l.amended {
+		size += int64(len(run))
 	}
 	kept := len(l.Files)
 	for ; kept > 0 && l.Files[kept-1].Size <= 2*size; kept-- {
@@ -73,14 +76,22 @@ func Carry(ctx context.Context, from *state.Snapshot, tx *commit.Txn) error {
 	return l.write(ctx, tx, 0, replaced)
 }
 
-// write makes a head of the pending entries and those of all but the oldest files.
+// write makes a head of the new entries and those of all but the oldest files.
 func (l *Ledger) write(ctx context.Context, tx *commit.Txn, kept int, before []int64) error {
 	random := tx.Read.Log.Env.UUID()
 	// Some readers of JSON hold only 53 bits of a number.
 	own := file{ID: int64(binary.BigEndian.Uint64(random[8:])&(1<<53-1) | 1)}
 	slices.SortFunc(l.pending, func(a, b entry) int { return a.key.compare(b.key) })
-	var entries []byte
-	err := l.eachEntry(ctx, l.Files[kept:], l.pending, func(e entry) error {
+	var set []byte
+	for _, e := range l.pending {
+		set = e.appendTo(set)
+	}
+	runs, size := append(slices.Clip(l.amended), set), 0
+	for _, run := range runs {
+		size += len(run)
+	}
+	entries := make([]byte, 0, size)
+	err := l.eachEntry(ctx, l.Files[kept:], runs, func(e entry) error {
 		if len(e.notes) > 0 || kept > 0 {
 			entries, own.Newest = e.appendTo(entries), max(own.Newest, e.at)
 		}
