@@ -35,7 +35,7 @@ def remembering(state: "State", gone: list[Row]) -> "State":
         return state
     removed = dict(state.memory.removed)
     for row in gone:
-        if (sequence := row.get(SEQUENCE)) is not None:
+        if isinstance(sequence := row.get(SEQUENCE), int):
             removed[row[KEY]] = max(sequence, removed.get(row[KEY], sequence))
     return replace(state, memory=replace(state.memory, removed=removed))
 

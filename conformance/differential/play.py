@@ -47,9 +47,7 @@ class Players:
                 for step in case:
                     game.take(step)
             except InvalidCaseError:
-                return (
-                    None  # We took a peer's delete and noted its keys, but later steps need those rows back.
-                )
+                return None  # We took a peer's delete and noted its keys, but later steps need those rows back.
             except UnexplainedError as error:
                 return error.finding
         return None
