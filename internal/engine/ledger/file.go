@@ -161,25 +161,35 @@ func (d *decoder) take(size uint64) (taken []byte) {
 	return taken
 }
 
-// These are the bits of a note's stamp. The rest is its time.
+// These are the kinds of note, in the low bits of a stamp. The rest is its time.
 const (
-	deletedBit = 1 << iota
-	erasedBit
-	stampBits = iota
+	changeKind = iota
+	deleteKind
+	// snapshotKind deletes if it has no fields.
+	snapshotKind
+	erasureKind
+	kindBits = 2
 )
 
-func encodeNotes(key Hash, notes []Note, now int64) (encoded []byte) {
+func (n Note) kind() uint64 {
+	switch {
+	case n.Erased:
+		return erasureKind
+	case n.OfSnapshot:
+		return snapshotKind
+	case n.Deleted:
+		return deleteKind
+	}
+	return changeKind
+}
+
+func encodeNotes(key Hash, notes []Note, now int64) []byte {
+	encoded := make([]byte, 0, 16*len(notes))
 	for i, note := range notes {
 		if note.At == 0 {
 			note.At = now
 		}
-		stamp := uint64(note.At) << stampBits
-		if note.Deleted {
-			stamp |= deletedBit
-		}
-		if note.Erased {
-			stamp |= erasedBit
-		}
+		stamp := uint64(note.At)<<kindBits | note.kind()
 		encoded = appendSized(appendSized(binary.AppendUvarint(encoded, stamp), key.mask([]byte(note.Sequence), stamp, i)), note.Fields)
 	}
 	return encoded
@@ -188,12 +198,13 @@ func encodeNotes(key Hash, notes []Note, now int64) (encoded []byte) {
 func decodeNotes(key Hash, encoded []byte, cutoff int64) (notes []Note, _ error) {
 	for i, d := 0, (decoder{rest: encoded}); len(d.rest) > 0; i++ {
 		stamp := d.number()
-		note := Note{At: int64(stamp >> stampBits), Deleted: stamp&deletedBit != 0, Erased: stamp&erasedBit != 0}
+		kind := stamp & (1<<kindBits - 1)
+		note := Note{At: int64(stamp >> kindBits), Erased: kind == erasureKind, OfSnapshot: kind == snapshotKind}
 		note.Sequence = key.mask(d.take(d.number()), stamp, i)
 		if note.Fields = string(d.take(d.number())); d.isShort {
 			return nil, errs.New(errs.ErrDamagedFile, "a file in %s holds a note that is cut short; %s", Dir, HowToForget)
 		}
-		if note.At > cutoff {
+		if note.Deleted = kind != changeKind && note.Fields == ""; note.At > cutoff {
 			notes = append(notes, note)
 		}
 	}
@@ -262,8 +273,8 @@ func (c *cursor) fill() error {
 }
 
 // eachEntry visits, in the order of their keys, the newest entry of each key unless it has expired. They
-// come from some files, oldest first, and from newer ones in memory. Damage shows at the end at the latest.
-func (l *Ledger) eachEntry(ctx context.Context, files []file, newer []entry, visit func(entry) error) error {
+// come from some files, oldest first, and from newer runs in memory. Damage shows at the end at the latest.
+func (l *Ledger) eachEntry(ctx context.Context, files []file, newer [][]byte, visit func(entry) error) error {
 	store, cursors := l.log.Store, make([]*cursor, len(files))
 	for i, f := range files {
 		body, err := store.Get(ctx, nameOf(f.ID), 0, -1)
@@ -275,6 +286,13 @@ func (l *Ledger) eachEntry(ctx context.Context, files []file, newer []entry, vis
 			return inFile(store, f.ID, err)
 		}
 	}
+	for _, run := range newer {
+		c := &cursor{unread: run, sum: crc32.NewIEEE()}
+		if err := c.advance(); err != nil {
+			return err
+		}
+		cursors = append(cursors, c)
+	}
 	for {
 		var next entry
 		found := false
@@ -283,9 +301,7 @@ func (l *Ledger) eachEntry(ctx context.Context, files []file, newer []entry, vis
 				next, found = c.current, true
 			}
 		}
-		if len(newer) > 0 && (!found || newer[0].key.compare(next.key) <= 0) {
-			next, newer = newer[0], newer[1:]
-		} else if !found {
+		if !found {
 			return nil
 		}
 		if next.at > l.cutoff {
