@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/sql/syntax"
+	"github.com/delta/delta/internal/storeio/datafile"
 )
 
 // history is what the log says, divided at the first version that is kept.
@@ -100,6 +101,10 @@ func (h *history) note(into map[string]*actions.Add, action actions.Action) erro
 		return nil
 	}
 	paths, err := state.StoredFiles(file.Path, file.DeletionVector)
+	// Dropping deletion vectors gives their files tombstones of their own.
+	if action.Remove != nil && datafile.IsVector(file.Path) {
+		file = nil
+	}
 	for _, path := range paths {
 		if id := h.log.Paths.Identity(path); !holds(into, id) {
 			into[id] = file

@@ -94,7 +94,6 @@ func (e *erasure) deleteRows(ctx context.Context) error {
 // rewriteFiles takes every file with a deletion vector, as a hidden row may be an earlier
 // state of an erased one that no longer matches. It decodes all rows, and copies no chunk.
 func (e *erasure) rewriteFiles(ctx context.Context) error {
-	const leastTarget = 1 << 20
 	masked := map[string]bool{}
 	for round := range maxRounds {
 		latest, err := e.latest(ctx)
@@ -110,7 +109,7 @@ func (e *erasure) rewriteFiles(ctx context.Context) error {
 			// What later deletes hide is not this erasure's affair, or it might never end.
 			id := e.log.Paths.Identity(file.Path)
 			if masked[id] = masked[id] || round == 0 && file.DeletionVector != nil; masked[id] || file.hasUnusedEntries {
-				tasks = append(tasks, compact.Task{Files: []*actions.Add{file.Add}, Order: compact.Arrival, TargetSize: max(2*file.Size, leastTarget)})
+				tasks = append(tasks, compact.Alone(file.Add))
 			}
 		}
 		if len(tasks) == 0 {

@@ -1,7 +1,8 @@
 // Package alter changes a table's columns, properties, constraints and
 // clustering without rewriting its data files. [Restore] brings back an earlier
 // version, [Clone] makes a new table from one, and [Convert] makes a table of a
-// directory of Parquet files. [Rewind] moves an application's batch id back.
+// directory of Parquet files. [Rewind] moves an application's batch id back, and
+// [DropFeature] hands a table back to engines that lack one of its features.
 //
 // A column is named as in SQL: address.city, or with backticks around a name that
 // is no plain word. The steps into arrays and maps are element, key and value.
@@ -75,9 +76,7 @@ func Apply(ctx context.Context, table *deltalog.Table, changes []Change, opts *O
 	var read *meta.Table
 	return commit.Operation[Result]{
 		MaxAttempts: maxAttempts,
-		Begin: func(ctx context.Context, past commit.Attempts) (*commit.Txn, error) {
-			return (*engine.Table)(table).Committer().BeginLatest(ctx, past.Count >= sharedAttempts)
-		},
+		Begin:       beginInTurn((*engine.Table)(table).Committer()),
 		Validate: func(_ context.Context, latest *state.Snapshot, past commit.Attempts) error {
 			if past.Conflict != nil && !latest.SameRules(read) {
 				return past.Err
@@ -90,6 +89,12 @@ func Apply(ctx context.Context, table *deltalog.Table, changes []Change, opts *O
 		},
 		Redo: func(past commit.Attempts) bool { return past.Conflict.Kind == conflict.MetadataChanged },
 	}.Run(ctx)
+}
+
+func beginInTurn(committer *commit.Committer) func(context.Context, commit.Attempts) (*commit.Txn, error) {
+	return func(ctx context.Context, past commit.Attempts) (*commit.Txn, error) {
+		return committer.BeginLatest(ctx, past.Count >= sharedAttempts)
+	}
 }
 
 func commitChanges(ctx context.Context, tx *commit.Txn, changes []Change, rewrites bool) (Result, error) {

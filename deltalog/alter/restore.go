@@ -164,7 +164,8 @@ func (r *restoration) plan(ctx context.Context) (err error) {
 	if err := r.checkFeatures(wanted); err != nil {
 		return err
 	}
-	for _, add := range without(r.read.Log, current, wanted) {
+	removed := without(r.read.Log, current, wanted)
+	for _, add := range removed {
 		r.tx.Remove(add, true)
 	}
 	for _, add := range without(r.read.Log, wanted, current) {
@@ -174,6 +175,9 @@ func (r *restoration) plan(ctx context.Context) (err error) {
 	}
 	r.describe(wanted)
 	if err := r.keepRowIDs(ctx, current); err != nil {
+		return err
+	}
+	if err := r.discardStaleRowIDs(without(r.read.Log, current, removed)); err != nil {
 		return err
 	}
 	r.needed, err = r.read.Log.StoredFilesOf(r.tx.Adds, current)

@@ -19,7 +19,7 @@ import (
 // restore does not rewind.
 var logBookkeeping = []string{
 	property.InCommitTimestamps, property.InCommitTimestampVersion, property.InCommitTimestampStart,
-	property.RowTracking, property.RowTrackingSuspended, property.ProtectedBefore,
+	property.RowTracking, property.RowTrackingSuspended, property.RowIDColumn, property.RowVersionColumn, property.ProtectedBefore,
 }
 
 const noClustering = `{"clusteringColumns":[]}`
@@ -78,8 +78,6 @@ func restoredProperties(current, target property.Map) property.Map {
 	maps.Copy(restored, target)
 	for _, key := range logBookkeeping {
 		delete(restored, key)
-	}
-	for _, key := range slices.Concat(logBookkeeping, []string{property.RowIDColumn, property.RowVersionColumn}) {
 		if value, set := current[key]; set {
 			restored[key] = value
 		}

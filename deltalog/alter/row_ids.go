@@ -1,6 +1,7 @@
 package alter
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -35,6 +36,32 @@ func assignMissingRowIDs(ctx context.Context, from *state.Snapshot, tx *commit.T
 	tx.Domains = slices.DeleteFunc(tx.Domains, func(domain *actions.DomainMetadata) bool { return domain.Domain == mark.Domain })
 	tx.Domains = append(tx.Domains, mark)
 	return err
+}
+
+// discardStaleRowIDs takes from the restored files the ids that they had before row tracking was dropped.
+// Since then the table has given out none, or has started again from 0. The commit gives them new ones.
+func (r *restoration) discardStaleRowIDs(staying []*actions.Add) error {
+	last, err := commit.LastRowID(r.read)
+	if err != nil {
+		return err
+	}
+	files := slices.DeleteFunc(slices.Concat(staying, r.tx.Adds), func(add *actions.Add) bool {
+		return add.BaseRowID == nil || stats.NumRecords(add.Stats) <= 0
+	})
+	slices.SortFunc(files, func(a, b *actions.Add) int { return cmp.Compare(*a.BaseRowID, *b.BaseRowID) })
+	stale, taken := map[*actions.Add]bool{}, int64(-1)
+	for i, file := range files {
+		end := *file.BaseRowID + stats.NumRecords(file.Stats) - 1
+		stale[file] = *file.BaseRowID <= taken || end > last || i+1 < len(files) && *files[i+1].BaseRowID <= end
+		taken = max(taken, end)
+	}
+	assigns := r.read.AssignsRowIDs()
+	for _, add := range r.tx.Adds {
+		if stale[add] || !assigns {
+			add.BaseRowID, add.DefaultRowCommitVersion = nil, nil
+		}
+	}
+	return nil
 }
 
 // countRows puts the footer's row count into the statistics that lack one.

@@ -52,7 +52,7 @@ func UnsetProperties(keys ...string) Change {
 			if _, isSet := d.Properties[given]; isSet && !property.IsMaintained(given) {
 				key, err = given, nil
 			} else if strings.HasPrefix(key, property.FeaturePrefix) {
-				err = fmt.Errorf("cannot unset %s: a table feature cannot be removed", key)
+				err = fmt.Errorf("cannot unset %s: a table feature is removed with alter drop-feature (alter.DropFeature)", key)
 			}
 			if err != nil {
 				return err

@@ -11,7 +11,6 @@ import (
 	"github.com/delta/delta/internal/log/checkpointio"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/log/state"
-	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/logstore"
 )
 
@@ -146,7 +145,7 @@ func (e *exam) checkCheckpoint(ctx context.Context, inventory *state.Inventory, 
 		finding.Problem = fmt.Sprintf("%s differs from a replay of the commits: it has %d files, and they have %d",
 			ref.Names[0], stored.totals.Files, right.totals.Files)
 	}
-	if rightErr != nil || ref.Version < right.Properties.Int(property.ProtectedBefore) {
+	if rightErr != nil || e.isProtected(ctx, inventory, ref) {
 		finding.Command, finding.Advice = nil, fromBackup
 	} else if !e.provesRight(ctx, right, stored) {
 		finding.Command, finding.Advice = nil, cutCommit
@@ -165,6 +164,12 @@ func (e *exam) checkCheckpoint(ctx context.Context, inventory *state.Inventory, 
 	}
 	e.Findings = append(e.Findings, finding)
 	return false, nil
+}
+
+// isProtected reports whether a checkpoint may not be written anew. Only the latest version can tell.
+func (e *exam) isProtected(ctx context.Context, inventory *state.Inventory, ref state.CheckpointRef) bool {
+	latest, err := e.bestReplay(ctx, inventory, inventory.Latest, inventory.Latest+1)
+	return err == nil && ref.Version < latest.ProtectedBefore()
 }
 
 const cutCommit = "a commit may have lost lines, so nothing is rebuilt from the commits; compare them with a backup"

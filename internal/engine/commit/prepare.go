@@ -19,10 +19,10 @@ import (
 	"github.com/delta/delta/stats"
 )
 
-const (
-	engineInfo        = "delta-go"
-	rowTrackingDomain = "delta.rowTracking"
-)
+const engineInfo = "delta-go"
+
+// RowTrackingDomain is the metadata domain that holds the highest row id given out.
+const RowTrackingDomain = "delta.rowTracking"
 
 // writes returns the transaction's actions, without what depends on the version it gets.
 func (t *Txn) writes() []actions.Action {
@@ -70,6 +70,9 @@ func (t *Txn) prepare(ctx context.Context, parent *state.Snapshot, txnID string)
 		if action.Txn != nil && !t.TxnsNeverExpire {
 			list[i].Txn = &actions.Txn{AppID: action.Txn.AppID, Version: action.Txn.Version, LastUpdated: &now}
 		}
+	}
+	if t.ProtectsHistory {
+		stampProperty(list, property.ProtectedBefore, parent.Version+1)
 	}
 	// A winner may have raised the protocol, which binds this commit too.
 	rules := t.Table
@@ -137,16 +140,23 @@ func stampTime(ctx context.Context, parent *state.Snapshot, info actions.CommitI
 		}
 		now = max(now, previous.UnixMilli()+1)
 	}
+	if parent.Exists() && !parent.HasInCommitTimestamps() {
+		stampProperty(list, property.InCommitTimestampVersion, parent.Version+1)
+		stampProperty(list, property.InCommitTimestampStart, now)
+	}
+	return info.Set("inCommitTimestamp", now)
+}
+
+// stampProperty sets a property in a copy of the commit's metadata, if it has any.
+func stampProperty(list []actions.Action, key string, value int64) {
 	for i, action := range list {
-		if action.Metadata != nil && parent.Exists() && !parent.HasInCommitTimestamps() {
+		if action.Metadata != nil {
 			metadata := *action.Metadata
 			metadata.Configuration = maps.Clone(metadata.Configuration)
-			metadata.Configuration[property.InCommitTimestampVersion] = strconv.FormatInt(parent.Version+1, 10)
-			metadata.Configuration[property.InCommitTimestampStart] = strconv.FormatInt(now, 10)
+			metadata.Configuration[key] = strconv.FormatInt(value, 10)
 			list[i].Metadata = &metadata
 		}
 	}
-	return info.Set("inCommitTimestamp", now)
 }
 
 type rowTracking struct {
@@ -156,9 +166,9 @@ type rowTracking struct {
 // LastRowID returns the highest row id that a version has given out, or -1.
 func LastRowID(s *state.Snapshot) (int64, error) {
 	tracking := rowTracking{HighWaterMark: -1}
-	if configuration, ok := s.Domain(rowTrackingDomain); ok {
+	if configuration, ok := s.Domain(RowTrackingDomain); ok {
 		if err := json.Unmarshal([]byte(configuration), &tracking); err != nil {
-			return 0, errs.New(errs.ErrCorrupt, "the %s domain is malformed: %w", rowTrackingDomain, err)
+			return 0, errs.New(errs.ErrCorrupt, "the %s domain is malformed: %w", RowTrackingDomain, err)
 		}
 	}
 	return tracking.HighWaterMark, nil
@@ -167,7 +177,7 @@ func LastRowID(s *state.Snapshot) (int64, error) {
 // RowIDMark returns the action that makes last the highest row id given out.
 func RowIDMark(last int64) (*actions.DomainMetadata, error) {
 	configuration, err := json.Marshal(rowTracking{HighWaterMark: last})
-	return &actions.DomainMetadata{Domain: rowTrackingDomain, Configuration: string(configuration)}, err
+	return &actions.DomainMetadata{Domain: RowTrackingDomain, Configuration: string(configuration)}, err
 }
 
 // assignRowIDs gives the files that are new the ids after the parent's last.

@@ -10,6 +10,7 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/features"
 )
 
 // rebase checks that a transaction that could follow one snapshot can follow a later one.
@@ -33,9 +34,13 @@ func (t *Txn) rebase(ctx context.Context, checked, head *state.Snapshot) error {
 	if head.SameMetadata(checked.Table) && (head.Mapping != checked.Mapping || head.IcebergCompat() != checked.IcebergCompat()) {
 		return &conflict.Error{Kind: conflict.ProtocolChanged, Winner: head.Version}
 	}
+	// A protocol can rise to the version that lists its features, and lose one on the way.
+	if features.Loses(checked.Protocol, head.Protocol) {
+		return &conflict.Error{Kind: conflict.ProtocolChanged, Winner: head.Version}
+	}
 	ours := t.reads()
 	// What read no file need not read the winners either, which may be many or gone.
-	if t.isBlind() {
+	if t.isBlind() && t.CheckWinner == nil {
 		return conflict.Check(ours, t.withoutMarks(conflict.Commit{Version: head.Version, Actions: head.ChangesSince(checked)}))
 	}
 	for winner, err := range head.Commits(ctx, checked.Version+1) {

@@ -68,6 +68,8 @@ type Changes struct {
 	Unverified bool
 	// CopiesRows says that rows moved to new files without their row ids.
 	CopiesRows bool
+	// ProtectsHistory moves the definition's checkpoint protection up to the version that lands.
+	ProtectsHistory bool
 }
 
 // Checks adjusts how a transaction is held against the commits that won before it.

@@ -75,6 +75,12 @@ func Execute(ctx context.Context, stage *commit.Stage, task Task, resources Reso
 	return adds, nil
 }
 
+// Alone returns the task that writes one file anew, with its rows in their order.
+func Alone(file *actions.Add) Task {
+	const leastTarget = 1 << 20
+	return Task{Files: []*actions.Add{file}, Order: Arrival, TargetSize: max(2*file.Size, leastTarget)}
+}
+
 // CheckRows refuses new files with another number of rows than the task's. The
 // commit will say that no row changed, so a fault here would go unnoticed.
 func (t *Task) CheckRows(adds []*actions.Add) error {

@@ -3,6 +3,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -34,7 +35,7 @@ func Hidden(table *meta.Table) schema.Schema {
 // NewScan reads some columns, then the Hidden ones, which Stable completes.
 func NewScan(stage *commit.Stage, options scan.Options) (*scan.Scan, error) {
 	hidden := Hidden(stage.Table)
-	options.Table, options.Columns = stage.Table, slices.Concat(options.Columns, hidden)
+	options.Table, options.Columns = cmp.Or(options.Table, stage.Table), slices.Concat(options.Columns, hidden)
 	options.Positions = options.Positions || len(hidden) > 0
 	return scan.New(stage.Read, options)
 }
@@ -88,7 +89,7 @@ func copyAs(ctx context.Context, stage *commit.Stage, file scan.File, read scan.
 	}
 	writer := stage.NewWriter(ctx, write.Options{Hidden: Hidden(stage.Table)})
 	defer writer.Abort()
-	if err := writer.From(file.Add); err != nil {
+	if err := writer.From(partitionedAs(file.Add, read.Table, stage.Table)); err != nil {
 		return nil, err
 	}
 	for batch, err := range source.Read(ctx, parallel.Slice([]scan.File{file})) {

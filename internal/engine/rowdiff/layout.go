@@ -64,7 +64,7 @@ func (l layouts) agree() bool {
 		return names
 	}
 	before, after := schema.Type{Kind: schema.Struct, Fields: l.earlier.OpenSchema()}, schema.Type{Kind: schema.Struct, Fields: l.later.Schema}
-	return slices.Equal(partitions(l.earlier), partitions(l.later)) && l.keeps(before, after)
+	return !l.later.ReusesNamesOf(l.earlier) && slices.Equal(partitions(l.earlier), partitions(l.later)) && l.keeps(before, after)
 }
 
 func (l layouts) keeps(before, after schema.Type) bool {

@@ -15,7 +15,6 @@ import (
 	"github.com/delta/delta/internal/log/checkpointio"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/storeio"
-	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/logstore"
 )
@@ -34,22 +33,21 @@ func (s *Snapshot) CleanLog(ctx context.Context) error {
 	if !s.Properties.Bool(property.LogCleanup) {
 		return nil
 	}
-	l, now := s.Log, s.Log.Env.Now()
-	cutoff := s.logCutoff(now)
-	if due, err := l.mayHoldOlder(ctx, cutoff); err != nil || !due {
+	cutoff := s.logCutoff(s.Log.Env.Now())
+	if due, err := s.Log.mayHoldOlder(ctx, cutoff); err != nil || !due {
 		return err
 	}
 	kept, err := s.oldestToKeep(ctx, cutoff)
-	if err != nil || kept < 0 {
+	if err != nil || kept < s.ProtectedBefore() {
 		return err
 	}
-	protected := s.Properties.Int(property.ProtectedBefore)
-	if !s.Has(features.CheckpointProtection) {
-		protected = 0
-	} else if kept < protected {
-		return nil
-	}
-	expired, err := l.expiredFiles(ctx, kept, protected, now.Add(-youngestDeleted))
+	return s.deleteBefore(ctx, kept)
+}
+
+// deleteBefore deletes the log before a version whose checkpoint has been verified.
+func (s *Snapshot) deleteBefore(ctx context.Context, kept int64) error {
+	l, now := s.Log, s.Log.Env.Now()
+	expired, err := l.expiredFiles(ctx, kept, s.ProtectedBefore(), now.Add(-youngestDeleted))
 	if err != nil || len(expired) == 0 {
 		return err
 	}
@@ -87,9 +85,8 @@ func (l *Log) mayHoldOlder(ctx context.Context, cutoff time.Time) (bool, error) 
 	return false, nil
 }
 
-// oldestToKeep returns the version of the newest checkpoint at or before a time,
-// having read all of it, or -1 if there is nothing before it to delete.
-func (s *Snapshot) oldestToKeep(ctx context.Context, cutoff time.Time) (int64, error) {
+// lastExpired returns the newest version at or before a time that the log may start from, or -1.
+func (s *Snapshot) lastExpired(ctx context.Context, cutoff time.Time) (int64, error) {
 	timeline, err := s.Timeline(ctx)
 	if err != nil {
 		return -1, err
@@ -109,6 +106,16 @@ func (s *Snapshot) oldestToKeep(ctx context.Context, cutoff time.Time) (int64, e
 		for _, vacuum := range running {
 			version = min(version, vacuum.Version)
 		}
+	}
+	return version, nil
+}
+
+// oldestToKeep returns the version of the newest checkpoint at or before a time,
+// having read all of it, or -1 if there is nothing before it to delete.
+func (s *Snapshot) oldestToKeep(ctx context.Context, cutoff time.Time) (int64, error) {
+	version, err := s.lastExpired(ctx, cutoff)
+	if err != nil || version < 0 {
+		return -1, err
 	}
 	files, err := s.Log.list(ctx, 0)
 	if err != nil {

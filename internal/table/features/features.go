@@ -196,11 +196,7 @@ func Raise(p actions.Protocol, names ...string) actions.Protocol {
 		} else if !slices.ContainsFunc(p.WriterFeatures, feature.goesBy) {
 			p.WriterFeatures = slices.Concat(p.WriterFeatures, []string{feature.Name})
 		}
-		if feature.Readers && feature.LegacyWriter != 0 {
-			p.MinReaderVersion = max(p.MinReaderVersion, 2)
-		} else if feature.Readers {
-			p.MinReaderVersion = listingReader
-		}
+		p.MinReaderVersion = max(p.MinReaderVersion, feature.readerVersion())
 	}
 	if p.MinReaderVersion >= listingReader {
 		for _, name := range p.WriterFeatures {

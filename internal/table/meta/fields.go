@@ -115,6 +115,11 @@ func anyWithin(t schema.Type, test func(schema.Type) bool) bool {
 		slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return anyWithin(f.Type, test) })
 }
 
+// HoldsVariant reports whether a column is a VARIANT, or has one within it.
+func HoldsVariant(column schema.Field) bool {
+	return anyWithin(column.Type, func(t schema.Type) bool { return t.Kind == schema.Variant })
+}
+
 // inUserDefined reports whether a path leads to a part of a user-defined type.
 func inUserDefined(path []schema.Field) bool {
 	return slices.ContainsFunc(path[:len(path)-1], func(f schema.Field) bool { return f.Type.UserDefined != nil })
@@ -176,7 +181,7 @@ func Unmapped(columns schema.Schema) schema.Schema {
 		if f.Metadata == nil {
 			return f
 		}
-		return f.With(ColumnIDKey, nil).With(PhysicalNameKey, nil).With(NestedIDsKey, nil).With(TypeChangesKey, nil)
+		return withoutMapping(f).With(TypeChangesKey, nil)
 	})
 }
 

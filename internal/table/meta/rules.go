@@ -135,7 +135,7 @@ func (t *Table) checkFill(field schema.Field, text string, isDefault bool) error
 	switch {
 	case isDefault:
 		return checkDefault(field, parsed)
-	case anyWithin(field.Type, func(t schema.Type) bool { return t.Kind == schema.Variant }):
+	case HoldsVariant(field):
 		return errors.New("a VARIANT cannot be generated")
 	case !bound.Type().Equal(field.Type):
 		return fmt.Errorf("it gives %s, and the column is %s: CAST it, or change the column's type", bound.Type(), field.Type)

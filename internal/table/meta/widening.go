@@ -14,6 +14,11 @@ type TypeChange struct {
 	FieldPath string `json:"fieldPath,omitempty"`
 }
 
+// IsWidened reports whether a column, or a field within it, records a change of type.
+func IsWidened(column schema.Field) bool {
+	return AnyField(schema.Schema{column}, func(f schema.Field) bool { return f.Metadata[TypeChangesKey] != nil })
+}
+
 // readable reports whether old files can be read after a change of type. Under
 // the feature's preview, Spark let an integer become any decimal that holds it.
 func readable(from, to schema.Type) bool {

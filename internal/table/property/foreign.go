@@ -18,7 +18,7 @@ func (m Map) stored(key string) (value string, set bool) {
 var advisory = []string{
 	AutoCompact, CheckpointInterval, Codec, IndexedColumns, PrefixLength, RandomPrefixes, StringPrefix, TargetFileSize,
 	"delta.autoOptimize.optimizeWrite", "delta.parquet.format.version", "delta.tuneFileSizesForRewrites", UniversalFormats,
-	"delta.dropFeatureTruncateHistory.retentionDuration",
+	TruncationRetention,
 }
 
 // CheckBinding is Check for the properties that a writer has to obey.

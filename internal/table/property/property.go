@@ -51,6 +51,7 @@ const (
 	TargetFileSize           = "delta.targetFileSize"
 	TombstoneRetention       = "delta.deletedFileRetentionDuration"
 	TransactionRetention     = "delta.setTransactionRetentionDuration"
+	TruncationRetention      = "delta.dropFeatureTruncateHistory.retentionDuration"
 	TypeWidening             = "delta.enableTypeWidening"
 	UniversalFormats         = "delta.universalFormat.enabledFormats"
 	VariantShredding         = "delta.enableVariantShredding"
@@ -109,17 +110,17 @@ var known = map[string]spec{
 	TargetFileSize:           {"128mb", isSize},
 	TombstoneRetention:       {"interval 1 week", isInterval},
 	TransactionRetention:     {"", isInterval},
+	TruncationRetention:      {"interval 24 hours", isInterval},
 	TypeWidening:             {"false", isBool},
 	VariantShredding:         {"false", isBool},
 	WritePartitionColumns:    {"false", isBool},
 
 	// Other engines act on these.
-	"delta.autoOptimize.optimizeWrite":                   {"", isBool},
-	CheckpointRetention:                                  {"interval 2 days", isInterval},
-	"delta.dropFeatureTruncateHistory.retentionDuration": {"", isInterval},
-	"delta.parquet.format.version":                       {"", isParquetVersion},
-	UniversalFormats:                                     {"", listOf("iceberg", "hudi")},
-	"delta.tuneFileSizesForRewrites":                     {"", isBool},
+	"delta.autoOptimize.optimizeWrite": {"", isBool},
+	CheckpointRetention:                {"interval 2 days", isInterval},
+	"delta.parquet.format.version":     {"", isParquetVersion},
+	UniversalFormats:                   {"", listOf("iceberg", "hudi")},
+	"delta.tuneFileSizesForRewrites":   {"", isBool},
 }
 
 // Map is a table's configuration. A getter gives the default for a key that is
