@@ -50,6 +50,7 @@ var alterations = []alteration{
 	{"drop-constraint", "NAME", unary(alter.DropConstraint)},
 	{"cluster-by", "COLUMN...", variadic(clusterBy)},
 	{"drop-clustering", "", variadic(alter.ClusterBy)},
+	{dropFeature, "FEATURE", func([]string) (alter.Change, error) { return alter.Change{}, nil }},
 }
 
 func newAlterCommand(app *app) *cobra.Command {
@@ -59,20 +60,28 @@ func newAlterCommand(app *app) *cobra.Command {
 	}
 	cmd := &cobra.Command{
 		Use:   "alter TABLE CHANGE [ARGUMENT...]",
-		Short: "Change columns, properties, constraints or clustering",
+		Short: "Change columns, properties, constraints, clustering or features",
 		Long: `Change a table's definition in one commit, without rewriting data. CHANGE is:
 ` + list.String() + `
 
 A nested COLUMN is written address.city, tags.element, prices.key or prices.value.
-Put -- before an argument that starts with a dash.`,
+Put -- before an argument that starts with a dash.
+
+drop-feature hands the table back to engines that lack a table feature. It takes several
+commits, rewrites the files that need the feature, and goes on from where it was stopped.
+It may also come before TABLE.`,
 		Example: `  deltactl alter ./orders add-column 'note STRING, weight DOUBLE'
   deltactl alter ./orders set-property delta.columnMapping.mode=name
   deltactl alter ./orders rename-column note remark
-  deltactl alter ./orders add-constraint positive 'amount > 0'`,
+  deltactl alter ./orders add-constraint positive 'amount > 0'
+  deltactl alter ./orders drop-feature deletionVectors --dry-run`,
 		Args: operands("TABLE", "CHANGE..."),
 	}
 	var options alter.Options
 	cmd.Flags().BoolVar(&options.Rewrite, "rewrite", false, "also rewrite the data files that Iceberg compatibility does not allow")
+	var drop alter.DropFeatureOptions
+	cmd.Flags().BoolVar(&drop.DryRun, "dry-run", false, "with drop-feature: make the checks and print the counts, but change nothing")
+	cmd.Flags().BoolVar(&drop.TruncateHistory, "truncate-history", false, "with drop-feature checkpointProtection: delete the versions that it guards")
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 		switch len(args) {
 		case 0:
@@ -86,15 +95,24 @@ Put -- before an argument that starts with a dash.`,
 		return app.completeColumns(cmd, args, typed)
 	}
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
+		args = withTableFirst(args)
 		change, err := parseAlteration(cmd, args[1], args[2:])
-		if err != nil {
+		switch {
+		case err != nil:
 			return usagef("%w", err)
+		case args[1] == dropFeature && options.Rewrite:
+			return usagef("--rewrite does not go with %s, which rewrites what it must", dropFeature)
+		case args[1] != dropFeature && (drop.DryRun || drop.TruncateHistory):
+			return usagef("--dry-run and --truncate-history go only with %s", dropFeature)
 		}
 		table, err := app.openTable(cmd, args[0])
 		if err != nil {
 			return err
 		}
 		defer app.closeTable(table)
+		if args[1] == dropFeature {
+			return runDropFeature(cmd, out, table, args[2], drop)
+		}
 		result, err := alter.Apply(cmd.Context(), table, []alter.Change{change}, &options)
 		if err != nil {
 			return err
