@@ -50,6 +50,13 @@ func TestOnlyANewerChangeMakesAnErasedRowAgain(t *testing.T) {
 	}
 }
 
+func TestAnErasureOfEveryRowIsNotUndoneByAReplay(t *testing.T) {
+	table := tt.Create(t, logstore.Memory(), sequenced)
+	apply(t, table, false, firstChanges...)
+	run(t, table, "true", atOnce)
+	requireIgnored(t, table, false, firstChanges...)
+}
+
 func TestAnErasedHistoryStaysErased(t *testing.T) {
 	for ddl, want := range map[string][]string{
 		sequenced:                {`1,"new",10,10,12`, `2,"bob",6,6,null`},

@@ -84,7 +84,7 @@ func (e *erasure) deleteRows(ctx context.Context) error {
 	if err != nil || e.Rows == 0 && latest.Properties.Bool(property.AppendOnly) {
 		return err
 	}
-	done, err := dml.Delete(ctx, e.table, e.where, nil)
+	done, err := dml.Delete(ctx, e.table, e.where, &dml.Options{RememberKeys: true})
 	e.report.RowsDeleted, e.report.FilesRewritten = done.RowsDeleted, done.FilesRemoved
 	return err
 }

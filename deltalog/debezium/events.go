@@ -179,7 +179,7 @@ func (r *reader) parseEvent(text string) (_ *event, err error) {
 		return nil, nil
 	case e.op == "t":
 		return nil, errors.New("the event truncates the source table, which is not applied: apply the events before it, " +
-			"delete the table's rows, and then apply the events after it")
+			"delete the rows whose sequence is null or below its own, and then apply the events after it")
 	case !op.Exists():
 		return nil, errors.New("it has no op, so it is no change event of Debezium's; read rows without the envelope as JSON Lines")
 	case e.op == "d" && !e.before.IsObject():

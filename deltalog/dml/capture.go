@@ -89,6 +89,8 @@ type capture struct {
 	// inserted is nil until the changes have been applied.
 	inserted  *output
 	editsRows bool
+	// barred counts the keys whose changes do nothing, as a delete or an erasure has taken a row that was as new.
+	barred int
 	// closing ends the inserted files, while the job ends the others.
 	closing errgroup.Group
 }
@@ -106,6 +108,7 @@ func (r *captureRequest) plan(ctx context.Context, tx *commit.Txn) (_ *capture, 
 	if c.ledger, err = ledger.Open(ctx, tx.Read); err != nil {
 		return nil, err
 	}
+	c.ledger.SpillTo(r.TempDir)
 	// No rows say nothing about columns either.
 	reach, err := expr.Parse("false")
 	if r.source.rows > 0 {
@@ -174,6 +177,10 @@ func (c *capture) inserts(ctx context.Context, tx *commit.Txn, _ []*target) (*ou
 	if err := c.closing.Wait(); err != nil {
 		return nil, err
 	}
+	if c.barred > 0 {
+		tx.Read.Log.Logger.WarnContext(ctx, "changes were passed over, as a delete or an erasure has removed their rows; "+
+			"to load deleted rows again, revert the delete or use overwrite", "table", tx.Store().URL(), "keys", c.barred)
+	}
 	if c.captureLayout != nil {
 		c.ledger.SetTextWidths(c.sequence.widths)
 		if err := c.noteChangesAtSnapshot(ctx, tx); err != nil {
@@ -187,6 +194,7 @@ func (c *capture) discard(ctx context.Context) {
 	_ = c.closing.Wait() // the files go either way
 	c.inserted.discard(ctx)
 	c.shelf.Close()
+	c.ledger.Close()
 }
 
 // describe names only columns. A predicate could hold a value that has to be erased one day.

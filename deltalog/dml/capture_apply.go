@@ -89,6 +89,7 @@ func (a *application) run(ctx context.Context, files []*target) error {
 			keys = append(keys, key)
 		}
 	}
+	a.countBarred()
 	return a.applyTo(ctx, keys)
 }
 

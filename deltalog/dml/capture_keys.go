@@ -17,11 +17,10 @@ import (
 
 // noteDeletedKeys notes the keys of the rows that a delete or a merge takes from some files, so that no old change
 // makes them again. It runs in each attempt, and so adds to the ledger of the version that is committed on.
-func noteDeletedKeys(ctx context.Context, tx *commit.Txn, files []*target) error {
+func noteDeletedKeys(ctx context.Context, tx *commit.Txn, files []*target, tempDir string) error {
 	var losing []scan.File
-	var rows int64
 	for _, file := range files {
-		if rows += file.deleted; file.whole {
+		if file.whole {
 			losing = append(losing, file.toScan())
 		} else if file.deleted > 0 {
 			losing = append(losing, scan.File{Add: file.Add, Only: file.dropped})
@@ -34,16 +33,20 @@ func noteDeletedKeys(ctx context.Context, tx *commit.Txn, files []*target) error
 	if err != nil {
 		return err
 	}
+	remembered.SpillTo(tempDir)
+	defer remembered.Close()
 	tx.CheckWinner = remembered.CheckWinner
 	layout, err := recordedLayout(tx.Table, remembered)
 	if err != nil || layout == nil {
 		return err
 	}
-	keys := make([]ledger.KeyAt, 0, rows)
-	err = layout.eachKey(ctx, tx, losing, nil, func(key []byte, row rowSequences) {
+	keys := remembered.NewKeys()
+	defer keys.Close()
+	err = layout.eachKey(ctx, tx, losing, nil, func(key []byte, row rowSequences) error {
 		if highest := max(row.own, row.from, row.to); highest != "" {
-			keys = append(keys, ledger.KeyAt{Key: remembered.Hash(key), Sequence: highest})
+			return keys.Add(key, highest)
 		}
+		return nil
 	})
 	if err == nil {
 		err = remembered.Amend(ctx, keys, withErasure)
@@ -54,6 +57,13 @@ func noteDeletedKeys(ctx context.Context, tx *commit.Txn, files []*target) error
 	return remembered.Stage(ctx, tx, false)
 }
 
+// isTruncation reports whether a delete picks no rows, but empties the table. That is how a
+// reload starts, and noting the keys would keep the source's rows from being loaded again.
+func isTruncation(table *meta.Table, predicate *expr.Expr) bool {
+	bound, err := expr.BindPredicate(predicate, expr.Relation{Schema: table.Schema})
+	return err == nil && len(bound.Columns()) == 0 && !predicate.IsVolatile()
+}
+
 // withErasure returns a key's notes once it is erased up to a sequence. That note is the first, and replaces those that it covers.
 func withErasure(notes []ledger.Note, sequence string) []ledger.Note {
 	if len(notes) > 0 && notes[0].Erased {
@@ -61,6 +71,21 @@ func withErasure(notes []ledger.Note, sequence string) []ledger.Note {
 	}
 	later := slices.DeleteFunc(notes, func(note ledger.Note) bool { return note.Sequence <= sequence })
 	return slices.Insert(later, 0, ledger.Note{Sequence: sequence, Deleted: true, Erased: true})
+}
+
+// countBarred adds the keys whose changes would make a row, but for such a note.
+func (a *application) countBarred() {
+	for key, erasure := range a.erasures {
+		latest := key
+		for next := key + 1; next != 0; next = a.index.next[next-1] {
+			if a.sequences.ValueString(int(next-1)) > a.sequences.ValueString(int(latest)) {
+				latest = next - 1
+			}
+		}
+		if a.tags[latest]&deleteTag == 0 && a.sequences.ValueString(int(latest)) <= erasure.Sequence {
+			a.barred++
+		}
+	}
 }
 
 // recordedLayout finds the key and the sequence that a ledger is about. It returns nil if there are none, or the table has them no more.
@@ -99,7 +124,7 @@ func ledgerName(table *meta.Table, field schema.Field) string {
 type rowSequences struct{ own, from, to string }
 
 // eachKey visits the rows of some files that have a key, which is valid only during the call.
-func (l *captureLayout) eachKey(ctx context.Context, tx *commit.Txn, files []scan.File, where *expr.Expr, visit func(key []byte, row rowSequences)) error {
+func (l *captureLayout) eachKey(ctx context.Context, tx *commit.Txn, files []scan.File, where *expr.Expr, visit func(key []byte, row rowSequences) error) error {
 	reads, options := slices.Concat(l.keyColumns, l.sequence.ownColumns(), l.validity), scan.Options{Table: l.table, Where: where}
 	for _, column := range reads {
 		options.Columns = append(options.Columns, l.table.Schema[column])
@@ -123,9 +148,12 @@ func (l *captureLayout) eachKey(ctx context.Context, tx *commit.Txn, files []sca
 		}
 		sequencesAt := l.sequencesIn(columns, batch.Rows)
 		for row := range batch.Rows {
-			if !keys.hasNull(row) {
-				buffer = keys.encode(buffer, row)
-				visit(buffer, sequencesAt(row))
+			if keys.hasNull(row) {
+				continue
+			}
+			buffer = keys.encode(buffer, row)
+			if err := visit(buffer, sequencesAt(row)); err != nil {
+				return err
 			}
 		}
 	}

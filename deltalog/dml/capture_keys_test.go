@@ -1,6 +1,8 @@
 package dml_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/delta/delta/deltalog"
@@ -45,10 +47,10 @@ func TestADeleteOfWholeFilesNotesTheirKeysUntilItIsReverted(t *testing.T) {
 	table := tt.Create(t, store, users)
 	applyChanges(t, table, `"a","ann",5,"c"`, `"b","bob",6,"c"`)
 	files := tt.Names(t, store, "_capture")
-	tt.Must(dml.Delete(t.Context(), table, sql("true"), &dml.Options{DryRun: true}))(t)
+	tt.Must(dml.Delete(t.Context(), table, sql("lsn > 0"), &dml.Options{DryRun: true}))(t)
 	tt.Same(t, tt.Names(t, store, "_capture"), files...)
 
-	deleted := tt.Must(dml.Delete(t.Context(), table, sql("true"), nil))(t)
+	deleted := tt.Must(dml.Delete(t.Context(), table, sql("lsn > 0"), nil))(t)
 	applyChanges(t, table, `"a","ann",5,"c"`, `"b","x",1,"c"`)
 	tt.Holds(t, table)
 
@@ -56,6 +58,43 @@ func TestADeleteOfWholeFilesNotesTheirKeysUntilItIsReverted(t *testing.T) {
 	tt.Must(table.Overwrite(t.Context(), tt.Rows(t, users, `"z","zoe",1`), nil))(t)
 	applyChanges(t, table, `"a","ann",5,"c"`)
 	tt.Holds(t, table, `"a","ann",5`, `"z","zoe",1`)
+}
+
+func TestAnEmptiedTableIsLoadedAgain(t *testing.T) {
+	changes := []string{`"a","amy",5,"u"`, `"b","bob",6,"c"`, `"c","cy",7,"c"`}
+	for _, settings := range [][]string{nil, {vectorsOn, feedOn}, {"id"}} {
+		table := tt.Create(t, logstore.Memory(), users, settings...)
+		applyChanges(t, table, changes...)
+		// A partition's delete also takes whole files, and its key stays deleted.
+		tt.Must(dml.Delete(t.Context(), table, sql("id = 'c'"), nil))(t)
+		tt.Must(dml.Delete(t.Context(), table, sql("true"), nil))(t)
+		applyChanges(t, table, changes...)
+		tt.Holds(t, table, `"a","amy",5`, `"b","bob",6`)
+
+		tt.Must(dml.Delete(t.Context(), table, sql("true"), nil))(t)
+		tt.Append(t, table, `"a","ann",1`)
+		applyChanges(t, table, changes...)
+		tt.Holds(t, table, `"a","amy",5`, `"b","bob",6`)
+	}
+}
+
+func TestADeleteNotesMoreKeysThanItHoldsInMemory(t *testing.T) {
+	const keys = 3000
+	table, long := tt.Create(t, logstore.Memory(), "id INT, lsn STRING"), strings.Repeat("x", 6000)
+	send := func(lsn func(id int) int) dml.Result {
+		changes := make([]string, keys)
+		for id := range changes {
+			changes[id] = fmt.Sprintf(`%d,"%s%d"`, id, long, lsn(id))
+		}
+		return tt.Must(dml.ApplyChanges(t.Context(), table, tt.Rows(t, "id INT, lsn STRING", changes...), []string{"id"}, []string{"lsn"}, nil))(t)
+	}
+	send(func(id int) int { return 2 + id%3 })
+	for _, where := range []string{"id % 7 = 0", "id >= 0"} {
+		tt.Must(dml.Delete(t.Context(), table, sql(where), nil))(t)
+	}
+	if result := send(func(int) int { return 3 }); result.RowsInserted != keys/3 {
+		t.Fatalf("a third of the changes are newer than the deleted rows, and they gave %+v", result)
+	}
 }
 
 func TestChangesBringAnOlderLoadUpToDate(t *testing.T) {

@@ -41,11 +41,13 @@ func (c *capture) noteChangesAtSnapshot(ctx context.Context, tx *commit.Txn) err
 		}
 		files = append(files, scan.File{Add: add})
 	}
-	var keys []ledger.KeyAt
-	err = c.eachKey(ctx, tx, files, filter.Where, func(key []byte, row rowSequences) {
+	keys := c.ledger.NewKeys()
+	defer keys.Close()
+	err = c.eachKey(ctx, tx, files, filter.Where, func(key []byte, row rowSequences) error {
 		if cmp.Or(row.from, row.own) == snapshot {
-			keys = append(keys, ledger.KeyAt{Key: c.ledger.Hash(key), Sequence: snapshot})
+			return keys.Add(key, snapshot)
 		}
+		return nil
 	})
 	if err != nil {
 		return err

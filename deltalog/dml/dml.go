@@ -28,6 +28,8 @@ type Options struct {
 	UserMetadata string
 	// DryRun does all of the work and gives its counts, but stores nothing.
 	DryRun bool
+	// RememberKeys has a Delete of every row remember their keys too, as one of some rows does.
+	RememberKeys bool
 }
 
 // Result says what an operation did.
@@ -56,7 +58,8 @@ type Assignments map[string]deltalog.Expr
 
 // Delete removes the rows for which a predicate is true. To remove all, say
 // SQL("true"): the zero Expr is refused. On a table that ApplyChanges writes, the keys are
-// remembered, so that no change up to a row's sequence makes it again.
+// remembered, so that no change up to a row's sequence makes it again. A predicate that
+// names no column remembers none, so that the table can be loaded again.
 func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opts *Options) (_ Result, err error) {
 	defer errs.Recover(&err)
 	now := time.Now()
@@ -68,7 +71,11 @@ func Delete(ctx context.Context, table *deltalog.Table, where deltalog.Expr, opt
 		return Result{}, errors.New("a delete needs a predicate; to delete every row, give the predicate true")
 	}
 	return run(ctx, table, orDefault(opts), now, func(tx *commit.Txn) (operation, error) {
-		return newFiltered(tx, "DELETE", predicate, Clause{action: deletes})
+		f, err := newFiltered(tx, "DELETE", predicate, Clause{action: deletes})
+		if err == nil {
+			f.notesKeys = orDefault(opts).RememberKeys || !isTruncation(tx.Table, predicate)
+		}
+		return f, err
 	})
 }
 

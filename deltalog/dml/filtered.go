@@ -14,6 +14,8 @@ type filtered struct {
 	name  string
 	where *prune.Filter
 	rule  *rule
+	// notesKeys says that change capture is to remember the keys of the deleted rows.
+	notesKeys bool
 }
 
 func newFiltered(tx *commit.Txn, name string, predicate *expr.Expr, clause Clause) (f *filtered, err error) {
@@ -53,7 +55,10 @@ func (f *filtered) search(ctx context.Context, tx *commit.Txn, files []*target, 
 }
 
 func (f *filtered) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*output, error) {
-	return nil, noteDeletedKeys(ctx, tx, files)
+	if !f.notesKeys {
+		return nil, nil
+	}
+	return nil, noteDeletedKeys(ctx, tx, files, "")
 }
 
 func (f *filtered) discard(context.Context) {}

@@ -9,7 +9,7 @@ import (
 )
 
 func (m *merge) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*output, error) {
-	if err := noteDeletedKeys(ctx, tx, files); err != nil || len(m.rules[notMatched]) == 0 {
+	if err := noteDeletedKeys(ctx, tx, files, m.options.TempDir); err != nil || len(m.rules[notMatched]) == 0 {
 		return nil, err
 	}
 	joined := roaring64.New()

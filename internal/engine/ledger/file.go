@@ -7,11 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"hash"
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"slices"
 
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/logstore"
@@ -209,112 +207,4 @@ func decodeNotes(key Hash, encoded []byte, cutoff int64) (notes []Note, _ error)
 		}
 	}
 	return notes, nil
-}
-
-// cursor reads the entries of a file. The current one is valid until the next call of advance.
-type cursor struct {
-	file
-	current entry
-	isDone  bool
-
-	body io.Reader
-	sum  hash.Hash32
-	// unread is the part of buffer after the current entry, and left counts the bytes after that.
-	buffer, unread []byte
-	left           int64
-}
-
-func newCursor(f file, body io.Reader) (*cursor, error) {
-	buffered := bufio.NewReader(body)
-	if _, err := decodeHeader(buffered); err != nil {
-		return nil, err
-	}
-	c := &cursor{file: f, body: buffered, sum: crc32.NewIEEE(), left: f.Size}
-	return c, c.advance()
-}
-
-func (c *cursor) advance() error {
-	for {
-		d := decoder{rest: c.unread}
-		key, at := d.take(hashBytes), d.number()
-		if notes := d.take(d.number()); !d.isShort {
-			c.current, c.unread = entry{digestAt(key), int64(at), notes}, d.rest
-			return nil
-		}
-		if c.isDone = c.left == 0; c.isDone && (len(c.unread) > 0 || c.sum.Sum32() != c.CRC) {
-			return errDamaged
-		} else if c.isDone {
-			return nil
-		}
-		if err := c.fill(); err != nil {
-			return err
-		}
-	}
-}
-
-func (c *cursor) fill() error {
-	const leastRead = 256 << 10
-	kept := len(c.unread)
-	more := int(min(int64(max(kept, leastRead)), c.left))
-	c.buffer = slices.Grow(append(c.buffer[:0], c.unread...), more)
-	c.unread = c.buffer[:kept+more]
-	read, err := 0, error(nil)
-	for read < more && err == nil {
-		var n int
-		n, err = c.body.Read(c.unread[kept+read:])
-		read += n
-	}
-	if read < more {
-		return whole(err)
-	}
-	c.left -= int64(more)
-	_, err = c.sum.Write(c.unread[kept:])
-	return err
-}
-
-// eachEntry visits, in the order of their keys, the newest entry of each key unless it has expired. They
-// come from some files, oldest first, and from newer runs in memory. Damage shows at the end at the latest.
-func (l *Ledger) eachEntry(ctx context.Context, files []file, newer [][]byte, visit func(entry) error) error {
-	store, cursors := l.log.Store, make([]*cursor, len(files))
-	for i, f := range files {
-		body, err := store.Get(ctx, nameOf(f.ID), 0, -1)
-		if err == nil {
-			defer func() { _ = body.Close() }()
-			cursors[i], err = newCursor(f, body)
-		}
-		if err != nil {
-			return inFile(store, f.ID, err)
-		}
-	}
-	for _, run := range newer {
-		c := &cursor{unread: run, sum: crc32.NewIEEE()}
-		if err := c.advance(); err != nil {
-			return err
-		}
-		cursors = append(cursors, c)
-	}
-	for {
-		var next entry
-		found := false
-		for _, c := range cursors {
-			if !c.isDone && (!found || c.current.key.compare(next.key) <= 0) {
-				next, found = c.current, true
-			}
-		}
-		if !found {
-			return nil
-		}
-		if next.at > l.cutoff {
-			if err := visit(next); err != nil {
-				return err
-			}
-		}
-		for _, c := range cursors {
-			if !c.isDone && c.current.key == next.key {
-				if err := c.advance(); err != nil {
-					return inFile(store, c.ID, err)
-				}
-			}
-		}
-	}
 }

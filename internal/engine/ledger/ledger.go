@@ -18,6 +18,7 @@ import (
 
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/spill"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
 )
@@ -84,8 +85,9 @@ type Ledger struct {
 	isAmended bool
 	fieldIDs  map[string]int
 	pending   []entry
-	// amended holds runs of encoded entries, each in the order of their keys. They may be far more than the pending ones.
-	amended [][]byte
+	// amended may hold far more entries than the pending ones, which outrank them.
+	amended []*run
+	spools  spill.Spools
 }
 
 func headOf(snapshot *state.Snapshot) int64 {

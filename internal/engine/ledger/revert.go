@@ -20,42 +20,60 @@ func Revert(ctx context.Context, before, after *state.Snapshot, tx *commit.Txn) 
 	if err != nil {
 		return err
 	}
-	// Hashes with another salt are of a ledger that has since been forgotten.
-	eachEntryOf := func(version *state.Snapshot, visit func(entry)) error {
+	defer current.Close()
+	var walks [3]*walk
+	for i, version := range []*state.Snapshot{before, after, tx.Read} {
 		l, err := Open(ctx, version)
-		if err != nil || !bytes.Equal(l.Salt, current.Salt) {
+		if err != nil {
 			return err
 		}
-		return l.eachEntry(ctx, l.Files, nil, func(e entry) error {
-			visit(e)
-			return nil
-		})
-	}
-	type step struct{ from, to []byte }
-	steps := map[digest]step{}
-	if err := eachEntryOf(after, func(e entry) { steps[e.key] = step{to: bytes.Clone(e.notes)} }); err != nil {
-		return err
-	}
-	if err := eachEntryOf(before, func(e entry) { steps[e.key] = step{bytes.Clone(e.notes), steps[e.key].to} }); err != nil {
-		return err
-	}
-	err = eachEntryOf(tx.Read, func(e entry) {
-		if s := steps[e.key]; !bytes.Equal(e.notes, s.to) {
-			delete(steps, e.key)
-		} else if len(s.to) > 0 && !bytes.Equal(s.from, s.to) {
-			current.pending = append(current.pending, entry{e.key, current.now, s.from})
+		// Hashes with another salt are of a ledger that has since been forgotten.
+		if !bytes.Equal(l.Salt, current.Salt) {
+			l.Files = nil
 		}
-	})
-	if err != nil {
-		return err
-	}
-	// Notes that those commits cleared may have no entry now.
-	for key, s := range steps {
-		if len(s.to) == 0 && len(s.from) > 0 {
-			current.pending = append(current.pending, entry{key, current.now, s.from})
+		if walks[i], err = l.walk(ctx, l.Files, nil); err != nil {
+			return err
 		}
+		defer walks[i].close()
+	}
+	if err := current.takeBack(walks); err != nil {
+		return err
 	}
 	refuses := tx.CheckWinner
 	tx.CheckWinner = func(winner state.Commit) error { return cmp.Or(refuses(winner), current.CheckWinner(winner)) }
 	return current.Stage(ctx, tx, false)
+}
+
+// takeBack gives each key the notes that it has in the first ledger, if those in the third are still those in the second.
+func (l *Ledger) takeBack(walks [3]*walk) error {
+	taken := l.newRun()
+	for {
+		var key digest
+		found := false
+		for _, w := range walks {
+			if !w.isDone && (!found || w.current.key.compare(key) < 0) {
+				key, found = w.current.key, true
+			}
+		}
+		if !found {
+			break
+		}
+		from, to, now := walks[0].notesOf(key), walks[1].notesOf(key), walks[2].notesOf(key)
+		if bytes.Equal(now, to) && !bytes.Equal(from, to) {
+			if err := taken.add(entry{key, l.now, from}); err != nil {
+				return err
+			}
+		}
+		for _, w := range walks {
+			if !w.isDone && w.current.key == key {
+				if err := w.advance(); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if taken.Size > 0 {
+		l.amended = append(l.amended, taken)
+	}
+	return nil
 }

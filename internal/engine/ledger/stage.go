@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"hash/crc32"
 	"io"
 	"slices"
 
@@ -16,6 +15,7 @@ import (
 // Stage writes what has been added, as part of a transaction that began on the ledger's version. A
 // header that alone has changed is not worth a commit, so it is written only if that changes rows.
 func (l *Ledger) Stage(ctx context.Context, tx *commit.Txn, changesRows bool) error {
+	defer l.Close()
 	if keepsNothing(tx.Read) {
 		Drop(tx)
 		return nil
@@ -28,8 +28,8 @@ func (l *Ledger) Stage(ctx context.Context, tx *commit.Txn, changesRows bool) er
 	for _, e := range l.pending {
 		size += int64(hashBytes + binary.MaxVarintLen32 + len(e.notes))
 	}
-	for _, run := range l.amended {
-		size += int64(len(run))
+	for _, r := range l.amended {
+		size += r.Size
 	}
 	kept := len(l.Files)
 	for ; kept > 0 && l.Files[kept-1].Size <= 2*size; kept-- {
@@ -72,38 +72,35 @@ func Carry(ctx context.Context, from *state.Snapshot, tx *commit.Txn) error {
 	if err != nil {
 		return err
 	}
+	defer l.Close()
 	l.CopyOf = l.head
 	return l.write(ctx, tx, 0, replaced)
 }
 
 // write makes a head of the new entries and those of all but the oldest files.
 func (l *Ledger) write(ctx context.Context, tx *commit.Txn, kept int, before []int64) error {
-	random := tx.Read.Log.Env.UUID()
-	// Some readers of JSON hold only 53 bits of a number.
-	own := file{ID: int64(binary.BigEndian.Uint64(random[8:])&(1<<53-1) | 1)}
 	slices.SortFunc(l.pending, func(a, b entry) int { return a.key.compare(b.key) })
-	var set []byte
+	set, own := l.newRun(), l.newRun()
 	for _, e := range l.pending {
-		set = e.appendTo(set)
-	}
-	runs, size := append(slices.Clip(l.amended), set), 0
-	for _, run := range runs {
-		size += len(run)
-	}
-	entries := make([]byte, 0, size)
-	err := l.eachEntry(ctx, l.Files[kept:], runs, func(e entry) error {
-		if len(e.notes) > 0 || kept > 0 {
-			entries, own.Newest = e.appendTo(entries), max(own.Newest, e.at)
+		if err := set.add(e); err != nil {
+			return err
 		}
-		return nil
+	}
+	err := l.eachEntry(ctx, l.Files[kept:], append(slices.Clip(l.amended), set), func(e entry) error {
+		if len(e.notes) == 0 && kept == 0 {
+			return nil
+		}
+		return own.add(e)
 	})
 	if err != nil {
 		return err
 	}
+	random := tx.Read.Log.Env.UUID()
+	// Some readers of JSON hold only 53 bits of a number.
+	own.ID = int64(binary.BigEndian.Uint64(random[8:])&(1<<53-1) | 1)
 	h := l.header
-	if h.Files = slices.Clone(l.Files[:kept]); len(entries) > 0 {
-		own.Size, own.CRC = int64(len(entries)), crc32.ChecksumIEEE(entries)
-		h.Files = append(h.Files, own)
+	if h.Files = slices.Clone(l.Files[:kept]); own.Size > 0 {
+		h.Files = append(h.Files, own.file)
 	}
 	after := h.filesWith(own.ID)
 	h.Replaces = slices.DeleteFunc(slices.Clone(before), func(id int64) bool { return slices.Contains(after, id) })
@@ -114,5 +111,5 @@ func (l *Ledger) write(ctx context.Context, tx *commit.Txn, kept int, before []i
 	name := nameOf(own.ID)
 	tx.Track(name)
 	tx.Txns, tx.OtherFiles = append(tx.Txns, &actions.Txn{AppID: AppID, Version: own.ID}), append(tx.OtherFiles, name)
-	return tx.Store().Put(ctx, name, io.MultiReader(bytes.NewReader(start), bytes.NewReader(entries)))
+	return tx.Store().Put(ctx, name, io.MultiReader(bytes.NewReader(start), own.spool.Reader()))
 }
