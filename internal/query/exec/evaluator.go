@@ -3,8 +3,7 @@ package exec
 import (
 	"context"
 	"errors"
-
-	"github.com/apache/arrow-go/v18/arrow"
+	"slices"
 
 	"github.com/delta/delta/internal/query/plan"
 	"github.com/delta/delta/internal/sql/expr"
@@ -31,35 +30,57 @@ func (e *evaluator) matches(b batch) ([]int32, error) {
 	return e.bound.Select(pick(b.columns, e.positions), b.rows)
 }
 
-// projection computes a list of columns.
+// projection computes a list of columns. Each sees the input's, followed by those before it in the list.
 type projection []*evaluator
 
 func (r *run) projection(ctx context.Context, list []*expr.Expr, input []plan.Column) (p projection, err error) {
+	// Looking further back would take long in a wide list.
+	const mostReused = 16
 	positions := map[plan.Column]int{}
 	for i, c := range input {
 		positions[c] = i
 	}
-	p = make(projection, len(list))
+	p, input = make(projection, len(list)), slices.Clip(input)
+	var computed []*expr.Expr
+	var results []plan.Column
 	for i, value := range list {
 		if position, isColumn := positions[value.Attribute()]; isColumn {
-			p[i] = &evaluator{positions: []int{position}}
-		} else if p[i], err = r.evaluator(ctx, value, input); err != nil {
+			p[i], input = &evaluator{positions: []int{position}}, append(input, nil)
+			continue
+		}
+		shorter := value.Replace(func(part *expr.Expr) *expr.Expr {
+			for earlier := max(len(computed)-mostReused, 0); earlier < len(computed); earlier++ {
+				if part.Equal(computed[earlier]) {
+					return results[earlier].Expr()
+				}
+			}
+			return nil
+		})
+		if p[i], err = r.evaluator(ctx, shorter, input); err != nil {
 			return nil, err
+		}
+		result := plan.NewColumn(value.String(), p[i].bound.Type())
+		if input = append(input, result); value.FieldName() == "" && len(plan.Uses(value)) > 0 && !value.IsVolatile() {
+			computed, results = append(computed, value), append(results, result)
 		}
 	}
 	return p, nil
 }
 
-func (p projection) apply(b batch) (_ batch, err error) {
-	columns := make([]arrow.Array, len(p))
-	for i, e := range p {
+func (p projection) apply(b batch) (batch, error) {
+	columns := slices.Grow(slices.Clip(b.columns), len(p))
+	for _, e := range p {
 		if e.bound == nil {
-			columns[i] = b.columns[e.positions[0]]
-		} else if columns[i], err = e.bound.Eval(pick(b.columns, e.positions), b.rows); err != nil {
+			columns = append(columns, columns[e.positions[0]])
+			continue
+		}
+		column, err := e.bound.Eval(pick(columns, e.positions), b.rows)
+		if err != nil {
 			return b, err
 		}
+		columns = append(columns, column)
 	}
-	b.columns = columns
+	b.columns = columns[len(b.columns):]
 	return b, nil
 }
 

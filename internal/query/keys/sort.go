@@ -31,13 +31,13 @@ func Sort(ctx context.Context, ordered []arrow.Array) ([]values.Ref, error) {
 	for _, a := range ordered {
 		s.offsets, s.contents, total = append(s.offsets, values.Offsets(a)), append(s.contents, values.Content(a)), total+a.Len()
 	}
-	entries := make([]entry, 0, total)
+	entries := fresh[entry](total)[:0]
 	for i, a := range ordered {
 		for row := range a.Len() {
 			entries = append(entries, entry{ref: values.Ref{Array: int32(i), Row: int32(row)}})
 		}
 	}
-	s.spare = make([]entry, total)
+	s.spare = fresh[entry](total)
 	s.sort(entries, 0)
 	refs := make([]values.Ref, total)
 	for i, e := range entries {

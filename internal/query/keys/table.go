@@ -35,7 +35,7 @@ func (s *slots) reserve(entries int) {
 	}
 	order := uint(bits.Len(uint(2*entries + 15)))
 	old := s.all
-	s.all, s.shift = make([]uint64, 1<<order), 64-order
+	s.all, s.shift = fresh[uint64](1<<order), 64-order
 	for _, slot := range old {
 		if slot != 0 {
 			s.place(slot)
@@ -69,7 +69,7 @@ func NewTable(types []schema.Type, expected int) *Table {
 	for _, column := range types {
 		t.width += wordsOf(column)
 	}
-	t.stride, t.words = t.width, make([]uint64, 0, expected*t.width)
+	t.stride, t.words = t.width, fresh[uint64](expected * t.width)[:0]
 	t.slots.reserve(expected)
 	return t
 }
@@ -215,10 +215,3 @@ func (t *Table) makeRoomForNulls() {
 	}
 }
 
-// Doubled makes room for more elements. Append would grow a long slice by a quarter, and so copy it five times as often.
-func Doubled[T any](s []T, more int) []T {
-	if len(s)+more <= cap(s) {
-		return s
-	}
-	return append(make([]T, 0, max(2*cap(s), len(s)+more)), s...)
-}
