@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // for machines without zone files
 
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"

@@ -62,6 +62,9 @@ func (a *alteration) newRules() (*meta.Table, error) {
 		var bound *expr.Bound
 		parsed, err := expr.Parse(text)
 		if err == nil {
+			err = parsed.CheckRepeatable("a constraint")
+		}
+		if err == nil {
 			bound, err = expr.BindPredicate(parsed, expr.Relation{Schema: table.Schema})
 		}
 		if err != nil {

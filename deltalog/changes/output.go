@@ -68,7 +68,7 @@ func newOutput(table, columns schema.Schema, on []string, where *expr.Expr) (o *
 	}
 	var early, late []*expr.Expr
 	for _, part := range where.Conjuncts() {
-		if _, err := expr.BindPredicate(part, expr.Relation{Schema: table}); err == nil {
+		if _, err := expr.BindPredicate(part, expr.Relation{Schema: table}); err == nil && !part.IsVolatile() {
 			early = append(early, part)
 		} else {
 			late = append(late, part)

@@ -74,6 +74,8 @@ func newRule(tx *commit.Txn, clause Clause, sees scope) (*rule, error) {
 	}
 	if err == nil && clause.action != inserts {
 		err = expr.CheckSelective(condition, r.relations...)
+	} else if err == nil {
+		err = condition.CheckRepeatable("a condition for changing rows")
 	}
 	switch {
 	case err != nil || clause.action == deletes:

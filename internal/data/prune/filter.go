@@ -48,7 +48,7 @@ func New(table *meta.Table, where *expr.Expr, aliases ...string) (*Filter, error
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(bound.Columns(), func(column int) bool { return !slices.Contains(table.Partitions, column) }) {
+		if part.IsVolatile() || slices.ContainsFunc(bound.Columns(), func(column int) bool { return !slices.Contains(table.Partitions, column) }) {
 			others = append(others, part)
 		} else {
 			onPartitions = append(onPartitions, part)

@@ -77,7 +77,8 @@ func (s *Scan) planPredicate(probed [][]string) error {
 		if err != nil {
 			return err
 		}
-		s.stages = append(s.stages, &stage{columns: bound.Columns(), mark: bound.Mark, canFail: bound.CanFail(), byValue: len(bound.Columns()) == 1})
+		byValue := len(bound.Columns()) == 1 && !bound.Expr().IsVolatile()
+		s.stages = append(s.stages, &stage{columns: bound.Columns(), mark: bound.Mark, canFail: bound.CanFail(), byValue: byValue})
 	}
 	return err
 }

@@ -115,6 +115,9 @@ func (c *Checker) add(description, text string) error {
 	added := rule{description: description}
 	parsed, err := expr.Parse(text)
 	if err == nil {
+		err = parsed.CheckRepeatable("a constraint or a generated column")
+	}
+	if err == nil {
 		added.predicate, err = expr.BindPredicate(parsed, expr.Relation{Schema: c.table.Schema})
 	}
 	if err != nil {

@@ -15,6 +15,8 @@ type evaluation struct {
 	failure error
 	// operands is a stack of the vectors that are waiting for their operation.
 	operands []vector
+	// frame has the vectors that the innermost body of a lambda reads.
+	frame []vector
 	// counting is 0, 1, 2 and so on: the selection of all rows.
 	counting []int32
 }

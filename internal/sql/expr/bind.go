@@ -25,6 +25,8 @@ type binder struct {
 	now       time.Time
 	// positions says where each attribute is among the input columns.
 	positions map[*Attribute]int
+	// variables are those of the lambdas that are being bound, the innermost last.
+	variables []namedVariable
 }
 
 // Bind resolves the names and types of e. It fixes the time that
@@ -95,6 +97,10 @@ func (b *binder) bind(e *Expr) (n *node, err error) {
 			return b.resolveAttribute(e)
 		}
 		return b.resolve(e.path)
+	case variableSyntax:
+		return b.resolveVariable(e)
+	case lambdaSyntax:
+		return nil, inExpr(e, errLambdaPlace)
 	case extensionSyntax:
 		return nil, inExpr(e, errors.New("an aggregate, a window function or a subquery cannot be used here"))
 	case callSyntax:
@@ -105,14 +111,16 @@ func (b *binder) bind(e *Expr) (n *node, err error) {
 	operands, span, shifts := splitInterval(e)
 	args := make([]*node, len(operands))
 	for i, operand := range operands {
-		if args[i], err = b.bind(operand); err != nil {
+		if operand.syntax == lambdaSyntax && i > 0 && e.takesLambdas() {
+			args[i] = constant(voidType, nil) // the function binds it, once it knows the types of its variables
+		} else if args[i], err = b.bind(operand); err != nil {
 			return nil, err
 		}
 	}
 	if shifts {
 		n, err = addInterval(args[0], span)
 	} else {
-		n, err = b.combine(e, args)
+		n, err = b.combineOnce(e, args)
 	}
 	if err == nil && n.size > maxOperations {
 		err = fmt.Errorf("the expression takes more than %d operations for each row", maxOperations)
@@ -146,7 +154,7 @@ func (b *binder) combine(e *Expr, args []*node) (*node, error) {
 	case indexSyntax:
 		return subscript(args[0], args[1])
 	case callSyntax:
-		return functions[strings.ToLower(e.name)].bind(invocation{args, e.args, b.now})
+		return functions[strings.ToLower(e.name)].bind(invocation{args, e.args, b.now, b.bindBody})
 	case castSyntax:
 		if e.name == "TRY_CAST" {
 			return cast(args[0], e.typ, tryCast)

@@ -36,7 +36,7 @@ func cast(n *node, to schema.Type, mode castMode) (*node, error) {
 	if !isVariable(n) && n.value == nil {
 		return constant(to, nil), nil
 	}
-	if !isVariable(n) && isScalar(n.typ) {
+	if !isVariable(n) && isScalar(n.typ) && isScalar(to) {
 		if v, err := castValue(n.value, n.typ, to); err == nil {
 			return constant(to, v), nil
 		}
@@ -93,6 +93,8 @@ func planCast(from, to schema.Type, mode castMode, path []string) (caster, error
 		return planStructCast(from, to, mode, path)
 	case from.Kind == to.Kind && (to.Kind == schema.Array || to.Kind == schema.Map):
 		return planListCast(from, to, mode, path)
+	case isVariantCast(from, to, mode):
+		return variantCaster(from, to, mode), nil
 	case castsScalar(from, to, mode):
 		return scalarCaster(from, to, mode, path), nil
 	case mode == storeCast && castsScalar(from, to, explicitCast):

@@ -12,6 +12,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/sql/decimal"
+	"github.com/delta/delta/internal/sql/texts"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -188,7 +189,7 @@ func parseDatetime(text string, to schema.Type) (any, error) {
 		if strings.Contains(text, ":") && ending != "" {
 			break
 		}
-		switch clock, offset, ok := values.ParseTime(text + ending); {
+		switch clock, offset, ok := parseZonedTime(text + ending); {
 		case !ok:
 		case to.Kind == schema.Date:
 			return checkedInt(values.Days(clock), to)
@@ -210,9 +211,11 @@ func sqlText(t schema.Type, v any) string {
 	case isText(t):
 		return v.(string)
 	case isFloat(t):
-		return floatText(t, v.(float64))
+		return texts.Float(v.(float64), values.FloatBits(t.Kind))
 	case isTimestamp(t):
 		return string(values.AppendTimestamp(nil, v.(int64), " 15:04:05.999999"))
+	case t.Kind == schema.Variant:
+		return string(variantText(v.(values.Variant)))
 	case t.Kind == schema.Array:
 		for _, element := range v.([]any) {
 			parts = append(parts, sqlText(*t.Elem, element))
@@ -230,17 +233,4 @@ func sqlText(t schema.Type, v any) string {
 		return string(values.AppendText(nil, t, v))
 	}
 	return "{" + strings.Join(parts, ", ") + "}"
-}
-
-// floatText has Java's form: 0.001 and 1234567.0, but 1.0E-4 and 1.0E7.
-func floatText(t schema.Type, v float64) string {
-	mantissa, exponent, finite := strings.Cut(strconv.FormatFloat(v, 'E', -1, values.FloatBits(t.Kind)), "E")
-	power, _ := strconv.Atoi(exponent)
-	if !finite || power >= -3 && power < 7 {
-		return string(values.AppendText(nil, t, v))
-	}
-	if !strings.Contains(mantissa, ".") {
-		mantissa += ".0"
-	}
-	return mantissa + "E" + strconv.Itoa(power)
 }

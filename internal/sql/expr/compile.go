@@ -46,6 +46,8 @@ func (c compiler) choose(n *node) kernel {
 		return func(b batch) vector { return b.repeated(one) }
 	case columnOp:
 		return columnKernel(n.ref)
+	case slotOp:
+		return slotKernel(n.field)
 	case fieldOp:
 		fields := []int{n.field}
 		return c.apply(n.args, func(b batch, args []vector) vector { return b.descend(b.array(n.args[0].typ, args[0]), fields) })

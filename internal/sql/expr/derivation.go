@@ -69,7 +69,7 @@ func (d *Derivation) recognize(e *Expr) {
 	if name == "date_trunc" {
 		at = 1
 	}
-	if e.args[at].syntax != columnSyntax {
+	if len(e.args) <= at || e.args[at].syntax != columnSyntax {
 		return
 	}
 	if name == "substring" || name == "substr" {
@@ -149,8 +149,8 @@ func (d *Derivation) Source() []string { return slices.Clone(d.bound.paths[0]) }
 // Apply returns the results for some values of the source, unless another
 // engine, or the same one in another zone or at another time, might differ.
 func (d *Derivation) Apply(inputs []any) (results []any, ok bool) {
-	varies := func(n *node) bool { return n.typ.Kind == schema.Timestamp || isFloat(n.typ) }
-	if len(d.bound.paths[0]) > 1 || d.bound.root.contains(varies) || d.bound.source.readsClock() {
+	varies := func(n *node) bool { return n.typ.Kind == schema.Timestamp || isFloat(n.typ) || n.body != nil }
+	if len(d.bound.paths[0]) > 1 || d.bound.root.contains(varies) || d.bound.root.volatile || d.bound.source.readsClock() {
 		return nil, false
 	}
 	columns := make([]arrow.Array, len(d.bound.inputs))

@@ -48,7 +48,7 @@ func TestEmptyBatchesNeverFail(t *testing.T) {
 	for _, f := range sample.Schema {
 		empty = append(empty, values.Array(f.Type))
 	}
-	for _, c := range cases() {
+	for _, c := range append(cases(), sparkCases()...) {
 		if b, err := bindSample(c[0]); err == nil {
 			if a, err := b.Eval(empty, 0); err != nil || a.Len() != 0 {
 				t.Errorf("%s: got %v, %v", c[0], a, err)
@@ -265,7 +265,7 @@ func TestDocsListEveryFunction(t *testing.T) {
 }
 
 func FuzzExpression(f *testing.F) {
-	for _, c := range cases() {
+	for _, c := range append(cases(), sparkCases()...) {
 		if !strings.Contains(c[0], "repeat") {
 			f.Add(c[0])
 		}

@@ -34,8 +34,10 @@ const (
 	isSyntax                          // args[0] IS name
 	inSyntax                          // args[0] IN (args[1:])
 	betweenSyntax                     // args[0] BETWEEN args[1] AND args[2]
-	likeSyntax                        // args[0] name args[1], maybe ESCAPE args[2]
+	likeSyntax                        // args[0] name args[1], maybe ESCAPE args[2]; or name, which ends in ANY or ALL, (args[1:])
 	extensionSyntax                   // extension, of args
+	lambdaSyntax                      // args[1:] -> args[0]
+	variableSyntax                    // name, which a lambda declares
 )
 
 // Expr is a parsed expression whose names are not yet resolved.
@@ -53,6 +55,8 @@ type Expr struct {
 	quote byte
 	// bare is set by current_date and the like without parentheses, which name a column if there is one.
 	bare string
+	// label is the last name of a path into a VARIANT.
+	label string
 	// attribute is what the first name of path has been resolved to, in a query.
 	attribute *Attribute
 	extension Extension

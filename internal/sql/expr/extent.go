@@ -89,6 +89,8 @@ func hasExtent(n *node) bool {
 		return false
 	case n.op == columnOp:
 		return n.ref.relation == 0
+	case monotonicOf(n).operand != nil:
+		return hasExtent(monotonicOf(n).operand)
 	case n.op == castOp:
 		// The nulls of TRY_CAST are not those of the column.
 		return n.mode != tryCast && monotonicCast(n.args[0].typ, n.typ) != nil && hasExtent(n.args[0])
@@ -105,6 +107,8 @@ func (s *Skipper) operand(n *node) operand {
 		point := boundOf(n.value, kind)
 		x := extent{low: point, high: point, hasValue: n.value != nil, hasNull: n.value == nil}
 		return func(evidence) extent { return x }
+	case monotonicOf(n).operand != nil:
+		return s.extentOf(n, monotonicOf(n))
 	case n.op == castOp:
 		inner, convert := s.operand(n.args[0]), monotonicCast(n.args[0].typ, n.typ)
 		return func(e evidence) extent {

@@ -23,6 +23,8 @@ type invocation struct {
 	args    []*node
 	written []*Expr
 	now     time.Time
+	// bindBody binds that of a lambda among the written arguments.
+	bindBody func(lambda *Expr, parameters []*node) (*node, error)
 }
 
 var functions = func() map[string]function {
@@ -48,7 +50,11 @@ var functions = func() map[string]function {
 			return cast(c.args[0], schema.Type{Kind: kind}, explicitCast)
 		}}
 	}
-	for _, group := range []map[string]function{stringFunctions, mathFunctions, dateFunctions, datePartFunctions, nestedFunctions} {
+	for _, group := range []map[string]function{
+		stringFunctions, editFunctions, regexpFunctions, encodingFunctions, mathFunctions, numberFunctions, randomFunctions,
+		dateFunctions, datePartFunctions, calendarFunctions, nestedFunctions, arrayFunctions, mapFunctions, lambdaFunctions,
+		variantFunctions, jsonFunctions, checkFunctions, attemptFunctions,
+	} {
 		maps.Copy(all, group)
 	}
 	return all
@@ -113,8 +119,8 @@ func extreme(d *definition) function {
 		if err != nil {
 			return nil, err
 		}
-		if !isOrdered(t) {
-			return nil, fmt.Errorf("values of %s cannot be compared", t)
+		if err := requireOrdered(t); err != nil {
+			return nil, err
 		}
 		return d.call(t, args...), nil
 	}}

@@ -45,13 +45,15 @@ var dateFunctions = map[string]function{
 	"add_months": typed(func(args ...*node) *node {
 		return shiftDate.call(dateType, args[0], args[1], constant(intType, int64(0)))
 	}, dateType, intType),
-	"last_day": simple(partial("last_day", ofOne(func(date int64) (int64, error) {
-		t := values.Midnight(date)
-		return values.Days(t.AddDate(0, 1, 1-t.Day())) - 1, nil
-	})), dateType, dateType),
+	"last_day": simple(partial("last_day", ofOne(func(date int64) (int64, error) { return lastDay(date), nil })), dateType, dateType),
 }
 
 func timeOf(micros int64) time.Time { return time.UnixMicro(micros).UTC() }
+
+func lastDay(date int64) int64 {
+	t := values.Midnight(date)
+	return values.Days(t.AddDate(0, 1, 1-t.Day())) - 1
+}
 
 func quarter(t time.Time) int { return (int(t.Month()) + 2) / 3 }
 

@@ -9,10 +9,10 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/sql/texts"
 )
 
 // maxGrowth bounds the bytes that repeating, padding or replacing adds to a string.
@@ -38,11 +38,8 @@ var stringFunctions = map[string]function{
 	"ucase":            simple(toUpper, stringType, stringType),
 	"lower":            simple(toLower, stringType, stringType),
 	"lcase":            simple(toLower, stringType, stringType),
-	"initcap":          mapText("initcap", initialCapitals),
-	"reverse":          mapText("reverse", reverse),
-	"trim":             simple(total("trim", trimSpaces(true, true)), stringType, stringType),
-	"ltrim":            simple(total("ltrim", trimSpaces(true, false)), stringType, stringType),
-	"rtrim":            simple(trimEnd, stringType, stringType),
+	"initcap":          mapText("initcap", texts.InitialCapitals),
+	"reverse":          {1, 1, reverseTextOrArray},
 	"length":           {1, 1, length},
 	"len":              {1, 1, length},
 	"char_length":      {1, 1, length},
@@ -60,10 +57,6 @@ var stringFunctions = map[string]function{
 	"repeat":           simple(partial("repeat", ofTwo(repeat)), stringType, stringType, intType),
 	"replace":          simple(partial("replace", ofThree(replace)), stringType, stringType, stringType, stringType).withDefault(stringType, ""),
 	"split_part":       simple(partial("split_part", ofThree(splitPart)), stringType, stringType, stringType, intType),
-	"split":            withRegexp("split", split, stringArrayType),
-	"regexp_extract":   withRegexp("regexp_extract", regexpExtract, stringType, intType).withDefault(intType, int64(1)),
-	"regexp_replace":   withRegexp("regexp_replace", regexpReplace, stringType, stringType),
-	"regexp_like":      {2, 2, func(c invocation) (*node, error) { return like("RLIKE", c.args) }},
 	"left": typed(func(args ...*node) *node {
 		return substringOf.call(stringType, args[0], constant(intType, int64(1)), args[1])
 	}, stringType, intType),
@@ -74,34 +67,37 @@ var stringFunctions = map[string]function{
 	"instr": simple(total("instr", ofTwo(func(s, part string) (int64, error) {
 		return locate(part, s, 1)
 	})), intType, stringType, stringType),
-	"locate": function{3, 3, locateFrom}.withDefault(intType, int64(1)),
+	"locate":   function{3, 3, locateFrom}.withDefault(intType, int64(1)),
+	"position": function{3, 3, locateFrom}.withDefault(intType, int64(1)),
 	"md5": simple(total("md5", ofOne(func(s string) (string, error) {
 		return fmt.Sprintf("%x", md5.Sum([]byte(s))), nil
 	})), stringType, binaryType),
-	"sha1": simple(total("sha1", ofOne(func(s string) (string, error) {
-		return fmt.Sprintf("%x", sha1.Sum([]byte(s))), nil
-	})), stringType, binaryType),
+	"sha":  sha1Digest,
+	"sha1": sha1Digest,
 	"sha2": simple(total("sha2", ofTwo(sha2)), stringType, binaryType, intType),
 }
 
+var sha1Digest = simple(total("sha1", ofOne(func(s string) (string, error) {
+	return fmt.Sprintf("%x", sha1.Sum([]byte(s))), nil
+})), stringType, binaryType)
+
 func mapText(name string, f func(string) string) function {
 	return simple(total(name, ofOne(func(s string) (string, error) { return f(s), nil })), stringType, stringType)
-}
-
-func initialCapitals(s string) string {
-	letters := []rune(strings.ToLower(s))
-	for i, r := range letters {
-		if i == 0 || letters[i-1] == ' ' {
-			letters[i] = unicode.ToTitle(r)
-		}
-	}
-	return string(letters)
 }
 
 func reverse(s string) string {
 	letters := []rune(s)
 	slices.Reverse(letters)
 	return string(letters)
+}
+
+var reverseText = mapText("reverse", reverse)
+
+func reverseTextOrArray(c invocation) (*node, error) {
+	if t := c.args[0].typ; t.Kind == schema.Array {
+		return reversing.call(t, c.args...), nil
+	}
+	return reverseText.bind(c)
 }
 
 func runeCount(s string) int64 { return int64(utf8.RuneCountInString(s)) }
@@ -148,14 +144,6 @@ func concatArrays(args []*node) (*node, error) {
 	return arrayConcatenation.call(t, args...), nil
 }
 
-var arrayConcatenation = partial("concat", boxedStrict(func(_ *node, lists []any) (any, error) {
-	var all []any
-	for _, list := range lists {
-		all = append(all, list.([]any)...)
-	}
-	return all, nil
-}))
-
 // arrayJoining passes over nulls, and takes the elements of an array in its place.
 var arrayJoining = partial("concat_ws", boxed(func(_ *node, args []any) (any, error) {
 	if args[0] == nil {
@@ -164,16 +152,16 @@ var arrayJoining = partial("concat_ws", boxed(func(_ *node, args []any) (any, er
 	return strings.Join(appendTexts(nil, args[1:]), args[0].(string)), nil
 }))
 
-func appendTexts(texts []string, list []any) []string {
+func appendTexts(all []string, list []any) []string {
 	for _, v := range list {
 		switch v := v.(type) {
 		case string:
-			texts = append(texts, v)
+			all = append(all, v)
 		case []any:
-			texts = appendTexts(texts, v)
+			all = appendTexts(all, v)
 		}
 	}
-	return texts
+	return all
 }
 
 func concatWithSeparator(c invocation) (*node, error) {

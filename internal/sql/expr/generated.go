@@ -9,10 +9,13 @@ import (
 )
 
 // notGenerating lists our other functions that Delta on Spark refuses in a generated column.
-var notGenerating = []string{
-	"contains", "endswith", "nullif", "parse_json", "split_part", "startswith",
-	"timestamp_micros", "timestamp_millis", "timestamp_seconds", "unix_micros", "unix_millis", "unix_seconds",
-}
+var notGenerating = strings.Fields(`
+	array_append array_compact array_insert array_prepend array_size array_sort assert_true btrim contains convert_timezone csc
+	current_timezone date_from_unix_date dayname endswith equal_null get is_variant_null json_array_length json_object_keys
+	map_contains_key monthname nullif nullifzero parse_json raise_error regexp_count regexp_extract_all regexp_instr regexp_substr
+	schema_of_variant sec split_part startswith timestamp_micros timestamp_millis timestamp_seconds to_variant_object
+	try_add try_divide try_element_at try_make_timestamp try_mod try_multiply try_parse_json try_subtract try_url_decode
+	try_variant_get unix_date unix_micros unix_millis unix_seconds url_decode url_encode variant_get width_bucket zeroifnull`)
 
 // CheckGenerating refuses what cannot define a generated column over some columns:
 // a value that depends on when it is computed, and the forms that Spark refuses there.
@@ -24,7 +27,10 @@ func (e *Expr) CheckGenerating(columns schema.Schema) error {
 	switch _, _, shifts := splitInterval(e); {
 	case e.isPresent():
 		return fmt.Errorf("%s changes with time: give the column a DEFAULT instead", e)
-	case called && slices.Contains(notGenerating, name), e.syntax == likeSyntax && name == "ilike":
+	case e.IsVolatile():
+		return e.CheckRepeatable("a generated column")
+	case called && slices.Contains(notGenerating, name), e.takesLambdas(), e.syntax == likeSyntax && name != "like" && name != "rlike",
+		called && len(e.args) == 2 && slices.Contains([]string{"ceil", "ceiling", "floor", "decode"}, name):
 		return refuse("")
 	case called && name == "date_part" && kindOf(e, columns) == schema.Decimal:
 		return refuse(": use second()")

@@ -13,7 +13,8 @@ import (
 
 // searchFunctions look for their later arguments in their first.
 var searchFunctions = strings.Fields(`startswith endswith contains instr regexp_like regexp_extract regexp_replace
-	replace split split_part element_at array_contains nullif`)
+	replace split split_part element_at array_contains nullif regexp_extract_all regexp_count regexp_substr regexp_instr
+	array_position array_remove map_contains_key try_element_at substring_index`)
 
 func (e *Expr) isDoubleQuoted() bool { return e.quote == '"' }
 
@@ -83,10 +84,13 @@ func (e *Expr) QuotesAsNames() *Expr {
 var errNoColumn = errors.New("the predicate names no column, so it holds for every row or for none: put a column's name in backticks, or say true or false")
 
 // CheckSelective refuses a predicate that is to remove or change rows, and
-// would reach all or none of them without plainly saying so.
+// would reach all or none of them without plainly saying so, or other rows each time.
 func CheckSelective(e *Expr, relations ...Relation) error {
 	if e == nil || e.syntax == literalSyntax && e.typ.Equal(booleanType) {
 		return nil
+	}
+	if err := e.CheckRepeatable("a condition for changing rows"); err != nil {
+		return err
 	}
 	b := &binder{relations: relations}
 	e = b.preferColumns(e)

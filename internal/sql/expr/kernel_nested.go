@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -12,35 +11,44 @@ import (
 )
 
 var (
-	elementFromZero = partial("element", pickElements(func(index, _ int64) int64 { return index }))
-	elementFromOne  = partial("element_at", pickElements(func(index, length int64) int64 {
-		if index < 0 {
-			return length + index
-		}
-		return index - 1
-	}))
-	elementCount = total("size", always(countElements))
-	mapLookup    = total("element_at", boxedStrict(findMapValue))
-	arraySearch  = total("array_contains", boxedStrict(findInArray))
-	newArray     = total("array", boxed(func(_ *node, elements []any) (any, error) { return elements, nil }))
-	newMap       = partial("map", boxed(buildMap))
-	newStruct    = total("struct", prepareStruct)
+	elementFromZero       = partial("element", pickElements(false, false))
+	elementFromOne        = partial("element_at", pickElements(true, false))
+	elementOrNullFromZero = total("get", pickElements(false, true))
+	elementOrNullFromOne  = partial("try_element_at", pickElements(true, true))
+	elementCount          = total("size", always(countElements))
+	mapLookup             = total("element_at", boxedStrict(findMapValue))
+	arraySearch           = total("array_contains", boxedStrict(findInArray))
+	newArray              = total("array", boxed(func(_ *node, elements []any) (any, error) { return elements, nil }))
+	newMap                = partial("map", boxed(buildMap))
+	newStruct             = total("struct", prepareStruct)
 )
 
-// pickElements takes from each array the element at the offset that position gives.
-func pickElements(position func(index, length int64) int64) preparer {
+// positionFromOne gives the offset of an index that counts from 1 at the start, or from -1 at the end.
+func positionFromOne(index, length int64) int64 {
+	if index < 0 {
+		return length + index
+	}
+	return index - 1
+}
+
+// pickElements takes an element from each array. With orNull, an index past either end gives null.
+func pickElements(fromOne, orNull bool) preparer {
 	return always(func(b batch, args []vector) vector {
 		lists, indexes := args[0], view[int64](args[1].data)
 		offsets, picks := values.Offsets(lists.array), slices.Repeat([]int32{-1}, b.rows)
 		for _, row := range b.rowsOf(b.live(args...)) {
 			list := int(row) &^ lists.repeats
 			length := int64(offsets[list+1] - offsets[list])
-			offset := position(indexes[row], length)
-			if offset < 0 || offset >= length {
+			offset := indexes[row]
+			if fromOne {
+				offset = positionFromOne(offset, length)
+			}
+			if offset >= 0 && offset < length {
+				picks[row] = offsets[list] + int32(offset)
+			} else if !orNull || fromOne && indexes[row] == 0 {
 				b.fail(fmt.Errorf("index %d is outside an array of %d elements", indexes[row], length))
 				break
 			}
-			picks[row] = offsets[list] + int32(offset)
 		}
 		return b.vectorOf(values.Take(lists.array.(*array.List).ListValues(), picks))
 	})
@@ -77,10 +85,10 @@ func buildMap(call *node, args []any) (any, error) {
 	entries := make([]values.Entry, len(args)/2)
 	for i, key := range args[:len(entries)] {
 		if key == nil {
-			return nil, errors.New("a map key is null")
+			return nil, errNullKey
 		}
 		if slices.ContainsFunc(args[:i], func(other any) bool { return areEqual(key, other) }) {
-			return nil, fmt.Errorf("the map key %.64s is repeated", shown(*call.typ.Key, key))
+			return nil, repeatedKey(*call.typ.Key, key)
 		}
 		entries[i] = values.Entry{Key: key, Value: args[len(entries)+i]}
 	}

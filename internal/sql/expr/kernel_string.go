@@ -1,10 +1,9 @@
 package expr
 
 import (
-	"strings"
-
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/simd"
+	"github.com/delta/delta/internal/sql/texts"
 )
 
 // letterCase turns the letters from first to last into the other case.
@@ -13,7 +12,7 @@ type letterCase struct {
 	convert     func(string) string
 }
 
-var upperCase, lowerCase = letterCase{'a', 'z', strings.ToUpper}, letterCase{'A', 'Z', strings.ToLower}
+var upperCase, lowerCase = letterCase{'a', 'z', texts.Upper}, letterCase{'A', 'Z', texts.Lower}
 
 func (c letterCase) routine(b batch, args []vector) vector { return c.apply(b, args[0]) }
 

@@ -24,6 +24,9 @@ func like(operator string, args []*node) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if operator, quantifier, found := strings.Cut(operator, " "); found {
+		return likeEach(operator, map[string]operation{"ANY": orOp, "ALL": andOp}[quantifier], args[0], args[1:])
+	}
 	escape := `\`
 	if len(args) == 3 {
 		if escape, _ = args[2].value.(string); utf8.RuneCountInString(escape) != 1 {
@@ -34,6 +37,19 @@ func like(operator string, args []*node) (*node, error) {
 		return compare(equal, args[0], args[1])
 	}
 	return match(operator, args[0], args[1], constant(stringType, escape))
+}
+
+func likeEach(operator string, connective operation, operand *node, patterns []*node) (_ *node, err error) {
+	tests := make([]*node, len(patterns))
+	for i, pattern := range patterns {
+		if tests[i], err = like(operator, []*node{operand, pattern}); err != nil {
+			return nil, err
+		}
+	}
+	if len(tests) == 0 {
+		return nil, errors.New("the list of patterns is empty")
+	}
+	return connect(connective, tests...), nil
 }
 
 // substringTest makes startswith, endswith and contains.
@@ -66,7 +82,7 @@ func matcherOf(n *node, pattern string) (matcher, error) {
 	case "LIKE":
 		return compileLike(pattern, n.args[2].value.(string))
 	case "ILIKE":
-		return compileLike(strings.ToLower(pattern), strings.ToLower(n.args[2].value.(string)))
+		return compileLike(lowerCase.convert(pattern), lowerCase.convert(n.args[2].value.(string)))
 	case "startswith":
 		return likeMatcher([]likePart{{pattern}, {""}}), nil
 	case "endswith":

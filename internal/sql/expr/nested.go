@@ -1,13 +1,13 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/values"
 )
 
 var nestedFunctions = map[string]function{
@@ -19,9 +19,6 @@ var nestedFunctions = map[string]function{
 	"size":           {1, 1, size},
 	"cardinality":    {1, 1, size},
 	"array_contains": {2, 2, arrayContains},
-	"parse_json": simple(partial("parse_json", boxedStrict(func(call *node, args []any) (any, error) {
-		return values.Parse(call.typ, args[0].(string))
-	})), schema.Type{Kind: schema.Variant}, stringType),
 }
 
 func field(parent *node, name string) (*node, error) {
@@ -111,8 +108,8 @@ func mapValue(parent, key *node) (*node, error) {
 }
 
 func arrayContains(c invocation) (*node, error) {
-	if c.args[0].typ.Kind != schema.Array {
-		return nil, fmt.Errorf("expected an array but found %s", c.args[0].typ)
+	if err := requireArray(c.args[0]); err != nil {
+		return nil, err
 	}
 	args, err := searchable(c.args[0], c.args[1])
 	if err != nil {
@@ -134,7 +131,7 @@ func makeArray(c invocation) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newArray.call(schema.Type{Kind: schema.Array, Elem: &t, ContainsNull: true}, args...), nil
+	return newArray.call(listType(t), args...), nil
 }
 
 func splitPairs(args []*node) (firsts, seconds []*node, err error) {
@@ -157,21 +154,24 @@ func makeMap(c invocation) (*node, error) {
 	if err := errors.Join(keyErr, itemErr); err != nil {
 		return nil, err
 	}
-	t := schema.Type{Kind: schema.Map, Key: &keyType, Elem: &itemType, ContainsNull: true}
-	return newMap.call(t, slices.Concat(keys, items)...), nil
+	return newMap.call(mapType(keyType, itemType), slices.Concat(keys, items)...), nil
+}
+
+// ownName returns the name that e gives to a field, or "".
+func (e *Expr) ownName() string {
+	switch e.syntax {
+	case columnSyntax:
+		return e.path[len(e.path)-1]
+	case fieldSyntax, variableSyntax:
+		return e.name
+	}
+	return ""
 }
 
 func makeStruct(c invocation) (*node, error) {
 	names := make([]string, len(c.args))
 	for i, e := range c.written {
-		switch e.syntax {
-		case columnSyntax:
-			names[i] = e.path[len(e.path)-1]
-		case fieldSyntax:
-			names[i] = e.name
-		default:
-			names[i] = "col" + strconv.Itoa(i+1)
-		}
+		names[i] = cmp.Or(e.ownName(), "col"+strconv.Itoa(i+1))
 	}
 	return structOf(names, c.args), nil
 }

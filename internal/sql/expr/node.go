@@ -2,6 +2,7 @@ package expr
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/delta/delta/actions/schema"
@@ -34,6 +35,8 @@ const (
 	orOp
 	caseOp // pairs of condition and result, then maybe a default
 	coalesceOp
+	variableOp // a parameter of a lambda that is being bound
+	slotOp     // the vector at field in a body's frame
 )
 
 // attributes say the rest about an operation.
@@ -54,14 +57,16 @@ type node struct {
 	value any
 	ref   *reference
 	set   *valueSet
+	// body is that of a call with a lambda. The arguments from field on are what it has captured.
+	body *node
 	// declared is set for a column, or a part of one.
 	declared values.Declared
 	// written is set for a literal, as against a constant that was computed.
 	written bool
 
 	// The rest follows from the above, and covers the arguments too.
-	size               int
-	canFail, hasNested bool
+	size                         int
+	canFail, hasNested, volatile bool
 }
 
 // reference is a column, or a field that only structs lead to.
@@ -87,11 +92,16 @@ func predicate(op operation, a attributes, args ...*node) *node {
 // One that fails stays as it is, to fail only if a row reaches it.
 func finish(n *node) *node {
 	n.size, n.canFail, n.hasNested = 1, n.failsByItself(), !isScalar(n.typ)
+	n.volatile = n.op == callOp && slices.Contains(volatileFunctions, n.function.name)
+	if n.body != nil {
+		n.size, n.volatile = n.size+n.body.size, n.body.volatile
+	}
 	for _, arg := range n.args {
+		n.volatile = n.volatile || arg.volatile
 		n.size = min(n.size+arg.size, maxOperations+1)
 		n.canFail, n.hasNested = n.canFail || arg.canFail, n.hasNested || arg.hasNested
 	}
-	if slices.ContainsFunc(n.args, isVariable) {
+	if n.volatile || n.size > maxOperations || slices.ContainsFunc(n.args, isVariable) {
 		return n
 	}
 	if v, err := runBatch(nil, 1, func(b batch) any { return compile(n)(b).at(n.typ, 0) }); err == nil {
@@ -138,6 +148,8 @@ func (n *node) equal(other *node) bool {
 		return true
 	case n.op != other.op, n.size != other.size, n.attributes != other.attributes, !identical(n.typ, other.typ):
 		return false
+	case n.volatile, n.op == variableOp, n.body != nil && !n.body.equal(other.body):
+		return false
 	case n.op == constantOp: // as text, since the two zeros compare as equal
 		return Literal(n.typ, n.value) == Literal(n.typ, other.value)
 	case n.op == columnOp:
@@ -160,6 +172,8 @@ func (n *node) String() string {
 		return Literal(n.typ, n.value)
 	case columnOp:
 		return quotePath(n.ref.path)
+	case slotOp:
+		return "$" + strconv.Itoa(n.field)
 	case fieldOp:
 		name = "." + n.args[0].typ.Fields[n.field].Name
 	case callOp:
@@ -182,6 +196,9 @@ func (n *node) String() string {
 	parts := []string{name}
 	for _, arg := range n.args {
 		parts = append(parts, arg.String())
+	}
+	if n.body != nil {
+		parts = append(parts, "->", n.body.String())
 	}
 	if n.op == inOp {
 		for _, member := range n.set.members {

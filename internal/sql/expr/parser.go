@@ -44,6 +44,8 @@ type parser struct {
 	strict   bool
 	// grammar is nil outside a statement.
 	grammar Grammar
+	// variables are those of the lambdas that are being read.
+	variables []*Expr
 }
 
 // Parse reads a Spark SQL expression. Each ? stands for the next of args.
@@ -150,7 +152,9 @@ func (p *parser) predicate() *Expr {
 	} else {
 		negated = p.accept("NOT")
 		if test := p.membership(e); test != nil {
-			e = test
+			if e = test; negated && e.syntax == likeSyntax {
+				e.name = e.nameUnderNot()
+			}
 		} else if negated {
 			p.expected("IN, BETWEEN, LIKE, ILIKE or RLIKE")
 		}
@@ -188,6 +192,9 @@ func (p *parser) membership(operand *Expr) *Expr {
 		return newExpr(betweenSyntax, "", operand, low, p.value())
 	case "LIKE", "ILIKE", "RLIKE":
 		p.next()
+		if e := p.quantifiedMatch(name, operand); e != nil {
+			return e
+		}
 		args := []*Expr{operand, p.value()}
 		if name != "RLIKE" && p.accept("ESCAPE") {
 			args = append(args, p.value())
@@ -236,7 +243,7 @@ func (p *parser) suffixes(e *Expr) *Expr {
 	for {
 		switch {
 		case p.accept("."):
-			if p.token.Kind != syntax.Word && p.token.Kind != syntax.QuotedName {
+			if !isName(p.token) {
 				p.expected("a field name")
 			}
 			if name := p.next().Text; e.syntax == columnSyntax {
@@ -247,6 +254,8 @@ func (p *parser) suffixes(e *Expr) *Expr {
 		case p.accept("["):
 			e = newExpr(indexSyntax, "", e, p.expression())
 			p.require("]")
+		case p.accept(":"):
+			e = p.variantPath(e)
 		case p.accept("::"):
 			e = p.castOf("CAST", e)
 		default:

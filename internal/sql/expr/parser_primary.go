@@ -25,7 +25,7 @@ func (p *parser) primary() *Expr {
 	case p.token.Kind == syntax.String:
 		return p.text()
 	case p.token.Kind == syntax.QuotedName:
-		return &Expr{syntax: columnSyntax, path: []string{p.next().Text}}
+		return p.reference(p.next().Text)
 	case p.token.Kind == syntax.Word:
 		return p.word()
 	case p.token.Is("?"):
@@ -108,7 +108,7 @@ func (p *parser) word() *Expr {
 		p.require(")")
 		return e
 	}
-	return &Expr{syntax: columnSyntax, path: []string{t.Text}}
+	return p.reference(t.Text)
 }
 
 func typedLiteral(t schema.Type, text string) (*Expr, error) {
@@ -136,17 +136,17 @@ func (p *parser) call(name, keyword string) *Expr {
 	case p.token.Is(")"):
 		return newExpr(callSyntax, name)
 	}
-	args := []*Expr{p.expression()}
+	if e := p.callWithKeywords(name, keyword); e != nil {
+		return e
+	}
+	args := []*Expr{p.argument()}
 	if (keyword == "SUBSTRING" || keyword == "SUBSTR") && p.accept("FROM") {
 		if args = append(args, p.expression()); p.accept("FOR") {
 			args = append(args, p.expression())
 		}
 		return newExpr(callSyntax, name, args...)
 	}
-	for p.accept(",") {
-		args = append(args, p.expression())
-	}
-	return newExpr(callSyntax, name, args...)
+	return p.restOfCall(name, args...)
 }
 
 func (p *parser) caseBody() *Expr {

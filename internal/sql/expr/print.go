@@ -9,7 +9,7 @@ import (
 
 // keywords need backticks to be sure to stay names.
 var keywords = strings.Fields(`AND OR NOT CASE WHEN THEN ELSE END NULL TRUE FALSE IN IS BETWEEN LIKE ILIKE RLIKE
-	REGEXP ESCAPE DIV AS FROM FOR INTERVAL CURRENT_DATE CURRENT_TIMESTAMP`)
+	REGEXP ESCAPE DIV AS FROM FOR INTERVAL CURRENT_DATE CURRENT_TIMESTAMP BOTH LEADING TRAILING`)
 
 func quotePath(path []string) string {
 	parts := make([]string, len(path))
@@ -99,6 +99,10 @@ func (p *printer) expression(e *Expr) {
 		p.WriteString(e.value.(interval).String())
 	case columnSyntax:
 		p.WriteString(quotePath(e.path))
+	case variableSyntax:
+		p.WriteString(quotePath([]string{e.name}))
+	case lambdaSyntax:
+		p.lambda(e)
 	case fieldSyntax:
 		p.operand("", e.args[0], primaryLevel)
 		p.WriteString("." + quotePath([]string{e.name}))
@@ -113,7 +117,13 @@ func (p *printer) expression(e *Expr) {
 		}
 		p.WriteString(e.extension.Spell(args))
 	case callSyntax:
-		p.arguments(e.name, e.args)
+		level := orLevel
+		if e.Function() == "position" { // where IN has a meaning of its own
+			level = comparisonLevel
+		}
+		p.WriteString(e.name + "(")
+		p.list(e.args, ", ", level)
+		p.WriteByte(')')
 	case castSyntax:
 		p.operand(e.name+"(", e.args[0], orLevel)
 		p.WriteString(" AS " + e.typ.String() + ")")
@@ -149,8 +159,15 @@ func (p *printer) predicate(e *Expr, not string) {
 		p.WriteString(" " + not + "BETWEEN ")
 		p.list(e.args[1:], " AND ", level)
 	default:
-		p.WriteString(" " + not + e.name + " ")
-		p.list(e.args[1:], " ESCAPE ", level)
+		name := e.name
+		if not != "" {
+			name = not + e.nameUnderNot()
+		}
+		if p.WriteString(" " + name + " "); strings.Contains(e.name, " ") {
+			p.arguments("", e.args[1:])
+		} else {
+			p.list(e.args[1:], " ESCAPE ", level)
+		}
 	}
 }
 

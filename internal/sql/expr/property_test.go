@@ -121,6 +121,7 @@ func TestStringParsesBackToTheSameTree(t *testing.T) {
 		"@ + @", "@ - @", "@ * @", "@ DIV @", "@ || @", "@ & @", "@ = @", "@ <=> @", "@ AND @", "@ OR @", "NOT @", "-@", "~@",
 		"@ IS NOT NULL", "@ NOT IN (@, @)", "@ BETWEEN @ AND @", "@ NOT LIKE @ ESCAPE @", "@ IS DISTINCT FROM @",
 		"@[@]", "@.`not`", "@::ARRAY<DECIMAL(5,2)>", "f(@, @)", "CASE @ WHEN @ THEN @ END", "CASE WHEN @ THEN @ ELSE @ END",
+		"f(@, x -> @ + x.a)", "f((a, `in`) -> @)", "@ NOT LIKE ANY (@, @)", "NOT @ ILIKE ALL (@)", "TRIM(LEADING @ FROM @)", "position(@ IN @)",
 	}
 	var build func(depth int) string
 	build = func(depth int) string {
@@ -207,7 +208,7 @@ func TestDecimalArithmeticAgreesWithRationals(t *testing.T) {
 
 func TestNoArgumentTypeBreaksAFunction(t *testing.T) {
 	g := newGenerator(6)
-	arguments := []string{"NULL", "'yyyy'", "2", "-1", "array()", "map()", "struct()", "parse_json('1')"}
+	arguments := []string{"NULL", "'yyyy'", "2", "-1", "array()", "map()", "struct()", "parse_json('1')", "e -> e", "(p, q) -> p < q", "array(ar)", "'$'", "rand()"}
 	for _, f := range sample.Schema {
 		arguments = append(arguments, quotePath([]string{f.Name}))
 	}
@@ -227,7 +228,7 @@ func TestNoArgumentTypeBreaksAFunction(t *testing.T) {
 		for range 40 * strings.Count(form, "@") {
 			text := form
 			for range strings.Count(form, "@") {
-				text = strings.Replace(text, "@", pick(g, arguments...), 1)
+				text = strings.Replace(text, "@", pick(g, pick(g, arguments...), pick(g, arguments...), "ar", "mp", "i"), 1)
 			}
 			if got := outcome(t, text); strings.Contains(got, "cannot process") {
 				t.Error(got)

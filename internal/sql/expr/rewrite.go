@@ -10,7 +10,7 @@ import (
 // node's arguments have been rewritten already. No rule adds an error.
 type rule func(*node) *node
 
-var rules = []rule{removeNot, putConstantRight, compareInOwnType, flatten, mergeBounds, mergeEqualities}
+var rules = []rule{removeNot, putConstantRight, compareInOwnType, flatten, mergeBounds, mergeEqualities, castWithinLookup}
 
 // rewrite applies the rules to each node, from the leaves up.
 func rewrite(root *node) *node {

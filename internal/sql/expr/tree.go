@@ -70,9 +70,11 @@ func (e *Expr) Label() string {
 	switch {
 	case e.FieldName() != "":
 		return e.FieldName()
+	case e.label != "":
+		return e.label
 	case e.syntax == literalSyntax && e.typ.Kind == schema.String && e.value != nil && e.value != "":
 		return e.value.(string)
-	case e.syntax == castSyntax && e.args[0].syntax == columnSyntax:
+	case e.syntax == castSyntax && (e.args[0].syntax == columnSyntax || e.args[0].label != ""):
 		return e.args[0].Label()
 	}
 	return e.String()
@@ -148,6 +150,8 @@ func (e *Expr) Equal(other *Expr) bool {
 		return e.extension.Spell(blanks) == other.extension.Spell(blanks)
 	case e.syntax == columnSyntax:
 		return slices.EqualFunc(e.path, other.path, strings.EqualFold)
+	case e.syntax == variableSyntax:
+		return true
 	}
 	return e.typ.Equal(other.typ) && (len(e.args) > 0 || e.syntax == callSyntax || e.String() == other.String())
 }

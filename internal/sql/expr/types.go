@@ -194,7 +194,8 @@ func coerce(n *node, t schema.Type) (*node, error) {
 		v, err := castValue(n.value, from, t)
 		return constant(t, v), err
 	}
-	if isScalar(from) && from.Kind != schema.String && !castsScalar(from, t, storeCast) {
+	needsCast := isScalar(from) && (from.Kind != schema.String || t.Kind == schema.Variant) || from.Kind == schema.Variant && t.Kind != schema.String
+	if needsCast && !castsScalar(from, t, storeCast) {
 		return nil, fmt.Errorf("expected %s but found %s", t, from)
 	}
 	return cast(n, t, explicitCast)

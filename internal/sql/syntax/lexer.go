@@ -7,7 +7,7 @@ import (
 )
 
 // symbols lists a longer symbol before its prefixes.
-var symbols = strings.Fields("<=> <= >= <> != == || :: = < > + - * / % & | ^ ~ ! ( ) [ ] , . ? : ;")
+var symbols = strings.Fields("<=> <= >= <> != == || :: -> = < > + - * / % & | ^ ~ ! ( ) [ ] , . ? : ;")
 
 // Next returns the first token from an offset on that is not a comment.
 func Next(source string, offset int) Token {

@@ -145,6 +145,9 @@ func (t *Table) checkFill(field schema.Field, text string, isDefault bool) error
 
 // checkDefault evaluates a default, as only that shows a constant that its column cannot hold.
 func checkDefault(field schema.Field, parsed *expr.Expr) error {
+	if err := parsed.CheckRepeatable("a default"); err != nil {
+		return err
+	}
 	bound, err := expr.Bind(parsed)
 	if err == nil {
 		bound, err = bound.CastTo(field.Type)
