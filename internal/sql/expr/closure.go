@@ -127,10 +127,15 @@ const (
 func (c *closure) apply(owners []int32, parameters ...arrow.Array) arrow.Array {
 	var parts []arrow.Array
 	var runs []values.Run
+	var bytes int64
 	for from := 0; from < len(owners) && c.batch.failure == nil; {
 		to := from + c.nextCount(owners[from:])
+		part := c.applyToSome(owners, parameters, from, to)
+		if bytes += values.Bytes(part); bytes > maxBatchBytes {
+			c.batch.fail(errTooLarge)
+		}
 		runs = append(runs, values.Run{Array: int32(len(parts)), To: int32(to - from)})
-		parts, from = append(parts, c.applyToSome(owners, parameters, from, to)), to
+		parts, from = append(parts, part), to
 	}
 	switch {
 	case len(parts) == 0 || c.batch.failure != nil:

@@ -149,7 +149,16 @@ func (d *Derivation) Source() []string { return slices.Clone(d.bound.paths[0]) }
 // Apply returns the results for some values of the source, unless another
 // engine, or the same one in another zone or at another time, might differ.
 func (d *Derivation) Apply(inputs []any) (results []any, ok bool) {
-	varies := func(n *node) bool { return n.typ.Kind == schema.Timestamp || isFloat(n.typ) || n.body != nil }
+	beyondASCII := slices.ContainsFunc(inputs, func(v any) bool {
+		text, _ := v.(string)
+		return !isASCII([]byte(text))
+	})
+	varies := func(n *node) bool {
+		calls := func(names ...string) bool { return n.op == callOp && slices.Contains(names, n.function.name) }
+		// Writers, earlier releases among them, differ on the case of letters such as ß.
+		return n.typ.Kind == schema.Timestamp || isFloat(n.typ) || n.body != nil ||
+			calls("from_json", "to_json", "get_json_object", "slice") || beyondASCII && calls("upper", "lower", "initcap")
+	}
 	if len(d.bound.paths[0]) > 1 || d.bound.root.contains(varies) || d.bound.root.volatile || d.bound.source.readsClock() {
 		return nil, false
 	}

@@ -54,14 +54,21 @@ func requireOrdered(t schema.Type) error {
 	return nil
 }
 
-// ofArray makes a function whose first argument is an array. Bind gets its type.
+// ofArray makes a function whose first argument is an array, or NULL. Bind gets its type.
 func ofArray(least, most int, bind func(invocation, schema.Type) (*node, error)) function {
-	return function{least, most, func(c invocation) (*node, error) {
-		if err := requireArray(c.args[0]); err != nil {
+	return function{least, most, func(c invocation) (_ *node, err error) {
+		if c.args[0], err = asArray(c.args[0]); err != nil {
 			return nil, err
 		}
 		return bind(c, c.args[0].typ)
 	}}
+}
+
+func asArray(n *node) (*node, error) {
+	if n.typ.Kind == schema.Void {
+		return coerce(n, listType(voidType))
+	}
+	return n, requireArray(n)
 }
 
 // ordering makes a call that compares the elements of its first argument.
@@ -137,14 +144,14 @@ func arrayJoin(c invocation, t schema.Type) (*node, error) {
 	return simple(elementJoining, stringType, stringArrayType, stringType, stringType).bind(c)
 }
 
-func arraysZip(c invocation, _ schema.Type) (*node, error) {
+func arraysZip(c invocation, _ schema.Type) (_ *node, err error) {
 	element := schema.Type{Kind: schema.Struct}
-	for i, arg := range c.args {
-		if err := requireArray(arg); err != nil {
+	for i := range c.args {
+		if c.args[i], err = asArray(c.args[i]); err != nil {
 			return nil, err
 		}
 		name := cmp.Or(c.written[i].ownName(), strconv.Itoa(i))
-		element.Fields = append(element.Fields, schema.Field{Name: name, Type: *arg.typ.Elem, Nullable: true})
+		element.Fields = append(element.Fields, schema.Field{Name: name, Type: *c.args[i].typ.Elem, Nullable: true})
 	}
 	return structZipping.call(listType(element), c.args...), nil
 }

@@ -44,8 +44,8 @@ var (
 )
 
 func hexadecimal(c invocation) (*node, error) {
-	if isText(c.args[0].typ) {
-		return hexOfBytes.call(stringType, c.args...), nil
+	if !isNumeric(c.args[0].typ) {
+		return simple(hexOfBytes, stringType, textTypeOf(c.args)).bind(c)
 	}
 	return simple(hexOfNumber, stringType, longType).bind(c)
 }

@@ -178,8 +178,6 @@ func readJSONScalar(v sparkjson.Value, t schema.Type) (any, error) {
 	switch {
 	case kind == sparkjson.String:
 		return readJSONString(v.Text(), t)
-	case t.Kind == schema.String && kind == sparkjson.Integer:
-		return string(v), nil
 	case t.Kind == schema.String:
 		return string(sparkjson.AppendCompact(nil, v)), nil
 	case t.Kind == schema.Boolean && kind == sparkjson.Boolean, isInteger(t) && kind == sparkjson.Integer, isNumber && isNumeric(t) && !isInteger(t):
@@ -200,10 +198,16 @@ func readJSONString(text string, t schema.Type) (any, error) {
 		return values.Parse(t, text)
 	case t.Kind == schema.Decimal:
 		return parseText(strings.ReplaceAll(text, ",", ""), t)
+	case t.Kind == schema.TimestampNTZ && namesZone(text):
 	case isDatetime(t), isFloat(t) && sparkjson.IsNonFinite(text):
 		return parseText(text, t)
 	}
 	return nil, errMalformed
+}
+
+func namesZone(timestamp string) bool {
+	_, clock, _ := strings.Cut(timestamp, ":")
+	return strings.TrimLeft(clock, "0123456789:.") != ""
 }
 
 var jsonSpelling = partial("to_json", boxedStrict(func(call *node, args []any) (any, error) {

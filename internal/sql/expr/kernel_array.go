@@ -105,11 +105,6 @@ var inserting = partial("array_insert", withCall(func(b batch, call *node, args 
 	}), l.elements, b.array(call.args[2].typ, args[2]))
 }))
 
-// maxRepeatedBytes bounds the copies that one step makes of strings and nested values.
-const maxRepeatedBytes = 1 << 30
-
-var errTooManyCopies = errors.New("the copies of a value in one batch would take more than 1 GiB")
-
 var repeating = partial("array_repeat", withCall(func(b batch, call *node, args []vector) vector {
 	elements, counts, bytes := b.array(call.args[0].typ, args[0]), b.integers(args[1]), int64(0)
 	return b.listsFrom(call.typ, b.list(b.live(args[1]), func(out *listing, row int32) error {
@@ -119,8 +114,8 @@ var repeating = partial("array_repeat", withCall(func(b batch, call *node, args 
 		if !isFixed(*call.typ.Elem) {
 			bytes += max(counts[row], 0) * values.Bytes(oneOf(elements, int64(row)))
 		}
-		if bytes > maxRepeatedBytes {
-			return errTooManyCopies
+		if bytes > maxBatchBytes {
+			return errTooLarge
 		}
 		out.repeat(0, row, counts[row])
 		return nil

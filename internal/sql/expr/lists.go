@@ -19,11 +19,14 @@ import (
 const (
 	// maxElements bounds an array that a function makes up, and maxBatchElements all the arrays of one step.
 	maxElements, maxBatchElements = 10_000_000, 1 << 25
+	// maxBatchBytes bounds the copies of a value, and the results of a lambda, in one step.
+	maxBatchBytes = 1 << 30
 )
 
 var (
 	errTooManyElements = fmt.Errorf("the array would have more than %d elements", maxElements)
 	errTooManyInBatch  = fmt.Errorf("the arrays of one batch would have more than %d elements", maxBatchElements)
+	errTooLarge        = errors.New("the values of one batch would take more than 1 GiB")
 	errNullKey         = errors.New("a map key is null")
 )
 

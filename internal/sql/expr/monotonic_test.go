@@ -65,3 +65,13 @@ func TestSkippingThroughFunctionsDropsNoMatchingRow(t *testing.T) {
 		t.Errorf("only %d files were skipped", skipped)
 	}
 }
+
+func TestAGeneratedValueIsNotPredictedWhereWritersDiffer(t *testing.T) {
+	d := must(bindSample("upper(s)")).Derivation()
+	if got, ok := d.Apply([]any{"strasse"}); !ok || got[0] != "STRASSE" {
+		t.Errorf("got %v", got)
+	}
+	if got, ok := d.Apply([]any{"straße"}); ok {
+		t.Errorf("got %v", got)
+	}
+}

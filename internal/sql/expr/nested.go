@@ -168,10 +168,14 @@ func (e *Expr) ownName() string {
 	return ""
 }
 
+func (e *Expr) fieldName(position int) string {
+	return cmp.Or(e.ownName(), "col"+strconv.Itoa(position+1))
+}
+
 func makeStruct(c invocation) (*node, error) {
 	names := make([]string, len(c.args))
 	for i, e := range c.written {
-		names[i] = cmp.Or(e.ownName(), "col"+strconv.Itoa(i+1))
+		names[i] = e.fieldName(i)
 	}
 	return structOf(names, c.args), nil
 }

@@ -243,10 +243,7 @@ func (p *parser) suffixes(e *Expr) *Expr {
 	for {
 		switch {
 		case p.accept("."):
-			if !isName(p.token) {
-				p.expected("a field name")
-			}
-			if name := p.next().Text; e.syntax == columnSyntax {
+			if name := p.fieldToken().Text; e.syntax == columnSyntax {
 				e.path = append(e.path, name)
 			} else {
 				e = newExpr(fieldSyntax, name, e)

@@ -11,10 +11,12 @@ import (
 
 func isName(t syntax.Token) bool { return t.Kind == syntax.Word || t.Kind == syntax.QuotedName }
 
-// callWithKeywords reads the arguments of TRIM, POSITION or OVERLAY. It returns nil for another function.
+// callWithKeywords reads the arguments of STRUCT, TRIM, POSITION or OVERLAY. It returns nil for another function.
 func (p *parser) callWithKeywords(name, keyword string) *Expr {
 	var args []*Expr
 	switch keyword {
+	case "STRUCT":
+		return p.structFields(name)
 	case "TRIM":
 		return p.trim(name)
 	case "POSITION":
@@ -40,6 +42,31 @@ func (p *parser) restOfCall(name string, args ...*Expr) *Expr {
 		args = append(args, p.argument())
 	}
 	return newExpr(callSyntax, name, args...)
+}
+
+// structFields makes a named_struct if any field has an AS.
+func (p *parser) structFields(name string) *Expr {
+	var plain, named []*Expr
+	hasAlias := false
+	for more := true; more; more = p.accept(",") {
+		member := p.expression()
+		label := member.fieldName(len(plain))
+		if p.accept("AS") {
+			label, hasAlias = p.fieldToken().Text, true
+		}
+		plain, named = append(plain, member), append(named, literal(stringType, label), member)
+	}
+	if hasAlias {
+		return newExpr(callSyntax, "named_struct", named...)
+	}
+	return newExpr(callSyntax, name, plain...)
+}
+
+func (p *parser) fieldToken() syntax.Token {
+	if !isName(p.token) {
+		p.expected("a field name")
+	}
+	return p.next()
 }
 
 var trimSides = map[string]string{"BOTH": "trim", "LEADING": "ltrim", "TRAILING": "rtrim"}
@@ -79,10 +106,7 @@ func (p *parser) variantPath(operand *Expr) *Expr {
 			}
 			p.require("]")
 		case first || p.accept("."):
-			if !isName(p.token) {
-				p.expected("a field name")
-			}
-			t := p.next()
+			t := p.fieldToken()
 			path, label = path+p.memberStep(t), t.Text
 		default:
 			e := newExpr(callSyntax, "variant_get", operand, literal(stringType, path))

@@ -162,8 +162,8 @@ func (b batch) array(t schema.Type, v vector) arrow.Array {
 	switch {
 	case t.Kind == schema.Void:
 		return array.NewNull(b.rows)
-	case v.repeats != 0 && values.Bytes(v.array)*int64(b.rows) > maxRepeatedBytes:
-		b.fail(errTooManyCopies)
+	case v.repeats != 0 && values.Bytes(v.array)*int64(b.rows) > maxBatchBytes:
+		b.fail(errTooLarge)
 		return values.Repeat(t, nil, b.rows)
 	case v.repeats != 0:
 		return values.Repeat(t, values.At(v.array, 0), b.rows)
