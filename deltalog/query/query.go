@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"time"
+	_ "time/tzdata" // for machines without zone files
 
 	"github.com/apache/arrow-go/v18/arrow"
 

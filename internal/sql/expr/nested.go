@@ -159,23 +159,20 @@ func makeMap(c invocation) (*node, error) {
 
 // ownName returns the name that e gives to a field, or "".
 func (e *Expr) ownName() string {
-	switch e.syntax {
-	case columnSyntax:
-		return e.path[len(e.path)-1]
-	case fieldSyntax, variableSyntax:
+	if e.syntax == variableSyntax {
 		return e.name
 	}
-	return ""
+	return e.FieldName()
 }
 
-func (e *Expr) fieldName(position int) string {
+func (e *Expr) structLabel(position int) string {
 	return cmp.Or(e.ownName(), "col"+strconv.Itoa(position+1))
 }
 
 func makeStruct(c invocation) (*node, error) {
 	names := make([]string, len(c.args))
 	for i, e := range c.written {
-		names[i] = e.fieldName(i)
+		names[i] = e.structLabel(i)
 	}
 	return structOf(names, c.args), nil
 }

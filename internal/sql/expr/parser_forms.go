@@ -50,7 +50,7 @@ func (p *parser) structFields(name string) *Expr {
 	hasAlias := false
 	for more := true; more; more = p.accept(",") {
 		member := p.expression()
-		label := member.fieldName(len(plain))
+		label := member.structLabel(len(plain))
 		if p.accept("AS") {
 			label, hasAlias = p.fieldToken().Text, true
 		}
