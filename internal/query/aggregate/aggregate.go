@@ -43,6 +43,8 @@ type Accumulator interface {
 	Add(groups []int32, args []arrow.Array) error
 	// Merge is Add for what States returned. Those rows come after the ones that the groups have.
 	Merge(groups []int32, states arrow.Array)
+	// Carry puts the rows of the group before in front of a group's own.
+	Carry(group int32)
 	States(from, to int) arrow.Array
 	Results(from, to int) (arrow.Array, error)
 	Bytes() int64

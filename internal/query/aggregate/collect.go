@@ -110,6 +110,10 @@ func (c *collector) Merge(groups []int32, states arrow.Array) {
 	}
 }
 
+func (c *collector) Carry(group int32) {
+	c.items[group] = c.arranged(slices.Concat(c.items[group-1], c.items[group]))
+}
+
 func (c *collector) States(from, to int) arrow.Array {
 	rows := make([]any, to-from)
 	for group, items := range c.items[from:to] {

@@ -84,6 +84,12 @@ func (f *flat[S]) Merge(groups []int32, states arrow.Array) {
 	}
 }
 
+func (f *flat[S]) Carry(group int32) {
+	// The place of the skipped rows serves as a variable that is not allocated.
+	f.states[0], f.states[group+1] = f.states[group+1], f.states[group]
+	f.merge(&f.states[group+1], &f.states[0])
+}
+
 func (f *flat[S]) States(from, to int) arrow.Array {
 	states, size := slices.Clone(f.states[from+1:to+1]), int(unsafe.Sizeof(f.states[0]))
 	offsets := make([]int32, len(states)+1)

@@ -8,30 +8,36 @@ import (
 	"github.com/delta/delta/internal/sql/expr"
 )
 
-// locator finds the value at a fraction of the way through some items, of which there is at least one.
-type locator func(items []item, fraction float64) any
+// locator finds the value at a fraction of the way through a group.
+type locator func(group ranked, fraction float64) any
 
-func interpolated(items []item, fraction float64) any {
-	position := fraction * float64(len(items)-1)
+func interpolated(group ranked, fraction float64) any {
+	position := fraction * float64(group.count-1)
 	lower, higher := math.Floor(position), math.Ceil(position)
-	below, above := items[int(lower)].value.(float64), items[int(higher)].value.(float64)
+	below, above := group.at(int(lower)).(float64), group.at(int(higher)).(float64)
 	if below == above || lower == higher {
 		return below
 	}
 	return (higher-position)*below + (position-lower)*above
 }
 
-func nearestRank(items []item, fraction float64) any {
-	return items[max(int(math.Ceil(fraction*float64(len(items))))-1, 0)].value
+func nearestRank(group ranked, fraction float64) any {
+	return group.at(max(int(math.Ceil(fraction*float64(group.count)))-1, 0))
+}
+
+func fromTheEnd(locate locator) locator {
+	return func(group ranked, fraction float64) any {
+		return locate(ranked{group.count, func(place int) any { return group.at(group.count - 1 - place) }}, fraction)
+	}
 }
 
 var errFraction = errors.New("takes a constant fraction from 0 to 1, or an array of those")
 
 // percentiles takes one fraction, or an array of them, which gives an array.
-func percentiles(c collecting, fractions Argument, locate locator) (*Function, error) {
-	t, result := doubleType, c.params[0]
+func percentiles(param schema.Type, fractions Argument, locate locator) (*Function, error) {
+	t, result := doubleType, param
 	if fractions.Type.Kind == schema.Array {
-		t, result = schema.Type{Kind: schema.Array, Elem: &doubleType, ContainsNull: true}, schema.Type{Kind: schema.Array, Elem: &c.params[0]}
+		t, result = schema.Type{Kind: schema.Array, Elem: &doubleType, ContainsNull: true}, schema.Type{Kind: schema.Array, Elem: &param}
 	}
 	_, converted, err := expr.Evaluate(expr.Value(fractions.Type, fractions.Value).As(fractions.Type, t))
 	if err != nil {
@@ -46,20 +52,28 @@ func percentiles(c collecting, fractions Argument, locate locator) (*Function, e
 			return nil, errFraction
 		}
 	}
-	c.finish = func(items []item) any {
-		if len(items) == 0 {
-			return nil
-		}
+	finish := func(group ranked) any {
 		found := make([]any, len(list))
 		for i, fraction := range list {
-			found[i] = locate(items, fraction.(float64))
+			found[i] = locate(group, fraction.(float64))
 		}
 		if isList {
 			return found
 		}
 		return found[0]
 	}
-	return c.of(result), nil
+	switch {
+	case isInteger(param):
+		return ofNumbers[int64](longType, result, finish), nil
+	case param.Kind == schema.Float, param.Kind == schema.Double:
+		return ofNumbers[float64](doubleType, result, finish), nil
+	}
+	return inOrder(param, func(items []item) any {
+		if len(items) == 0 {
+			return nil
+		}
+		return finish(ranked{len(items), func(place int) any { return items[place].value }})
+	}).of(result), nil
 }
 
 func bindMedian(call Invocation) (*Function, error) {
@@ -71,7 +85,7 @@ func bindPercentile(call Invocation) (*Function, error) {
 	if _, err := asDoubles(call.Args[:1]); err != nil {
 		return nil, err
 	}
-	return percentiles(inOrder(doubleType, nil), call.Args[1], interpolated)
+	return percentiles(doubleType, call.Args[1], interpolated)
 }
 
 func bindNearestRank(call Invocation) (*Function, error) {
@@ -82,7 +96,7 @@ func bindNearestRank(call Invocation) (*Function, error) {
 	if err := checkOrdered(t); err != nil {
 		return nil, err
 	}
-	return percentiles(inOrder(t, nil), call.Args[1], nearestRank)
+	return percentiles(t, call.Args[1], nearestRank)
 }
 
 func bindOrderedPercentile(call Invocation) (*Function, error) {
@@ -92,9 +106,12 @@ func bindOrderedPercentile(call Invocation) (*Function, error) {
 	if _, err := asDoubles([]Argument{{Type: call.WithinGroup[0].Type}}); err != nil {
 		return nil, err
 	}
-	c, locate := inOrder(doubleType, nil), interpolated
-	if c.order[0].Descending = call.WithinGroup[0].Descending; call.Name == "percentile_disc" {
+	locate := interpolated
+	if call.Name == "percentile_disc" {
 		locate = nearestRank
 	}
-	return percentiles(c, call.Args[0], locate)
+	if call.WithinGroup[0].Descending {
+		locate = fromTheEnd(locate)
+	}
+	return percentiles(doubleType, call.Args[0], locate)
 }

@@ -1,9 +1,9 @@
 package aggregate
 
 import (
+	"bytes"
 	"errors"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -67,13 +67,21 @@ type pick struct {
 
 func (p *picker) Grow(groups int) { p.picks = keys.Doubled(p.picks, groups-len(p.picks))[:groups] }
 
+func (p *picker) replaces(key []byte, best *pick) bool {
+	order := bytes.Compare(key, best.key)
+	return !best.isSet || order == 0 && p.laterWins || order != 0 && order == p.sign
+}
+
+func (p *picker) Carry(group int32) {
+	if own, before := &p.picks[group], &p.picks[group-1]; !own.isSet || !p.replaces(own.key, before) {
+		own.key, own.value, own.isSet = append(own.key[:0], before.key...), before.value, before.isSet
+	}
+}
+
 func (p *picker) offer(group int32, row int, key []byte) {
 	best := &p.picks[group]
-	if best.isSet {
-		order := strings.Compare(string(key), string(best.key))
-		if order == 0 && !p.laterWins || order != 0 && order != p.sign {
-			return
-		}
+	if !p.replaces(key, best) {
+		return
 	}
 	if best.row == 0 {
 		p.changed = append(p.changed, group)
@@ -99,21 +107,30 @@ func (p *picker) Add(groups []int32, args []arrow.Array) error {
 		groups = slices.Clone(groups)
 		SkipNulls(groups, by)
 	}
+	keyOf := func(int) []byte { return nil }
 	if p.sign != 0 {
-		by = keys.Plain(p.params[len(args)-1], by)
+		keyOf = keysOf(keys.Plain(p.params[len(args)-1], by))
 	}
-	var key []byte
 	for row, group := range groups {
-		if group == Skip {
-			continue
+		if group != Skip {
+			p.offer(group, row, keyOf(row))
 		}
-		if p.sign != 0 {
-			key = values.AppendKey(key[:0], by, row)
-		}
-		p.offer(group, row, key)
 	}
 	p.settle(args[0])
 	return nil
+}
+
+// keysOf gives bytes that sort as a column's values do, and are valid until the next are asked for.
+func keysOf(a arrow.Array) func(row int) []byte {
+	if id := a.DataType().ID(); id == arrow.STRING || id == arrow.BINARY {
+		offsets, content := values.Offsets(a), values.Content(a)
+		return func(row int) []byte { return content[offsets[row]:offsets[row+1]] }
+	}
+	var key []byte
+	return func(row int) []byte {
+		key = values.AppendKey(key[:0], a, row)
+		return key
+	}
 }
 
 func (p *picker) Merge(groups []int32, states arrow.Array) {

@@ -19,6 +19,9 @@ import (
 // maxQueries bounds the plan, as a WITH query may be planned again for each use.
 const maxQueries = 20_000
 
+// maxColumns bounds the result of a SELECT.
+const maxColumns = 20_000
+
 // Catalog finds what a query reads. It gives the same version of a table each time that it is asked.
 type Catalog interface {
 	// Table takes one whose version or timestamp, if any, is a constant.

@@ -102,7 +102,9 @@ func (s *selection) resolveItems() error {
 			if len(written.Aliases) == 1 {
 				it.name = written.Aliases[0]
 			}
-			s.items = append(s.items, it)
+			if s.items = append(s.items, it); len(s.items) > maxColumns {
+				return invalid("a SELECT has more than %d columns", maxColumns)
+			}
 		}
 	}
 	if len(s.items) == 0 {

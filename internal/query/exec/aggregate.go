@@ -52,10 +52,10 @@ func (a aggregation) newPartitions(level int, inMemory bool) *partitions {
 
 // consume returns nil if all the groups are still in memory.
 func (a aggregation) consume(ctx context.Context, own []*groups, sieves []sieve) (*partitions, error) {
-	input := a.node.Input.Output()
-	key, inputs := positionsOf(a.node.Keys, input), make([]callInput, len(a.node.Calls))
+	input := layoutOf(a.node.Input.Output())
+	key, inputs := input.positionsOf(a.node.Keys), make([]callInput, len(a.node.Calls))
 	for i, call := range a.node.Calls {
-		inputs[i] = positionsOf(call.Reads(), input)
+		inputs[i] = input.positionsOf(call.Reads())
 	}
 	spilled := a.newPartitions(0, false)
 	var hasSpilled atomic.Bool

@@ -17,13 +17,13 @@ type evaluator struct {
 	positions []int
 }
 
-func (r *run) evaluator(ctx context.Context, e *expr.Expr, input []plan.Column) (*evaluator, error) {
+func (r *run) evaluator(ctx context.Context, e *expr.Expr, input layout) (*evaluator, error) {
 	e, err := r.withFixed(ctx, e)
 	if err != nil {
 		return nil, err
 	}
 	bound, err := expr.BindAttributes(e)
-	return &evaluator{bound, positionsOf(e.Attributes(), input)}, err
+	return &evaluator{bound, input.positionsOf(e.Attributes())}, err
 }
 
 func (e *evaluator) matches(b batch) ([]int32, error) {
@@ -36,16 +36,12 @@ type projection []*evaluator
 func (r *run) projection(ctx context.Context, list []*expr.Expr, input []plan.Column) (p projection, err error) {
 	// Looking further back would take long in a wide list.
 	const mostReused = 16
-	positions := map[plan.Column]int{}
-	for i, c := range input {
-		positions[c] = i
-	}
-	p, input = make(projection, len(list)), slices.Clip(input)
+	p, positions := make(projection, len(list)), layoutOf(input)
 	var computed []*expr.Expr
 	var results []plan.Column
 	for i, value := range list {
 		if position, isColumn := positions[value.Attribute()]; isColumn {
-			p[i], input = &evaluator{positions: []int{position}}, append(input, nil)
+			p[i] = &evaluator{positions: []int{position}}
 			continue
 		}
 		shorter := value.Replace(func(part *expr.Expr) *expr.Expr {
@@ -56,12 +52,12 @@ func (r *run) projection(ctx context.Context, list []*expr.Expr, input []plan.Co
 			}
 			return nil
 		})
-		if p[i], err = r.evaluator(ctx, shorter, input); err != nil {
+		if p[i], err = r.evaluator(ctx, shorter, positions); err != nil {
 			return nil, err
 		}
-		result := plan.NewColumn(value.String(), p[i].bound.Type())
-		if input = append(input, result); value.FieldName() == "" && len(plan.Uses(value)) > 0 && !value.IsVolatile() {
-			computed, results = append(computed, value), append(results, result)
+		if value.FieldName() == "" && len(plan.Uses(value)) > 0 && !value.IsVolatile() {
+			result := plan.NewColumn(value.String(), p[i].bound.Type())
+			computed, results, positions[result] = append(computed, value), append(results, result), len(input)+i
 		}
 	}
 	return p, nil

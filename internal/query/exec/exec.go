@@ -163,19 +163,30 @@ func distribute[T any](ctx context.Context, workers int, items iter.Seq2[T, erro
 	})
 }
 
-// positionsOf returns where each of some columns is among others.
-func positionsOf(columns, among []plan.Column) []int {
-	known, positions := map[plan.Column]int{}, make([]int, len(columns))
-	for i, c := range among {
-		known[c] = i + 1
-	}
+// layout has the position of each column in a batch.
+type layout map[plan.Column]int
+
+func layoutOf(columns []plan.Column) layout {
+	l := make(layout, len(columns))
 	for i, c := range columns {
-		if positions[i] = known[c] - 1; positions[i] < 0 {
+		l[c] = i
+	}
+	return l
+}
+
+func (l layout) positionsOf(columns []plan.Column) []int {
+	positions := make([]int, len(columns))
+	for i, c := range columns {
+		var known bool
+		if positions[i], known = l[c]; !known {
 			panic(fmt.Errorf("the plan lacks the column %s", c.Name))
 		}
 	}
 	return positions
 }
+
+// positionsOf returns where each of some columns is among others.
+func positionsOf(columns, among []plan.Column) []int { return layoutOf(among).positionsOf(columns) }
 
 func pick(columns []arrow.Array, positions []int) []arrow.Array {
 	picked := make([]arrow.Array, len(positions))

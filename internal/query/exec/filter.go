@@ -7,7 +7,7 @@ import (
 )
 
 func (r *run) filter(ctx context.Context, n *plan.Filter, d demand, emit sink) error {
-	condition, err := r.evaluator(ctx, n.Condition, n.Input.Output())
+	condition, err := r.evaluator(ctx, n.Condition, layoutOf(n.Input.Output()))
 	if err != nil {
 		return err
 	}

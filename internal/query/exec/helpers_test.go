@@ -92,7 +92,7 @@ func (c tables) check(t *testing.T, cases string) {
 				continue
 			}
 			wanted := slices.DeleteFunc(strings.Split(want, " | "), func(row string) bool { return row == "" })
-			if strings.LastIndex(sql, "ORDER BY") < strings.LastIndex(sql, " FROM ") || !strings.Contains(sql, "ORDER BY") {
+			if end := sql[max(strings.LastIndex(sql, "ORDER BY"), 0):]; end == sql || strings.Count(end, "(") < strings.Count(end, ")") {
 				slices.Sort(rows)
 				slices.Sort(wanted)
 			}

@@ -70,7 +70,7 @@ func (r *run) join(ctx context.Context, n *plan.Join, d demand, emit sink) (err 
 	j.keyTypes = typesOf(j.held.key)
 	both := slices.Concat(j.held.columns, j.streamed.columns, []plan.Column{n.Marker})
 	if j.output = positionsOf(n.Output(), both); n.Condition != nil {
-		if j.condition, err = r.evaluator(ctx, n.Condition, both); err != nil {
+		if j.condition, err = r.evaluator(ctx, n.Condition, layoutOf(both)); err != nil {
 			return err
 		}
 	}

@@ -67,6 +67,8 @@ SELECT cust, count(cust) FROM o WHERE id < 3 GROUP BY GROUPING SETS ((cust), (cu
 SELECT s.b.d, count(*) FROM n GROUP BY s => 2,1 | null,1 | null,1
 SELECT min_by(id, total), max_by(tag, id), bool_and(id > 0), bit_xor(id), count_if(id > 3) FROM o => 3,"a",true,1,2
 SELECT median(id), percentile(id, array(0.25, 1)), mode(tag), collect_set(cust), var_pop(id) FROM o => 3.0,[2.0,5.0],"a",[10,20,40],2.0
+SELECT percentile_approx(id, 0.5), percentile_approx(total, 1), percentile_disc(0.2) WITHIN GROUP (ORDER BY id DESC) FROM o => 3,9.00,5.0
+SELECT percentile(x, array(0, 0.5, 1)) FROM VALUES 2D, double('NaN'), 1D AS v(x) => [1.0,2.0,"NaN"]
 SELECT listagg(tag, '-') WITHIN GROUP (ORDER BY id DESC) FROM o => "a-a-b-a"
 SELECT first(total), first(total) IGNORE NULLS, last(id) FROM (SELECT * FROM o ORDER BY id DESC) => null,9.00,1
 SELECT sum(x) FROM VALUES 9223372036854775807, 1, -2 AS v(x) => 9223372036854775806
@@ -160,6 +162,7 @@ SELECT sum(id) OVER (ORDER BY cust), sum(id) OVER (), count(*) OVER (PARTITION B
 SELECT collect_list(id) OVER (ORDER BY id ROWS BETWEEN 3 PRECEDING AND 1 PRECEDING) FROM o ORDER BY id => [] | [1] | [1,2] | [1,2,3] | [2,3,4]
 SELECT sum(id) OVER (ORDER BY cust DESC RANGE BETWEEN 10 PRECEDING AND 5 FOLLOWING) FROM o ORDER BY id => 6 | 6 | 3 | 4 | 5
 SELECT last(total) IGNORE NULLS OVER w, nth_value(id, 2) OVER w FROM o WINDOW w AS (ORDER BY id) ORDER BY id => 5.00,null | 7.50,2 | 1.25,2 | 9.00,2 | 9.00,2
+SELECT min(tag) OVER w, first(id) OVER w, collect_set(cust) OVER w, median(id) OVER w FROM o WINDOW w AS (ORDER BY id DESC) ORDER BY id LIMIT 2 => "a",5,[10,20,40],3.0 | "a",5,[10,20,40],3.5
 SELECT tag, sum(sum(id)) OVER (ORDER BY tag) FROM o GROUP BY tag => null,4 | "a",13 | "b",15
 SELECT id FROM o QUALIFY row_number() OVER (PARTITION BY tag ORDER BY id) = 2 => 3
 SELECT * FROM (SELECT id, count(*) OVER (PARTITION BY tag) FROM o) WHERE id = 1 => 1,3

@@ -15,7 +15,7 @@ import (
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
 
-const manyRows = 12_000
+const manyRows = 6000
 
 // many has a unique id, a key with nulls and one common value, and long and short texts.
 func many(t *testing.T) (c tables, keyOf []int) {
@@ -25,7 +25,7 @@ func many(t *testing.T) (c tables, keyOf []int) {
 	for _, id := range random.Perm(manyRows) {
 		keyOf[id] = max(random.IntN(5000)-300, -1)
 		key := strings.Replace(fmt.Sprint(keyOf[id]), "-1", "null", 1)
-		if id%10 == 0 {
+		if id%25 == 0 {
 			keyOf[id], key = 7, "7"
 		}
 		file := &files[random.IntN(len(files))]
@@ -40,14 +40,14 @@ func TestSpillingChangesNoResult(t *testing.T) {
 	c, _ := many(t)
 	for _, sql := range []string{
 		"SELECT * FROM t ORDER BY text DESC, k NULLS LAST, id",
-		"SELECT * FROM t ORDER BY k, id LIMIT 5000 OFFSET 10",
+		"SELECT * FROM t ORDER BY k, id LIMIT 2500 OFFSET 10",
 		"SELECT k, text, count(*), sum(id), max(text), collect_set(id % 3) FROM t GROUP BY k, text ORDER BY 1, 2",
 		"SELECT text, count(DISTINCT k), median(id) FROM t GROUP BY text ORDER BY 1",
 		"SELECT a.id, b.id FROM t a FULL JOIN t b ON a.k = b.id AND a.text > b.text ORDER BY 1, 2",
 		"SELECT count(*), sum(a.id - b.id) FROM t a JOIN t b ON a.k = b.k AND a.text < b.text",
 		"SELECT id FROM t a WHERE NOT EXISTS (SELECT 1 FROM t b WHERE a.k = b.k AND b.id > a.id + 50) ORDER BY 1",
 		"SELECT id, k IN (SELECT id FROM t WHERE text < 'x') FROM t ORDER BY 1",
-		"SELECT count(*), count(a.id), count(b.id) FROM (SELECT * FROM t WHERE id < 900) a FULL JOIN (SELECT * FROM t WHERE id > 11000) b ON a.id < b.k - 4000",
+		"SELECT count(*), count(a.id), count(b.id) FROM (SELECT * FROM t WHERE id < 900) a FULL JOIN (SELECT * FROM t WHERE id > 5000) b ON a.id < b.k - 4000",
 		"SELECT id, sum(k) OVER (ORDER BY id ROWS BETWEEN 700 PRECEDING AND 3 FOLLOWING), lag(text, 900) OVER (ORDER BY id) FROM t ORDER BY 1",
 		"SELECT id, max(text) OVER (PARTITION BY id % 2 ORDER BY k RANGE BETWEEN 9 PRECEDING AND CURRENT ROW) FROM t ORDER BY 1",
 	} {

@@ -56,6 +56,7 @@ func (f *frameAggregate) compute(b batch, places []place) (arrow.Array, error) {
 		}
 	}
 	frames = slices.Compact(frames)
+	growing := onlyGrowth(frames)
 	state := f.call.Function.New()
 	state.Grow(len(frames))
 	for _, part := range cover(frames) {
@@ -63,11 +64,27 @@ func (f *frameAggregate) compute(b batch, places []place) (arrow.Array, error) {
 			return nil, err
 		}
 	}
+	for _, group := range growing {
+		state.Carry(group)
+	}
 	results, err := state.Results(0, len(frames))
 	if err != nil {
 		return nil, err
 	}
 	return values.Take(results, groupOf), nil
+}
+
+// onlyGrowth cuts each frame that has all of the one before down to the rest, as for a running total. It returns those, in order.
+func onlyGrowth(frames []frame) (growing []int32) {
+	before := frames[0]
+	for i := 1; i < len(frames); i++ {
+		whole := frames[i]
+		if whole.start == before.start && before.start < before.end && before.end <= whole.end {
+			frames[i].start, growing = before.end, append(growing, int32(i))
+		}
+		before = whole
+	}
+	return growing
 }
 
 // cover returns nodes that make up each frame from left to right, as the order matters to functions such as first. It uses up the frames.

@@ -2,6 +2,7 @@ package keys
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"math"
 	"slices"
 
@@ -48,7 +49,7 @@ func (t *Table) encode(columns []arrow.Array, from, rows int, inserting bool, s 
 	for position, a := range columns {
 		out, width := strided{s.words[offset:], t.stride}, wordsOf(t.types[position])
 		if id := a.DataType().ID(); id == arrow.STRING || id == arrow.BINARY {
-			t.encodeTexts(out, a, from, s.absent[:rows], inserting)
+			t.encodeTexts(out, a, from, rows, inserting, s)
 		} else {
 			out.putFixed(a, from, rows, width)
 		}
@@ -142,23 +143,33 @@ func putFloats[T float32 | float64](out strided, in []T) {
 }
 
 // encodeTexts keeps a short text in its word, below its length. A longer one is numbered.
-func (t *Table) encodeTexts(out strided, a arrow.Array, from int, absent []bool, inserting bool) {
+func (t *Table) encodeTexts(out strided, a arrow.Array, from, rows int, inserting bool, s *Scratch) {
 	const longest, numbered = 7, 0xFF << 56
-	offsets, content := values.Offsets(a)[from:][:len(absent)+1], values.Content(a)
-	for i := range absent {
+	offsets, content, long := values.Offsets(a)[from:][:rows+1], values.Content(a), s.long[:0]
+	for i := range rows {
 		start, size := int(offsets[i]), int(offsets[i+1]-offsets[i])
-		var word uint64
 		switch {
-		case size > longest && a.IsValid(from+i):
-			number := t.texts.number(content[start:start+size], inserting)
-			word, absent[i] = numbered|uint64(uint32(number)), absent[i] || number < 0
+		case size > longest:
+			long = append(long, int32(i))
 		case start+8 <= len(content):
-			word = binary.LittleEndian.Uint64(content[start:])&(1<<(8*uint(size)&63)-1) | uint64(size)<<56
+			out.words[i*out.stride] = binary.LittleEndian.Uint64(content[start:])&(1<<(8*uint(size)&63)-1) | uint64(size)<<56
 		default:
 			var padded [8]byte
 			copy(padded[:], content[start:start+size])
-			word = binary.LittleEndian.Uint64(padded[:]) | uint64(size)<<56
+			out.words[i*out.stride] = binary.LittleEndian.Uint64(padded[:]) | uint64(size)<<56
 		}
-		out.words[i*out.stride] = word
+	}
+	if hasNulls(a) {
+		long = slices.DeleteFunc(long, func(i int32) bool { return a.IsNull(from + int(i)) })
+	}
+	for _, i := range long {
+		s.hashes[i] = maphash.Bytes(textSeed, content[offsets[i]:offsets[i+1]])
+	}
+	for _, i := range long {
+		s.slots[i] = t.texts.touch(s.hashes[i])
+	}
+	for _, i := range long {
+		number := t.texts.number(content[offsets[i]:offsets[i+1]], s.hashes[i], inserting)
+		out.words[int(i)*out.stride], s.absent[i] = numbered|uint64(uint32(number)), s.absent[i] || number < 0
 	}
 }

@@ -84,6 +84,7 @@ func (t *Table) Bytes() int64 { return 8*int64(cap(t.words)+len(t.slots.all)) + 
 type Scratch struct {
 	words         []uint64
 	hashes, slots [together]uint64
+	long          [together]int32
 	// absent marks the rows that have a value which the table has never seen.
 	absent [together]bool
 }
@@ -214,4 +215,3 @@ func (t *Table) makeRoomForNulls() {
 		t.slots.place(hash>>32<<32 | uint64(number+1))
 	}
 }
-

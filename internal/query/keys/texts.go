@@ -17,14 +17,22 @@ type texts struct {
 
 func (t *texts) bytes() int64 { return int64(cap(t.content) + 8*cap(t.ends) + 8*len(t.slots.all)) }
 
+// touch reads the first slot of a hash, which brings that into the cache.
+func (t *texts) touch(hash uint64) uint64 {
+	if t.slots.all == nil {
+		return 0
+	}
+	return t.slots.all[hash>>t.slots.shift]
+}
+
 // number returns -1 for a text that is not there, unless it is to be inserted.
-func (t *texts) number(text []byte, inserting bool) int32 {
+func (t *texts) number(text []byte, hash uint64, inserting bool) int32 {
 	if inserting {
 		t.slots.reserve(len(t.ends) + 1)
 	} else if len(t.ends) == 0 {
 		return -1
 	}
-	hash, all := maphash.Bytes(textSeed, text), t.slots.all
+	all := t.slots.all
 	at := hash >> t.slots.shift
 	for ; all[at] != 0; at = (at + 1) & uint64(len(all)-1) {
 		if number := int32(all[at]) - 1; all[at]>>32 == hash>>32 && bytes.Equal(t.text(number), text) {

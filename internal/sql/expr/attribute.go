@@ -141,7 +141,7 @@ func (e *Expr) Comparands() (left, right *Expr, nullSafe, ok bool) {
 	}
 	t, ok := commonType(x.Type(), y.Type())
 	switch {
-	case !ok, t.Kind == schema.Decimal && !(isLossless(x.Type(), t) && isLossless(y.Type(), t)):
+	case !ok, t.Kind == schema.Decimal && (!isLossless(x.Type(), t) || !isLossless(y.Type(), t)):
 		return nil, nil, false, false
 	case isInteger(x.Type()) && isInteger(y.Type()):
 		return left, right, nullSafe, true
