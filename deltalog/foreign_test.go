@@ -119,7 +119,7 @@ func TestAnotherWritersAdviceThatCannotBeFollowedBlocksNothing(t *testing.T) {
 
 func TestATypeBeyondTheProtocolIsUnsupportedAndNoDamage(t *testing.T) {
 	for name, want := range map[string]error{
-		"interval day to second": deltalog.ErrUnsupported, "interval": deltalog.ErrUnsupported,
+		"interval month to day": deltalog.ErrUnsupported, "interval": deltalog.ErrUnsupported,
 		"time(6)": deltalog.ErrUnsupported, "geometry(OGC:CRS84)": deltalog.ErrUnsupported, "intgr": deltalog.ErrCorrupt,
 	} {
 		store := logstore.Memory()

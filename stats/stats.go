@@ -122,6 +122,8 @@ func encodeBound(t schema.Type, bound any, prefix int, upper bool) []byte {
 		bound = cut
 	case int64:
 		switch t.Kind {
+		case schema.YearMonthInterval, schema.DayTimeInterval:
+			return nil
 		case schema.Date:
 			if v < firstDay || v > lastDay {
 				return nil

@@ -31,6 +31,8 @@ var arrowTypes = [...]arrow.DataType{
 		},
 		arrow.Field{Name: "value", Type: arrow.BinaryTypes.Binary},
 	),
+	YearMonthInterval: arrow.FixedWidthTypes.MonthInterval,
+	DayTimeInterval:   arrow.FixedWidthTypes.Duration_us,
 }
 
 // Arrow returns the Arrow schema that scans of these columns have.
@@ -45,8 +47,8 @@ func (s Schema) arrowFields() []arrow.Field {
 }
 
 // Arrow returns the Arrow type that scans give values of this type.
-// Timestamps are in microseconds. A variant is a struct of the binary fields
-// "metadata" and "value".
+// Timestamps are in microseconds, and so are the durations of a day-time interval.
+// A variant is a struct of the binary fields "metadata" and "value". Collations are left out.
 func (t Type) Arrow() arrow.DataType {
 	switch t.Kind {
 	case Decimal:
@@ -64,8 +66,8 @@ func (t Type) Arrow() arrow.DataType {
 }
 
 // FromArrow returns the Delta schema that holds every value of an Arrow
-// schema. Unsigned integers get the next wider type, and a timestamp without a
-// zone becomes TIMESTAMP_NTZ.
+// schema. Unsigned integers get the next wider type, a timestamp without a
+// zone becomes TIMESTAMP_NTZ, and a duration INTERVAL DAY TO SECOND.
 func FromArrow(s *arrow.Schema) (Schema, error) { return fromArrowFields(s.Fields(), 0) }
 
 func fromArrowFields(fields []arrow.Field, depth int) (Schema, error) {
@@ -100,6 +102,10 @@ func fromArrowType(dt arrow.DataType, depth int) (Type, error) {
 	switch dt := dt.(type) {
 	case *arrow.Uint64Type:
 		return Type{Kind: Decimal, Precision: 20}, nil
+	case *arrow.MonthIntervalType:
+		return Interval(Year, Month), nil
+	case *arrow.DurationType:
+		return Interval(Day, Second), nil
 	case *arrow.TimestampType:
 		if dt.TimeZone == "" {
 			return Type{Kind: TimestampNTZ}, nil

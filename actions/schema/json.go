@@ -82,6 +82,14 @@ func (t Type) appendJSON(out []byte) (_ []byte, err error) {
 	switch t.Kind {
 	case Decimal:
 		return fmt.Appendf(out, `"decimal(%d,%d)"`, t.Precision, t.Scale), nil
+	case String:
+		// Only outside a field, whose metadata has the collations.
+		if t.Collation != "" {
+			text, err := json.Marshal("string collate " + QuoteName(t.Collation))
+			return append(out, text...), err
+		}
+	case YearMonthInterval, DayTimeInterval:
+		return fmt.Appendf(out, "%q", strings.ToLower(t.String())), nil
 	case Array:
 		out, err = t.Elem.appendJSON(append(out, `{"type":"array","elementType":`...))
 		return fmt.Appendf(out, `,"containsNull":%t}`, t.ContainsNull), err
@@ -107,6 +115,7 @@ func (t Type) appendJSON(out []byte) (_ []byte, err error) {
 }
 
 func (f Field) appendJSON(out []byte) ([]byte, error) {
+	f = f.collationsToMetadata()
 	name, err := json.MarshalWithOption(f.Name, json.DisableHTMLEscape())
 	if err != nil {
 		return nil, err
@@ -147,6 +156,9 @@ func (f jsonField) decode(depth int) (Field, error) {
 	field := Field{Name: f.Name, Type: t, Nullable: orTrue(f.Nullable)}
 	if len(f.Metadata) > 0 {
 		field.Metadata = f.Metadata
+	}
+	if field, err = field.collationsToType(); err != nil {
+		return Field{}, inColumn(f.Name, err)
 	}
 	return field, nil
 }

@@ -43,13 +43,32 @@ const (
 	Array
 	Map
 	Struct
+	// YearMonthInterval counts months, and DayTimeInterval microseconds.
+	YearMonthInterval
+	DayTimeInterval
+
+	kindCount
 )
+
+// IsNested reports whether a kind is Array, Map or Struct.
+func (k Kind) IsNested() bool { return k == Array || k == Map || k == Struct }
+
+// IsScalar reports whether a kind has no parts: it is neither nested nor Variant.
+func (k Kind) IsScalar() bool { return k != Variant && !k.IsNested() }
+
+// IsInterval reports whether a kind is YearMonthInterval or DayTimeInterval.
+func (k Kind) IsInterval() bool { return k == YearMonthInterval || k == DayTimeInterval }
 
 // Type is a data type. Which fields matter depends on Kind.
 type Type struct {
 	Kind Kind
+	// Start and End are the first and the last field of an interval.
+	Start, End IntervalField
 	// Precision and Scale belong to a Decimal.
 	Precision, Scale int32
+	// Collation says how a String compares, as UTF8_LCASE or de_CI do. It is empty for UTF8_BINARY.
+	// One that Spark does not have is the log's whole identifier, with its provider.
+	Collation string
 	// Key is the key type of a Map.
 	Key *Type
 	// Elem is the element type of an Array, or the value type of a Map.
@@ -114,8 +133,8 @@ func (t Type) clone() Type {
 	return t
 }
 
-// Equal reports whether two types hold the same values. Nullability and
-// metadata are not compared.
+// Equal reports whether two types hold the same values, and compare them alike.
+// Nullability and metadata are not compared.
 func (t Type) Equal(u Type) bool {
 	if t.Kind != u.Kind {
 		return false
@@ -123,6 +142,10 @@ func (t Type) Equal(u Type) bool {
 	switch t.Kind {
 	case Decimal:
 		return t.Precision == u.Precision && t.Scale == u.Scale
+	case String:
+		return t.Collation == u.Collation
+	case YearMonthInterval, DayTimeInterval:
+		return t.Start == u.Start && t.End == u.End
 	case Array:
 		return t.Elem.Equal(*u.Elem)
 	case Map:
@@ -163,10 +186,16 @@ func (t *Type) validate(depth int) error {
 		return errors.New("an array or map lacks its element type")
 	case depth > maxDepth:
 		return errTooDeep
-	case t.Kind > Struct:
+	case t.Collation != "" && t.Kind != String:
+		return fmt.Errorf("only a STRING has a collation, not %s", t)
+	case t.Kind >= kindCount:
 		return fmt.Errorf("unknown type kind %d", t.Kind)
 	}
 	switch t.Kind {
+	case String:
+		return validateCollation(t.Collation)
+	case YearMonthInterval, DayTimeInterval:
+		return t.validateInterval()
 	case Decimal:
 		if t.Precision < 1 || t.Precision > maxPrecision || t.Scale < 0 || t.Scale > t.Precision {
 			return fmt.Errorf("%s needs a precision of 1 to %d and a scale of 0 to the precision", t, maxPrecision)

@@ -30,7 +30,12 @@ var kindsByName = func() map[string]Kind {
 
 // String returns the kind's name in SQL.
 func (k Kind) String() string {
-	if k > Struct {
+	switch {
+	case k == YearMonthInterval:
+		return Interval(Year, Month).String()
+	case k == DayTimeInterval:
+		return Interval(Day, Second).String()
+	case k >= kindCount:
 		return "KIND(" + strconv.Itoa(int(k)) + ")"
 	}
 	return sqlNames[k]
@@ -41,6 +46,12 @@ func (t Type) String() string {
 	switch t.Kind {
 	case Decimal:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
+	case String:
+		if t.Collation != "" {
+			return "STRING COLLATE " + QuoteName(t.Collation)
+		}
+	case YearMonthInterval, DayTimeInterval:
+		return t.intervalString()
 	case Array:
 		return fmt.Sprintf("ARRAY<%s>", t.Elem)
 	case Map:
@@ -77,7 +88,8 @@ func QuoteName(name string) string {
 //
 //	id BIGINT NOT NULL, tags ARRAY<STRING> COMMENT 'free text', `a b` STRUCT<x: DECIMAL(9,2)>
 //
-// The whole may stand in STRUCT<>. A string may be CHAR(n) or VARCHAR(n), and a column may have one of
+// The whole may stand in STRUCT<>. A string may be CHAR(n), VARCHAR(n) or STRING COLLATE name, and
+// a column may have one of
 //
 //	DEFAULT expression
 //	GENERATED ALWAYS AS (expression)

@@ -9,7 +9,7 @@ import (
 )
 
 // unstorableTypes are in Spark's grammar, and Spark refuses them for a Delta table too.
-var unstorableTypes = []string{"INTERVAL", "TIME", "GEOMETRY", "GEOGRAPHY"}
+var unstorableTypes = []string{"TIME", "GEOMETRY", "GEOGRAPHY"}
 
 // dataType also spells the type if it is CHAR(n) or VARCHAR(n), or arrays and maps of
 // them. Spark stores those as a STRING, with that spelling as a note on the field.
@@ -28,15 +28,20 @@ func (p *sqlParser) dataType(depth int) (t Type, bounded string) {
 		kind, bounded = String, p.length("char")
 	case name == "VARCHAR":
 		kind, bounded = String, p.length("varchar")
+	case name == "INTERVAL":
+		return p.interval(), ""
 	case slices.Contains(unstorableTypes, name):
 		p.fail(fmt.Errorf("a Delta table has no type %s: use a STRING or a number", name))
 	case !known:
-		p.fail(fmt.Errorf("unknown type %q; the types are %s", word, strings.Join(sqlNames[Boolean:], ", ")))
+		p.fail(fmt.Errorf("unknown type %q; the types are %s, INTERVAL", word, strings.Join(sqlNames[Boolean:], ", ")))
 	}
 	switch t.Kind = kind; kind {
 	case String:
-		if p.keywords("COLLATE") && !strings.EqualFold(p.name(), "UTF8_BINARY") {
-			p.fail(errors.New("the only collation that a table can have is UTF8_BINARY"))
+		if p.keywords("COLLATE") {
+			t.Collation = p.collation()
+		}
+		if t.Collation != "" && bounded != "" {
+			p.fail(errors.New("CHAR and VARCHAR cannot have a collation: use STRING"))
 		}
 	case Timestamp:
 		if !p.keywords("WITH", "LOCAL", "TIME", "ZONE") && name == "TIMESTAMP" && p.keywords("WITHOUT", "TIME", "ZONE") {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
+	_ "github.com/delta/delta/deltalog/collations"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/hugepage"
 	_ "github.com/delta/delta/logstore/azure"

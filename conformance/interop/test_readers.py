@@ -73,6 +73,9 @@ CASES = {
     "`TIMESTAMP_NTZ`": Case(x=("TIMESTAMP_NTZ", "2024-01-31 10:00:00")),
     "`VARIANT`": Case(x=("VARIANT", "text")),
     "`variantShredding`": Case("delta.enableVariantShredding=true", x=("VARIANT", "text")),
+    "`INTERVAL`": Case(x=("INTERVAL DAY", "3")),
+    "`intervalTypes`": Case("delta.feature.intervalTypes=supported"),
+    "a collation": Case(x=("STRING COLLATE UTF8_LCASE", "text")),
     "`VOID`": Case(x=("VOID", None)),
     "a `VOID` that was given a type": Case(x=("VOID", None), then=("alter set-type x STRING",)),
 }

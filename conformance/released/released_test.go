@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/changes"
 	"github.com/delta/delta/deltalog/dml"
@@ -45,7 +44,7 @@ func wantEveryValueFound(t *testing.T, snapshot *deltalog.Snapshot) {
 	defer all.Release()
 	for all.Next() {
 		for i, column := range all.Columns() {
-			for row := 0; row < int(all.RecordBatch().NumRows()) && column.Type.Kind < schema.Variant; row++ {
+			for row := 0; row < int(all.RecordBatch().NumRows()) && column.Type.Kind.IsScalar(); row++ {
 				counts[expr.Quote(column.Name)+" <=> "+expr.Literal(column.Type, values.At(all.RecordBatch().Column(i), row))]++
 			}
 		}

@@ -239,7 +239,7 @@ func SetType(column string, to schema.Type) Change {
 			// No file holds a value of it, so this is no change that readers must know of.
 			*p.typ = meta.Unmapped(schema.Schema{{Type: to}})[0].Type
 			return nil
-		case p.typ.Kind > schema.Variant:
+		case p.typ.Kind.IsNested():
 			reason = "name the part that changes, as in a.b, a.element, a.key or a.value"
 		case !casts.Widen.Allows(*p.typ, to) && p.typ.Kind != schema.Void:
 			reason = "that is no widening that the protocol allows"

@@ -187,7 +187,7 @@ func inferPartitionType(column string, files []plannedFile, declared schema.Type
 		_, err := spellPartition(declared, text)
 		return err != nil
 	}
-	if declared.Kind != schema.Void && declared.Kind < schema.Variant && !slices.ContainsFunc(slices.Collect(maps.Keys(texts)), isUnfit) {
+	if declared.Kind != schema.Void && declared.Kind.IsScalar() && !slices.ContainsFunc(slices.Collect(maps.Keys(texts)), isUnfit) {
 		return declared
 	}
 	for _, kind := range []schema.Kind{schema.Long, schema.Date, schema.Boolean} {

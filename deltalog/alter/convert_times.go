@@ -24,13 +24,12 @@ func checkTimes(file *parquetio.File, columns schema.Schema, truncate bool) (has
 	for _, key := range slices.Sorted(maps.Keys(leaves)) {
 		leaf := leaves[key]
 		refuse := func(holds string) error { return fmt.Errorf("column %s holds %s", meta.PathName(leaf.Path), holds) }
-		const noType = ", for which a table has no type: append the files to a new table"
 		switch {
 		case columns.Index(leaf.Path[0]) < 0:
 		case leaf.Kind == logical.TimeOfDay:
-			return false, refuse("times of day" + noType + ", with --time-as")
+			return false, refuse("times of day, for which a table has no type: append the files to a new table, with --time-as")
 		case leaf.Kind.IsDuration():
-			return false, refuse("durations" + noType + ", with --duration-as")
+			return false, refuse("durations, whose unit a table would not know: append the files to a new table, with --duration-as")
 		case leaf.Kind == logical.Period:
 			return false, refuse("periods of pandas, for which a table has no type")
 		case leaf.Kind == logical.Ticks:

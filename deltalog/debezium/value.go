@@ -23,7 +23,7 @@ func (r *reader) decode(value gjson.Result, s *fieldSchema, to schema.Type) (any
 	switch s = cmp.Or(s, noSchema); {
 	case value.Type == gjson.Null:
 		return nil, nil
-	case to.Kind == schema.Array && value.IsArray(), to.Kind >= schema.Map && value.IsObject():
+	case to.Kind == schema.Array && value.IsArray(), (to.Kind == schema.Map || to.Kind == schema.Struct) && value.IsObject():
 		return r.decodeNested(value, s, to)
 	case to.Kind == schema.Boolean && (value.Raw == "0" || value.Raw == "1"):
 		return value.Raw == "1", nil // MySQL has no other booleans

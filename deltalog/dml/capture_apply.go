@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/values/collation"
 )
 
 // keysAtOnce bounds the keys whose stored rows are in memory together.
@@ -203,7 +204,8 @@ func (a *application) editFile(file *target, edits []rowEdit) error {
 		return err
 	}
 	for _, column := range a.keyColumns {
-		if updated.columns[column] == nil {
+		// A collated key may come in another spelling.
+		if updated.columns[column] == nil && collation.In(a.table.Schema[column].Type) == "" {
 			updated.columns[column] = after[column] // so that a rewrite copies it
 		}
 	}

@@ -48,7 +48,7 @@ func (r *captureRequest) newSequenceLayout(table schema.Schema) (*sequenceLayout
 		case part.Type.Kind == schema.Void:
 			return nil, errs.InRecord(0, fmt.Errorf("the sequence column %s is null in every change", name))
 		}
-		if kind := part.Type.Kind; kind < schema.Byte || kind > schema.TimestampNTZ {
+		if kind := part.Type.Kind; kind < schema.Byte || kind > schema.TimestampNTZ || part.Type.Collation != "" {
 			return nil, fmt.Errorf("changes cannot be ordered by %s, which is %s", name, part.Type)
 		}
 		s.parts, s.sources, s.columns = append(s.parts, part), append(s.sources, source), append(s.columns, column)

@@ -31,13 +31,13 @@ func newIndex(keys keyRows, rows int) *index {
 
 // hashable returns columns whose rows are identical where the keys are equal.
 func (k keyRows) hashable() []arrow.Array {
-	columns := slices.Clone(k.columns)
-	for i, column := range columns {
-		if key := k.keys[i]; key.emptyIsNull && (key.nullSafe || !k.ofSource) && values.MayHaveNulls(column) {
-			nulls := slices.DeleteFunc(others(nil, column.Len()), func(row int32) bool { return column.IsValid(int(row)) })
-			column = values.Overlay(column, nulls, values.Repeat(key.target.Type(), "", len(nulls)))
+	columns := make([]arrow.Array, len(k.columns))
+	for i, key := range k.keys {
+		if key.collated {
+			columns[i] = values.Hashable(k.collated[i])
+		} else {
+			columns[i] = values.Hashable(k.withEmptyText(i))
 		}
-		columns[i] = values.Hashable(column)
 	}
 	return columns
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/values/collation"
 )
 
 // joinCondition is a merge's ON, taken apart.
@@ -96,7 +97,11 @@ func newJoinKey(a, b, onSource *expr.Expr, target, source expr.Relation) (key jo
 	if key.target == nil || key.source == nil {
 		return key, false
 	}
-	if !a.IsColumn() || !expr.Alike(key.source.Type(), key.target.Type()) {
+	collated := collation.In(key.target.Type()) != "" || collation.In(key.source.Type()) != ""
+	if collated && (key.target.IsChar() || key.source.IsChar()) {
+		return key, false
+	}
+	if collated || !a.IsColumn() || !expr.Alike(key.source.Type(), key.target.Type()) {
 		common := bind(fmt.Sprintf("coalesce(%s, %s)", a, b), target, source)
 		if common == nil {
 			return key, false
@@ -105,7 +110,8 @@ func newJoinKey(a, b, onSource *expr.Expr, target, source expr.Relation) (key jo
 			if bound.Type().Equal(common.Type()) {
 				return sql, bound
 			}
-			sql, key.cast = fmt.Sprintf("CAST(%s AS %s)", sql, common.Type()), true
+			key.cast = key.cast || !collation.Apply("", bound.Type()).Equal(collation.Apply("", common.Type()))
+			sql = fmt.Sprintf("CAST(%s AS %s)", sql, common.Type())
 			return sql, bind(sql, relation)
 		}
 		key.sql, key.target = inCommon(key.sql, key.target, target)
@@ -117,6 +123,7 @@ func newJoinKey(a, b, onSource *expr.Expr, target, source expr.Relation) (key jo
 	if key.target == nil || key.source == nil {
 		return key, false
 	}
+	key.collated = collation.In(key.target.Type()) != ""
 	if key.padded = key.target.IsChar(); key.padded {
 		key.target, key.source = key.target.Unpadded(), key.source.Unpadded()
 	}
@@ -145,8 +152,8 @@ func (c *joinCondition) reach(extents []extent) (*expr.Expr, error) {
 	predicate := c.onTarget
 	for i, key := range c.keys {
 		t, e := key.target.Type(), extents[i]
-		// The extent is in the order of bytes, which is not that of padded strings.
-		if !meta.HasBounds(t) && t.Kind != schema.Boolean || key.padded && e.many {
+		// The extent is in the order of bytes, which is not that of padded or collated strings.
+		if !meta.HasBounds(t) && t.Kind != schema.Boolean || key.padded && e.many || key.collated {
 			continue
 		}
 		sql := "false"

@@ -24,6 +24,8 @@ type joinKey struct {
 	cast bool
 	// padded says that the table's side is a CHAR(n), so that both sides lose their final spaces.
 	padded bool
+	// collated says that unlike strings may be equal.
+	collated bool
 	// emptyIsNull is set for a partition column of text, which stores the empty string as null.
 	emptyIsNull bool
 }
@@ -33,12 +35,14 @@ type keyRows struct {
 	keys     []joinKey
 	columns  []arrow.Array
 	ofSource bool
+	// collated has, in the place of each column that has a collation, its keys under that.
+	collated map[int]arrow.Array
 	// unfit holds the source's rows with a key that the table cannot hold, and which is null in columns.
 	unfit map[int]bool
 }
 
 func (c *joinCondition) evaluate(ofSource bool, columns []arrow.Array, rows int) (k keyRows, err error) {
-	k = keyRows{keys: c.keys, columns: make([]arrow.Array, len(c.keys)), ofSource: ofSource}
+	k = keyRows{keys: c.keys, columns: make([]arrow.Array, len(c.keys)), ofSource: ofSource, collated: map[int]arrow.Array{}}
 	for i, key := range c.keys {
 		bound := key.target
 		if ofSource {
@@ -50,8 +54,21 @@ func (c *joinCondition) evaluate(ofSource bool, columns []arrow.Array, rows int)
 		if ofSource {
 			k.columns[i] = k.asStored(k.columns[i], bound.Type(), key.target.Type())
 		}
+		if key.collated {
+			k.collated[i] = values.Collated(key.target.Type(), k.withEmptyText(i))
+		}
 	}
 	return k, nil
+}
+
+// withEmptyText returns a column with empty strings in the place of the nulls that stand for those.
+func (k keyRows) withEmptyText(i int) arrow.Array {
+	column, key := k.columns[i], k.keys[i]
+	if !key.emptyIsNull || !key.nullSafe && k.ofSource || !values.MayHaveNulls(column) {
+		return column
+	}
+	nulls := slices.DeleteFunc(others(nil, column.Len()), func(row int32) bool { return column.IsValid(int(row)) })
+	return values.Overlay(column, nulls, values.Repeat(key.target.Type(), "", len(nulls)))
 }
 
 func (k *keyRows) asStored(column arrow.Array, from, to schema.Type) arrow.Array {
@@ -95,9 +112,12 @@ func (k keyRows) allCanMatch() bool {
 func (k keyRows) encode(buffer []byte, row int) []byte {
 	buffer = buffer[:0]
 	for i, column := range k.columns {
-		if k.keys[i].emptyIsNull && isNull(column, row) {
+		switch {
+		case k.keys[i].collated:
+			buffer = values.AppendKey(buffer, k.collated[i], row)
+		case k.keys[i].emptyIsNull && isNull(column, row):
 			buffer = values.AppendKey(buffer, emptyText, 0)
-		} else {
+		default:
 			buffer = values.AppendKey(buffer, column, row)
 		}
 	}

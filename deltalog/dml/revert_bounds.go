@@ -52,7 +52,7 @@ func boundedColumns(table *meta.Table, among schema.Schema) (columns schema.Sche
 		}
 		declared, err := values.Declared{}.Member(field)
 		_, padded, _ := declared.Limit()
-		if err == nil && !padded && slices.Contains(kinds, field.Type.Kind) && (position < boundedColumnCount || slices.Contains(table.Partitions, position)) {
+		if err == nil && !padded && field.Type.Collation == "" && slices.Contains(kinds, field.Type.Kind) && (position < boundedColumnCount || slices.Contains(table.Partitions, position)) {
 			columns = append(columns, field)
 		}
 	}

@@ -77,7 +77,7 @@ func (r *reversal) refuseSameKeys(ctx context.Context, since *later) error {
 		commits[i] = append(commits[i], c)
 	}
 	for i, key := range keys {
-		reader := rowdiff.Reader{Snapshot: r.reader.Snapshot, Columns: key.columnsIn(r.reader.Snapshot.Table)}
+		reader := rowdiff.Reader{Snapshot: r.reader.Snapshot, Columns: key.columnsIn(r.reader.Snapshot.Table), Collated: true}
 		if reader.Columns == nil {
 			continue
 		}

@@ -122,7 +122,7 @@ func checkContent(ctx context.Context, latest *state.Snapshot, file *actions.Add
 	var recorded stats.File
 	var paths [][]schema.Field
 	for path := range meta.Paths(latest.Schema) {
-		if leaf := path[len(path)-1].Type; leaf.Kind < schema.Variant && !latest.IsPartition(path[0].Name) {
+		if leaf := path[len(path)-1].Type; leaf.Kind.IsScalar() && !latest.IsPartition(path[0].Name) {
 			paths, recorded.Columns = append(paths, path), append(recorded.Columns, stats.Column{Path: latest.PhysicalPath(path), Type: leaf})
 		}
 	}

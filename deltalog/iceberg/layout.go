@@ -67,7 +67,7 @@ func newLayout(s *state.Snapshot) (_ *layout, err error) {
 	l.findLeaves(s.Schema, nil)
 	for _, position := range s.Partitions {
 		field := s.Schema[position]
-		if field.Type.Kind >= schema.Variant {
+		if !field.Type.Kind.IsScalar() {
 			return nil, errs.New(errs.ErrUnsupported, "Iceberg cannot partition by the %s column %s", field.Type, schema.QuoteName(field.Name))
 		}
 		l.partitions = append(l.partitions, field)
@@ -142,7 +142,7 @@ func (l *layout) findLeaves(fields schema.Schema, within []string) {
 		path := append(slices.Clone(within), l.table.PhysicalName(field))
 		if field.Type.Kind == schema.Struct {
 			l.findLeaves(field.Type.Fields, path)
-		} else if field.Type.Kind < schema.Variant {
+		} else if field.Type.Kind.IsScalar() {
 			l.leaves = append(l.leaves, stats.Column{Path: path, Type: field.Type})
 			l.leafIDs = append(l.leafIDs, fieldID(field))
 		}

@@ -34,6 +34,8 @@ func (l *layout) assemble(e *encoded) (arrow.ArrayData, error) {
 	switch l.typ.Kind {
 	case schema.String, schema.Binary:
 		buffers = e.buffers[:3]
+	case schema.DayTimeInterval:
+		buffers = inMicroseconds(e)
 	case schema.Struct:
 		buffers = e.buffers[:1]
 	case schema.Map:

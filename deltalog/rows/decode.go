@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values"
 	"github.com/delta/delta/internal/values/gotypes"
 )
 
@@ -50,6 +51,11 @@ func (l *layout) valueDecoder(column arrow.Array) (decoder, error) {
 	switch {
 	case l.inner != nil:
 		return l.indirectDecoder(column)
+	case l.isInterval():
+		return l.durationDecoder(column.(*array.Duration)), nil
+	case l.column.Kind == schema.String && l.at.typ.Kind.IsInterval():
+		spell := values.TextSpeller(*l.at.typ, column)
+		return infallible(func(row int, target reflect.Value) { target.SetString(string(spell(nil, row))) }), nil
 	case !gotypes.SameFamily(l.column.Kind, l.at.typ.Kind):
 		return nil, l.mismatchf("it is for %s, but the column is %s", l.typ, l.at.typ)
 	}

@@ -76,6 +76,8 @@ func (n *node) lay(at place, use purpose, mentioned []string) *layout {
 		l.layCollection(use)
 	case l.members != nil:
 		l.layMembers(use, mentioned)
+	case l.isInterval():
+		l.typ = schema.Interval(schema.Day, schema.Second)
 	case !l.text || l.declared:
 	case at.isSettled() && !at.open:
 		l.typ = *at.typ
@@ -148,7 +150,7 @@ func (l *layout) asField(name string) schema.Field {
 
 // same reports whether two layouts of a node write the same.
 func (l *layout) same(other *layout) bool {
-	return l.node == other.node && (l.text && reflect.DeepEqual(l.typ, other.typ) ||
+	return l.node == other.node && l.typ.Kind == other.typ.Kind && (l.text && reflect.DeepEqual(l.typ, other.typ) ||
 		!l.text && slices.Equal(l.typ.Fields.Names(), other.typ.Fields.Names()) && slices.EqualFunc(l.children, other.children, (*layout).same))
 }
 

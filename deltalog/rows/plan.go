@@ -100,7 +100,7 @@ func newPlan(item reflect.Type) *plan {
 }
 
 func (n *node) isPliable() bool {
-	return n != nil && (n.plain != nil || n.text || n.inner.isPliable() || n.elem.isPliable() ||
+	return n != nil && (n.plain != nil || n.text || n.goType == durationType || n.inner.isPliable() || n.elem.isPliable() ||
 		slices.ContainsFunc(n.members, func(m member) bool { return m.name != m.goName || m.isPliable() }))
 }
 

@@ -56,7 +56,8 @@ func conversionFor(leaf *node, want schema.Type) (conversion, error) {
 		return checked(want, func(v float16.Num) (float64, bool) { return float64(v.Float32()), true }), nil
 	case from == schema.Float && to == schema.Double:
 		return widened[float32, float64], nil
-	case from == to, isBytesKind(from) && isBytesKind(to):
+	case from == to, isBytesKind(from) && isBytesKind(to),
+		from == schema.Integer && to == schema.YearMonthInterval, from == schema.Long && to == schema.DayTimeInterval && leaf.physical == typeInt64:
 		return nil, nil
 	}
 	return nil, mismatch(stored, want)

@@ -92,7 +92,7 @@ func TestCopiedChunksGiveWhatDecodedOnesDo(t *testing.T) {
 				t.Errorf("seed %d, %v: got %+v, want %+v", seed, path, got, want)
 			}
 		})
-		if len(s) > 1 && rows[1][0] != nil && s[1].Type.Kind < schema.Variant && !must(f.MayContain(t.Context(), 0, s[1:2], rows[1][:1])) {
+		if len(s) > 1 && rows[1][0] != nil && s[1].Type.Kind.IsScalar() && !must(f.MayContain(t.Context(), 0, s[1:2], rows[1][:1])) {
 			t.Errorf("seed %d: the Bloom filter denies %v", seed, rows[1][0])
 		}
 	}

@@ -90,7 +90,7 @@ func (w *workspace) gatherFixed(a arrow.Array, s selection, kind schema.Kind) []
 	case schema.Short:
 		w.words = resize(w.words, s.len())
 		widen(w.words, values.Fixed[int16](a), s)
-	case schema.Integer, schema.Date, schema.Float:
+	case schema.Integer, schema.Date, schema.Float, schema.YearMonthInterval:
 		return arrow.GetBytes(selected(&w.words, values.Fixed[int32](a), s))
 	default:
 		return arrow.GetBytes(selected(&w.longs, values.Fixed[int64](a), s))

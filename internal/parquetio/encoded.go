@@ -56,7 +56,7 @@ func whereNotZero(indexes []int32, lease *Lease) validity {
 
 // ReadEncoded is ReadRows for a Reader of one column.
 func (r *Reader) ReadEncoded(ctx context.Context, set RowSet, lease *Lease) (e Encoded, _ error) {
-	if f := r.fields[0]; f.column == nil || f.typ.Kind >= schema.Variant || f.typ.Kind == schema.Boolean {
+	if f := r.fields[0]; f.column == nil || !f.typ.Kind.IsScalar() || f.typ.Kind == schema.Boolean {
 		arrays, err := r.ReadRows(ctx, set, lease)
 		if err != nil {
 			return e, err

@@ -72,7 +72,7 @@ func (c icebergCheck) value(at shape, path []schema.Field, ids map[string]int32,
 			return err
 		}
 		return member(shape{node: pair[1]}, "value", *t.Elem)
-	case t.Kind >= schema.Variant || !at.isLeaf():
+	case !t.Kind.IsScalar() || !at.isLeaf():
 		return inColumn(names, fmt.Errorf("the file does not store it as %s", t))
 	}
 	if fault := c.leafFault(at.node, t); fault != "" {

@@ -2,6 +2,8 @@ package parquetio
 
 import (
 	"encoding/base64"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +15,23 @@ import (
 )
 
 const arrowSchemaKey, sparkSchemaKey = "ARROW:schema", "org.apache.spark.sql.parquet.row.metadata"
+
+// DeclareIntervals returns a footer's metadata with Spark's schema added, if the columns
+// have intervals. Nothing else tells those from integers.
+func DeclareIntervals(metadata map[string][]byte, columns schema.Schema) (map[string][]byte, error) {
+	if !hasInterval(&schema.Type{Fields: columns}) {
+		return metadata, nil
+	}
+	text, err := columns.MarshalJSON()
+	declared := map[string][]byte{sparkSchemaKey: text}
+	maps.Copy(declared, metadata)
+	return declared, err
+}
+
+func hasInterval(t *schema.Type) bool {
+	return t != nil && (t.Kind.IsInterval() || hasInterval(t.Key) || hasInterval(t.Elem) ||
+		slices.ContainsFunc(t.Fields, func(f schema.Field) bool { return hasInterval(&f.Type) }))
+}
 
 // Pandas returns what pandas has said of the file, if it wrote it.
 func (f *File) Pandas() logical.Pandas {

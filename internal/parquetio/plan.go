@@ -93,7 +93,7 @@ func (p *planner) planParts(f *field, at position) (err error) {
 		return err
 	case kind == schema.Map && at.entries() != nil:
 		return p.planEntries(f, at)
-	case kind < schema.Variant && at.isLeaf() && list == nil:
+	case kind.IsScalar() && at.isLeaf() && list == nil:
 		return p.planLeaf(f, at)
 	}
 	stored, err := at.deltaType(at.path)

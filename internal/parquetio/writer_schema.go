@@ -138,9 +138,9 @@ func (n *node) storeAs(t schema.Type) {
 		n.physical, n.annotation, n.bits = typeInt32, asInteger, 8
 	case schema.Short:
 		n.physical, n.annotation, n.bits = typeInt32, asInteger, 16
-	case schema.Integer:
+	case schema.Integer, schema.YearMonthInterval:
 		n.physical = typeInt32
-	case schema.Long:
+	case schema.Long, schema.DayTimeInterval:
 		n.physical = typeInt64
 	case schema.Float:
 		n.physical = typeFloat

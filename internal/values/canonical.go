@@ -225,14 +225,8 @@ func canonicalFixed(a arrow.Array, want arrow.DataType) (arrow.Array, error) {
 			days := int32(millis / (MicrosPerDay / 1000))
 			return days, int64(days)*(MicrosPerDay/1000) == millis
 		})
-	case [2]arrow.Type{arrow.TIMESTAMP, arrow.TIMESTAMP}:
-		nanos := int64(a.DataType().(*arrow.TimestampType).Unit.Multiplier())
-		if nanos == 1 {
-			return mapFixed(a, want, func(v int64) (int64, bool) { return v / 1000, v%1000 == 0 })
-		}
-		factor := nanos / 1000
-		least, greatest := math.MinInt64/factor, math.MaxInt64/factor
-		return mapFixed(a, want, func(v int64) (int64, bool) { return v * factor, v >= least && v <= greatest })
+	case [2]arrow.Type{arrow.TIMESTAMP, arrow.TIMESTAMP}, [2]arrow.Type{arrow.DURATION, arrow.DURATION}:
+		return mapFixed(a, want, ticksToMicros(int64(a.DataType().(arrow.TemporalWithUnit).TimeUnit().Multiplier())))
 	}
 	return nil, mismatch(a, want)
 }
@@ -246,4 +240,14 @@ func mapFixed[A, B arrow.FixedWidthType](a arrow.Array, want arrow.DataType, con
 		}
 	}
 	return reshape(a, want, nil, bufferOf(out)), nil
+}
+
+// ticksToMicros converts timestamps or durations of some unit, and reports whether that is exact.
+func ticksToMicros(nanosPerTick int64) func(int64) (int64, bool) {
+	if nanosPerTick == 1 {
+		return func(v int64) (int64, bool) { return v / 1000, v%1000 == 0 }
+	}
+	factor := nanosPerTick / 1000
+	least, greatest := math.MinInt64/factor, math.MaxInt64/factor
+	return func(v int64) (int64, bool) { return v * factor, v >= least && v <= greatest }
 }

@@ -11,9 +11,9 @@ import (
 // null. It knows only the types that keys commonly have.
 func ExtremeRows(a arrow.Array) (rows []int32, known bool) {
 	switch a.DataType().ID() {
-	case arrow.INT32, arrow.DATE32:
+	case arrow.INT32, arrow.DATE32, arrow.INTERVAL_MONTHS:
 		return extremeRows(Fixed[int32](a), validityOf(a)), true
-	case arrow.INT64, arrow.TIMESTAMP:
+	case arrow.INT64, arrow.TIMESTAMP, arrow.DURATION:
 		return extremeRows(Fixed[int64](a), validityOf(a)), true
 	case arrow.STRING:
 		texts, column := make([]string, a.Len()), a.(*array.String)

@@ -12,8 +12,9 @@ import (
 	"github.com/delta/delta/actions/schema"
 )
 
-// AppendText appends v as Parse reads it: times in ISO form, binary as base64,
-// variants and nested types as JSON. Null, which has no text, shows as NULL.
+// AppendText appends v as Parse reads it: times in ISO form, intervals as SQL's
+// literals, binary as base64, variants and nested types as JSON. Null, which has no text,
+// shows as NULL.
 func AppendText(dst []byte, t schema.Type, v any) []byte {
 	if v == nil {
 		return append(dst, "NULL"...)
@@ -37,6 +38,8 @@ func AppendText(dst []byte, t schema.Type, v any) []byte {
 		return AppendTimestamp(dst, v.(int64), "T15:04:05.999999Z")
 	case schema.TimestampNTZ:
 		return AppendTimestamp(dst, v.(int64), "T15:04:05.999999")
+	case schema.YearMonthInterval, schema.DayTimeInterval:
+		return appendInterval(dst, t, v.(int64))
 	}
 	return appendNested(dst, t, v)
 }
@@ -70,7 +73,7 @@ func AppendJSON(dst []byte, t schema.Type, v any) []byte {
 	switch t.Kind {
 	case schema.String:
 		return appendJSONString(dst, v.(string))
-	case schema.Binary, schema.Date, schema.Timestamp, schema.TimestampNTZ:
+	case schema.Binary, schema.Date, schema.Timestamp, schema.TimestampNTZ, schema.YearMonthInterval, schema.DayTimeInterval:
 	default:
 		if f, ok := v.(float64); !ok || !math.IsNaN(f) && !math.IsInf(f, 0) {
 			return AppendText(dst, t, v)

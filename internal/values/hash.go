@@ -37,9 +37,9 @@ func HashRows(hashes []uint64, columns []arrow.Array, from int) {
 			hashIntegers[int8](hashes, a, from)
 		case arrow.INT16:
 			hashIntegers[int16](hashes, a, from)
-		case arrow.INT32, arrow.FLOAT32, arrow.DATE32:
+		case arrow.INT32, arrow.FLOAT32, arrow.DATE32, arrow.INTERVAL_MONTHS:
 			hashIntegers[int32](hashes, a, from)
-		case arrow.INT64, arrow.FLOAT64, arrow.TIMESTAMP:
+		case arrow.INT64, arrow.FLOAT64, arrow.TIMESTAMP, arrow.DURATION:
 			hashIntegers[int64](hashes, a, from)
 		case arrow.DECIMAL128:
 			valid := validityOf(a)

@@ -46,9 +46,9 @@ func valueComparer(a, b arrow.Array) func(i, j int32) bool {
 		return fixedComparer[int8](a, b)
 	case arrow.INT16:
 		return fixedComparer[int16](a, b)
-	case arrow.INT32, arrow.FLOAT32, arrow.DATE32:
+	case arrow.INT32, arrow.FLOAT32, arrow.DATE32, arrow.INTERVAL_MONTHS:
 		return fixedComparer[int32](a, b)
-	case arrow.INT64, arrow.FLOAT64, arrow.TIMESTAMP:
+	case arrow.INT64, arrow.FLOAT64, arrow.TIMESTAMP, arrow.DURATION:
 		return fixedComparer[int64](a, b)
 	case arrow.DECIMAL128:
 		return fixedComparer[decimal128.Num](a, b)

@@ -36,6 +36,10 @@ func AppendKey(dst []byte, a arrow.Array, i int) []byte {
 		return appendIntegerKey(dst, int64(a.Value(i)))
 	case *array.Timestamp:
 		return appendIntegerKey(dst, int64(a.Value(i)))
+	case *array.MonthInterval:
+		return appendIntegerKey(dst, int64(a.Value(i)))
+	case *array.Duration:
+		return appendIntegerKey(dst, int64(a.Value(i)))
 	case *array.Float32:
 		return appendFloatKey(dst, float64(a.Value(i)))
 	case *array.Float64:
@@ -84,9 +88,9 @@ func floatKey(v float64) uint64 {
 // NumberKeys returns, for a column whose keys are a byte and a word, each row's word. A null has 0.
 func NumberKeys(a arrow.Array) (keys []uint64, isNumber bool) {
 	switch a.DataType().ID() {
-	case arrow.INT32, arrow.DATE32:
+	case arrow.INT32, arrow.DATE32, arrow.INTERVAL_MONTHS:
 		keys = integerKeys(Fixed[int32](a))
-	case arrow.INT64, arrow.TIMESTAMP:
+	case arrow.INT64, arrow.TIMESTAMP, arrow.DURATION:
 		keys = integerKeys(Fixed[int64](a))
 	case arrow.FLOAT64:
 		keys = make([]uint64, a.Len())

@@ -18,9 +18,9 @@ func Overlay(base arrow.Array, rows []int32, replacement arrow.Array) arrow.Arra
 	}
 	var buffers []*memory.Buffer
 	switch base.DataType().ID() {
-	case arrow.INT32, arrow.FLOAT32, arrow.DATE32:
+	case arrow.INT32, arrow.FLOAT32, arrow.DATE32, arrow.INTERVAL_MONTHS:
 		buffers = overlayFixed[int32](base, rows, replacement)
-	case arrow.INT64, arrow.FLOAT64, arrow.TIMESTAMP:
+	case arrow.INT64, arrow.FLOAT64, arrow.TIMESTAMP, arrow.DURATION:
 		buffers = overlayFixed[int64](base, rows, replacement)
 	case arrow.DECIMAL128:
 		buffers = overlayFixed[decimal128.Num](base, rows, replacement)

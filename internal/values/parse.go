@@ -72,6 +72,8 @@ func parse(t schema.Type, text string) (any, error) {
 			micros, fits := Micros(clock.Add(-offset))
 			return micros, lossError(clock.Nanosecond()%1000 == 0, fits)
 		}
+	case schema.YearMonthInterval, schema.DayTimeInterval:
+		return parseInterval(t, text)
 	case schema.Variant, schema.Array, schema.Map, schema.Struct:
 		if json.Valid([]byte(text)) {
 			return parseNested(t, []byte(text))

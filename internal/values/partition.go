@@ -14,8 +14,14 @@ func ParsePartition(t schema.Type, text string) (any, error) {
 		return nil, nil
 	case t.Kind == schema.String || t.Kind == schema.Binary:
 		return text, nil
-	case t.Kind >= schema.Variant:
+	case !t.Kind.IsScalar():
 		return nil, notPartitionType(t)
+	case t.Kind.IsInterval():
+		// Under the table feature for intervals, a column's last field sets no limit.
+		v, err := ParseInterval(t, text)
+		if err == nil {
+			return v.Value, nil
+		}
 	}
 	return Parse(t, text)
 }
@@ -34,7 +40,7 @@ func FormatPartition(t schema.Type, v any) (string, error) {
 		return string(AppendTimestamp(nil, v.(int64), "T15:04:05.000000Z")), nil
 	case t.Kind == schema.TimestampNTZ:
 		return string(AppendTimestamp(nil, v.(int64), " 15:04:05.000000")), nil
-	case t.Kind >= schema.Variant:
+	case !t.Kind.IsScalar():
 		return "", notPartitionType(t)
 	}
 	return string(AppendText(nil, t, v)), nil

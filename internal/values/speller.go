@@ -137,7 +137,7 @@ func jsonValueSpeller(t schema.Type, a arrow.Array) Speller {
 	text := TextSpeller(t, a)
 	quoted := func(dst []byte, row int) []byte { return append(text(append(dst, '"'), row), '"') }
 	switch a := a.(type) {
-	case *array.Binary, *array.Date32, *array.Timestamp:
+	case *array.Binary, *array.Date32, *array.Timestamp, *array.MonthInterval, *array.Duration:
 		return quoted
 	case *array.String:
 		return stringSpeller(a, appendJSONBytes)

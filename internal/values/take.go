@@ -132,9 +132,9 @@ func (p picks) from(arrays []arrow.Array) arrow.ArrayData {
 		buffers = append(buffers, pickFixed[int8](p, arrays))
 	case arrow.INT16:
 		buffers = append(buffers, pickFixed[int16](p, arrays))
-	case arrow.INT32, arrow.FLOAT32, arrow.DATE32:
+	case arrow.INT32, arrow.FLOAT32, arrow.DATE32, arrow.INTERVAL_MONTHS:
 		buffers = append(buffers, pickFixed[int32](p, arrays))
-	case arrow.INT64, arrow.FLOAT64, arrow.TIMESTAMP:
+	case arrow.INT64, arrow.FLOAT64, arrow.TIMESTAMP, arrow.DURATION:
 		buffers = append(buffers, pickFixed[int64](p, arrays))
 	case arrow.DECIMAL128:
 		buffers = append(buffers, pickFixed[decimal128.Num](p, arrays))

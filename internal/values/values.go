@@ -2,9 +2,10 @@
 // holds the array kernels that must work on every table type.
 //
 // A value is nil, a bool, an int64 (integers, a date in days, a timestamp in
-// microseconds), a float64, a decimal128.Num in its type's scale, a string
-// (strings and binary), a Variant, a []any (arrays and structs) or an []Entry
-// (maps). Arrays are canonical: of the type that schema.Type.Arrow gives.
+// microseconds, an interval in months or microseconds), a float64,
+// a decimal128.Num in its type's scale, a string (strings and binary), a Variant,
+// a []any (arrays and structs) or an []Entry (maps). Arrays are canonical:
+// of the type that schema.Type.Arrow gives.
 package values
 
 import (
@@ -50,6 +51,10 @@ func At(a arrow.Array, i int) any {
 	case *array.Date32:
 		return int64(a.Value(i))
 	case *array.Timestamp:
+		return int64(a.Value(i))
+	case *array.MonthInterval:
+		return int64(a.Value(i))
+	case *array.Duration:
 		return int64(a.Value(i))
 	case *array.Float32:
 		return float64(a.Value(i))
@@ -121,6 +126,10 @@ func Append(b array.Builder, v any) {
 		b.Append(arrow.Date32(v.(int64)))
 	case *array.TimestampBuilder:
 		b.Append(arrow.Timestamp(v.(int64)))
+	case *array.MonthIntervalBuilder:
+		b.Append(arrow.MonthInterval(v.(int64)))
+	case *array.DurationBuilder:
+		b.Append(arrow.Duration(v.(int64)))
 	case *array.Float32Builder:
 		b.Append(float32(v.(float64)))
 	case *array.Float64Builder:
@@ -228,7 +237,7 @@ func IntegerRange(kind schema.Kind) (least, greatest int64) {
 		return math.MinInt8, math.MaxInt8
 	case schema.Short:
 		return math.MinInt16, math.MaxInt16
-	case schema.Integer, schema.Date:
+	case schema.Integer, schema.Date, schema.YearMonthInterval:
 		return math.MinInt32, math.MaxInt32
 	}
 	return math.MinInt64, math.MaxInt64

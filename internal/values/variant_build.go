@@ -52,6 +52,8 @@ func buildVariant(b *variant.Builder, t schema.Type, v any) error {
 		return b.AppendDate(arrow.Date32(v.(int64)))
 	case schema.Timestamp, schema.TimestampNTZ:
 		return b.AppendTimestamp(arrow.Timestamp(v.(int64)), true, t.Kind == schema.Timestamp)
+	case schema.YearMonthInterval, schema.DayTimeInterval:
+		return errors.New("a VARIANT cannot hold an INTERVAL")
 	case schema.Variant:
 		return errors.New("a VARIANT cannot be put within another")
 	case schema.Array:

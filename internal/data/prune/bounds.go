@@ -43,7 +43,7 @@ func newBounds(table *meta.Table, predicate *expr.Expr, relation expr.Relation) 
 			from.partition, from.name = &leaf, table.PhysicalName(leaf)
 			b.needs |= checkpointio.Partitions
 		// Writers disagree on what the null count of a nested value means.
-		case leaf.Type.Kind < schema.Variant:
+		case leaf.Type.Kind.IsScalar():
 			from.column = len(b.columns)
 			b.columns = append(b.columns, stats.Column{Path: table.PhysicalPath(path), Type: leaf.Type})
 			b.needs |= checkpointio.Stats

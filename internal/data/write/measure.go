@@ -32,7 +32,7 @@ func (m *Measurer) Lacks(file *actions.Add) bool {
 	recorded.Decode(file.Stats)
 	for _, column := range recorded.Columns {
 		lacksBounds := meta.HasBounds(column.Type) && column.Min == nil && column.Max == nil && column.NullCount != recorded.NumRecords
-		if lacksBounds || column.NullCount == stats.Unknown && column.Type.Kind < schema.Variant {
+		if lacksBounds || column.NullCount == stats.Unknown && column.Type.Kind.IsScalar() {
 			return true
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/values/collation"
 )
 
 // fingerprint has 128 bits under secret seeds, so that two rows share one neither by chance nor by design.
@@ -36,7 +37,14 @@ func (r Reader) fingerprints(ctx context.Context, files []scan.File) iter.Seq2[p
 		numbered[i].Tag = i
 	}
 	return parallel.Map(ctx, runtime.GOMAXPROCS(0), r.Read(ctx, numbered), func(_ context.Context, batch scan.Batch) (printed, error) {
-		return printed{batch.File.Tag.(int), batch.Positions, fingerprintsOf(batch.Columns, batch.Rows)}, nil
+		columns := slices.Clone(batch.Columns)
+		for i := 0; r.Collated && i < len(r.Columns); i++ {
+			if err := collation.CheckType(r.Columns[i].Type); err != nil {
+				return printed{}, err
+			}
+			columns[i] = values.Collated(r.Columns[i].Type, columns[i])
+		}
+		return printed{batch.File.Tag.(int), batch.Positions, fingerprintsOf(columns, batch.Rows)}, nil
 	})
 }
 

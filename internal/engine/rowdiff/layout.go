@@ -69,8 +69,9 @@ func (l layouts) agree() bool {
 
 func (l layouts) keeps(before, after schema.Type) bool {
 	switch {
-	case before.Kind != after.Kind || before.Kind < schema.Array:
-		return before.Kind == schema.Void || before.Equal(after) || casts.Widen.Allows(before, after)
+	case before.Kind != after.Kind || !before.Kind.IsNested():
+		return before.Kind == schema.Void || before.Equal(after) || before.Kind == schema.String && after.Kind == schema.String ||
+			casts.Widen.Allows(before, after)
 	case before.Kind != schema.Struct:
 		return l.keeps(*before.Elem, *after.Elem) && (before.Key == nil || l.keeps(*before.Key, *after.Key))
 	}

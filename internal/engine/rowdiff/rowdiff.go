@@ -28,6 +28,8 @@ type Reader struct {
 	Columns  schema.Schema
 	// RowIDs makes a row's id its last column. The table must track rows.
 	RowIDs bool
+	// Collated makes strings the same that are equal under their collation, as keys are.
+	Collated bool
 	// Where, if set, leaves the other rows out of every file.
 	Where *expr.Expr
 }

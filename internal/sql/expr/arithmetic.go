@@ -53,6 +53,9 @@ func arithmeticCanFail(n *node) bool {
 }
 
 func arithmetic(operator string, left, right *node) (*node, error) {
+	if involvesInterval(operator, left.typ, right.typ) {
+		return intervalArithmetic(operator, left, right)
+	}
 	if operator == "+" && right.typ.Kind == schema.Date {
 		left, right = right, left
 	}
@@ -66,7 +69,7 @@ func arithmetic(operator string, left, right *node) (*node, error) {
 	case left.typ.Kind == schema.Void && right.typ.Kind == schema.Void, isInteger(t) && operator == "DIV":
 		t = longType
 	case isDatetime(t):
-		return nil, fmt.Errorf("%s does not apply to %s and %s; use an INTERVAL or datediff", operator, left.typ, right.typ)
+		return nil, fmt.Errorf("%s does not apply to %s and %s; use an INTERVAL", operator, left.typ, right.typ)
 	}
 	if isNumeric(t) && t.Kind != schema.Decimal && operator == "/" {
 		t = doubleType
@@ -93,6 +96,9 @@ func numeric(n *node) (*node, error) {
 }
 
 func unary(operator string, operand *node) (*node, error) {
+	if isInterval(operand.typ) {
+		return signedInterval(operator, operand)
+	}
 	operand, err := numeric(operand)
 	switch {
 	case err != nil || operator == "+":

@@ -129,7 +129,8 @@ func CommonType(a, b schema.Type) (schema.Type, bool) { return commonType(a, b) 
 func IsOrdered(t schema.Type) bool { return isOrdered(t) }
 
 // Comparands returns, for an = or <=> over attributes, two expressions whose values are
-// identical just where it holds, but for nulls. Integers keep their own widths.
+// identical just where it holds, but for nulls. Integers keep their own widths, and
+// collated strings become their keys.
 func (e *Expr) Comparands() (left, right *Expr, nullSafe, ok bool) {
 	if left, right, nullSafe, ok = e.Equality(); !ok {
 		return nil, nil, false, false
@@ -138,6 +139,10 @@ func (e *Expr) Comparands() (left, right *Expr, nullSafe, ok bool) {
 	y, yErr := BindAttributes(right)
 	if xErr != nil || yErr != nil {
 		return nil, nil, false, false
+	}
+	if isCollated(x.root) || isCollated(y.root) {
+		left, right, ok = collatedKeys(left, right, x.root, y.root)
+		return left, right, nullSafe, ok
 	}
 	t, ok := commonType(x.Type(), y.Type())
 	switch {

@@ -57,6 +57,9 @@ func (b *binder) bindWhole(column schema.Field, e *Expr) (_ *Bound, err error) {
 	if err := e.checkStorable(column.Type); err != nil {
 		return nil, err
 	}
+	if span, isDuration := e.given.(time.Duration); isDuration && column.Type.Kind == schema.DayTimeInterval {
+		e = literal(dayTimeType, span.Microseconds())
+	}
 	e = b.settle(e, clockKind(column.Type))
 	root, err := b.bind(e)
 	if err != nil {
@@ -108,17 +111,18 @@ func (b *binder) bind(e *Expr) (n *node, err error) {
 			return nil, err
 		}
 	}
-	operands, span, shifts := splitInterval(e)
-	args := make([]*node, len(operands))
-	for i, operand := range operands {
+	written := e
+	e = withoutMixedInterval(e)
+	args := make([]*node, len(e.args))
+	for i, operand := range e.args {
 		if operand.syntax == lambdaSyntax && i > 0 && e.takesLambdas() {
 			args[i] = constant(voidType, nil) // the function binds it, once it knows the types of its variables
 		} else if args[i], err = b.bind(operand); err != nil {
 			return nil, err
 		}
 	}
-	if shifts {
-		n, err = addInterval(args[0], span)
+	if slices.ContainsFunc(args, isCollated) {
+		n, err = b.combineCollated(e, args)
 	} else {
 		n, err = b.combineOnce(e, args)
 	}
@@ -126,25 +130,9 @@ func (b *binder) bind(e *Expr) (n *node, err error) {
 		err = fmt.Errorf("the expression takes more than %d operations for each row", maxOperations)
 	}
 	if err != nil {
-		return nil, inExpr(e, err)
+		return nil, inExpr(written, err)
 	}
 	return n, nil
-}
-
-// splitInterval returns the operands of e, less an interval that e adds.
-func splitInterval(e *Expr) (operands []*Expr, span interval, found bool) {
-	if e.syntax != binarySyntax {
-		return e.args, span, false
-	}
-	if right, ok := e.args[1].value.(interval); ok && e.name == "-" {
-		return e.args[:1], interval{-right.months, -right.micros, right.hasClock}, true
-	}
-	for i, arg := range e.args {
-		if span, ok := arg.value.(interval); ok && e.name == "+" {
-			return []*Expr{e.args[1-i]}, span, true
-		}
-	}
-	return e.args, span, false
 }
 
 func (b *binder) combine(e *Expr, args []*node) (*node, error) {
@@ -154,6 +142,9 @@ func (b *binder) combine(e *Expr, args []*node) (*node, error) {
 	case indexSyntax:
 		return subscript(args[0], args[1])
 	case callSyntax:
+		if overload := intervalOverload(e.Function(), args); overload != nil {
+			return overload(invocation{args: args})
+		}
 		return functions[strings.ToLower(e.name)].bind(invocation{args, e.args, b.now, b.bindBody})
 	case castSyntax:
 		if e.name == "TRY_CAST" {

@@ -52,13 +52,15 @@ func castExactly(v any, from, to schema.Type) (any, bool) {
 
 func castScalar(v any, from, to schema.Type) (any, error) {
 	switch {
-	case from.Equal(to), isTimestamp(from) && isTimestamp(to), to.Kind == schema.Binary:
+	case from.Equal(to), isTimestamp(from) && isTimestamp(to), to.Kind == schema.Binary, from.Kind == schema.String && to.Kind == schema.String:
 		return v, nil
 	case to.Kind == schema.String:
 		if text := sqlText(from, v); utf8.ValidString(text) {
 			return text, nil
 		}
 		return nil, errMalformed
+	case isInterval(from), isInterval(to):
+		return castInterval(v, from, to)
 	case from.Kind == schema.String:
 		return parseText(trimBlanks(v.(string)), to)
 	case from.Kind == schema.Boolean:

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values/collation"
 )
 
 // orderings is a set of the ways in which two values can compare.
@@ -49,6 +50,9 @@ func comparands(first *node, others ...*node) (_ []*node, err error) {
 	t, err := commonTypeOf(all)
 	if err != nil {
 		return nil, err
+	}
+	if collation.In(t) != "" && isOrdered(collation.KeyType(t)) {
+		return collatedComparands(all, t)
 	}
 	if !isOrdered(t) {
 		return nil, fmt.Errorf("values of %s cannot be compared", t)

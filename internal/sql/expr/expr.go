@@ -19,7 +19,7 @@ type syntaxKind uint8
 
 const (
 	literalSyntax   syntaxKind = iota // typ, value
-	intervalSyntax                    // value is an interval
+	intervalSyntax                    // the literals args[0] of months and args[1] of days or less, as one interval
 	columnSyntax                      // path
 	fieldSyntax                       // args[0].name
 	indexSyntax                       // args[0][args[1]]

@@ -25,7 +25,7 @@ func boundOf(v any, kind schema.Kind) bound {
 	t := schema.Type{Kind: kind}
 	switch v := v.(type) {
 	case int64:
-		return bound{exact: decimal128.FromI64(v), known: isInteger(t) || isDatetime(t)}
+		return bound{exact: decimal128.FromI64(v), known: isInteger(t) || isDatetime(t) || isInterval(t)}
 	case string:
 		return bound{text: v, known: isText(t)}
 	case float64:
@@ -173,6 +173,7 @@ func monotonicCast(from, to schema.Type) func(bound) bound {
 			micros, ok := values.Int64(b.exact)
 			return bound{exact: decimal128.FromI64(values.FloorDivide(micros, values.MicrosPerDay)), known: b.known && ok}
 		}
+	case from.Kind == schema.String && to.Equal(stringType): // bounds are those of bytes under any collation
 	case !isLossless(from, to):
 		return nil
 	case to.Kind == schema.Decimal:

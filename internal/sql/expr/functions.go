@@ -53,7 +53,7 @@ var functions = func() map[string]function {
 	for _, group := range []map[string]function{
 		stringFunctions, editFunctions, regexpFunctions, encodingFunctions, mathFunctions, numberFunctions, randomFunctions,
 		dateFunctions, datePartFunctions, calendarFunctions, nestedFunctions, arrayFunctions, mapFunctions, lambdaFunctions,
-		variantFunctions, jsonFunctions, checkFunctions, attemptFunctions,
+		variantFunctions, jsonFunctions, checkFunctions, attemptFunctions, intervalFunctions, collationFunctions,
 	} {
 		maps.Copy(all, group)
 	}

@@ -254,6 +254,10 @@ func splitPart(s, separator string, index int64) (string, error) {
 	if separator != "" {
 		parts = strings.Split(s, separator)
 	}
+	return partAt(parts, index)
+}
+
+func partAt(parts []string, index int64) (string, error) {
 	if index == 0 {
 		return "", fmt.Errorf("parts count from 1 or -1, not from %d", index)
 	}

@@ -15,7 +15,8 @@ var notGenerating = strings.Fields(`
 	map_contains_key monthname nullif nullifzero parse_json raise_error regexp_count regexp_extract_all regexp_instr regexp_substr
 	schema_of_variant sec split_part startswith timestamp_micros timestamp_millis timestamp_seconds to_variant_object
 	try_add try_divide try_element_at try_make_timestamp try_mod try_multiply try_parse_json try_subtract try_url_decode
-	try_variant_get unix_date unix_micros unix_millis unix_seconds url_decode url_encode variant_get width_bucket zeroifnull`)
+	try_variant_get unix_date unix_micros unix_millis unix_seconds url_decode url_encode variant_get width_bucket zeroifnull
+	collate collation collation_key make_dt_interval make_ym_interval`)
 
 // CheckGenerating refuses what cannot define a generated column over some columns:
 // a value that depends on when it is computed, and the forms that Spark refuses there.
@@ -24,7 +25,8 @@ func (e *Expr) CheckGenerating(columns schema.Schema) error {
 	refuse := func(advice string) error {
 		return fmt.Errorf("%s cannot be in a generated column, as Spark refuses it there%s", e, advice)
 	}
-	switch _, _, shifts := splitInterval(e); {
+	isSpan := func(part *Expr) bool { return part.syntax == intervalSyntax || kindOf(part, columns).IsInterval() }
+	switch {
 	case e.isPresent():
 		return fmt.Errorf("%s changes with time: give the column a DEFAULT instead", e)
 	case e.IsVolatile():
@@ -38,7 +40,9 @@ func (e *Expr) CheckGenerating(columns schema.Schema) error {
 		return refuse(": use >= and <=")
 	case e.syntax == indexSyntax && kindOf(e.args[0], columns) == schema.Map:
 		return refuse(": use element_at")
-	case shifts:
+	case e.syntax == binarySyntax && name == "-" && isSpan(e):
+		return refuse(": use datediff or timestampdiff")
+	case e.syntax == binarySyntax && slices.ContainsFunc(e.args, isSpan):
 		return refuse(": use date_add or add_months")
 	}
 	for _, arg := range e.args {

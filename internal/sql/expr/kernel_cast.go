@@ -24,7 +24,7 @@ type castLoop func(b batch, v vector) (result vector, doubtful bitmap)
 func castLoopOf(from, to schema.Type, exact bool) castLoop {
 	toNumber := isNumeric(to)
 	switch {
-	case isTimestamp(from) && isTimestamp(to), from.Kind == schema.String && to.Kind == schema.Binary,
+	case isTimestamp(from) && isTimestamp(to), from.Kind == schema.String && isText(to), isInterval(from) && isLossless(from, to),
 		from.Kind == schema.Decimal && to.Kind == schema.Decimal && from.Scale == to.Scale && isLossless(from, to):
 		return func(b batch, v vector) (vector, bitmap) { return v, b.none() }
 	case isInteger(from) && (toNumber || to.Kind == schema.Boolean || to.Kind == schema.String || to.Kind == schema.Timestamp):

@@ -71,8 +71,10 @@ func Literal(t schema.Type, v any) string {
 		return "NULL"
 	case v == nil:
 		return castText("NULL", t)
-	case t.Kind >= schema.Variant:
+	case !t.Kind.IsScalar():
 		return nestedLiteral(t, v)
+	case t.Collation != "":
+		return castText(Literal(stringType, v), t)
 	case t.Kind == schema.String:
 		return "'" + quoteEscaper.Replace(v.(string)) + "'"
 	case t.Kind == schema.Binary:

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/values/collation"
 )
 
 var nestedFunctions = map[string]function{
@@ -87,7 +88,7 @@ func searchable(collection, probe *node) ([]*node, error) {
 		member = &t.Key
 	}
 	common, ok := commonType(**member, probe.typ)
-	if !ok || !isOrdered(common) {
+	if !ok || !isOrdered(collation.KeyType(common)) {
 		return nil, fmt.Errorf("cannot look for %s in %s", probe.typ, t)
 	}
 	*member = &common
@@ -95,8 +96,10 @@ func searchable(collection, probe *node) ([]*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	probe, err = coerce(probe, common)
-	return []*node{collection, probe}, err
+	if probe, err = coerce(probe, common); err != nil {
+		return nil, err
+	}
+	return searchedKeys(collection, probe)
 }
 
 func mapValue(parent, key *node) (*node, error) {

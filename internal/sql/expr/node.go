@@ -63,6 +63,8 @@ type node struct {
 	declared values.Declared
 	// written is set for a literal, as against a constant that was computed.
 	written bool
+	// statesCollation is set where COLLATE has given a string its collation, which then wins over any other.
+	statesCollation bool
 
 	// The rest follows from the above, and covers the arguments too.
 	size                         int

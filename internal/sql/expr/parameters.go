@@ -93,6 +93,8 @@ func plainLiteral(v reflect.Value) (*Expr, error) {
 			return openParameter(stringType, v.String(), id), nil
 		}
 		return literal(stringType, v.String()), nil
+	case v.Type() == reflect.TypeFor[time.Duration]():
+		return openParameter(longType, v.Int(), time.Duration(v.Int())), nil
 	case v.Kind() == reflect.Int:
 		return integerLiteral(v.Int()), nil
 	case v.CanInt():

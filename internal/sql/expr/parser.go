@@ -253,6 +253,10 @@ func (p *parser) suffixes(e *Expr) *Expr {
 			p.require("]")
 		case p.accept(":"):
 			e = p.variantPath(e)
+		case p.atCollate():
+			p.next()
+			name, _ := p.collateClause()
+			e = newExpr(callSyntax, "collate", e, literal(stringType, name))
 		case p.accept("::"):
 			e = p.castOf("CAST", e)
 		default:

@@ -146,7 +146,7 @@ func (p *parser) call(name, keyword string) *Expr {
 		}
 		return newExpr(callSyntax, name, args...)
 	}
-	return p.restOfCall(name, args...)
+	return withUnit(p.restOfCall(name, args...))
 }
 
 func (p *parser) caseBody() *Expr {
@@ -178,6 +178,10 @@ func (p *parser) castOf(name string, operand *Expr) *Expr {
 	switch {
 	case p.token.Is("("):
 		end = p.skipBrackets("(", ")")
+	case first.Is("INTERVAL") && p.token.Kind == syntax.Word:
+		end = p.intervalFieldsEnd()
+	case first.Is("STRING") && p.accept("COLLATE"):
+		_, end = p.collateClause()
 	case first.Is("STRUCT") && p.token.Is("<>"):
 		end = p.next().End
 	case (first.Is("ARRAY") || first.Is("MAP") || first.Is("STRUCT")) && p.token.Is("<"):

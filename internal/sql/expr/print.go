@@ -96,7 +96,7 @@ func (p *printer) expression(e *Expr) {
 	case literalSyntax:
 		p.WriteString(Literal(e.typ, e.value))
 	case intervalSyntax:
-		p.WriteString(e.value.(interval).String())
+		p.WriteString(mixedIntervalText(e))
 	case columnSyntax:
 		p.WriteString(quotePath(e.path))
 	case variableSyntax:
@@ -117,6 +117,10 @@ func (p *printer) expression(e *Expr) {
 		}
 		p.WriteString(e.extension.Spell(args))
 	case callSyntax:
+		if unit, found := e.unit(); found {
+			p.arguments(e.name, []*Expr{Column(unit), e.args[1], e.args[2]})
+			return
+		}
 		level := orLevel
 		if e.Function() == "position" { // where IN has a meaning of its own
 			level = comparisonLevel

@@ -77,7 +77,7 @@ func greatestOf(t schema.Type) any {
 // is none, and whether it equals v. The type of v is wider, or another decimal.
 func floorIn(t, wide schema.Type, v any) (floor any, exact bool) {
 	switch {
-	case v == nil, isTimestamp(t):
+	case v == nil, isTimestamp(t), isInterval(t):
 		return v, true
 	case t.Kind == schema.Date:
 		return values.FloorDivide(v.(int64), values.MicrosPerDay), v.(int64)%values.MicrosPerDay == 0

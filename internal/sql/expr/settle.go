@@ -126,6 +126,10 @@ func (e *Expr) asStoredIn(t schema.Type, equality bool) *Expr {
 		if t.Kind == schema.Date && equality {
 			return literal(dateType, values.FloorDivide(e.asClock(schema.Date).value.(int64), values.MicrosPerDay))
 		}
+	case time.Duration:
+		if t.Kind == schema.DayTimeInterval {
+			return literal(dayTimeType, given.Microseconds())
+		}
 	case float64:
 		if t.Kind == schema.Float || t.Kind == schema.Decimal {
 			if stored, err := convertValue(given, e.typ, t); err == nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/values/collation"
 )
 
 var (
@@ -35,7 +36,7 @@ func isTimestamp(t schema.Type) bool {
 	return t.Kind == schema.Timestamp || t.Kind == schema.TimestampNTZ
 }
 func isDatetime(t schema.Type) bool { return t.Kind == schema.Date || isTimestamp(t) }
-func isScalar(t schema.Type) bool   { return t.Kind < schema.Variant }
+func isScalar(t schema.Type) bool   { return t.Kind.IsScalar() }
 
 // isOrdered reports whether values of the type can be compared.
 func isOrdered(t schema.Type) bool {
@@ -50,7 +51,7 @@ func isOrdered(t schema.Type) bool {
 		}
 		return true
 	}
-	return isScalar(t)
+	return isScalar(t) && collation.Check(t.Collation) == nil
 }
 
 // identical is Type.Equal that also minds nullability, as Arrow types do.
@@ -89,6 +90,8 @@ func isLossless(from, to schema.Type) bool {
 		return true
 	case isInteger(from) && isInteger(to):
 		return from.Kind <= to.Kind
+	case isInterval(from) && from.Kind == to.Kind:
+		return from.End <= to.End
 	case isExact(from) && to.Kind == schema.Decimal:
 		from = asDecimal(from)
 		return to.Scale >= from.Scale && to.Precision-to.Scale >= from.Precision-from.Scale
@@ -109,6 +112,12 @@ func commonType(a, b schema.Type) (schema.Type, bool) {
 	switch {
 	case a.Kind == schema.Void, a.Equal(b), isInteger(a) && isInteger(b):
 		return b, true
+	case a.Kind == schema.String && b.Kind == schema.String:
+		return commonString(a, b)
+	case isInterval(b) && a.Kind == b.Kind:
+		return commonInterval(a, b), true
+	case isInterval(b):
+		return voidType, false
 	case isExact(a) && isExact(b):
 		a, b = asDecimal(a), asDecimal(b)
 		whole := max(a.Precision-a.Scale, b.Precision-b.Scale)

@@ -41,9 +41,10 @@ type (
 var widths = [...]int{
 	schema.Byte: 1, schema.Short: 2, schema.Integer: 4, schema.Long: 8, schema.Float: 4, schema.Double: 8,
 	schema.Decimal: 16, schema.Date: 4, schema.Timestamp: 8, schema.TimestampNTZ: 8,
+	schema.YearMonthInterval: 4, schema.DayTimeInterval: 8,
 }
 
-func isFixed(t schema.Type) bool { return isNumeric(t) || isDatetime(t) }
+func isFixed(t schema.Type) bool { return isNumeric(t) || isDatetime(t) || isInterval(t) }
 
 func fixedVector[T any](data []T, valid bitmap) vector {
 	var element T
@@ -204,6 +205,8 @@ func isArrowType(got, want arrow.DataType) bool {
 	case *arrow.TimestampType:
 		got := got.(*arrow.TimestampType)
 		return got.Unit == want.Unit && got.TimeZone == want.TimeZone
+	case *arrow.DurationType:
+		return got.(*arrow.DurationType).Unit == want.Unit
 	}
 	return true
 }

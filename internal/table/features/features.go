@@ -18,6 +18,7 @@ const (
 	CheckConstraints      = "checkConstraints"
 	CheckpointProtection  = "checkpointProtection"
 	Clustering            = "clustering"
+	Collations            = "collations"
 	ColumnDefaults        = "allowColumnDefaults"
 	ColumnMapping         = "columnMapping"
 	DeletionVectors       = "deletionVectors"
@@ -27,6 +28,7 @@ const (
 	IcebergCompatV2       = "icebergCompatV2"
 	IdentityColumns       = "identityColumns"
 	InCommitTimestamp     = "inCommitTimestamp"
+	IntervalTypes         = "intervalTypes"
 	Invariants            = "invariants"
 	MaterializePartitions = "materializePartitionColumns"
 	RowTracking           = "rowTracking"
@@ -69,11 +71,13 @@ var All = []Feature{
 	{Name: ColumnDefaults, Writable: true},
 	{Name: CheckpointProtection, Writable: true},
 	{Name: Clustering, Needs: []string{DomainMetadata}, Writable: true},
+	{Name: Collations, Preview: true, Needs: []string{DomainMetadata}, Writable: true},
 	{Name: DeletionVectors, Readers: true, Writable: true},
 	{Name: DomainMetadata, Writable: true},
 	{Name: IcebergCompatV1, Needs: []string{ColumnMapping}, Writable: true},
 	{Name: IcebergCompatV2, Needs: []string{ColumnMapping}, Writable: true},
 	{Name: InCommitTimestamp, Writable: true},
+	{Name: IntervalTypes, Readers: true, Writable: true},
 	{Name: MaterializePartitions, Writable: true},
 	{Name: RowTracking, Needs: []string{DomainMetadata}, Writable: true},
 	{Name: TimestampNTZ, Readers: true, Writable: true},

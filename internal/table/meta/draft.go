@@ -147,7 +147,7 @@ func (d *Draft) checkColumns() error {
 			return fmt.Errorf("cannot partition by %s: %w", name, NoColumn([]string{name}, d.Schema))
 		}
 		field := d.Schema[position]
-		if field.Type.Kind == schema.Void || field.Type.Kind >= schema.Variant {
+		if field.Type.Kind == schema.Void || !field.Type.Kind.IsScalar() {
 			return fmt.Errorf("cannot partition by %s, which is of type %s", name, field.Type)
 		}
 		if d.PartitionBy[i] = field.Name; slices.Contains(d.PartitionBy[:i], field.Name) {
@@ -201,7 +201,10 @@ func (d *Draft) protocol() (actions.Protocol, error) {
 func (d *Draft) userOf(feature string) string {
 	kind, isOfType := map[string]schema.Kind{features.TimestampNTZ: schema.TimestampNTZ, features.VariantType: schema.Variant}[feature]
 	for _, column := range d.Schema {
-		if isOfType && AnyType(schema.Schema{column}, func(t schema.Type) bool { return t.Kind == kind }) {
+		needsIt := func(t schema.Type) bool {
+			return isOfType && t.Kind == kind || feature == features.Collations && isCollated(t)
+		}
+		if AnyType(schema.Schema{column}, needsIt) {
 			return "the column " + schema.QuoteName(column.Name)
 		}
 	}
@@ -220,6 +223,7 @@ func (d *Draft) usedFeatures() []string {
 		features.AppendOnly:            p.Bool(property.AppendOnly),
 		features.ChangeDataFeed:        p.Bool(property.ChangeDataFeed),
 		features.CheckConstraints:      len(p.Constraints()) > 0,
+		features.Collations:            hasKey(collationsKey) || AnyType(d.Schema, isCollated),
 		features.ColumnDefaults:        hasKey(DefaultKey),
 		features.ColumnMapping:         !p.Is(property.ColumnMapping, "none"),
 		features.DeletionVectors:       p.Bool(property.DeletionVectors),

@@ -44,6 +44,7 @@ func (t *Table) flaws() flaws {
 	t.findHiddenNames(found)
 	t.findBadStatsColumns(found)
 	t.findManifestObstacles(found)
+	t.findMisplacedTypes(found)
 	return found
 }
 

@@ -31,7 +31,7 @@ func (v Verdict) String() string {
 type limit func(*meta.Table) string
 
 var pyarrowLimits = []limit{
-	activeMapping,
+	activeMapping, intervalFeature, bareIntervals,
 	lacks(features.ColumnMapping, features.DeletionVectors, features.TypeWidening, features.VacuumProtocolCheck, features.VariantShredding),
 }
 
@@ -39,15 +39,15 @@ var all = []struct {
 	name   string
 	limits []limit
 }{
-	{"Spark", nil},
+	{"Spark", []limit{intervalFeature}},
 	{"delta-rs to_pyarrow_table", pyarrowLimits},
 	{"delta-rs to_pandas", pyarrowLimits},
-	{"delta-rs QueryBuilder", []limit{lacks(features.TypeWidening, features.VariantShredding)}},
+	{"delta-rs QueryBuilder", []limit{lacks(features.TypeWidening, features.VariantShredding), intervalFeature, bareIntervals}},
 	{"Polars scan_delta", []limit{
-		secondReaderVersion, voidInCollection,
+		secondReaderVersion, voidInCollection, intervalFeature, bareIntervals,
 		lacks(features.ColumnMapping, features.TypeWidening, features.V2Checkpoint, features.VacuumProtocolCheck, features.VariantShredding),
 	}},
-	{"DuckDB delta_scan", []limit{lacks(features.VariantShredding), anyVoid, mappedBeforePartition}},
+	{"DuckDB delta_scan", []limit{lacks(features.VariantShredding), anyVoid, intervalFeature, anyInterval, mappedBeforePartition}},
 }
 
 // Judge returns a verdict for each reader, always in the same order.
@@ -101,6 +101,18 @@ func activeMapping(t *meta.Table) string {
 
 func secondReaderVersion(t *meta.Table) string {
 	return reasonIf(t.Protocol.MinReaderVersion == 2, "refuses column mapping")
+}
+
+var intervalFeature = lacks(features.IntervalTypes)
+
+func hasInterval(t *meta.Table) bool {
+	return meta.AnyType(t.Schema, func(typ schema.Type) bool { return typ.Kind.IsInterval() })
+}
+
+func anyInterval(t *meta.Table) string { return reasonIf(hasInterval(t), "refuses the type INTERVAL") }
+
+func bareIntervals(t *meta.Table) string {
+	return reasonIf(hasInterval(t), "gives intervals as bare numbers of months or microseconds")
 }
 
 func isVoid(t schema.Type) bool { return t.Kind == schema.Void }

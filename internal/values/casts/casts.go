@@ -38,12 +38,15 @@ const (
 	date       kinds = 1 << schema.Date
 	instant    kinds = 1 << schema.Timestamp
 	wallClock  kinds = 1 << schema.TimestampNTZ
+	yearMonth  kinds = 1 << schema.YearMonthInterval
+	dayTime    kinds = 1 << schema.DayTimeInterval
 	variant    kinds = 1 << schema.Variant
 	nested     kinds = 1<<schema.Array | 1<<schema.Map | 1<<schema.Struct
 	integers   kinds = 1<<schema.Byte | 1<<schema.Short | 1<<schema.Integer | long
 	numbers          = integers | float | double | decimal
 	timestamps       = instant | wallClock
-	scalars          = boolean | numbers | text | binary | date | timestamps
+	intervals        = yearMonth | dayTime
+	scalars          = boolean | numbers | text | binary | date | timestamps | intervals
 	anything         = void | scalars | variant | nested
 
 	always = Cast | Assign | Load | Alike
@@ -67,6 +70,10 @@ var table = []struct {
 	{numbers, boolean, Cast | Load, nil},
 	{numbers, instant, Cast, nil},
 	{boolean | instant, numbers, Cast, nil},
+	{yearMonth, yearMonth, always, nil},
+	{dayTime, dayTime, always, nil},
+	{integers | decimal, intervals, Cast, nil},
+	{intervals, integers | decimal, Cast, nil},
 	{anything, variant | void, Load, nil},
 
 	{integers, integers, Widen | Evolve, func(from, to schema.Type) bool { return from.Kind < to.Kind }},

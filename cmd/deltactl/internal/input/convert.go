@@ -16,7 +16,7 @@ import (
 func isInteger(t schema.Type) bool { return t.Kind >= schema.Byte && t.Kind <= schema.Long }
 func isFloat(t schema.Type) bool   { return t.Kind == schema.Float || t.Kind == schema.Double }
 func isNumber(t schema.Type) bool  { return isInteger(t) || isFloat(t) || t.Kind == schema.Decimal }
-func isNested(t schema.Type) bool  { return t.Kind >= schema.Array }
+func isNested(t schema.Type) bool  { return t.Kind.IsNested() }
 
 func isTimestamp(t schema.Type) bool {
 	return t.Kind == schema.Timestamp || t.Kind == schema.TimestampNTZ

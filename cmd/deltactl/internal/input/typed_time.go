@@ -20,7 +20,7 @@ import (
 // timeUnits is keyed by the names that flags use.
 var timeUnits = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
 
-const asText = "text"
+const asText, asInterval = "text", "interval"
 
 func (d Dialect) checkTimeFlags() error {
 	switch {
@@ -28,8 +28,8 @@ func (d Dialect) checkTimeFlags() error {
 		return fmt.Errorf("--epoch %q is not s, ms, us or ns", d.Epoch)
 	case d.TimeAs != "" && d.TimeAs != asText && timeUnits[d.TimeAs] == 0:
 		return fmt.Errorf("--time-as %q is not text, s, ms, us or ns", d.TimeAs)
-	case d.DurationAs != "" && d.DurationAs != asText && timeUnits[d.DurationAs] == 0:
-		return fmt.Errorf("--duration-as %q is not text, s, ms, us or ns", d.DurationAs)
+	case d.DurationAs != "" && d.DurationAs != asText && d.DurationAs != asInterval && timeUnits[d.DurationAs] == 0:
+		return fmt.Errorf("--duration-as %q is not interval, text, s, ms, us or ns", d.DurationAs)
 	}
 	return nil
 }
@@ -173,13 +173,32 @@ func form(flag string, target schema.Type) string {
 }
 
 func (in interpreter) durations(leaf logical.Leaf, target schema.Type) (reading, error) {
+	if target.Kind.IsInterval() || in.DurationAs == asInterval {
+		return in.intervals(leaf, target), nil
+	}
 	switch form(in.DurationAs, target) {
 	case "":
-		return reading{}, errors.New("it holds durations, for which a table has no type: give --duration-as s, ms, us or ns for a count of that unit, or text")
+		return reading{}, errors.New("it holds durations: give --duration-as s, ms, us or ns for a count of that unit, text, " +
+			"or interval for a type that few other engines read")
 	case asText:
 		return reading{schema.Type{Kind: schema.String}, func(v any) (any, error) { return spanOf(leaf, v).String(), nil }}, nil
 	}
 	return in.counts(leaf, "--duration-as", in.DurationAs, target), nil
+}
+
+// intervals reads spans as months if the file or the table has just those, and else as microseconds.
+func (in interpreter) intervals(leaf logical.Leaf, target schema.Type) reading {
+	if leaf.Kind != logical.Months && target.Kind != schema.YearMonthInterval {
+		micros := in.counts(leaf, "--duration-as", "us", schema.Type{})
+		return reading{values.WidestInterval(schema.DayTimeInterval), micros.read}
+	}
+	return reading{values.WidestInterval(schema.YearMonthInterval), func(v any) (any, error) {
+		s := spanOf(leaf, v)
+		if s.days != 0 || s.nanos.Sign() != 0 || s.months > math.MaxInt32 {
+			return nil, fmt.Errorf("%s does not fit %s", s, schema.YearMonthInterval)
+		}
+		return s.months, nil
+	}}
 }
 
 func (in interpreter) timesOfDay(leaf logical.Leaf, target schema.Type) (reading, error) {

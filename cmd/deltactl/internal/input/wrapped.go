@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/cmd/deltactl/internal/input/split"
 )
 
@@ -52,7 +51,7 @@ func (r *rules) checkIsRow(t *split.Tape, object split.Cell) error {
 	for members := t.Members(object); members.More(); {
 		name, value := t.Text(members.Next()), members.Next()
 		i := r.tableAt.lookUp(name)
-		values, fits = append(values, value), fits && i >= 0 && (value.Kind < split.Object || r.table[i].Type.Kind >= schema.Variant)
+		values, fits = append(values, value), fits && i >= 0 && (value.Kind < split.Object || !r.table[i].Type.Kind.IsScalar())
 	}
 	if fits {
 		return nil

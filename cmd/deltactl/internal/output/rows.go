@@ -56,7 +56,11 @@ func (s Sink) Rows(columns schema.Schema) (Rows, error) {
 	case XLSX:
 		return newXLSXRows(s, columns)
 	case Parquet:
-		return parquetio.NewWriter(w, columns, parquetio.WriterOptions{MarkVariants: true, KeepVoids: true, Metadata: s.origin, Parallel: runtime.GOMAXPROCS(0)})
+		footer, err := parquetio.DeclareIntervals(s.origin, columns)
+		if err != nil {
+			return nil, err
+		}
+		return parquetio.NewWriter(w, columns, parquetio.WriterOptions{MarkVariants: true, KeepVoids: true, Metadata: footer, Parallel: runtime.GOMAXPROCS(0)})
 	case Arrow:
 		fields := columns.Arrow()
 		return &arrowRows{schema: fields, stream: ipc.NewWriter(w, ipc.WithSchema(fields))}, nil

@@ -94,7 +94,7 @@ func (t *tableRows) release() {
 // mayCut is false for numbers and times, of which a part would mislead.
 func (t *tableRows) mayCut(column int) bool {
 	kind := t.columns[column].Type.Kind
-	return t.sink.Width > 0 && (kind == schema.String || kind == schema.Binary || kind >= schema.Variant)
+	return t.sink.Width > 0 && (kind == schema.String || kind == schema.Binary || !kind.IsScalar())
 }
 
 // fit keeps as many of the first columns as there is room for, and cuts the widest text.
