@@ -19,7 +19,7 @@ def answers(spark: SparkSession, texts: list[str]) -> list[str]:
     except Exception as error:
         if not isinstance(error, PySparkException) and "SparkException" not in str(error):
             raise
-        return ["error"]
+        return ["error"] if len(texts) == 1 else [answers(spark, [text])[0] for text in texts]
 
 
 def ranks(spark: SparkSession, words: list[str], collations: list[str]) -> dict[str, list[int]]:
@@ -33,8 +33,9 @@ def test_the_recorded_answers_are_sparks(spark):
     lines = (ROOT / "internal/sql/expr/testdata/spark_types.txt").read_text().splitlines()
     recorded = dict(line.split(" <> ")[0].split(" => ") for line in lines if " => " in line)
     working = [text for text, answer in recorded.items() if answer != "error"]
-    assert dict(zip(working, answers(spark, working), strict=True)) == {text: recorded[text] for text in working}
-    assert [text for text in recorded if text not in working and answers(spark, [text]) != ["error"]] == []
+    found = dict(zip(working, answers(spark, working), strict=True))
+    found |= {text: answers(spark, [text])[0] for text in recorded if text not in found}
+    assert {text: answer for text, answer in found.items() if answer != recorded[text]} == {}
 
 
 def test_the_recorded_orders_are_sparks(spark):
@@ -50,7 +51,9 @@ def test_both_write_a_table_of_intervals(spark, tmp_path):
         spark.sql(f"CREATE TABLE {theirs.name} ({columns}) USING delta PARTITIONED BY (h)")
     finally:
         spark.conf.unset(TYPE_CHECK)
-    spark.sql(f"INSERT INTO {theirs.name} VALUES (1, INTERVAL 14 MONTHS, array(INTERVAL -1.5 SECONDS), INTERVAL 3 HOURS)")
+    spark.sql(
+        f"INSERT INTO {theirs.name} VALUES (1, INTERVAL 14 MONTHS, array(INTERVAL -1.5 SECONDS), INTERVAL 3 HOURS)"
+    )
     (tmp_path / "rows.jsonl").write_text('{"id": 2, "y": "-0-5", "d": ["1 02:03:04.000005"], "h": "-100"}\n')
     ours.table.run("append", tmp_path / "rows.jsonl")
     ours.update("y = y * 2", "h > INTERVAL 1 HOUR")
@@ -58,12 +61,16 @@ def test_both_write_a_table_of_intervals(spark, tmp_path):
     theirs.forget()
     for engine in (ours, theirs):
         assert engine.ids("y = INTERVAL 28 MONTHS AND d[0] = INTERVAL -1.5 SECONDS AND h = INTERVAL 180 MINUTES") == [1]
-        assert engine.ids("y = INTERVAL -5 MONTHS AND d[0] = make_dt_interval(1, 2, 3, 4.000005) AND h < -INTERVAL 4 DAYS") == [2]
+        assert engine.ids(
+            "y = INTERVAL -5 MONTHS AND d[0] = make_dt_interval(1, 2, 3, 4.000005) AND h < -INTERVAL 4 DAYS"
+        ) == [2]
 
 
 def test_spark_follows_our_collations(spark, tmp_path):
     ours, theirs = Deltactl(tmp_path / "table"), Spark(tmp_path / "table", spark)
-    columns = "id INT, l STRING COLLATE UTF8_LCASE, r STRUCT<u: STRING COLLATE de_CI_AI>, a ARRAY<STRING COLLATE UTF8_LCASE>"
+    columns = (
+        "id INT, l STRING COLLATE UTF8_LCASE, r STRUCT<u: STRING COLLATE de_CI_AI>, a ARRAY<STRING COLLATE UTF8_LCASE>"
+    )
     ours.table.run("create", "--schema", columns)
     for number, text in enumerate(("abc", "ABC", "Äbc")):
         (tmp_path / "rows.jsonl").write_text(json.dumps({"id": number, "l": text, "r": {"u": text}, "a": [text]}))

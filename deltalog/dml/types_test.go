@@ -105,6 +105,7 @@ func TestMisplacedTypesAreRefused(t *testing.T) {
 	for want, definition := range map[string]deltalog.Definition{
 		"cannot partition by k": {Schema: tt.Schema(t, lowercaseKeyed), PartitionBy: []string{"k"}},
 		"whose keys":            {Schema: tt.Schema(t, "m MAP<STRING COLLATE de, INT>")},
+		"type INTERVAL DAY":     {Schema: tt.Schema(t, "d INTERVAL DAY"), Properties: map[string]string{"delta.enableIcebergCompatV2": "true"}},
 		"allows only":           {Schema: tt.Schema(t, "d INTERVAL DAY"), Properties: map[string]string{"delta.feature.intervalTypes": "supported"}},
 	} {
 		_, err := deltalog.Create(t.Context(), "", definition, &deltalog.Options{Store: logstore.Memory()})

@@ -143,7 +143,7 @@ func (t *Table) icebergObstacle(version int, base *Table) (obstacle string) {
 		return "change its partition columns"
 	}
 	AnyType(t.Schema, func(typ schema.Type) bool {
-		if typ.Kind == schema.Void || typ.Kind == schema.Variant || typ.UserDefined != nil || version == 1 && typ.Elem != nil {
+		if typ.Kind == schema.Void || typ.Kind == schema.Variant || typ.Kind.IsInterval() || typ.UserDefined != nil || version == 1 && typ.Elem != nil {
 			obstacle = "have a column of type " + typ.String()
 		}
 		for _, field := range typ.Fields {
