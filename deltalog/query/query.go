@@ -13,6 +13,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
+	_ "github.com/delta/delta/deltalog/collations" // so that a query can compare under any collation
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/query/analyze"

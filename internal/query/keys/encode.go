@@ -24,7 +24,7 @@ func wordsOf(t schema.Type) int {
 }
 
 // Plain returns a column whose values compare without regard to a collation as those of a do with it.
-func Plain(_ schema.Type, a arrow.Array) arrow.Array { return a }
+func Plain(t schema.Type, a arrow.Array) arrow.Array { return values.Collated(t, a) }
 
 func (t *Table) plain(columns []arrow.Array) []arrow.Array {
 	columns = slices.Clone(columns)
