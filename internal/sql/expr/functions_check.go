@@ -36,6 +36,9 @@ func assertTrue(c invocation) (*node, error) {
 
 // typeName is Spark's short spelling of a type.
 func typeName(t schema.Type) string {
+	if t.Collation != "" {
+		return "string collate " + t.Collation
+	}
 	switch t.Kind {
 	case schema.Array:
 		return "array<" + typeName(*t.Elem) + ">"
