@@ -92,6 +92,8 @@ func bindSum(call Invocation) (*Function, error) {
 			total, fits := s.total()
 			return total, fits && decimal.Fits(total, t.Precision)
 		}), nil
+	case t.Kind.IsInterval():
+		return ofIntervals(call, t, func(*exactSum) int64 { return 1 }), nil
 	}
 	return floating(call, func(s *floatSum) float64 { return s.sum })
 }
@@ -115,8 +117,28 @@ func bindAverage(call Invocation) (*Function, error) {
 			average, exists := division.Divide(total, decimal.FromInt64(s.count))
 			return average, fits && exists
 		}), nil
+	case t.Kind == schema.YearMonthInterval:
+		return ofIntervals(call, schema.Interval(schema.Year, schema.Month), func(s *exactSum) int64 { return s.count }), nil
+	case t.Kind == schema.DayTimeInterval:
+		return ofIntervals(call, schema.Interval(schema.Day, schema.Second), func(s *exactSum) int64 { return s.count }), nil
 	}
 	return floating(call, func(s *floatSum) float64 { return s.sum / float64(s.count) })
+}
+
+// ofIntervals gives their sum, divided by something and rounded.
+func ofIntervals(call Invocation, t schema.Type, divisor func(*exactSum) int64) *Function {
+	quotient := func(s *exactSum) (int64, bool) {
+		total, _ := s.total()
+		rounded, _ := decimal.Arithmetic{Precision: values.MaxPrecision}.Divide(total, decimal.FromInt64(divisor(s)))
+		return values.Int64(rounded)
+	}
+	if t.Kind == schema.DayTimeInterval {
+		return exact(call, t, quotient)
+	}
+	return exact(call, t, func(s *exactSum) (int32, bool) {
+		months, fits := quotient(s)
+		return int32(months), fits && months == int64(int32(months))
+	})
 }
 
 type floatSum struct {

@@ -6,6 +6,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/query/plan"
 	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/values/collation"
 )
 
 // domain is the distinct values of the outer columns that a subquery reads. Joined to the subquery's
@@ -24,8 +25,8 @@ func (a *analyzer) joinByDomain(j *plan.Join) error {
 	d := &domain{outer: plan.SetOf(columns).Of(freeColumns(j.Right))}
 	d.reads = lifter(plan.SetOf(d.outer))
 	for _, c := range d.outer {
-		if err := checkOrdered("a correlated subquery of this form", typed{Expr: c.Expr(), typ: c.Type}); err != nil {
-			return err
+		if !expr.IsOrdered(c.Type) || collation.In(c.Type) != "" {
+			return invalid("a subquery can read %s, which is %s, from the query around it only in a plain WHERE: write it as a join", c.Name, c.Type)
 		}
 	}
 	// The columns keep their identity above the join, so the shared rows get others.

@@ -209,7 +209,7 @@ func (b *builder) markIn(c plan.Column, j *plan.Join, s *subquery) error {
 	j.Marker = plan.NewColumn("found", booleanType)
 	j.Right, j.Condition = read(expr.And(correlation, s.equality()))
 	var inDoubt *expr.Expr
-	if value := s.columns[0]; correlation == nil && len(s.columns) == 1 && value.column.Type.Elem == nil && value.column.Type.Fields == nil {
+	if value := s.columns[0]; correlation == nil && len(s.columns) == 1 && value.column.Type.Kind.IsScalar() {
 		all, _ := read(nil)
 		rows, isNull := read(expr.Build("? IS NULL", value.expr()))
 		inDoubt = expr.Build("? > 0 OR ? IS NULL AND ? > 0", b.countOf(plan.NewFilter(rows, isNull)), s.operands[0], b.countOf(all))

@@ -69,6 +69,9 @@ SELECT min_by(id, total), max_by(tag, id), bool_and(id > 0), bit_xor(id), count_
 SELECT median(id), percentile(id, array(0.25, 1)), mode(tag), collect_set(cust), var_pop(id) FROM o => 3.0,[2.0,5.0],"a",[10,20,40],2.0
 SELECT percentile_approx(id, 0.5), percentile_approx(total, 1), percentile_disc(0.2) WITHIN GROUP (ORDER BY id DESC) FROM o => 3,9.00,5.0
 SELECT percentile(x, array(0, 0.5, 1)) FROM VALUES 2D, double('NaN'), 1D AS v(x) => [1.0,2.0,"NaN"]
+SELECT string(sum(i)), string(avg(i)), string(max(i)) FROM VALUES INTERVAL 1 MONTH, INTERVAL 2 MONTH AS v(i) => "INTERVAL '3' MONTH","INTERVAL '0-2' YEAR TO MONTH","INTERVAL '2' MONTH"
+SELECT count(*), max(k) FROM (SELECT s COLLATE UTF8_LCASE AS k FROM VALUES 'a', 'A', 'B' AS v(s)) GROUP BY k HAVING k COLLATE UTF8_BINARY < 'b' ORDER BY k DESC LIMIT 1 => 1,"B"
+SELECT n FROM (SELECT k, count(*) OVER (PARTITION BY k) n FROM (SELECT s COLLATE UTF8_LCASE AS k FROM VALUES 'a', 'A' AS v(s))) WHERE k COLLATE UTF8_BINARY = 'a' => 2
 SELECT listagg(tag, '-') WITHIN GROUP (ORDER BY id DESC) FROM o => "a-a-b-a"
 SELECT first(total), first(total) IGNORE NULLS, last(id) FROM (SELECT * FROM o ORDER BY id DESC) => null,9.00,1
 SELECT sum(x) FROM VALUES 9223372036854775807, 1, -2 AS v(x) => 9223372036854775806

@@ -5,6 +5,7 @@ import (
 
 	"github.com/delta/delta/internal/query/plan"
 	"github.com/delta/delta/internal/sql/expr"
+	"github.com/delta/delta/internal/values/collation"
 )
 
 // take removes the conditions that pass a test from a list, and returns them.
@@ -47,16 +48,21 @@ func pushFilters(n plan.Node, conditions []*expr.Expr) plan.Node {
 	case *plan.Explode:
 		passing = take(&conditions, plan.SetOf(n.Passed).Covers)
 	case *plan.Window:
-		passing = take(&conditions, plan.SetOf(n.PartitionBy).Covers)
+		passing = take(&conditions, sameInGroup(n.PartitionBy).Covers)
 	case *plan.Aggregate:
 		if len(n.Keys) > 0 {
-			passing = take(&conditions, plan.SetOf(n.Keys).Covers)
+			passing = take(&conditions, sameInGroup(n.Keys).Covers)
 		}
 	}
 	for _, input := range n.Inputs() {
 		*input = pushFilters(*input, passing)
 	}
 	return plan.NewFilter(n, conditions...)
+}
+
+// sameInGroup leaves out the keys whose values a collation makes equal though they differ.
+func sameInGroup(keys []plan.Column) plan.Set {
+	return plan.SetOf(slices.DeleteFunc(slices.Clone(keys), func(c plan.Column) bool { return collation.In(c.Type) != "" }))
 }
 
 func substituted(conditions []*expr.Expr, replacement func(plan.Column) *expr.Expr) (all []*expr.Expr) {

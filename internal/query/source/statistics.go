@@ -39,6 +39,7 @@ func (s *summaries) of(add *actions.Add) (summary Summary, known bool) {
 	for i, field := range s.columns {
 		column, logged := ColumnSummary{Present: -1}, &s.file.Columns[i]
 		switch {
+		case field.Type.Collation != "": // the log orders it by its bytes
 		case s.table.IsPartition(field.Name):
 			value, err := s.table.PartitionValue(field, add.PartitionValues)
 			if err != nil {
@@ -48,7 +49,7 @@ func (s *summaries) of(add *actions.Add) (summary Summary, known bool) {
 				column = ColumnSummary{summary.Rows, value, value}
 			}
 		// Deleted rows may have set the bounds, and writers disagree on the null count of a nested value.
-		case add.DeletionVector != nil, s.file.Wide, field.Type.Elem != nil, field.Type.Kind == schema.Struct, field.Type.Kind == schema.Variant:
+		case add.DeletionVector != nil, s.file.Wide, !field.Type.Kind.IsScalar():
 		default:
 			if logged.NullCount >= 0 {
 				column.Present = summary.Rows - logged.NullCount
