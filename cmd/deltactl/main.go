@@ -9,9 +9,11 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // for machines without zone files
 
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
+	_ "github.com/delta/delta/deltalog/collations"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/hugepage"
 	_ "github.com/delta/delta/logstore/azure"

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"iter"
 	"time"
+	_ "time/tzdata" // for machines without zone files
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
+	_ "github.com/delta/delta/deltalog/collations" // so that a query can compare under any collation
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/query/analyze"

@@ -3,8 +3,7 @@ package exec
 import (
 	"context"
 	"errors"
-
-	"github.com/apache/arrow-go/v18/arrow"
+	"slices"
 
 	"github.com/delta/delta/internal/query/plan"
 	"github.com/delta/delta/internal/sql/expr"
@@ -18,48 +17,66 @@ type evaluator struct {
 	positions []int
 }
 
-func (r *run) evaluator(ctx context.Context, e *expr.Expr, input []plan.Column) (*evaluator, error) {
+func (r *run) evaluator(ctx context.Context, e *expr.Expr, input layout) (*evaluator, error) {
 	e, err := r.withFixed(ctx, e)
 	if err != nil {
 		return nil, err
 	}
 	bound, err := expr.BindAttributes(e)
-	return &evaluator{bound, positionsOf(e.Attributes(), input)}, err
+	return &evaluator{bound, input.positionsOf(e.Attributes())}, err
 }
 
 func (e *evaluator) matches(b batch) ([]int32, error) {
 	return e.bound.Select(pick(b.columns, e.positions), b.rows)
 }
 
-// projection computes a list of columns.
+// projection computes a list of columns. Each sees the input's, followed by those before it in the list.
 type projection []*evaluator
 
 func (r *run) projection(ctx context.Context, list []*expr.Expr, input []plan.Column) (p projection, err error) {
-	positions := map[plan.Column]int{}
-	for i, c := range input {
-		positions[c] = i
-	}
-	p = make(projection, len(list))
+	// Looking further back would take long in a wide list.
+	const mostReused = 16
+	p, positions := make(projection, len(list)), layoutOf(input)
+	var computed []*expr.Expr
+	var results []plan.Column
 	for i, value := range list {
 		if position, isColumn := positions[value.Attribute()]; isColumn {
 			p[i] = &evaluator{positions: []int{position}}
-		} else if p[i], err = r.evaluator(ctx, value, input); err != nil {
+			continue
+		}
+		shorter := value.Replace(func(part *expr.Expr) *expr.Expr {
+			for earlier := max(len(computed)-mostReused, 0); earlier < len(computed); earlier++ {
+				if part.Equal(computed[earlier]) {
+					return results[earlier].Expr()
+				}
+			}
+			return nil
+		})
+		if p[i], err = r.evaluator(ctx, shorter, positions); err != nil {
 			return nil, err
+		}
+		if value.FieldName() == "" && len(plan.Uses(value)) > 0 && !value.IsVolatile() {
+			result := plan.NewColumn(value.String(), p[i].bound.Type())
+			computed, results, positions[result] = append(computed, value), append(results, result), len(input)+i
 		}
 	}
 	return p, nil
 }
 
-func (p projection) apply(b batch) (_ batch, err error) {
-	columns := make([]arrow.Array, len(p))
-	for i, e := range p {
+func (p projection) apply(b batch) (batch, error) {
+	columns := slices.Grow(slices.Clip(b.columns), len(p))
+	for _, e := range p {
 		if e.bound == nil {
-			columns[i] = b.columns[e.positions[0]]
-		} else if columns[i], err = e.bound.Eval(pick(b.columns, e.positions), b.rows); err != nil {
+			columns = append(columns, columns[e.positions[0]])
+			continue
+		}
+		column, err := e.bound.Eval(pick(columns, e.positions), b.rows)
+		if err != nil {
 			return b, err
 		}
+		columns = append(columns, column)
 	}
-	b.columns = columns
+	b.columns = columns[len(b.columns):]
 	return b, nil
 }
 

@@ -25,6 +25,8 @@ type binder struct {
 	now       time.Time
 	// positions says where each attribute is among the input columns.
 	positions map[*Attribute]int
+	// variables are those of the lambdas that are being bound, the innermost last.
+	variables []namedVariable
 }
 
 // Bind resolves the names and types of e. It fixes the time that
@@ -54,6 +56,9 @@ func (b *binder) bindWhole(column schema.Field, e *Expr) (_ *Bound, err error) {
 	e = b.chooseForms(b.preferColumns(e), column)
 	if err := e.checkStorable(column.Type); err != nil {
 		return nil, err
+	}
+	if span, isDuration := e.given.(time.Duration); isDuration && column.Type.Kind == schema.DayTimeInterval {
+		e = literal(dayTimeType, span.Microseconds())
 	}
 	e = b.settle(e, clockKind(column.Type))
 	root, err := b.bind(e)
@@ -95,6 +100,10 @@ func (b *binder) bind(e *Expr) (n *node, err error) {
 			return b.resolveAttribute(e)
 		}
 		return b.resolve(e.path)
+	case variableSyntax:
+		return b.resolveVariable(e)
+	case lambdaSyntax:
+		return nil, inExpr(e, errLambdaPlace)
 	case extensionSyntax:
 		return nil, inExpr(e, errors.New("an aggregate, a window function or a subquery cannot be used here"))
 	case callSyntax:
@@ -102,41 +111,28 @@ func (b *binder) bind(e *Expr) (n *node, err error) {
 			return nil, err
 		}
 	}
-	operands, span, shifts := splitInterval(e)
-	args := make([]*node, len(operands))
-	for i, operand := range operands {
-		if args[i], err = b.bind(operand); err != nil {
+	written := e
+	e = withoutMixedInterval(e)
+	args := make([]*node, len(e.args))
+	for i, operand := range e.args {
+		if operand.syntax == lambdaSyntax && i > 0 && e.takesLambdas() {
+			args[i] = constant(voidType, nil) // the function binds it, once it knows the types of its variables
+		} else if args[i], err = b.bind(operand); err != nil {
 			return nil, err
 		}
 	}
-	if shifts {
-		n, err = addInterval(args[0], span)
+	if slices.ContainsFunc(args, isCollated) {
+		n, err = b.combineCollated(e, args)
 	} else {
-		n, err = b.combine(e, args)
+		n, err = b.combineOnce(e, args)
 	}
 	if err == nil && n.size > maxOperations {
 		err = fmt.Errorf("the expression takes more than %d operations for each row", maxOperations)
 	}
 	if err != nil {
-		return nil, inExpr(e, err)
+		return nil, inExpr(written, err)
 	}
 	return n, nil
-}
-
-// splitInterval returns the operands of e, less an interval that e adds.
-func splitInterval(e *Expr) (operands []*Expr, span interval, found bool) {
-	if e.syntax != binarySyntax {
-		return e.args, span, false
-	}
-	if right, ok := e.args[1].value.(interval); ok && e.name == "-" {
-		return e.args[:1], interval{-right.months, -right.micros, right.hasClock}, true
-	}
-	for i, arg := range e.args {
-		if span, ok := arg.value.(interval); ok && e.name == "+" {
-			return []*Expr{e.args[1-i]}, span, true
-		}
-	}
-	return e.args, span, false
 }
 
 func (b *binder) combine(e *Expr, args []*node) (*node, error) {
@@ -146,7 +142,10 @@ func (b *binder) combine(e *Expr, args []*node) (*node, error) {
 	case indexSyntax:
 		return subscript(args[0], args[1])
 	case callSyntax:
-		return functions[strings.ToLower(e.name)].bind(invocation{args, e.args, b.now})
+		if overload := intervalOverload(e.Function(), args); overload != nil {
+			return overload(invocation{args: args})
+		}
+		return functions[strings.ToLower(e.name)].bind(invocation{args, e.args, b.now, b.bindBody})
 	case castSyntax:
 		if e.name == "TRY_CAST" {
 			return cast(args[0], e.typ, tryCast)

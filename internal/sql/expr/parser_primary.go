@@ -25,7 +25,7 @@ func (p *parser) primary() *Expr {
 	case p.token.Kind == syntax.String:
 		return p.text()
 	case p.token.Kind == syntax.QuotedName:
-		return &Expr{syntax: columnSyntax, path: []string{p.next().Text}}
+		return p.reference(p.next().Text)
 	case p.token.Kind == syntax.Word:
 		return p.word()
 	case p.token.Is("?"):
@@ -108,7 +108,7 @@ func (p *parser) word() *Expr {
 		p.require(")")
 		return e
 	}
-	return &Expr{syntax: columnSyntax, path: []string{t.Text}}
+	return p.reference(t.Text)
 }
 
 func typedLiteral(t schema.Type, text string) (*Expr, error) {
@@ -136,17 +136,17 @@ func (p *parser) call(name, keyword string) *Expr {
 	case p.token.Is(")"):
 		return newExpr(callSyntax, name)
 	}
-	args := []*Expr{p.expression()}
+	if e := p.callWithKeywords(name, keyword); e != nil {
+		return e
+	}
+	args := []*Expr{p.argument()}
 	if (keyword == "SUBSTRING" || keyword == "SUBSTR") && p.accept("FROM") {
 		if args = append(args, p.expression()); p.accept("FOR") {
 			args = append(args, p.expression())
 		}
 		return newExpr(callSyntax, name, args...)
 	}
-	for p.accept(",") {
-		args = append(args, p.expression())
-	}
-	return newExpr(callSyntax, name, args...)
+	return withUnit(p.restOfCall(name, args...))
 }
 
 func (p *parser) caseBody() *Expr {
@@ -178,6 +178,10 @@ func (p *parser) castOf(name string, operand *Expr) *Expr {
 	switch {
 	case p.token.Is("("):
 		end = p.skipBrackets("(", ")")
+	case first.Is("INTERVAL") && p.token.Kind == syntax.Word:
+		end = p.intervalFieldsEnd()
+	case first.Is("STRING") && p.accept("COLLATE"):
+		_, end = p.collateClause()
 	case first.Is("STRUCT") && p.token.Is("<>"):
 		end = p.next().End
 	case (first.Is("ARRAY") || first.Is("MAP") || first.Is("STRUCT")) && p.token.Is("<"):
