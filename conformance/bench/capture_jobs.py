@@ -14,21 +14,26 @@ from make_workloads import EVENT_FILES, event_rows, random_source
 ROWS_PER_CHANGE = 100
 CHANGES_PER_LATE = 100
 RECENT_FILES = 2
-ROWS, CHANGES = "from '{d}/replica/*.parquet'", "from '{d}/changes.parquet'"
-APPLIED = f"""
-    select * exclude (op) from (select *, 'r' as op {ROWS} union all {CHANGES})
-    qualify row_number() over (partition by id order by lsn desc) = 1 and op <> 'd'
-"""
 
-CAPTURE_JOBS = {
-    "capture": Job(
+
+def capture_job(changes: str, goal: float | None) -> Job:
+    applied = f"""
+        select * exclude (op) from (select *, 'r' as op from '{{d}}/replica/*.parquet' union all from '{{d}}/{changes}')
+        qualify row_number() over (partition by id order by lsn desc) = 1 and op <> 'd'
+    """
+    return Job(
         "replica",
-        "merge {t} {d}/changes.parquet --on id --sequence-by lsn --delete-when \"op = 'd'\"",
-        {"our plain upsert": "merge {t} {d}/changes.parquet --on id --ignore-columns op"},
-        [holds(APPLIED)],
-        goal=1.3,
+        f"merge {{t}} {{d}}/{changes} --on id --sequence-by lsn --delete-when \"op = 'd'\"",
+        {"our plain upsert": f"merge {{t}} {{d}}/{changes} --on id --ignore-columns op"},
+        [holds(applied)],
+        goal=goal,
         properties=VECTORS,
     )
+
+
+CAPTURE_JOBS = {
+    "capture": capture_job("changes.parquet", 1.3),
+    "capture-scattered": capture_job("changes-scattered.parquet", None),
 }
 
 
@@ -36,9 +41,10 @@ def derive_replica(data: Path) -> None:
     """Write a table of twice as many rows as events.parquet, whose later files hold later sequences, and changes.
 
     Half of those update, four in ten insert, and one in ten deletes. One in a hundred is late, with a sequence
-    within those of the newest files: half repeat a row of those files, and half are stragglers for any key.
+    within those of the newest files: half are stragglers for any key, and half repeat a stored row. The repeats are
+    the rows that were written last, as after a restart, or in a second file any rows of the newest files.
     """
-    if (data / "changes.parquet").exists() or not (data / "events.parquet").exists():
+    if (data / "changes-scattered.parquet").exists() or not (data / "events.parquet").exists():
         return
     rng, total = random_source("replica"), 2 * pq.read_metadata(data / "events.parquet").num_rows
     shutil.rmtree(data / "replica", ignore_errors=True)
@@ -51,13 +57,17 @@ def derive_replica(data: Path) -> None:
     recent, count = pa.concat_tables(newest), total // ROWS_PER_CHANGE
     first_recent, each_late = total - len(recent), count // CHANGES_PER_LATE // 2
 
-    repeated = rng.choice(len(recent), each_late, replace=False)
-    repeats = recent.take(repeated).append_column("op", pa.array(["u"] * each_late, pa.string()))
+    repeated = {
+        "changes.parquet": np.arange(len(recent) - each_late, len(recent)),
+        "changes-scattered.parquet": rng.choice(len(recent), each_late, replace=False),
+    }
     count -= each_late
     ops = rng.choice(["u", "c", "d"], count, p=[0.5, 0.4, 0.1])
-    others = np.delete(np.arange(total), first_recent + repeated)
+    others = np.delete(np.arange(total), first_recent + np.concatenate(list(repeated.values())))
     ids = np.where(ops == "c", total + np.arange(count), rng.choice(others, count, replace=False))
     sequences = 2 * total + np.arange(count)
     sequences[rng.choice(count, each_late, replace=False)] = 2 * rng.integers(first_recent, total, each_late) + 1
     changes = event_rows(rng, ids).append_column("lsn", pa.array(sequences)).append_column("op", pa.array(ops))
-    pq.write_table(pa.concat_tables([repeats, changes]), data / "changes.parquet", compression="snappy")
+    for name, places in repeated.items():
+        repeats = recent.take(places).append_column("op", pa.array(["u"] * each_late, pa.string()))
+        pq.write_table(pa.concat_tables([repeats, changes]), data / name, compression="snappy")

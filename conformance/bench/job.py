@@ -21,7 +21,7 @@ class Job:
     command: str  # arguments of deltactl, quoted as for a shell; {t} is the table, {d} the data directory
     peers: Mapping[str, Peer | str]  # text is another command of deltactl
     checks: list[Check]
-    goal: float  # deltactl's time over the fastest peer's
+    goal: float | None  # deltactl's time over the fastest peer's
     max_mb: float = float("inf")
     properties: dict[str, str] | None = None  # set on deltactl's copy, untimed
     read_only: bool = False  # so its runs can share one copy of the table

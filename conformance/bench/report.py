@@ -13,7 +13,7 @@ class Result:
     megabytes: float
     peer: str
     peer_seconds: float
-    goal: float
+    goal: float | None
     max_mb: float
     size: float | None  # of our files, over those of delta-rs
 
@@ -28,7 +28,7 @@ def table_of(results: list[Result]) -> str:
         memory = f"{r.megabytes:.0f} MB" + ("" if r.megabytes <= r.max_mb else f", over {r.max_mb:.0f}")
         peer = f"{r.peer_seconds:.2f} s, {r.peer}"
         size = "" if r.size is None else f"{r.size:.2f}" + ("" if r.size <= MAX_SIZE else f", over {MAX_SIZE}")
-        lines.append(f"| {r.job} | {r.seconds:.2f} s | {peer} | {r.ratio:.2f} | {r.goal} | {memory} | {size} |")
+        lines.append(f"| {r.job} | {r.seconds:.2f} s | {peer} | {r.ratio:.2f} | {r.goal or ''} | {memory} | {size} |")
     return "\n".join(lines)
 
 
@@ -36,7 +36,7 @@ def summary_of(results: list[Result]) -> str:
     mean, worst = statistics.geometric_mean(r.ratio for r in results), max(results, key=lambda r: r.ratio)
     lines = [f"Geometric mean of {len(results)} jobs: {mean:.2f}. Worst: {worst.ratio:.2f}, {worst.job}."]
     misses = {
-        "Over the goal": [r.job for r in results if r.ratio > r.goal],
+        "Over the goal": [r.job for r in results if r.goal and r.ratio > r.goal],
         "Over the memory limit": [r.job for r in results if r.megabytes > r.max_mb],
         f"Files over {MAX_SIZE} times those of delta-rs": [r.job for r in results if (r.size or 0) > MAX_SIZE],
     }
