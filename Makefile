@@ -120,12 +120,17 @@ $(BENCH_DATA)/.complete-text: | tools
 	$(venv)/python conformance/bench/make_text_workloads.py --out $(BENCH_DATA)
 	touch $@
 
-# BENCH_FLAGS='--only scan lookup --runs 5' selects jobs. With BASELINE=<commit>, that
+$(BENCH_DATA)/.complete-tpch: | tools
+	@.ci/tools tpch
+	$(venv)/python conformance/bench/make_tpch.py --tools $(DELTA_TOOLS)/tpch --out $(BENCH_DATA)/tpch
+	touch $@
+
+# BENCH_FLAGS='--only scan tpch/q09 --runs 5' selects jobs. With BASELINE=<commit>, that
 # commit's binary takes the place of the peers, and a job that has become slower fails.
 baseline := $(if $(BASELINE),bin/baseline/$(shell git rev-parse --short $(BASELINE))/deltactl)
-bench: bench-tools $(BENCH_DATA)/.complete $(BENCH_DATA)/.complete-text $(baseline)
+bench: bench-tools $(BENCH_DATA)/.complete $(BENCH_DATA)/.complete-text $(BENCH_DATA)/.complete-tpch $(baseline)
 	$(bench-python) conformance/bench/compare.py --data $(BENCH_DATA) --chart bin/performance.svg $(if $(baseline),--baseline $(baseline)) $(BENCH_FLAGS)
-	/usr/bin/time -f "peak resident: %M KB, goal 600 MB" bin/bench hold $(BENCH_DATA)/log-1m
+	$(if $(findstring --only,$(BENCH_FLAGS)),,/usr/bin/time -f "peak resident: %M KB, goal 600 MB" bin/bench hold $(BENCH_DATA)/log-1m)
 
 # DuckDB's Delta extension loads only into its own version of DuckDB, which therefore comes first on the path.
 shapes = PYTHONPATH=conformance/bench:$$(echo $(DELTA_TOOLS)/duckdb/lib/python*/site-packages) \

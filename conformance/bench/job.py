@@ -28,6 +28,8 @@ class Job:
     bulky: bool = False  # output is discarded when timed, and checked in an extra run
     size: Callable[[Path], int] | None = None  # of what was written, to compare with delta-rs
     imports: dict[str, Callable[[], object]] = field(default_factory=dict)  # what a peer loads before it is timed
+    rival: str | None = None  # the peer that the goal is set against, if not the fastest
+    constraint: str | None = None  # more flags, for one more run that is checked
 
 
 # Gives the jobs by name. It must pickle, as the process of a peer calls it too.

@@ -7,7 +7,7 @@ peer. Runs alternate, and one that writes has a fresh copy of the table.
 
 import argparse
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -24,11 +24,12 @@ OUT_OF_THE_RACE = 1.5
 
 @dataclass(frozen=True)
 class Rival:
-    """The fastest peer of a job."""
+    """The peer that a job's goal is set against."""
 
     name: str
     seconds: float
     delta_rs_bytes: int | None
+    all_seconds: dict[str, float] = field(default_factory=dict)  # of every peer
 
 
 def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
@@ -39,7 +40,7 @@ def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
     against.add_argument(
         "--remembered", action="store_true", help="run no peer, and take their times from the last run on this data"
     )
-    parser.add_argument("--only", nargs="+", default=["*"], metavar="JOB", help="names of jobs, or globs")
+    parser.add_argument("--only", nargs="+", default=["*"], metavar="JOB", help="jobs, groups such as tpch, or globs")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--scratch", default="/dev/shm", help="a RAM disk, as only we fsync")
     args = parser.parse_args()
@@ -65,7 +66,8 @@ class Comparison:
         self.absent_peers: list[str] = []
 
     def selects(self, name: str) -> bool:
-        globs = {glob for glob in self.args.only if fnmatchcase(name, glob)}
+        group = name.partition("/")[0]
+        globs = {glob for glob in self.args.only if fnmatchcase(name, glob) or glob == group}
         self.unused_globs -= globs
         return bool(globs)
 
@@ -74,7 +76,7 @@ class Comparison:
         results = []
         with runner_for(data, catalog, self.args.scratch) as runner:
             names = list(filter(self.selects, runner.jobs))
-            if self.args.baseline:
+            if self.args.baseline and names:
                 self.beside_baseline(runner, names)
                 return []
             for name in names:
@@ -106,13 +108,15 @@ class Comparison:
             ours = [runner.deltactl(self.args.deltactl, name) for _ in range(self.args.runs)]
         else:
             ours, rival = self.race(runner, name)
-            memo.parent.mkdir(exist_ok=True)
+            memo.parent.mkdir(parents=True, exist_ok=True)
             memo.write_text(json.dumps(asdict(rival)))
         size = job.size(runner.table) / rival.delta_rs_bytes if job.size and rival.delta_rs_bytes else None
         cost = medians(ours)
-        result = Result(name, *cost, rival.name, rival.seconds, job.goal, job.max_mb, size)
+        result = Result(name, *cost, rival.name, rival.seconds, job.goal, job.max_mb, size, rival.all_seconds)
         show(name, "deltactl", cost, f"{result.ratio:.2f}x {rival.name}, goal {job.goal}x")
-        return result
+        if constrained := runner.constrained(self.args.deltactl, name):
+            show(name, str(job.constraint), constrained, "one run")
+        return replace(result, constrained=constrained)
 
     def race(self, runner: Runner, name: str) -> tuple[list[Cost], Rival]:
         job, ours, their_bytes = runner.jobs[name], [], None
@@ -130,21 +134,22 @@ class Comparison:
                 if job.size and peer == "delta-rs":
                     their_bytes = job.size(runner.table)
             ours.append(runner.deltactl(self.args.deltactl, name))
-            if not theirs:
-                raise JobError("no peer could do this job")
+            if not theirs or (job.rival and job.rival not in theirs):
+                raise JobError(f"{job.rival} could not do this job" if job.rival else "no peer could do this job")
             limit = OUT_OF_THE_RACE * min(runs[0].seconds for runs in theirs.values())
-            racing = [peer for peer, runs in theirs.items() if runs[0].seconds <= limit]
+            racing = [peer for peer, runs in theirs.items() if job.rival or runs[0].seconds <= limit]
         for peer, runs in theirs.items():
             show(name, peer, medians(runs), "" if len(runs) == self.args.runs else "one run")
-        seconds, fastest = min((medians(runs).seconds, peer) for peer, runs in theirs.items())
-        return ours, Rival(fastest, seconds, their_bytes)
+        seconds = {peer: medians(runs).seconds for peer, runs in theirs.items()}
+        rival = job.rival or min(seconds, key=seconds.__getitem__)
+        return ours, Rival(rival, seconds[rival], their_bytes, seconds)
 
 
 def recall(memo: Path) -> Rival:
     if not memo.exists():
         raise JobError("no peer's time is remembered; run the job once without --remembered")
     rival = Rival(**json.loads(memo.read_text()))
-    return Rival(f"{rival.name} (remembered)", rival.seconds, rival.delta_rs_bytes)
+    return replace(rival, name=f"{rival.name} (remembered)")
 
 
 def show(name: str, engine: str, cost: Cost, note: str) -> None:

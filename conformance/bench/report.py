@@ -1,7 +1,9 @@
 """The results of a benchmark as a table, a summary and a chart."""
 
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from peer_process import Cost
 
 MAX_SIZE = 1.1
 
@@ -16,6 +18,8 @@ class Result:
     goal: float
     max_mb: float
     size: float | None  # of our files, over those of delta-rs
+    all_peer_seconds: dict[str, float] = field(default_factory=dict)
+    constrained: Cost | None = None  # of the run with the job's constraint
 
     @property
     def ratio(self) -> float:

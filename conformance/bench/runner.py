@@ -39,6 +39,12 @@ class Runner:
         self.checked.add((binary, name))
         return cost
 
+    def constrained(self, binary: str, name: str) -> Cost | None:
+        job = self.jobs[name]
+        if job.constraint is None:
+            return None
+        return self.run(binary, replace(job, command=f"{job.command} {job.constraint}"), checks=True)
+
     def run(self, binary: str, job: Job, checks: bool) -> Cost:
         table, out, usage = self.table_for(job), self.scratch / "out", self.scratch / "usage"
         for key, value in (job.properties or {}).items():
