@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
+.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark differential-sql sqlrun tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out. The flags are those of dist.
@@ -85,11 +85,12 @@ interop: tools build
 
 # Also needs Java 17 and mvn. The code that imports Spark has its types checked here, where Spark is installed.
 spark := $(DELTA_TOOLS)/spark
-interop-spark differential-spark: export SPARK_JARS = $(spark)/jars
-interop-spark differential-spark: export SPARK_LOCAL_IP = 127.0.0.1
-interop-spark differential-spark: export PYSPARK_PYTHON = $(spark)/bin/python
-interop-spark differential differential-spark: export PYTHONPATH = $(CURDIR)/conformance:$(CURDIR)/conformance/interop
-interop-spark: build
+interop-spark differential-spark differential-sql: export SPARK_JARS = $(spark)/jars
+interop-spark differential-spark differential-sql: export SPARK_LOCAL_IP = 127.0.0.1
+interop-spark differential-spark differential-sql: export PYSPARK_PYTHON = $(spark)/bin/python
+interop-spark differential differential-spark differential-sql: export PYTHONPATH = $(CURDIR)/conformance:$(CURDIR)/conformance/interop
+interop-spark differential-sql: export SQLRUN = $(CURDIR)/bin/sqlrun
+interop-spark: build sqlrun
 	@.ci/tools spark
 	MYPYPATH=conformance:conformance/interop $(venv)/mypy --config-file .ci/mypy.ini --python-executable $(spark)/bin/python conformance/spark cmd/deltactl/spark
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(spark)/bin/pytest -q conformance/spark $(PYTEST_FLAGS)
@@ -103,6 +104,15 @@ differential: tools build
 differential-spark: build
 	@.ci/tools spark
 	DELTACTL=$(CURDIR)/bin/deltactl $(spark)/bin/python conformance/spark/differential_spark.py --seeds $(or $(SEEDS),100) $(differential-flags)
+
+# Random queries and expressions. Spark starts only for those whose answers it has not given before.
+differential-sql: build sqlrun
+	@.ci/tools spark
+	DELTACTL=$(CURDIR)/bin/deltactl $(spark)/bin/python conformance/spark/differential_sql.py --cases $(or $(CASES),20000) \
+		--cache $(DELTA_TOOLS)/spark-answers.sqlite $(differential-flags)
+
+sqlrun:
+	CGO_ENABLED=0 go build -trimpath -tags grpcnotrace -o bin/ ./conformance/sqlrun
 
 bench-python := PYTHONPATH=conformance/interop DELTACTL=$(CURDIR)/bin/deltactl BENCH=$(CURDIR)/bin/bench MINIO=$(conda)/minio $(venv)/python -u
 

@@ -36,6 +36,7 @@ def by_delta_rs(folder: Path, sql: str) -> pa.Table:
 def by_duckdb(folder: Path, sql: str) -> pa.Table:
     """The tables have one commit, so all their files are live."""
     with duckdb.connect() as connection:
+        connection.execute("set enable_progress_bar = false")
         for name in tables_in(sql):
             connection.execute(f"create view {name} as from read_parquet('{folder / name}/*.parquet')")
         return connection.execute(sql).to_arrow_reader().read_all()

@@ -35,10 +35,11 @@ SETTINGS: dict[str, Any] = {
 
 
 @contextmanager
-def spark_session(warehouse: Path) -> Iterator[SparkSession]:
+def spark_session(warehouse: Path, overrides: dict[str, str] | None = None) -> Iterator[SparkSession]:
     places: dict[str, Any] = {
         "spark.driver.extraClassPath": str(Path(os.environ["SPARK_JARS"]) / "*"),
         "spark.sql.warehouse.dir": str(warehouse),
     }
-    with SparkSession.builder.master("local[2]").config(map=SETTINGS | places).getOrCreate() as session:
+    settings = SETTINGS | places | (overrides or {})
+    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as session:
         yield session

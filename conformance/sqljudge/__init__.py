@@ -1,0 +1,1 @@
+"""Seeded queries and expressions, whose answers are compared with Spark's."""
