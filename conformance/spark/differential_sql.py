@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import sys
+import threading
 from contextlib import ExitStack, closing
 from importlib.metadata import version
 from pathlib import Path
@@ -14,9 +15,10 @@ from typing import Any
 
 from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
 from pyspark.errors import AnalysisException, PySparkException
+from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 from servers import loopback_endpoint
-from session import ENVIRONMENT, spark_session
+from session import ENVIRONMENT, SETTINGS, spark_session
 from sqljudge import campaign
 from sqljudge.answers import Answer, answer_of
 from sqljudge.oracle import Ask, Oracle
@@ -36,6 +38,7 @@ SESSION_SETTINGS = {
 PROCESS_SETTINGS = {
     "spark.sql.extensions": "",
     "spark.sql.catalog.spark_catalog": "builtin",
+    "spark.sql.codegen.cache.maxEntries": "2000",
     "spark.buffer.pageSize": "256k",
     "spark.broadcast.compress": "false",
     "spark.shuffle.compress": "false",
@@ -48,6 +51,7 @@ class Spark:
     """Goes round the DataFrame API, whose listeners and sockets cost more than a small query does."""
 
     def __init__(self, shared: SparkSession) -> None:
+        PySparkLogger.getLogger("SQLQueryContextLogger").disabled = True  # it prints each error
         session = shared.newSession()
         for key, value in SESSION_SETTINGS.items():
             session.conf.set(key, value)
@@ -59,10 +63,21 @@ class Spark:
         self.session = session._jsparkSession
         self.activate = jvm.org.apache.spark.sql.classic.SparkSession.setActiveSession
         self.sequence_of = jvm.scala.collection.immutable.ArraySeq.unsafeWrapArray
-        self.to_arrow = jvm.org.apache.spark.sql.execution.arrow.ArrowConverters.toBatchWithSchemaIterator
+        converters = getattr(jvm.org.apache.spark.sql.execution.arrow, "ArrowConverters$")
+        self.to_arrow = getattr(converters, "MODULE$").toBatchWithSchemaIterator
+        self.context: Any = session.sparkContext._jsc
+        self.thread = threading.local()
+
+    def prepare_thread(self) -> None:
+        """Without these properties, a task would compile code for each operator."""
+        if not hasattr(self.thread, "is_prepared"):
+            self.activate(self.session)
+            for key in "spark.sql.codegen.factoryMode", "spark.sql.session.timeZone":
+                self.context.setLocalProperty(key, SETTINGS[key])
+            self.thread.is_prepared = True
 
     def ask(self, sql: str) -> Answer:
-        self.activate(self.session)  # each thread has its own
+        self.prepare_thread()
         frame = None
         try:
             frame = self.session.sql(sql)
@@ -77,7 +92,8 @@ class Spark:
         batches = self.to_arrow(self.sequence_of(rows).iterator(), schema, 0, 0, "UTC", False, False)
         while batches.hasNext():
             streams.append(bytes(batches.next()))
-        return answer_of(json.loads(schema.json()), streams)
+        batches.close()
+        return answer_of([column["type"] for column in json.loads(schema.json())["fields"]], streams)
 
 
 def message_of(error: Any) -> str:

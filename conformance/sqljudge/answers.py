@@ -24,13 +24,13 @@ class Answer:
         return Answer([self.types[i] for i in positions], [[row[i] for i in positions] for row in self.rows])
 
 
-def answer_of(schema: dict[str, Any], streams: list[bytes]) -> Answer:
-    """Takes a schema in the JSON of Spark and Delta, and Arrow streams."""
+def answer_of(types: list[Any], streams: list[bytes]) -> Answer:
+    """Takes types in the JSON of Spark and Delta, and Arrow streams."""
     rows: list[Row] = []
     for stream in streams:
         for batch in pa.ipc.open_stream(stream):
             rows += map(list, zip(*map(cells, batch.columns), strict=True))
-    return Answer([type_name(column["type"]) for column in schema["fields"]], rows)
+    return Answer(list(map(type_name, types)), rows)
 
 
 def type_name(kind: str | dict[str, Any]) -> str:

@@ -126,11 +126,11 @@ def draw_expression(seed: int) -> Case:
 def draw_filter(seed: int) -> Case:
     """A condition that reaches the scan, where it may skip files."""
     rng = Random(seed)
-    drawn = Expressions(rng, 0.4)
-    condition = drawn.fill(rng.choice(ARGUMENTS["bool"]), rng.randint(1, 2), rng.choice(ORDERED))
+    drawn = Expressions(rng, 0.2)
     if rng.random() < 0.5:
+        condition = drawn.of_type("bool", 2)
+    else:
         kind = rng.choice(["int", "long", "double", "str", *TIME])
         constant = Expressions(rng, 1).of_type(kind, 0)
-        drawn = Expressions(rng, 0.3)
         condition = f"{drawn.of_type(kind, 1)} {rng.choice(['=', '<', '<=', '>', '>=', '!='])} {constant}"
     return Case(seed, f"SELECT id FROM {EDGE_TABLE} WHERE {condition}", frozenset(drawn.features | {"filter"}))

@@ -42,7 +42,7 @@ class Ours:
         if "error" in response:
             return Answer(error=response["error"])
         try:
-            return answer_of(response["columns"], [base64.b64decode(response["rows"])])
+            return answer_of(response["types"], [base64.b64decode(response["rows"])])
         except pa.ArrowException as error:
             return Answer(error=f"internal error: invalid Arrow: {error}")
 

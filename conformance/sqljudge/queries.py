@@ -9,9 +9,9 @@ from sqljudge.case import Case
 from sqljudge.scalars import KINDS, ROUNDED, Column, Relation, Scalars, Scope
 from sqljudge.tables import QUERY_COLUMNS
 
-TABLES = ["parted"] * 5 + ["masked"] * 5 + ["few"] * 5 + ["vacant"]
+TABLES = ["parted"] * 12 + ["masked"] * 12 + ["few"] * 6 + ["vacant"]
 JOINS = ["JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN", "LEFT SEMI JOIN", "LEFT ANTI JOIN"]
-SET_OPERATIONS = ["UNION", "UNION ALL", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL"]
+SET_OPERATIONS = ["UNION", "UNION", "UNION ALL", "UNION ALL", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL"]
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ class Queries(Scalars):
         else:
             items = keys + results
             if style == "expressions" and self.chance(0.4, "expressions of groups"):
-                items = results + self.items(Relation("", exact, keys), request, 0.5)
+                items = results + self.items(Relation("", exact, keys), replace(request, depth=0), 0.5)
         query = self.selection(items, tail)
         sql = query.sql + self.group_by(style, keys, query.columns)
         if has_having:
@@ -154,7 +154,7 @@ class Queries(Scalars):
 
     def where(self, scope: Scope, request: Request) -> str:
         conditions = [self.link(scope, request.outer, "correlation")] if request.outer else []
-        if self.chance(0.2 if request.outer else 0.45):
+        if self.chance(0.2 if request.outer else 0.5 if request.depth else 0.25):
             conditions.append(self.predicate(scope, request.depth))
         return f" WHERE {' AND '.join(conditions)}" if conditions else ""
 

@@ -90,7 +90,8 @@ class Scalars:
 
     def comparison(self, scope: Scope) -> str:
         left = self.derived(self.column(scope), scope)
-        tests = ["= {T}", "<> {T}", "< {T}", ">= {T}", "<= {T}", "> {T}", "<=> {T}", "IS NULL", "IS NOT NULL"]
+        # Most keep many rows, as an empty answer shows little.
+        tests = ["<> {T}", ">= {T}", "<= {T}", "IS NOT NULL"] * 3 + ["= {T}", "< {T}", "> {T}", "<=> {T}", "IS NULL"]
         tests += ["IN ({T}, {T})", "NOT IN ({T}, {T})", "BETWEEN {T} AND {T}"] + ["LIKE 'a%'"] * (left.kind == "str")
         others = [column for column in scope if column != left]
         return f"{left.sql} {self.fill(self.rng.choice(tests), left.kind, others, 0.7)}"
@@ -105,7 +106,7 @@ class Scalars:
         self.features.add(f"{purpose} on {operator}")
         kind = "dec" if one.kind == "int" and self.chance(0.1) else one.kind
         condition = f"{one.sql} {operator} {self.plain(kind, right)}"
-        if not self.chance(0.35):
+        if not self.chance(0.25):
             return condition
         more = self.link(left, right, purpose) if self.chance(0.5) else self.comparison(self.rng.choice([left, right]))
         return f"({condition} OR {more})" if self.chance(0.2, f"{purpose} with OR") else f"{condition} AND {more}"

@@ -11,7 +11,6 @@ import (
 	"log"
 	"os"
 	"time"
-	_ "time/tzdata" // as in deltactl
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
@@ -29,7 +28,7 @@ type request struct {
 }
 
 type response struct {
-	Columns schema.Schema `json:"columns,omitempty"`
+	Types []schema.Type `json:"types,omitempty"`
 	// Rows is an Arrow stream.
 	Rows  []byte `json:"rows,omitempty"`
 	Error string `json:"error,omitempty"`
@@ -75,5 +74,9 @@ func answer(ctx context.Context, asked request) (response, error) {
 		}
 	}
 	err = errors.Join(scanner.Err(), writer.Close())
-	return response{Columns: scanner.Columns(), Rows: rows.Bytes()}, err
+	answered := response{Rows: rows.Bytes()}
+	for _, column := range scanner.Columns() {
+		answered.Types = append(answered.Types, column.Type)
+	}
+	return answered, err
 }
