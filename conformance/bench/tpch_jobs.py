@@ -39,7 +39,9 @@ def by_duckdb(folder: Path, sql: str) -> pa.Table:
         connection.execute("set enable_progress_bar = false")
         for name in tables_in(sql):
             connection.execute(f"create view {name} as from read_parquet('{folder / name}/*.parquet')")
-        return connection.execute(sql).to_arrow_reader().read_all()
+        relation = connection.sql(sql)
+        assert relation is not None
+        return relation.to_arrow_reader().read_all()
 
 
 def same_value(ours: object, theirs: object) -> bool:

@@ -48,7 +48,8 @@ class Oracle:
 
     def learn(self, cases: list[Case], likely_errors: set[Case]) -> dict[Case, Answer]:
         self.ask = self.ask or self.start()
-        start, learnt = time.perf_counter(), {}
+        start = time.perf_counter()
+        learnt: dict[Case, Answer] = {}
         with ThreadPoolExecutor(THREADS) as pool:
             for answers in pool.map(self.ask_together, batches(cases, likely_errors)):
                 learnt |= answers
