@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark tools
+.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark differential-sql sqlrun tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out. The flags are those of dist.
@@ -85,11 +85,12 @@ interop: tools build
 
 # Also needs Java 17 and mvn. The code that imports Spark has its types checked here, where Spark is installed.
 spark := $(DELTA_TOOLS)/spark
-interop-spark differential-spark: export SPARK_JARS = $(spark)/jars
-interop-spark differential-spark: export SPARK_LOCAL_IP = 127.0.0.1
-interop-spark differential-spark: export PYSPARK_PYTHON = $(spark)/bin/python
-interop-spark differential differential-spark: export PYTHONPATH = $(CURDIR)/conformance:$(CURDIR)/conformance/interop
-interop-spark: build
+interop-spark differential-spark differential-sql: export SPARK_JARS = $(spark)/jars
+interop-spark differential-spark differential-sql: export SPARK_LOCAL_IP = 127.0.0.1
+interop-spark differential-spark differential-sql: export PYSPARK_PYTHON = $(spark)/bin/python
+interop-spark differential differential-spark differential-sql: export PYTHONPATH = $(CURDIR)/conformance:$(CURDIR)/conformance/interop
+interop-spark differential-sql: export SQLRUN = $(CURDIR)/bin/sqlrun
+interop-spark: build sqlrun
 	@.ci/tools spark
 	MYPYPATH=conformance:conformance/interop $(venv)/mypy --config-file .ci/mypy.ini --python-executable $(spark)/bin/python conformance/spark cmd/deltactl/spark
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(spark)/bin/pytest -q conformance/spark $(PYTEST_FLAGS)
@@ -103,6 +104,15 @@ differential: tools build
 differential-spark: build
 	@.ci/tools spark
 	DELTACTL=$(CURDIR)/bin/deltactl $(spark)/bin/python conformance/spark/differential_spark.py --seeds $(or $(SEEDS),100) $(differential-flags)
+
+# Random queries and expressions. Spark starts only for those whose answers it has not given before.
+differential-sql: build sqlrun
+	@.ci/tools spark
+	DELTACTL=$(CURDIR)/bin/deltactl $(spark)/bin/python conformance/spark/differential_sql.py --cases $(or $(CASES),20000) \
+		--cache $(DELTA_TOOLS)/spark-answers.sqlite $(differential-flags)
+
+sqlrun:
+	CGO_ENABLED=0 go build -trimpath -tags grpcnotrace -o bin/ ./conformance/sqlrun
 
 bench-python := PYTHONPATH=conformance/interop DELTACTL=$(CURDIR)/bin/deltactl BENCH=$(CURDIR)/bin/bench MINIO=$(conda)/minio $(venv)/python -u
 
@@ -120,12 +130,17 @@ $(BENCH_DATA)/.complete-text: | tools
 	$(venv)/python conformance/bench/make_text_workloads.py --out $(BENCH_DATA)
 	touch $@
 
-# BENCH_FLAGS='--only scan lookup --runs 5' selects jobs. With BASELINE=<commit>, that
+$(BENCH_DATA)/.complete-tpch: | tools
+	@.ci/tools tpch
+	$(venv)/python conformance/bench/make_tpch.py --tools $(DELTA_TOOLS)/tpch --out $(BENCH_DATA)/tpch
+	touch $@
+
+# BENCH_FLAGS='--only scan tpch/q09 --runs 5' selects jobs. With BASELINE=<commit>, that
 # commit's binary takes the place of the peers, and a job that has become slower fails.
 baseline := $(if $(BASELINE),bin/baseline/$(shell git rev-parse --short $(BASELINE))/deltactl)
-bench: bench-tools $(BENCH_DATA)/.complete $(BENCH_DATA)/.complete-text $(baseline)
+bench: bench-tools $(BENCH_DATA)/.complete $(BENCH_DATA)/.complete-text $(BENCH_DATA)/.complete-tpch $(baseline)
 	$(bench-python) conformance/bench/compare.py --data $(BENCH_DATA) --chart bin/performance.svg $(if $(baseline),--baseline $(baseline)) $(BENCH_FLAGS)
-	/usr/bin/time -f "peak resident: %M KB, goal 600 MB" bin/bench hold $(BENCH_DATA)/log-1m
+	$(if $(findstring --only,$(BENCH_FLAGS)),,/usr/bin/time -f "peak resident: %M KB, goal 600 MB" bin/bench hold $(BENCH_DATA)/log-1m)
 
 # DuckDB's Delta extension loads only into its own version of DuckDB, which therefore comes first on the path.
 shapes = PYTHONPATH=conformance/bench:$$(echo $(DELTA_TOOLS)/duckdb/lib/python*/site-packages) \
