@@ -57,6 +57,12 @@ func invalid(format string, args ...any) error {
 func Query(ctx context.Context, q *parse.Query, catalog Catalog, now time.Time) (*plan.Query, error) {
 	a := &analyzer{ctx: ctx, catalog: catalog, now: now, subqueries: map[plan.Column]*subquery{}}
 	r, err := a.query(q, nil)
+	if err == nil {
+		err = a.finish(r.node)
+	}
+	for i := 0; i < len(a.scalars) && err == nil; i++ {
+		err = a.finish(a.scalars[i].Root)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +169,10 @@ func (a *analyzer) count(place string, e *expr.Expr) (int64, error) {
 // share makes rows that several readers can have.
 func (a *analyzer) share(name string, n plan.Node) (*plan.Shared, error) {
 	if free := freeColumns(n); len(free) > 0 {
-		return nil, invalid("a subquery of this form cannot lie within one that reads %s from the query around it: write one of them as a join", free[0].Name)
+		return nil, invalid("NOT IN, or IN as a value, cannot read %s from two queries further out: use EXISTS", free[0].Name)
+	}
+	if err := a.finish(n); err != nil {
+		return nil, err
 	}
 	s := &plan.Shared{Name: fmt.Sprintf("%s #%d", name, len(a.shared)+1), Root: n}
 	a.shared = append(a.shared, s)

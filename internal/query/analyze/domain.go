@@ -48,7 +48,8 @@ func (a *analyzer) joinByDomain(j *plan.Join) error {
 		return err
 	}
 	right, carried := d.carry(j.Right)
-	j.Left, j.Right, j.Condition = &plan.SharedRows{Shared: rows, Columns: columns, From: copies.Columns}, right, areSame(d.outer, carried)
+	j.Left, j.Right = &plan.SharedRows{Shared: rows, Columns: columns, From: copies.Columns}, right
+	j.Condition = expr.And(areSame(d.outer, carried), j.Condition)
 	return nil
 }
 
@@ -102,6 +103,11 @@ func copiesOf(columns []plan.Column) (copies []plan.Column) {
 }
 
 func (d *domain) carryThroughJoin(j *plan.Join) (_ plan.Node, carried []plan.Column) {
+	if j.Dependent {
+		j.Left, carried = d.carry(j.Left)
+		substituteIn(j, plan.Renaming(d.outer, carried))
+		return j, carried
+	}
 	var ofRight []plan.Column
 	if j.Kind == plan.Full || d.reads.areReadWithin(j.Right) {
 		j.Right, ofRight = d.carry(j.Right)

@@ -11,10 +11,31 @@ import (
 func (a *analyzer) decorrelate(j *plan.Join) error {
 	outer := lifter(plan.SetOf(j.Left.Output()))
 	if right, conditions, ok := outer.lift(j.Right); ok {
-		j.Right, j.Condition = right, expr.And(conditions...)
+		j.Right, j.Condition = right, expr.And(expr.And(conditions...), j.Condition)
+		return nil
+	}
+	// The left rows cannot be kept while they depend on a query further out, so that comes first.
+	if j.Dependent = len(freeColumns(j.Left)) > 0; j.Dependent {
 		return nil
 	}
 	return a.joinByDomain(j)
+}
+
+// finish decorrelates the joins that have had to wait, in a plan that reads nothing from around it.
+func (a *analyzer) finish(n plan.Node) error {
+	j, isJoin := n.(*plan.Join)
+	if isJoin && j.Dependent {
+		j.Dependent = false
+		if err := a.joinByDomain(j); err != nil {
+			return err
+		}
+	}
+	for _, input := range n.Inputs() {
+		if err := a.finish(*input); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // lifter is the columns of an outer query. It lifts the conditions that read those out of a subquery, to where they can join the two.
@@ -86,13 +107,13 @@ func onlyEqualities(conditions []*expr.Expr) bool {
 }
 
 func (outer lifter) liftOverJoin(n *plan.Join) (plan.Node, []*expr.Expr, bool) {
-	if n.Kind == plan.Full || n.Kind != plan.Inner && (outer.areReadBy(n) || outer.areReadWithin(n.Right)) {
+	if n.Kind == plan.Full || (n.Kind != plan.Inner || n.Dependent) && (outer.areReadBy(n) || outer.areReadWithin(n.Right)) {
 		return n, nil, false
 	}
 	left, ofLeft, leftOK := outer.lift(n.Left)
 	right, ofRight, rightOK := outer.lift(n.Right)
 	own, lifted := outer.split(n.Condition)
-	return &plan.Join{Kind: n.Kind, Left: left, Right: right, Condition: own, Marker: n.Marker}, slices.Concat(ofLeft, ofRight, lifted), leftOK && rightOK
+	return &plan.Join{Kind: n.Kind, Left: left, Right: right, Condition: own, Marker: n.Marker, Dependent: n.Dependent}, slices.Concat(ofLeft, ofRight, lifted), leftOK && rightOK
 }
 
 // liftOverGroups groups also by what the conditions equate with the outer columns. No other condition can pass.

@@ -133,6 +133,8 @@ SELECT cust, (SELECT name FROM c WHERE c.cust = o.cust) FROM o WHERE id < 3 GROU
 SELECT sum((SELECT max(c.cust) FROM c WHERE c.cust <= o.cust)) FROM o => 70
 SELECT name FROM c WHERE EXISTS (SELECT 1 FROM o WHERE o.cust = c.cust + 10 UNION SELECT 1 FROM o WHERE id * 10 = c.cust + 30) => "ann" | "bob" | "cy"
 SELECT name FROM c WHERE EXISTS (SELECT 1 FROM o WHERE o.cust = c.cust AND EXISTS (SELECT 1 FROM n WHERE n.id = o.id AND n.id * 5 < c.cust - 4)) => "ann" | "bob"
+SELECT id, l.* FROM n, LATERAL (SELECT (SELECT name FROM c WHERE c.cust >= o.cust ORDER BY name LIMIT 1) FROM o WHERE o.id = n.id) l => 1,"ann" | 2,"ann" | 3,"bob"
+SELECT id, (SELECT max((SELECT count(*) FROM c WHERE c.cust > o.cust + n.id * 6)) FROM o WHERE o.id <= n.id) FROM n => 1,2 | 2,1 | 3,1
 SELECT id, name FROM o LEFT JOIN c ON o.cust = c.cust AND name IN (SELECT 'bob') WHERE id < 4 => 1,null | 2,null | 3,"bob"
 SELECT (SELECT max(o.id) FROM c) FROM o => ! only columns of the query around it
 SELECT (SELECT name FROM c WHERE c.cust = o.id) FROM o GROUP BY cust => ! id must be in GROUP BY

@@ -40,6 +40,8 @@ type Join struct {
 	Condition *expr.Expr
 	// Marker is the column of a Mark.
 	Marker Column
+	// Dependent says that the right side still reads columns of the left. No finished plan has such a join.
+	Dependent bool
 	// BuildLeft holds the left rows in memory and streams the right ones, and not the other way round.
 	BuildLeft bool
 	// Columns are those that are put out, if Narrowed.
