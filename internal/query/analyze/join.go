@@ -47,8 +47,11 @@ func (a *analyzer) join(written *parse.Join, outer *scope) (relation, error) {
 		}
 	}
 	node, err := a.joinOn(j, condition)
-	if err != nil || !j.Kind.GivesPairs() {
-		return relation{node, left.columns}, err
+	if err != nil {
+		return left, err
+	}
+	if !j.Kind.GivesPairs() {
+		right.columns = nil
 	}
 	return mergeKeys(relation{node, slices.Concat(left.columns, right.columns)}, pairs, written.Kind)
 }

@@ -94,6 +94,7 @@ SELECT * FROM o NATURAL JOIN c WHERE id = 3 => 20,3,1.25,"a","bob"
 SELECT id FROM o LEFT JOIN c USING (cust) WHERE name IS NULL => 4 | 5
 SELECT id FROM o FULL JOIN c USING (cust) WHERE name > 'b' => 3 | null | null
 SELECT name FROM c SEMI JOIN o ON o.cust = c.cust => "ann" | "bob"
+SELECT * FROM o SEMI JOIN c USING (cust) WHERE id = 3 => 20,3,1.25,"a"
 SELECT id FROM o LEFT ANTI JOIN c ON o.cust = c.cust AND name = 'ann' => 3 | 4 | 5
 SELECT id, name FROM o JOIN c ON o.cust > c.cust + 15 => 5,"ann" | 5,"bob"
 SELECT count(*) FROM o CROSS JOIN c, o AS p => 100
