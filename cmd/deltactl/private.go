@@ -3,12 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
-	"time"
 
-	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/fileperm"
-	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/engine"
 )
 
@@ -34,7 +31,7 @@ func (a *app) limitOfTable(ctx context.Context, name string) (fileperm.Limit, er
 		return fileperm.Limit{}, err
 	}
 	log := (*engine.Snapshot)(snapshot).State().Log
-	limit, err := limitOfRows(ctx, snapshot, "")
+	limit, err := (*engine.Snapshot)(snapshot).LimitOfRows(ctx, engine.Expr{})
 	return limit.And(log.Limit()).And(log.Paths.RootLimit()), err
 }
 
@@ -64,50 +61,25 @@ func (a *app) keepAsPrivateAsRows(ctx context.Context, snapshot *deltalog.Snapsh
 	if a.outputFile == nil {
 		return nil
 	}
-	limit, err := limitOfRows(ctx, snapshot, where)
+	limit, err := (*engine.Snapshot)(snapshot).LimitOfRows(ctx, engine.ParseExpr(where))
 	if err != nil {
 		return err
 	}
 	return a.outputFile.Restrict(limit.Elsewhere())
-}
-
-func limitOfRows(ctx context.Context, snapshot *deltalog.Snapshot, where string) (limit fileperm.Limit, _ error) {
-	source := (*engine.Snapshot)(snapshot).State()
-	if !source.Log.Paths.OnDisk() {
-		return limit, nil
-	}
-	predicate, err := engine.ParseExpr(where).At(time.Now())
-	if err != nil {
-		return limit, err
-	}
-	filter, err := prune.New(source.Table, predicate)
-	if err != nil {
-		return limit, err
-	}
-	query := filter.Query(nil)
-	query.Passing = true
-	for file, err := range source.Files(ctx, query) {
-		if err != nil {
-			return limit, err
-		}
-		limit = limit.And(source.Log.Paths.Limit(file.Path))
-	}
-	return limit, nil
 }
 
 // keepAsPrivateAsHistory restricts the output file by the log and all the data files that it knows.
 func (a *app) keepAsPrivateAsHistory(ctx context.Context, table *deltalog.Table) error {
-	log := (*engine.Table)(table).Log()
-	if a.outputFile == nil || !log.Paths.OnDisk() {
+	if a.outputFile == nil {
 		return nil
 	}
-	latest, err := log.Latest(ctx)
+	latest, err := table.Latest(ctx)
 	if err != nil {
 		return err
 	}
-	limit := limitOfLog(table)
-	if err := latest.EachKnownFile(ctx, func(path string, _ *actions.Remove) { limit = limit.And(log.Paths.Limit(path)) }); err != nil {
+	limit, err := (*engine.Snapshot)(latest).LimitOfHistory(ctx)
+	if err != nil {
 		return err
 	}
-	return a.outputFile.Restrict(limit.Elsewhere())
+	return a.outputFile.Restrict(limitOfLog(table).And(limit).Elsewhere())
 }

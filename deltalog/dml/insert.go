@@ -22,17 +22,21 @@ func (m *merge) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*
 	m.inserted.discard(ctx)
 	m.inserted, m.insertedFor = newOutput(ctx, tx, nil, m.needsChanges()), joined
 	for b, err := range m.source.blocks(m.source.everyColumn()...) {
-		if err != nil {
-			return nil, err
-		}
-		for start, step := 0, b.rowsAtOnce(); start < b.Len && err == nil; start += step {
-			err = m.insertFrom(block{slice(b.Rows, start, min(start+step, b.Len)), b.first + int64(start)})
+		if err == nil {
+			err = m.insertBlock(b)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	return m.inserted, m.inserted.close()
+}
+
+func (m *merge) insertBlock(b block) (err error) {
+	for start, step := 0, b.rowsAtOnce(); start < b.Len && err == nil; start += step {
+		err = m.insertFrom(block{slice(b.Rows, start, min(start+step, b.Len)), b.first + int64(start)})
+	}
+	return err
 }
 
 func (m *merge) insertFrom(b block) error {

@@ -77,6 +77,9 @@ func (r *mergeRequest) run(ctx context.Context, table *deltalog.Table, input arr
 	if err := checkClauses(r.clauses, r.now); err != nil {
 		return Result{}, err
 	}
+	if given, isPaired := input.(*engine.Paired); isPaired {
+		return r.runPaired(ctx, table, given)
+	}
 	if input, r.source.columns, err = write.Input(input, (*engine.Table)(table).Fitter(ctx, r.sourceNames()...)); err != nil {
 		return Result{}, err
 	}
@@ -150,16 +153,25 @@ func (m *merge) bind(tx *commit.Txn) (err error) {
 			return err
 		}
 	}
-	target := expr.Relation{Aliases: targetAliases, Schema: tx.Table.Schema}
-	source := expr.Relation{Aliases: sourceAliases, Schema: m.source.columns}
-	if m.join, err = newJoinCondition(tx.Table, m.on, target, source); err != nil {
+	m.scopes = m.scopesOn(tx.Table.Schema)
+	both := m.scopes[matched].relations
+	if m.join, err = newJoinCondition(tx.Table, m.on, both[0], both[1]); err != nil {
 		return err
 	}
-	m.scopes = map[when]scope{
+	return m.bindClauses(tx)
+}
+
+func (m *merge) scopesOn(table schema.Schema) map[when]scope {
+	target := expr.Relation{Aliases: targetAliases, Schema: table}
+	source := expr.Relation{Aliases: sourceAliases, Schema: m.source.columns}
+	return map[when]scope{
 		matched:            {[]expr.Relation{target, source}, source.Schema, len(target.Schema), m.options.IgnoreColumns},
 		notMatched:         {[]expr.Relation{source}, source.Schema, 0, m.options.IgnoreColumns},
 		notMatchedBySource: {relations: []expr.Relation{target}},
 	}
+}
+
+func (m *merge) bindClauses(tx *commit.Txn) error {
 	for _, clause := range m.clauses {
 		bound, err := newRule(tx, clause, m.scopes[clause.when])
 		if err != nil {

@@ -58,7 +58,7 @@ func (e *LaterCommitError) Error() string {
 func Revert(ctx context.Context, table *deltalog.Table, first, last int64, opts *RevertOptions) (_ RevertResult, err error) {
 	defer errs.Recover(&err)
 	r := &revert{span: span{first, last}, options: orDefault(opts)}
-	r.job = &job{committer: (*engine.Table)(table).Committer(), options: Options{UserMetadata: r.options.UserMetadata}, now: time.Now(), plan: r.plan}
+	r.job = &job{handle: (*engine.Table)(table), options: Options{UserMetadata: r.options.UserMetadata}, now: time.Now(), plan: r.plan}
 	defer r.job.discard(ctx)
 	result, err := commit.Operation[Result]{MaxAttempts: maxAttempts, Begin: r.job.begin, Validate: r.job.validate, Attempt: r.attempt, Redo: r.redo}.Run(ctx)
 	if err != nil {

@@ -53,8 +53,8 @@ type planner func(*commit.Txn) (operation, error)
 
 // job is an operation's work so far, which outlasts a lost commit.
 type job struct {
-	committer *commit.Committer
-	options   Options
+	handle  *engine.Table
+	options Options
 	// now is the time that every expression sees, in every attempt.
 	now  time.Time
 	plan planner
@@ -78,14 +78,18 @@ type job struct {
 }
 
 func run(ctx context.Context, table *deltalog.Table, options Options, now time.Time, plan planner) (Result, error) {
-	j := &job{committer: (*engine.Table)(table).Committer(), options: options, now: now, plan: plan}
+	j := &job{handle: (*engine.Table)(table), options: options, now: now, plan: plan}
 	defer j.discard(ctx)
-	return commit.Operation[Result]{MaxAttempts: maxAttempts, Begin: j.begin, Validate: j.validate, Attempt: j.attempt, Redo: j.redo}.Run(ctx)
+	attempts := maxAttempts
+	if j.handle.HasPremise() {
+		attempts = 1
+	}
+	return commit.Operation[Result]{MaxAttempts: attempts, Begin: j.begin, Validate: j.validate, Attempt: j.attempt, Redo: j.redo}.Run(ctx)
 }
 
 // begin makes this handle's appends wait, if the attempt is to catch up with appends.
 func (j *job) begin(ctx context.Context, past commit.Attempts) (*commit.Txn, error) {
-	return j.committer.BeginLatest(ctx, past.Conflict != nil && past.Conflict.Kind == conflict.ConcurrentAppend)
+	return j.handle.BeginEdit(ctx, past.Conflict != nil && past.Conflict.Kind == conflict.ConcurrentAppend)
 }
 
 func (j *job) validate(_ context.Context, read *state.Snapshot, _ commit.Attempts) error {
@@ -280,9 +284,15 @@ func (j *job) commit(ctx context.Context, tx *commit.Txn, inserted *output) (Res
 		}
 	}
 	var vectors vectorCounts
-	tx.Observe(j.op.filter())
+	// The handle's premise says more closely what a query has read.
+	if _, isPaired := j.op.(*paired); !isPaired {
+		tx.Observe(j.op.filter())
+		for _, file := range j.targets {
+			tx.ObserveFile(file.Add)
+		}
+	}
 	for _, file := range j.targets {
-		if tx.ObserveFile(file.Add); !file.edited() {
+		if !file.edited() {
 			continue
 		}
 		tx.Remove(file.Add, true)

@@ -25,10 +25,15 @@ func (d Definition) clone() *Definition {
 	return &d
 }
 
-// applyTo makes a transaction create the table.
+// applyTo makes a transaction create the table, or replace the definition of the one that it has read.
 func (d Definition) applyTo(tx *commit.Txn) (err error) {
-	draft := meta.NewDraft()
-	draft.Name, draft.Description, draft.Schema, draft.PartitionBy = d.Name, d.Description, d.Schema, d.PartitionBy
+	draft, wasClustered := meta.NewDraft(), tx.Read.Exists() && len(tx.Clustering()) > 0
+	if draft.Schema = d.Schema; tx.Read.Exists() {
+		if draft = successorOf(tx.Table, d.Schema); len(d.PartitionBy) > 0 && tx.Table.Has(features.Clustering) {
+			return errPartitionsClustered
+		}
+	}
+	draft.Name, draft.Description, draft.PartitionBy = d.Name, d.Description, d.PartitionBy
 	if len(d.ClusterBy) > 0 {
 		draft.Features = append(draft.Features, features.Clustering)
 	}
@@ -38,7 +43,7 @@ func (d Definition) applyTo(tx *commit.Txn) (err error) {
 	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
 		return err
 	}
-	if len(d.ClusterBy) > 0 {
+	if len(d.ClusterBy) > 0 || wasClustered {
 		domain, err := tx.Table.ClusterBy(d.ClusterBy)
 		if err != nil {
 			return err

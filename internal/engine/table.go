@@ -46,6 +46,8 @@ type Table struct {
 	committer *commit.Committer
 	// onWrite, if not nil, is the table that a write creates if there is none.
 	onWrite *Definition
+	// premise is nil unless the handle is one of Given.
+	premise *Premise
 }
 
 // Open fails with errs.ErrNoTable if there is no table, and none is to be created on write.

@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/rewrite"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/stats"
@@ -89,32 +90,35 @@ func (t *Table) Overwrite(ctx context.Context, rows array.RecordReader, options 
 	if err == nil && !options.OverwriteSchema {
 		err = rewrite.CheckSettles(ctx, tx)
 	}
+	if err == nil {
+		err = removeAll(ctx, tx)
+	}
 	if err != nil {
 		return Commit{}, err
 	}
+	tx.Parameters["mode"] = "Overwrite"
+	return writeRows(ctx, tx, rows, input, options.WriteOptions)
+}
+
+func removeAll(ctx context.Context, tx *commit.Txn) error {
 	for add, err := range tx.Files(ctx, &prune.Filter{}) {
 		if err != nil {
-			return Commit{}, err
+			return err
 		}
 		tx.Remove(add, true)
 	}
-	tx.ReadsRows, tx.Parameters["mode"] = true, "Overwrite"
-	tx.Metrics["numRemovedFiles"] = int64(len(tx.Removes))
-	return writeRows(ctx, tx, rows, input, options.WriteOptions)
+	tx.ReadsRows, tx.Metrics["numRemovedFiles"] = true, int64(len(tx.Removes))
+	return nil
 }
 
 // BeginWrite starts a write on the cached head, so that a warm one reads nothing.
 // Input is the schema of the rows, which a table that is created on write may take.
 func (t *Table) BeginWrite(ctx context.Context, input schema.Schema, mergeSchema bool) (*commit.Txn, error) {
-	head, err := t.log.Recent(ctx)
-	if err == nil && (!head.Exists() || !fits(head.Table, input, mergeSchema)) {
-		// Another writer may just have made the table, or added the column.
-		head, err = t.log.Refresh(ctx)
-	}
+	head, err := t.writeBase(ctx, func(recent *state.Snapshot) bool { return fits(recent.Table, input, mergeSchema) })
 	if err != nil {
 		return nil, err
 	}
-	tx, err := t.committer.Begin(head.Snapshot)
+	tx, err := t.begin(head)
 	if err != nil {
 		return nil, err
 	}
@@ -148,13 +152,15 @@ func fits(table *meta.Table, input schema.Schema, mergeSchema bool) bool {
 	return meta.SameTypes(meta.Merge(table.Schema, input), table.Schema) && !table.Evolves(input, mergeSchema)
 }
 
+var errPartitionsClustered = errors.New("a clustered table cannot be partitioned")
+
 func replaceSchema(tx *commit.Txn, input schema.Schema, partitionBy []string) (err error) {
 	clustering := tx.Clustering()
 	draft := tx.Table.Draft()
 	draft.ReplaceSchema(input)
 	if partitionBy != nil {
 		if draft.PartitionBy = partitionBy; len(partitionBy) > 0 && tx.Table.Has(features.Clustering) {
-			return errors.New("a clustered table cannot be partitioned")
+			return errPartitionsClustered
 		}
 	}
 	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {

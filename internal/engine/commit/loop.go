@@ -43,7 +43,7 @@ func (t *Txn) Commit(ctx context.Context) (result Result, err error) {
 	ctx, observed := t.observe(ctx)
 	defer func() { observed.end(ctx, result, err) }()
 	c := t.committer
-	if err := t.validate(); err != nil {
+	if err := cmp.Or(t.validate(), t.observeConsulted(ctx)); err != nil {
 		return Result{}, err
 	}
 	if !t.holdsTurn {

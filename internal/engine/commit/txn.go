@@ -84,6 +84,8 @@ type Checks struct {
 	ReadsRows bool
 	// CheckWinner, if set, may refuse each winning commit, beyond what conflict.Check does.
 	CheckWinner func(winner state.Commit) error
+	// Consulted, if set, tells the commit of further rows of Read that the transaction depends on.
+	Consulted func() []*prune.Filter
 }
 
 // Begin starts a transaction on a snapshot, which may be the empty one.
@@ -162,6 +164,20 @@ func (t *Txn) Files(ctx context.Context, filter *prune.Filter) iter.Seq2[*action
 
 // Observe records that the transaction depends on all the rows that match a filter.
 func (t *Txn) Observe(filter *prune.Filter) { t.filters = append(t.filters, filter) }
+
+func (t *Txn) observeConsulted(ctx context.Context) error {
+	if t.Consulted == nil {
+		return nil
+	}
+	for _, filter := range t.Consulted() {
+		for _, err := range t.Files(ctx, filter) {
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
 
 // ObserveFile records that the transaction depends on a file's staying as it is.
 func (t *Txn) ObserveFile(add *actions.Add) { t.readPaths[t.Read.Log.Paths.Identity(add.Path)] = true }
