@@ -47,7 +47,7 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 		}
 		p := &printer{Sink: output.Sink{W: a.stdout, Format: format, Sheet: a.sheet}, effect: effect}
 		if a.sheet != "" && format != output.XLSX {
-			return usagef("--sheet goes with xlsx output")
+			return usagef("--%s goes with xlsx output", cmp.Or(cmd.Flag("output-sheet"), cmd.Flag("sheet")).Name)
 		}
 		if a.guardFormulas && format == output.CSV {
 			p.Guarded = new(int64)

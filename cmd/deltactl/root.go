@@ -104,7 +104,11 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 func (a *app) printingRows(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&a.wide, "wide", false, "print whole values and every column, though the terminal is too narrow")
-	flags.StringVar(&a.sheet, "sheet", "", "in xlsx, call the sheet `NAME` (default Sheet1)")
+	sheet := "sheet"
+	if flags.Lookup(sheet) != nil {
+		sheet = "output-sheet" // the command reads workbooks too
+	}
+	flags.StringVar(&a.sheet, sheet, "", "in xlsx, call the sheet `NAME` (default Sheet1)")
 	flags.BoolVar(&a.guardFormulas, "guard-formulas", true, "in CSV, put ' before text that a spreadsheet would run as a formula; =false gives the exact text")
 	return cmd
 }

@@ -1,117 +1,88 @@
-// Package query runs Spark SQL over Delta tables.
+// Package query runs Spark SQL over Delta tables: queries, and statements that change them.
+// Importing it also registers the database/sql driver "delta".
+//
+// A statement can name any path or URL, and so read and write whatever table the process can.
+// A program that takes SQL from its users should set [Options.OnlyNamedTables], and maybe [Options.ReadOnly].
 package query
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"iter"
-	"time"
 	_ "time/tzdata" // for machines without zone files
 
-	"github.com/apache/arrow-go/v18/arrow"
-
-	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	_ "github.com/delta/delta/deltalog/collations" // so that a query can compare under any collation
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/engine"
-	"github.com/delta/delta/internal/query/analyze"
-	"github.com/delta/delta/internal/query/exec"
-	"github.com/delta/delta/internal/query/parse"
-	"github.com/delta/delta/internal/query/plan"
-	"github.com/delta/delta/internal/query/rewrite"
-	"github.com/delta/delta/internal/query/source"
-	"github.com/delta/delta/internal/values"
+	"github.com/delta/delta/internal/statement"
+	"github.com/delta/delta/internal/statement/catalog"
 )
 
-// Options says where tables are, and what a statement may use.
+// Options says where tables are, and what a statement may do and use. Nil means the defaults.
 type Options struct {
-	// Tables gives names to paths and URLs.
+	// Tables gives names, which match in any letter case, to paths and URLs.
 	Tables map[string]string
-	// MemoryBytes is about the most that a statement takes. Beyond that it uses temporary files.
+	// OnlyNamedTables refuses a statement that has a path or a URL for a table, with fs.ErrPermission.
+	OnlyNamedTables bool
+	// ReadOnly refuses a statement that changes a table, with fs.ErrPermission.
+	ReadOnly bool
+	// TableOptions, if set, says how to open the table at a location, as with which store and logger.
+	TableOptions func(ctx context.Context, location string) (*deltalog.Options, error)
+	// MemoryBytes is about the most that a statement takes; the default is the process's budget. Beyond that it uses temporary files.
 	MemoryBytes int64
+	// TempDir is where those go. Empty is the system's temporary directory.
+	TempDir string
+	// DryRun makes a change give its counts, but store nothing.
+	DryRun bool
+	// Force lets VACUUM retain less than the table's retention, as vacuum.Options.Force does.
+	Force bool
 }
 
-// Run starts a statement. Each ? stands for the next of args.
-func Run(ctx context.Context, sql string, opts *Options, args ...any) (_ *deltalog.Scanner, err error) {
+// Run starts a query, whose context governs the whole stream. Any other statement is done when
+// it returns, and its rows say what it did. Each ? stands for the next of args, as in [deltalog.SQL].
+func Run(ctx context.Context, sql string, opts *Options, args ...any) (*deltalog.Scanner, error) {
+	result, err := run(ctx, sql, opts, args)
+	if err != nil {
+		return nil, err
+	}
+	return result.Rows, nil
+}
+
+func run(ctx context.Context, sql string, opts *Options, args []any) (_ *statement.Result, err error) {
 	defer errs.Recover(&err)
-	statements, err := parse.Script(sql, args...)
+	options, err := opts.internal()
+	if err != nil {
+		return nil, err
+	}
+	statements, err := statement.Parse(sql, args...)
 	if err != nil {
 		return nil, err
 	}
 	if len(statements) != 1 {
-		return nil, fmt.Errorf("there are %d statements, not one", len(statements))
+		return nil, errs.BadExpression(fmt.Errorf("there are %d statements: run one at a time", len(statements)))
 	}
-	written, isQuery := statements[0].(*parse.Query)
-	explain, _ := statements[0].(*parse.Explain)
-	if !isQuery {
-		written = explain.Query
-	}
-	q, err := analyze.Query(ctx, written, &catalog{*opts, map[string]source.Source{}}, time.Now())
-	if err == nil {
-		err = rewrite.Query(ctx, q)
-	}
+	result, err := statement.Run(ctx, statements[0], options)
 	if err != nil {
 		return nil, err
 	}
-	options := exec.Options{Memory: opts.MemoryBytes}
-	if explain != nil {
-		return explained(ctx, q, explain.Analyze, options)
-	}
-	return (*deltalog.Scanner)(engine.NewScanner(ctx, q.Schema, func(ctx context.Context) iter.Seq2[engine.Rows, error] { return exec.Run(ctx, q, options) })), nil
+	result.Close()
+	return result, nil
 }
 
-func explained(ctx context.Context, q *plan.Query, analyzes bool, options exec.Options) (*deltalog.Scanner, error) {
-	note := exec.Note
-	if analyzes {
-		options.Profile = &exec.Profile{}
-		for _, err := range exec.Run(ctx, q, options) {
-			if err != nil {
-				return nil, err
-			}
-		}
-		note = options.Profile.Note
+func (o *Options) internal() (*statement.Options, error) {
+	if o == nil {
+		o = &Options{}
 	}
-	var lines []any
-	for _, line := range q.Explain(note) {
-		lines = append(lines, line)
+	if o.MemoryBytes < 0 {
+		return nil, fmt.Errorf("MemoryBytes is negative: %d", o.MemoryBytes)
 	}
-	columns := schema.Schema{{Name: "plan", Type: schema.Type{Kind: schema.String}}}
-	return (*deltalog.Scanner)(engine.NewScanner(ctx, columns, func(context.Context) iter.Seq2[engine.Rows, error] {
-		return func(yield func(engine.Rows, error) bool) {
-			yield(engine.Rows{Columns: []arrow.Array{values.Array(columns[0].Type, lines...)}, Len: len(lines)}, nil)
-		}
-	})), nil
-}
-
-type catalog struct {
-	Options
-	opened map[string]source.Source
-}
-
-func (c *catalog) Table(ctx context.Context, written *parse.Table) (source.Source, error) {
-	location := written.Path
-	if written.Name != nil {
-		location = c.Tables[written.String()]
-	}
-	if location == "" || written.Version != nil || written.Timestamp != nil {
-		return nil, fmt.Errorf("cannot find %s", written)
-	}
-	if c.opened[location] == nil {
-		table, err := deltalog.Open(ctx, location, nil)
-		if err != nil {
+	names := catalog.Names{}
+	for name, location := range o.Tables {
+		if err := names.Add(name, location); err != nil {
 			return nil, err
 		}
-		snapshot, err := table.Latest(ctx)
-		if err != nil {
-			return nil, err
-		}
-		c.opened[location] = &source.Table{Label: written.String(), Snapshot: (*engine.Snapshot)(snapshot).State()}
 	}
-	return c.opened[location], nil
-}
-
-func (c *catalog) Function(_ context.Context, call *parse.TableFunction) (source.Source, error) {
-	return nil, errors.New("unknown table function " + call.Name)
+	return &statement.Options{
+		Catalog:     catalog.Options{Names: names, OnlyNamed: o.OnlyNamedTables, HowToName: "give the name in Options.Tables", TableOptions: o.TableOptions},
+		MemoryBytes: o.MemoryBytes, TempDir: o.TempDir, ReadOnly: o.ReadOnly, DryRun: o.DryRun, Force: o.Force,
+	}, nil
 }

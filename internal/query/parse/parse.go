@@ -48,9 +48,9 @@ func Script(text string, args ...any) (statements []Statement, err error) {
 
 func (p *parser) statement() Statement {
 	if p.Accept("EXPLAIN") {
-		return &Explain{Analyze: p.Accept("ANALYZE"), Query: p.query()}
+		return p.explain()
 	}
-	return p.query()
+	return p.command()
 }
 
 // enter guards each rule that can reach itself. The rule defers what it returns.
