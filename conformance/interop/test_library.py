@@ -12,18 +12,22 @@ CHECKOUT = HERE.parents[1]
 MODULE = "github.com/delta/delta"
 
 
-@pytest.fixture(scope="module")
-def consumer(tmp_path_factory):
-    home = tmp_path_factory.mktemp("consumer")
-    shutil.copy(HERE / "testdata/consumer/main.go", home)
+def build(program: str, home: Path, *requirements: str) -> Path:
+    shutil.copy(HERE / "testdata" / program / "main.go", home)
     shutil.copy(CHECKOUT / "go.sum", home)
+    required = [f"-require={module}" for module in (f"{MODULE}@v0.0.0", *requirements)]
     for command in (
-        ["mod", "init", "example.com/consumer"],
-        ["mod", "edit", f"-require={MODULE}@v0.0.0", f"-replace={MODULE}={CHECKOUT}"],
-        ["build", "-mod=mod", "-o", "consumer", "."],
+        ["mod", "init", f"example.com/{program}"],
+        ["mod", "edit", *required, f"-replace={MODULE}={CHECKOUT}"],
+        ["build", "-mod=mod", "-o", program, "."],
     ):
         subprocess.run(["go", *command], cwd=home, check=True)
-    return home / "consumer"
+    return home / program
+
+
+@pytest.fixture(scope="module")
+def consumer(tmp_path_factory):
+    return build("consumer", tmp_path_factory.mktemp("consumer"))
 
 
 def test_another_module_appends_and_travels(consumer, table):
@@ -33,3 +37,10 @@ def test_another_module_appends_and_travels(consumer, table):
     assert by_id(table.delta_rs_scan()) == [{"id": i} for i in range(12)]
     assert table.delta_rs().transaction_version("consumer") == 11
     assert f"{10:020}.checkpoint.parquet" in table.log_names()
+
+
+def test_sqlx_writes_and_reads_through_the_driver(tmp_path: Path) -> None:
+    program = build("sqlx", tmp_path, "github.com/jmoiron/sqlx@v1.4.0")
+    printed = subprocess.run([program, tmp_path / "orders"], stdout=subprocess.PIPE, text=True, check=True, timeout=120)
+
+    assert printed.stdout.splitlines() == ["1 19.90 false", "2 250.00 true"]

@@ -144,7 +144,7 @@ func (p *paired) editBlock(ctx context.Context, e *editor, rules []*rule, b bloc
 }
 
 func (p *paired) inserts(ctx context.Context, tx *commit.Txn, files []*target) (*output, error) {
-	if err := noteDeletedKeys(ctx, tx, files); err != nil || p.pairs[notMatched] == nil {
+	if err := noteDeletedKeys(ctx, tx, files, p.options.TempDir); err != nil || p.pairs[notMatched] == nil {
 		return nil, err
 	}
 	p.inserted = newOutput(ctx, tx, nil, p.needsChanges())

@@ -1,7 +1,6 @@
 package statement
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -17,7 +16,6 @@ import (
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/query/exec"
 	"github.com/delta/delta/internal/query/parse"
-	"github.com/delta/delta/internal/query/plan"
 	"github.com/delta/delta/internal/query/rewrite"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
@@ -178,22 +176,6 @@ func (r *run) evaluate(ctx context.Context, value *expr.Expr) (constant *expr.Ex
 	return constant, nil
 }
 
-// storedValue returns a constant as a column holds it, by the rules of assignment.
-func storedValue(value *expr.Expr, field schema.Field) (any, error) {
-	bound, err := expr.BindFor(field, value)
-	if err == nil {
-		bound, err = bound.CastTo(field.Type)
-	}
-	var stored arrow.Array
-	if err == nil {
-		stored, err = bound.Eval(nil, 1)
-	}
-	if err != nil {
-		return nil, mismatch("column %s: %w", schema.QuoteName(field.Name), err)
-	}
-	return values.At(stored, 0), nil
-}
-
 func (r *run) queriedRows(ctx context.Context, s *parse.Insert, into destination) (array.RecordReader, error) {
 	q, err := r.analyze(ctx, s.Query)
 	if err != nil {
@@ -235,38 +217,4 @@ func (r *run) queriedRows(ctx context.Context, s *parse.Insert, into destination
 		})
 	}
 	return (*deltalog.Scanner)(engine.NewScanner(ctx, asInput(slices.Concat(fields, into.fixed)), read)), nil
-}
-
-// assignment converts a query's column for a table's. It leaves to the write what that does better: giving
-// an open column its type, and matching the members of structs by name.
-func assignment(from, to schema.Field, isConstant, byName bool) (*expr.Bound, error) {
-	from.Name = cmp.Or(from.Name, "value")
-	value := (&expr.Attribute{Field: from}).Expr()
-	if isConstant && from.Type.Kind == schema.String && !isOpen(to) {
-		value = value.As(from.Type, to.Type)
-	}
-	bound, err := expr.BindAttributes(value)
-	hasStruct := meta.AnyField(schema.Schema{{Type: to.Type}}, func(member schema.Field) bool { return member.Name != "" })
-	if err != nil || isOpen(to) || byName && hasStruct {
-		return bound, err
-	}
-	return bound.CastTo(to.Type)
-}
-
-// constantsOf returns the columns that are written as constants, of which a string can stand for any type.
-func constantsOf(q *plan.Query) plan.Set {
-	constants := plan.Set{}
-	plan.Walk(q.Root, func(n plan.Node) {
-		switch n := n.(type) {
-		case *plan.Values:
-			constants.Add(n.Columns)
-		case *plan.Project:
-			for i, value := range n.Values {
-				if len(value.Attributes()) == 0 {
-					constants[n.Columns[i]] = true
-				}
-			}
-		}
-	})
-	return constants
 }
