@@ -80,13 +80,25 @@ func (r *mergeRequest) run(ctx context.Context, table *deltalog.Table, input arr
 	if given, isPaired := input.(*engine.Paired); isPaired {
 		return r.runPaired(ctx, table, given)
 	}
+	scanner, _ := input.(*deltalog.Scanner)
 	if input, r.source.columns, err = write.Input(input, (*engine.Table)(table).Fitter(ctx, r.sourceNames()...)); err != nil {
 		return Result{}, err
 	}
-	r.input = input
+	if r.input = input; scanner != nil {
+		restoreCollations(r.source.columns, scanner.Columns())
+	}
 	defer r.source.close()
 	result, err := run(ctx, table, r.options.Options, r.now, func(tx *commit.Txn) (operation, error) { return r.plan(ctx, tx) })
 	return result, write.BlameRecord(input, err)
+}
+
+// restoreCollations takes from a scanner's own columns what their Arrow types do not say.
+func restoreCollations(columns, scanned schema.Schema) {
+	for i := range scanned {
+		if meta.AnyType(scanned[i:i+1], func(t schema.Type) bool { return t.Collation != "" }) {
+			columns[i].Type = scanned[i].Type
+		}
+	}
 }
 
 // merge is a request, bound to a definition of the table.

@@ -20,6 +20,7 @@ func TestInsertGoesByPositionByListOrByName(t *testing.T) {
 
 	l.refuses("INSERT INTO a VALUES (1, 'x')", "2 values for the 3 columns")
 	l.refuses("INSERT INTO a (id) VALUES (1), (2, 3)", "row 2")
+	l.refuses("INSERT INTO a (id) VALUES (count(*))", "cannot be used in VALUES")
 	l.refuses("INSERT INTO a (id, id) VALUES (1, 1)", "twice")
 	l.refuses("INSERT INTO a BY NAME SELECT 1 id, 2 nam", "nam")
 	l.refuses("INSERT INTO a (id) SELECT name FROM a", "without a CAST")

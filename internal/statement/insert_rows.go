@@ -163,7 +163,7 @@ func widenFor(field *schema.Field, value *expr.Expr) error {
 
 // evaluate returns the constant that a value with subqueries has.
 func (r *run) evaluate(ctx context.Context, value *expr.Expr) (constant *expr.Expr, _ error) {
-	q, err := r.plan(ctx, selecting(nil, nil, value))
+	q, err := r.plan(ctx, &parse.Query{Body: &parse.Values{Rows: [][]*expr.Expr{{value}}}})
 	if err != nil {
 		return nil, err
 	}
