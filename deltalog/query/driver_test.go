@@ -3,6 +3,7 @@ package query_test
 import (
 	"context"
 	"database/sql"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -43,10 +44,10 @@ func TestTheDriverCarriesEachType(t *testing.T) {
 			f         float32
 		)
 		tt.OK(t, rows.Scan(&id, &price, &when, &day, &raw, &tags, &f))
-		got = append(got, fmt.Sprintln(id, price, when.Equal(at), day.Format(time.DateTime), raw, string(tags), f))
+		got = append(got, fmt.Sprintln(id, price, when.Equal(at), day.Format(time.DateTime), hex.EncodeToString(raw), string(tags), f))
 	}
 	tt.OK(t, rows.Err())
-	tt.Same(t, got, "1 12345678901234567890.25 true 2024-01-02 00:00:00 [0 255] [\"x\"] 0.1\n")
+	tt.Same(t, got, "1 12345678901234567890.25 true 2024-01-02 00:00:00 00ff [\"x\"] 0.1\n")
 }
 
 func TestTheDriverRefusesWhatItLacks(t *testing.T) {

@@ -37,6 +37,7 @@ func TestEditsWithAndWithoutSubqueries(t *testing.T) {
 			WHEN NOT MATCHED AND id IN (SELECT k FROM b) THEN INSERT *
 			WHEN NOT MATCHED BY SOURCE AND n = (SELECT min(n) FROM a) THEN DELETE`, "2,40 3,7 9,8 null,40"},
 		{"MERGE INTO a USING (SELECT 1 k, 'X' COLLATE UTF8_LCASE c, parse_json('[2]') j) ON id = k AND c = 'x' AND j:[0]::int = 2 WHEN MATCHED THEN DELETE", "2,20 3,30 null,40"},
+		{"MERGE INTO a USING (SELECT k FROM b WHERE false) ON id = k WHEN NOT MATCHED BY SOURCE AND id IN (SELECT k FROM b) THEN DELETE", "1,10 null,40"},
 		{"MERGE INTO a USING b ON id = k AND v > (SELECT min(v) FROM b) WHEN MATCHED THEN DELETE", "1,10 2,20 null,40"},
 		{"MERGE INTO a USING b ON id = k AND v IN (SELECT n / 2 FROM a) WHEN MATCHED THEN DELETE WHEN NOT MATCHED AND k = 3 THEN INSERT (n) VALUES (v)", "1,10 3,30 null,40 null,6 null,7"},
 	} {

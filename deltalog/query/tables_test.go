@@ -62,6 +62,7 @@ func TestAlterTable(t *testing.T) {
 	if got := l.run("ALTER TABLE a DROP FEATURE typeWidening")[0]; !strings.HasPrefix(got, `"typeWidening",true,1,`) {
 		t.Errorf("got %s", got)
 	}
+	l.refuses("ALTER TABLE a DROP FEATURE checkpointProtection", "TRUNCATE HISTORY")
 }
 
 func TestMaintenance(t *testing.T) {

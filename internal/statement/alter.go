@@ -3,6 +3,7 @@ package statement
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -100,7 +101,9 @@ func columnChangeFor(step parse.Alteration, column string) alter.Change {
 
 func (r *run) dropFeature(ctx context.Context, s *parse.DropFeature, table *catalog.Table) (*Result, error) {
 	done, err := alter.DropFeature(ctx, table.Handle, s.Feature, &alter.DropFeatureOptions{TruncateHistory: s.TruncateHistory, DryRun: r.DryRun})
-	if err != nil {
+	if err != nil && strings.Contains(err.Error(), "--truncate-history") {
+		return nil, fmt.Errorf("%w; in SQL, that flag is TRUNCATE HISTORY after the feature's name", err)
+	} else if err != nil {
 		return nil, err
 	}
 	return report(ctx, "feature STRING, dropped BOOLEAN, num_rewritten_files BIGINT, version BIGINT, committed BOOLEAN",
