@@ -48,8 +48,8 @@ func layerOf(t *testing.T, dir string) (name string) {
 	longest := 0
 	for candidate, l := range layers {
 		for _, folder := range l.folders {
-			parent, onlyBeneath := strings.CutSuffix(folder, "/*")
-			if (dir == folder || strings.HasPrefix(dir, parent+"/")) && (len(folder) > longest || onlyBeneath) {
+			parent := strings.TrimSuffix(folder, "/*")
+			if (dir == folder || strings.HasPrefix(dir, parent+"/")) && len(folder) > longest {
 				name, longest = candidate, len(folder)
 			}
 		}

@@ -120,7 +120,9 @@ func snippetProgram(t *testing.T, pages []page) string {
 				continue
 			}
 			for _, line := range importLine.FindAllString(b.code, -1) {
-				fmt.Fprintln(&imports, line)
+				if !strings.Contains(imports.String(), line) {
+					fmt.Fprintln(&imports, line)
+				}
 			}
 			code := fmt.Sprintf("\n//line %s:%d\n%s", p.name, b.line, withChecks(t, p, importLine.ReplaceAllString(b.code, "")))
 			if b.notRun {
