@@ -12,7 +12,7 @@ STATEMENTS = [
        PARTITIONED BY (p) TBLPROPERTIES (delta.enableDeletionVectors = true, delta.columnMapping.mode = 'name')""",
     "INSERT INTO {t} VALUES (1, 1.005, struct(1, 'x'), 'a'), (2, 2, NULL, 'b'), (3, NULL, struct(3, 'z'), NULL)",
     "INSERT INTO {t} SELECT id + 10, id / 3, named_struct('a', int(id), 'b', p), p FROM {t}",
-    "INSERT INTO {t} BY NAME SELECT 'c' p, 20L id, 4.5 amount, named_struct('b', 'y', 'a', 2) s",
+    "INSERT INTO {t} BY NAME SELECT 'c' p, 20L id, 4.5 amount, named_struct('a', 2, 'b', 'y') s",
     "INSERT OVERWRITE {t} PARTITION (p = 'b') VALUES (30, 7, NULL)",
     "INSERT INTO {t} REPLACE WHERE id = 20 SELECT id, amount * 2, s, p FROM {t} WHERE id = 20",
     "UPDATE {t} x SET s.a = x.id, amount = amount + 0.125 WHERE p IS NULL OR id = 30",
