@@ -44,7 +44,9 @@ PROCESS_SETTINGS = {
     "spark.shuffle.compress": "false",
 }
 VERSION = f"{version('pyspark')} {SESSION_SETTINGS}"
-SPARKS_OWN_FAULT = re.compile("INTERNAL_ERROR|PLAN_VALIDATION|NullPointer|ClassCast|MatchError|AssertionError")
+SPARKS_OWN_FAULT = re.compile(
+    "INTERNAL_ERROR|PLAN_VALIDATION|NullPointer|ClassCast|MatchError|AssertionError|NoSuchElementException"
+)
 
 
 class Spark:

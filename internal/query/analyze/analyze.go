@@ -166,11 +166,8 @@ func (a *analyzer) count(place string, e *expr.Expr) (int64, error) {
 	return n, err
 }
 
-// share makes rows that several readers can have.
+// share makes rows that several readers can have, of a plan that reads nothing from around it.
 func (a *analyzer) share(name string, n plan.Node) (*plan.Shared, error) {
-	if free := freeColumns(n); len(free) > 0 {
-		return nil, invalid("NOT IN, or IN as a value, cannot read %s from two queries further out: use EXISTS", free[0].Name)
-	}
 	if err := a.finish(n); err != nil {
 		return nil, err
 	}

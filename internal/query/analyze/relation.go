@@ -34,7 +34,8 @@ func (a *analyzer) relation(written parse.Relation, outer *scope) (relation, err
 		}
 		return r.as(written.Alias)
 	}
-	return a.body(written.(parse.Body), outer)
+	r, err := a.body(written.(parse.Body), outer)
+	return r.withOwnColumns(), err
 }
 
 func scanOf(table string, from source.Source) relation {

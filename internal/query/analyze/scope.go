@@ -51,7 +51,25 @@ func (r relation) as(alias parse.Alias) (relation, error) {
 			r.columns[i].name = alias.Columns[i]
 		}
 	}
-	return r, nil
+	return r.withOwnColumns(), nil
+}
+
+// withOwnColumns gives each name a column of its own, as a grouping set may have one of them and not the other.
+func (r relation) withOwnColumns() relation {
+	first := map[plan.Column]named{}
+	var copies *plan.Project
+	for i, n := range r.columns {
+		if other, seen := first[n.column]; !seen {
+			first[n.column] = n
+		} else if !n.isNamesake(other) {
+			if copies == nil {
+				copies = plan.Extend(r.node)
+			}
+			r.node, r.columns[i].column = copies, plan.Copy(n.column)
+			copies.Define(r.columns[i].column, n.column.Expr())
+		}
+	}
+	return r
 }
 
 // scope is the columns that names can mean.

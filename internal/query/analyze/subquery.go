@@ -184,6 +184,10 @@ func (b *builder) joinSubquery(c plan.Column) error {
 	if err != nil {
 		return err
 	}
+	// Rows that depend on a query further out cannot be shared, as a join for IN needs them to be.
+	if s.kind == parse.In && len(freeColumns(&plan.Join{Left: b.node, Right: s.node})) > 0 {
+		s = s.asScalar()
+	}
 	if s.kind == parse.Scalar {
 		return b.joinScalar(c, s)
 	}
@@ -192,6 +196,17 @@ func (b *builder) joinSubquery(c plan.Column) error {
 		return err
 	}
 	return b.markIn(c, j, s)
+}
+
+// asScalar computes an IN as an aggregate, which compares the operands with every row.
+func (s *subquery) asScalar() *subquery {
+	const inDoubt, found = 1, 2
+	verdicts, verdict := plan.NewProject(s.node), plan.NewColumn("verdict", longType)
+	verdicts.Define(verdict, expr.Build("CASE WHEN ? THEN ? WHEN ? IS NULL THEN ? END", s.equality(), int64(found), s.equality(), int64(inDoubt)))
+	best := plan.Call{Function: aggregate.Of("max", longType), Args: []plan.Column{verdict}, Result: plan.Copy(verdict)}
+	results, result := plan.NewProject(plan.NewAggregate(verdicts, nil, best)), plan.NewColumn("in", booleanType)
+	results.Define(result, expr.Build("CASE ? WHEN ? THEN true WHEN ? THEN NULL ELSE false END", best.Result.Expr(), found, inDoubt))
+	return &subquery{kind: parse.Scalar, relation: relation{results, namesOf("", results.Columns)}}
 }
 
 // markIn completes the join for an IN, which is null where it finds no row but a null leaves that in doubt.

@@ -64,6 +64,7 @@ SELECT sum(12 DIV (id - 1)) FILTER (WHERE id > 1) FROM o => 25
 SELECT tag, grouping(tag), sum(id) FROM o GROUP BY ROLLUP(tag) => "a",0,9 | "b",0,2 | null,0,4 | null,1,15
 SELECT grouping_id(), count(*) FROM o WHERE id < 3 GROUP BY CUBE(cust, tag) => 0,1 | 0,1 | 1,2 | 2,1 | 2,1 | 3,2
 SELECT cust, count(cust) FROM o WHERE id < 3 GROUP BY GROUPING SETS ((cust), (cust), ()) => 10,2 | 10,2 | null,2
+SELECT x, y FROM (SELECT id AS x, id AS y FROM o WHERE id = 1) GROUP BY ROLLUP(x, y) => 1,1 | 1,null | null,null
 SELECT s.b.d, count(*) FROM n GROUP BY s => 2,1 | null,1 | null,1
 SELECT min_by(id, total), max_by(tag, id), bool_and(id > 0), bit_xor(id), count_if(id > 3) FROM o => 3,"a",true,1,2
 SELECT median(id), percentile(id, array(0.25, 1)), mode(tag), collect_set(cust), var_pop(id) FROM o => 3.0,[2.0,5.0],"a",[10,20,40],2.0
@@ -136,6 +137,7 @@ SELECT name FROM c WHERE EXISTS (SELECT 1 FROM o WHERE o.cust = c.cust + 10 UNIO
 SELECT name FROM c WHERE EXISTS (SELECT 1 FROM o WHERE o.cust = c.cust AND EXISTS (SELECT 1 FROM n WHERE n.id = o.id AND n.id * 5 < c.cust - 4)) => "ann" | "bob"
 SELECT id, l.* FROM n, LATERAL (SELECT (SELECT name FROM c WHERE c.cust >= o.cust ORDER BY name LIMIT 1) FROM o WHERE o.id = n.id) l => 1,"ann" | 2,"ann" | 3,"bob"
 SELECT id, (SELECT max((SELECT count(*) FROM c WHERE c.cust > o.cust + n.id * 6)) FROM o WHERE o.id <= n.id) FROM n => 1,2 | 2,1 | 3,1
+SELECT n.id, l.* FROM n, LATERAL (SELECT o.cust NOT IN (SELECT cust FROM c WHERE cust > o.id * 9 OR n.id = 3 AND cust IS NULL LIMIT 5) FROM o WHERE o.id = n.id) l => 1,false | 2,true | 3,null
 SELECT id, name FROM o LEFT JOIN c ON o.cust = c.cust AND name IN (SELECT 'bob') WHERE id < 4 => 1,null | 2,null | 3,"bob"
 SELECT (SELECT max(o.id) FROM c) FROM o => ! only columns of the query around it
 SELECT (SELECT name FROM c WHERE c.cust = o.id) FROM o GROUP BY cust => ! id must be in GROUP BY
