@@ -2,7 +2,6 @@ package write
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,7 +39,7 @@ func NewChecker(table *meta.Table) (*Checker, error) {
 	c := &Checker{table: table}
 	constraints := table.Properties.Constraints()
 	for _, name := range slices.Sorted(maps.Keys(constraints)) {
-		if err := c.add(fmt.Sprintf("CHECK constraint %s (%s)", name, constraints[name]), asMeant(table, constraints[name])); err != nil {
+		if err := c.add(fmt.Sprintf("CHECK constraint %s (%s)", name, constraints[name]), expr.AsMeant(constraints[name], expr.Relation{Schema: table.Schema})); err != nil {
 			return nil, err
 		}
 	}
@@ -94,21 +93,6 @@ func (c *Checker) addRulesOf(path []schema.Field) error {
 		return c.add(fmt.Sprintf("the generated column %s (%s)", name, text), expr.Quote(field.Name)+" <=> "+value)
 	}
 	return nil
-}
-
-// asMeant reads double quotes as delta-rs does, as those of a name, where a string would check nothing.
-func asMeant(table *meta.Table, constraint string) string {
-	parsed, err := expr.ParseStrictly(constraint)
-	if err != nil {
-		return constraint
-	}
-	relation := expr.Relation{Schema: table.Schema}
-	if _, err := expr.Bind(parsed, relation); errors.Is(err, expr.ErrMisquoted) {
-		if named, err := expr.Bind(parsed.QuotesAsNames(), relation); err == nil {
-			return named.Expr().String()
-		}
-	}
-	return constraint
 }
 
 func (c *Checker) add(description, text string) error {

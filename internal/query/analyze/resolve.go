@@ -52,7 +52,7 @@ func (a *analyzer) resolver(place string, s *scope) resolver {
 }
 
 func (r resolver) resolve(e *expr.Expr) (typed, error) {
-	e, err := e.At(r.now).InScope(r.scope.relations)
+	e, err := e.At(r.now).InScope(r.namesInSight)
 	if err != nil {
 		return typed{}, err
 	}
@@ -60,6 +60,17 @@ func (r resolver) resolve(e *expr.Expr) (typed, error) {
 		return typed{}, err
 	}
 	return typeOf(e)
+}
+
+func (r resolver) namesInSight() []expr.Relation {
+	var aliased expr.Relation
+	// An earlier item that is just a string is named by it, and no reason to doubt another.
+	for _, it := range r.aliases {
+		if len(it.Attributes()) > 0 {
+			aliased.Schema = append(aliased.Schema, schema.Field{Name: it.name, Type: it.typ})
+		}
+	}
+	return append(r.scope.relations(), aliased)
 }
 
 func (r resolver) resolveAll(written []*expr.Expr) (all []typed, err error) {

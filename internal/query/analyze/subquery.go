@@ -133,6 +133,14 @@ func (s *subquery) equality() (test *expr.Expr) {
 	return test
 }
 
+// nullTests hold where the subquery's row has a null, and where the operands have one.
+func (s *subquery) nullTests() (tests [2]*expr.Expr) {
+	for i, operand := range s.operands {
+		tests[0], tests[1] = expr.Or(tests[0], expr.Build("? IS NULL", s.columns[i].expr())), expr.Or(tests[1], expr.Build("? IS NULL", operand))
+	}
+	return tests
+}
+
 // correlate joins a subquery to the plan.
 func (b *builder) correlate(kind plan.JoinKind, s *subquery) (*plan.Join, error) {
 	j := &plan.Join{Kind: kind, Left: b.node, Right: s.node}
@@ -229,9 +237,17 @@ func (b *builder) markIn(c plan.Column, j *plan.Join, s *subquery) error {
 		rows, isNull := read(expr.Build("? IS NULL", value.expr()))
 		inDoubt = expr.Build("? > 0 OR ? IS NULL AND ? > 0", b.countOf(plan.NewFilter(rows, isNull)), s.operands[0], b.countOf(all))
 	} else {
-		doubt := &plan.Join{Kind: plan.Mark, Left: j, Marker: plan.NewColumn("in doubt", booleanType)}
-		doubt.Right, doubt.Condition = read(expr.And(correlation, expr.Build("? IS NULL", s.equality())))
-		b.node, inDoubt = doubt, doubt.Marker.Expr()
+		// Only a null leaves a pair in doubt. So the pairs are those of the few rows that have one, on either side.
+		for _, nulls := range s.nullTests() {
+			doubt := &plan.Join{Kind: plan.Mark, Left: b.node, Marker: plan.NewColumn("in doubt", booleanType)}
+			rows, condition := read(expr.And(correlation, expr.Build("? IS NULL", s.equality())))
+			// As a key, a test of the operands picks their rows before any pairs are formed.
+			always, withAlways := plan.NewColumn("true", booleanType), plan.Extend(rows)
+			withAlways.Define(always, expr.Value(booleanType, true))
+			nulls = nulls.Substitute(plan.Renaming(columns, rows.Output()))
+			doubt.Right, doubt.Condition = withAlways, expr.And(expr.Build("? = ?", nulls, always.Expr()), condition)
+			b.node, inDoubt = doubt, expr.Or(inDoubt, doubt.Marker.Expr())
+		}
 	}
 	result := plan.Extend(b.node)
 	result.Define(c, expr.Build("CASE WHEN ? THEN true WHEN ? THEN NULL ELSE false END", j.Marker.Expr(), inDoubt))

@@ -1,6 +1,9 @@
 package exec_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestSelect(t *testing.T) {
 	shop(t).check(t, `
@@ -22,10 +25,24 @@ SELECT 1 / d FROM (SELECT 3.0 / k AS d FROM (SELECT 2 AS k)) WHERE d = 1.5 => 0.
 SELECT nope FROM o => ! unknown column nope
 SELECT cust FROM o, c => ! write o.cust or c.cust
 SELECT "tag" FROM o => ! double quotes make a string
+SELECT id FROM o JOIN c ON tag = "name" => ! double quotes make a string
+SELECT sum(id) AS s FROM o HAVING "s" IS NULL => ! double quotes make a string
+SELECT id AS k FROM o ORDER BY "k" => ! a string gives no order
+SELECT "x", "x", pairs["id"] FROM n WHERE id = 1 => "x","x",null
+SELECT regexp_replace('a1d', '\d', 'X') => ! \d is no escape
+SELECT regexp_replace('a1d', '\\d', 'X'), regexp_replace('a1d', r'\d', '\'') => "aXd","a'd"
+SELECT * FROM o POSITIONAL JOIN c => ! POSITIONAL JOIN is not supported
+SELECT 1 = ANY (SELECT 1) => ! ANY with a subquery is not supported
 SELECT summ(id) FROM o => ! did you mean sum?
 SELECT id FROM o WHERE id => ! WHERE takes a BOOLEAN
 SELECT id, FROM o => ! line 1, column 12
 `)
+}
+
+func TestACommentCannotHideTheNextLine(t *testing.T) {
+	if _, err := (tables{}).plan(t.Context(), "SELECT 1 -- from C:\\exports\\\nWHERE false"); err == nil || !strings.Contains(err.Error(), "remove the backslash") {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestOrderAndLimit(t *testing.T) {

@@ -72,7 +72,9 @@ func (p *parser) call() *expr.Expr {
 	if !p.at(")") {
 		args = list(p, p.Expression)
 	}
-	c.IgnoreNulls = p.acceptAll("IGNORE", "NULLS")
+	if c.IgnoreNulls = p.acceptAll("IGNORE", "NULLS"); p.at("ORDER", "BY") {
+		p.FailAt(p.Token().Start, "an order follows the call, as in string_agg(s, ',') WITHIN GROUP (ORDER BY id)")
+	}
 	p.Require(")")
 	if p.acceptAll("WITHIN", "GROUP", "(", "ORDER", "BY") {
 		c.WithinGroup = list(p, p.sortKey)

@@ -86,17 +86,21 @@ func (p *parser) Primary() *expr.Expr {
 	case isAny(t, valueEnders), next.Is("BY") && (t.Is("GROUP") || t.Is("ORDER")):
 		p.Expected("a value")
 	case !next.Is("(") || t.Kind != syntax.Word:
-	case t.Is("EXISTS"):
-		// The function of that name starts with an array.
-		ahead := *p.Parser
-		if ahead.Next(); (&parser{Parser: &ahead}).atSubquery() {
-			p.Next()
-			return p.subquery(Exists)
-		}
+	case t.Is("EXISTS") && p.beforeSubquery(): // the function of that name starts with an array
+		p.Next()
+		return p.subquery(Exists)
+	case isAny(t, []string{"ANY", "SOME", "ALL"}) && p.Peek(2).Is("SELECT"):
+		p.FailAt(t.Start, "%s with a subquery is not supported: use IN, EXISTS, or the subquery's min or max", strings.ToUpper(t.Text))
 	case aggregate.Exists(strings.ToLower(t.Text)), isAny(t, WindowFunctions):
 		return p.call()
 	}
 	return nil
+}
+
+func (p *parser) beforeSubquery() bool {
+	ahead := *p.Parser
+	ahead.Next()
+	return (&parser{Parser: &ahead}).atSubquery()
 }
 
 // qualifiedStar returns nil unless the names that come next end in a star.

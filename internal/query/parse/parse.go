@@ -31,6 +31,7 @@ func Script(text string, args ...any) (statements []Statement, err error) {
 	}
 	p := &parser{}
 	p.Parser = expr.NewParser(strings.TrimPrefix(text, "\uFEFF"), args, p)
+	p.checkComments()
 	for p.Token().Kind != syntax.End {
 		if p.Accept(";") {
 			continue
@@ -51,6 +52,20 @@ func (p *parser) statement() Statement {
 		return p.explain()
 	}
 	return p.command()
+}
+
+// checkComments refuses one that Spark continues on the next line, where it would hide a WHERE.
+func (p *parser) checkComments() {
+	source := p.Source()
+	if !strings.Contains(source, "\\\n") {
+		return
+	}
+	for t := syntax.Scan(source, 0); t.Kind != syntax.End && t.Kind != syntax.UnclosedQuote && t.Kind != syntax.UnclosedComment; t = syntax.Scan(source, t.End) {
+		if t.Kind == syntax.Comment && strings.HasPrefix(t.Text, "--") && strings.Contains(t.Text, "\n") {
+			p.FailAt(t.Start, "a backslash at the end of a comment makes the next line part of it: remove the backslash")
+			return
+		}
+	}
 }
 
 // enter guards each rule that can reach itself. The rule defers what it returns.

@@ -49,7 +49,11 @@ func (p *parser) queryAfter(with []NamedQuery) *Query {
 }
 
 func (p *parser) sortKey() SortKey {
+	first := p.Token()
 	key := SortKey{Value: p.Expression()}
+	if first.Kind == syntax.String && p.Since(first.Start) == p.Source()[first.Start:first.End] {
+		p.FailAt(first.Start, "a string gives no order: a name takes backticks, as in %s", expr.Quote(first.Text))
+	}
 	key.Descending = !p.Accept("ASC") && p.Accept("DESC")
 	key.NullsLast = key.Descending
 	if p.Accept("NULLS") {
@@ -112,6 +116,9 @@ func (p *parser) values() *Values {
 
 func (p *parser) selection() *Select {
 	s := &Select{Distinct: p.Accept("DISTINCT")}
+	if s.Distinct && p.at("ON", "(") {
+		p.FailAt(p.Token().Start, "DISTINCT ON is not supported: write QUALIFY row_number() OVER (PARTITION BY ... ORDER BY ...) = 1")
+	}
 	if !s.Distinct && p.at("ALL") && !isAny(p.Peek(1), []string{",", "FROM", "AS"}) {
 		p.Next()
 	}

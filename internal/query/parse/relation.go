@@ -116,6 +116,10 @@ func (p *parser) relation() Relation {
 }
 
 func (p *parser) aliased(relation Relation) Relation {
+	// These would otherwise be taken for an alias.
+	if t := p.Token(); isAny(t, []string{"ASOF", "POSITIONAL"}) && isAny(p.Peek(1), []string{"JOIN", "LEFT"}) {
+		p.FailAt(t.Start, "%s JOIN is not supported", strings.ToUpper(t.Text))
+	}
 	if !p.atAlias() {
 		return relation
 	}

@@ -104,7 +104,7 @@ func (e *Expr) InScope(relations func() []Relation) (*Expr, error) {
 		return e, nil
 	}
 	b := binder{relations: relations()}
-	if err := b.checkQuotes(e); err != nil {
+	if err := b.checkQuotes(e, false); err != nil {
 		return nil, errs.BadExpression(err)
 	}
 	return b.preferColumns(e).Replace(func(part *Expr) *Expr {

@@ -49,7 +49,7 @@ func (b *binder) bindWhole(column schema.Field, e *Expr) (_ *Bound, err error) {
 		return nil, errTooDeep
 	}
 	if e.contains((*Expr).isDoubleQuoted) {
-		if err := b.checkQuotes(e); err != nil {
+		if err := b.checkQuotes(e, false); err != nil {
 			return nil, err
 		}
 	}

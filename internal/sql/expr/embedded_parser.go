@@ -20,7 +20,7 @@ type Grammar interface {
 
 // NewParser takes an argument for each ? of the text.
 func NewParser(text string, args []any, grammar Grammar) *Parser {
-	p := &Parser{parser{cursor: cursor{source: text, inStatement: true}, args: args, strict: true, grammar: grammar}}
+	p := &Parser{parser{cursor: cursor{source: text, inStatement: true}, args: args, strict: true, notesQuotes: true, grammar: grammar}}
 	p.next()
 	return p
 }

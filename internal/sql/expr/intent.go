@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/sql/syntax"
 )
 
 // This file refuses valid SQL that hardly ever means what was intended.
@@ -18,24 +19,21 @@ var searchFunctions = strings.Fields(`startswith endswith contains instr regexp_
 
 func (e *Expr) isDoubleQuoted() bool { return e.quote == '"' }
 
-// checkQuotes refuses a double-quoted string that spells a column and is
-// compared with none, as most other SQL dialects would read a name there.
-func (b *binder) checkQuotes(e *Expr) error {
+// checkQuotes refuses a double-quoted string that spells a column, as most other SQL dialects would read a name there.
+// A lenient check passes one that is compared with a column, which is all that a stored constraint can afford.
+func (b *binder) checkQuotes(e *Expr, lenient bool) error {
 	if e.isDoubleQuoted() && b.spellsColumn(e) {
 		return b.misquoted(e)
 	}
-	function := ""
-	if e.syntax == callSyntax {
-		function = strings.ToLower(e.name)
-	}
-	searches := e.syntax == indexSyntax || slices.Contains(searchFunctions, function)
-	besideColumn := searches && len(e.args) > 0 && e.args[0].contains((*Expr).IsColumn) || e.compares() && e.contains((*Expr).IsColumn)
+	function := e.Function()
+	searches := e.syntax == indexSyntax || function == "element_at" || lenient && slices.Contains(searchFunctions, function)
+	besideColumn := searches && len(e.args) > 0 && e.args[0].contains((*Expr).IsColumn) || lenient && e.compares() && e.contains((*Expr).IsColumn)
 	for i, arg := range e.args {
-		isText := function == "named_struct" && i%2 == 0 || e.syntax == switchSyntax && i%2 == 1 && i < len(e.args)-1
+		isText := function == "named_struct" && i%2 == 0 || lenient && e.syntax == switchSyntax && i%2 == 1 && i < len(e.args)-1
 		if (besideColumn || isText) && !arg.contains((*Expr).IsColumn) && !b.isQualified(arg) {
 			continue
 		}
-		if err := b.checkQuotes(arg); err != nil {
+		if err := b.checkQuotes(arg, lenient); err != nil {
 			return err
 		}
 	}
@@ -61,24 +59,38 @@ func (b *binder) isQualified(e *Expr) bool {
 	return dotted && slices.ContainsFunc(b.relations, func(r Relation) bool { return slices.Contains(r.Aliases, alias) })
 }
 
-// ErrMisquoted means that quotes seem to be meant for a name.
-var ErrMisquoted = errors.New("double quotes make a string")
-
 func (b *binder) misquoted(e *Expr) error {
 	text := e.value.(string)
 	name := Quote(text)
 	if !b.hasColumn(text) && b.spellsColumn(e) {
 		name = strings.ReplaceAll(name, ".", "`.`")
 	}
-	return fmt.Errorf("%w: in place of %.100q, write %.200s for a column, or %.200s for the text", ErrMisquoted, text, name, Literal(stringType, text))
+	return fmt.Errorf("double quotes make a string: in place of %.100q, write %.200s for a column, or %.200s for the text", text, name, Literal(stringType, text))
 }
 
-// QuotesAsNames returns an expression of ParseStrictly as standard SQL reads it.
-func (e *Expr) QuotesAsNames() *Expr {
-	if e.isDoubleQuoted() {
-		return Column(e.value.(string))
+// AsMeant reads the double quotes of a stored constraint as delta-rs does, as those of a name, where a string would check nothing.
+func AsMeant(constraint string, table Relation) string {
+	e, err := (&parser{cursor: cursor{source: constraint}, notesQuotes: true}).parse()
+	if err != nil || (&binder{relations: []Relation{table}}).checkQuotes(e, true) == nil {
+		return constraint
 	}
-	return e.mapArgs((*Expr).QuotesAsNames)
+	named, err := Bind(e.Replace(func(part *Expr) *Expr {
+		if part.isDoubleQuoted() {
+			return Column(part.value.(string))
+		}
+		return nil
+	}), table)
+	if err != nil {
+		return constraint
+	}
+	return named.Expr().String()
+}
+
+// checkEscapes refuses a backslash that Spark would drop, as that of '\d' or 'C:\data' was meant to stay.
+func (p *parser) checkEscapes(t syntax.Token) {
+	if escape := syntax.DroppedEscape(p.source[t.Start:t.End]); escape != "" {
+		p.failAt(t.Start, "%s is no escape in a string: double the backslash, or write r before the quote", escape)
+	}
 }
 
 var errNoColumn = errors.New("the predicate names no column, so it holds for every row or for none: put a column's name in backticks, or say true or false")

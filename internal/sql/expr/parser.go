@@ -41,7 +41,8 @@ type parser struct {
 	args     []any
 	usedArgs int
 	nesting  int
-	strict   bool
+	// strict is for what a user has just written.
+	strict, notesQuotes bool
 	// grammar is nil outside a statement.
 	grammar Grammar
 	// variables are those of the lambdas that are being read.
@@ -56,7 +57,7 @@ func Parse(text string, args ...any) (*Expr, error) {
 // ParseStrictly is Parse for what a user has just written, as against what a table
 // stores. Bind then refuses double quotes that seem to be meant for a name.
 func ParseStrictly(text string, args ...any) (*Expr, error) {
-	return (&parser{cursor: cursor{source: text}, args: args, strict: true}).parse()
+	return (&parser{cursor: cursor{source: text}, args: args, strict: true, notesQuotes: true}).parse()
 }
 
 func (p *parser) parse() (*Expr, error) {

@@ -64,7 +64,7 @@ func (p *parser) structFields(name string) *Expr {
 
 func (p *parser) fieldToken() syntax.Token {
 	if !isName(p.token) {
-		p.expected("a field name")
+		p.expected("a field name, in backticks if it needs quotes")
 	}
 	return p.next()
 }

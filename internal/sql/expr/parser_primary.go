@@ -52,12 +52,15 @@ func (p *parser) parenthesised() *Expr {
 // text joins adjacent strings.
 func (p *parser) text() *Expr {
 	var quote byte
-	if p.strict {
+	if p.notesQuotes {
 		quote = p.source[p.token.Start]
 	}
 	var text strings.Builder
 	for p.token.Kind == syntax.String {
-		text.WriteString(p.next().Text)
+		t := p.next()
+		if text.WriteString(t.Text); p.strict {
+			p.checkEscapes(t)
+		}
 	}
 	return &Expr{syntax: literalSyntax, typ: stringType, value: text.String(), quote: quote}
 }

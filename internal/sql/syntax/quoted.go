@@ -67,3 +67,19 @@ func escapedRune(s, prefix string, digits, base int) (rune, bool) {
 	code, err := strconv.ParseUint(s[:digits], base, 31)
 	return rune(code), err == nil
 }
+
+// DroppedEscape takes a String as it was written, and returns its first escape that stands for just its letter, or "".
+func DroppedEscape(written string) string {
+	for i := 0; isQuote(written[0]) && i+1 < len(written); i++ {
+		if written[i] != '\\' {
+			continue
+		}
+		meaning, length := appendEscape(nil, written[i:])
+		if next := written[i+1]; string(meaning) == written[i+1:i+2] && length == 2 && next != '\\' && !isQuote(next) {
+			_, size := utf8.DecodeRuneInString(written[i+1:])
+			return written[i : i+1+size]
+		}
+		i += length - 1
+	}
+	return ""
+}
