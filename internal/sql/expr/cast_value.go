@@ -42,12 +42,20 @@ func shown(t schema.Type, v any) string {
 
 // castExactly casts v, and reports whether casting back restores it.
 func castExactly(v any, from, to schema.Type) (any, bool) {
-	result, err := castScalar(v, from, to)
+	result, err := castAsPrinted(v, from, to)
 	if err != nil {
 		return nil, false
 	}
-	back, err := castScalar(result, to, from)
+	back, err := castAsPrinted(result, to, from)
 	return result, err == nil && values.Compare(v, back) == 0
+}
+
+// castAsPrinted takes the FLOAT 0.1 for the decimal 0.1, where CAST makes 0.10000000149011612 of it.
+func castAsPrinted(v any, from, to schema.Type) (any, error) {
+	if from.Kind == schema.Float && to.Kind == schema.Decimal {
+		return parseText(strconv.FormatFloat(v.(float64), 'e', -1, 32), to)
+	}
+	return castScalar(v, from, to)
 }
 
 func castScalar(v any, from, to schema.Type) (any, error) {
@@ -100,7 +108,7 @@ func signOf(v any) int {
 func castNumber(v any, from, to schema.Type) (any, error) {
 	switch v := v.(type) {
 	case float64:
-		return castFloat(v, from, to)
+		return castFloat(v, to)
 	case int64:
 		switch {
 		case to.Kind == schema.Float:
@@ -130,14 +138,14 @@ func smallDecimalToDouble(v decimal128.Num, scale int32) (float64, bool) {
 	return float64(n) / math.Pow10(int(scale)), ok && n >= -maxExactFloat && n <= maxExactFloat && scale <= largestExactPower
 }
 
-func castFloat(v float64, from, to schema.Type) (any, error) {
+func castFloat(v float64, to schema.Type) (any, error) {
 	switch {
 	case to.Kind == schema.Float:
 		return float64(float32(v)), nil
 	case to.Kind == schema.Double:
 		return v, nil
 	case to.Kind == schema.Decimal:
-		return parseText(strconv.FormatFloat(v, 'e', -1, values.FloatBits(from.Kind)), to)
+		return parseText(strconv.FormatFloat(v, 'e', -1, 64), to)
 	case v >= math.MinInt64 && v < -math.MinInt64:
 		return checkedInt(int64(v), to)
 	}
@@ -165,8 +173,8 @@ func parseText(text string, to schema.Type) (any, error) {
 			return nil, overflow(to)
 		}
 	case isFloat(to):
-		v, err := strconv.ParseFloat(text, values.FloatBits(to.Kind))
-		if !errors.Is(err, strconv.ErrSyntax) && !strings.ContainsAny(text, "xX_") {
+		v, err := strconv.ParseFloat(withoutTypeLetter(text), values.FloatBits(to.Kind))
+		if !errors.Is(err, strconv.ErrSyntax) && !strings.Contains(text, "_") {
 			return v, nil
 		}
 	case to.Kind == schema.Decimal:
@@ -182,26 +190,13 @@ func parseText(text string, to schema.Type) (any, error) {
 	return nil, errMalformed
 }
 
-// datetimeEndings complete the short forms, such as 2024 and 2024-03-01 10.
-var datetimeEndings = []string{"", "-01", "-01-01", ":00"}
-
-// parseDatetime drops the zone, unless the type has one.
-func parseDatetime(text string, to schema.Type) (any, error) {
-	for _, ending := range datetimeEndings {
-		if strings.Contains(text, ":") && ending != "" {
-			break
-		}
-		switch clock, offset, ok := parseZonedTime(text + ending); {
-		case !ok:
-		case to.Kind == schema.Date:
-			return checkedInt(values.Days(clock), to)
-		case to.Kind == schema.Timestamp:
-			return timestampOf(clock.Add(-offset))
-		default:
-			return timestampOf(clock)
-		}
+// withoutTypeLetter drops the letter that Java allows after a number, as in 1d and 2.5F.
+func withoutTypeLetter(text string) string {
+	last := len(text) - 1
+	if last > 0 && strings.ContainsAny(text[last:], "dDfF") && strings.ContainsAny(text[last-1:last], "0123456789.") {
+		return text[:last]
 	}
-	return nil, errMalformed
+	return text
 }
 
 // sqlText is CAST to STRING.

@@ -153,13 +153,22 @@ func (d *Derivation) Apply(inputs []any) (results []any, ok bool) {
 		text, _ := v.(string)
 		return !isASCII([]byte(text))
 	})
+	hasClock := slices.ContainsFunc(inputs, func(v any) bool {
+		text, _ := v.(string)
+		return strings.Contains(text, ":")
+	})
 	varies := func(n *node) bool {
 		calls := func(names ...string) bool { return n.op == callOp && slices.Contains(names, n.function.name) }
-		// Writers, earlier releases among them, differ on the case of letters such as ß.
-		return n.typ.Kind == schema.Timestamp || isFloat(n.typ) || n.body != nil ||
+		if n.op == castOp && n.mode == tryCast && n.args[0].typ.Kind == schema.String && isDatetime(n.typ) {
+			// Earlier releases stored null for a time such as 1:2:3.
+			return hasClock || n.args[0].op != columnOp || n.typ.Kind == schema.Timestamp
+		}
+		// Writers, earlier releases among them, differ on the case of letters such as ß, and on the scale of pmod.
+		return n.typ.Kind == schema.Timestamp || isFloat(n.typ) || n.body != nil || calls("pmod") && n.typ.Scale > 0 ||
 			calls("from_json", "to_json", "get_json_object", "slice") || beyondASCII && calls("upper", "lower", "initcap")
 	}
-	if len(d.bound.paths[0]) > 1 || d.bound.root.contains(varies) || d.bound.root.volatile || d.bound.source.readsClock() {
+	if len(d.bound.paths[0]) > 1 || d.bound.root.contains(varies) || d.bound.root.volatile ||
+		d.bound.source.readsClock() || d.bound.source.contains((*Expr).isApproximate) {
 		return nil, false
 	}
 	columns := make([]arrow.Array, len(d.bound.inputs))
@@ -172,6 +181,12 @@ func (d *Derivation) Apply(inputs []any) (results []any, ok bool) {
 		results = append(results, values.At(column, row))
 	}
 	return results, true
+}
+
+// isApproximate finds what writers give other last digits, also where it folds to a constant of an exact type.
+func (e *Expr) isApproximate() bool {
+	approximate := []string{"float", "pow", "power", "ln", "log", "log2", "log10"}
+	return e.typ.Kind == schema.Float || e.syntax == callSyntax && slices.Contains(approximate, strings.ToLower(e.name))
 }
 
 // readsClock finds the calls that depend on the time or zone, also where they fold to a constant.

@@ -80,24 +80,6 @@ func convertTimezone(c invocation) (*node, error) {
 	}, stringType, stringType, ntzType), 0, 1).bind(c)
 }
 
-// parseZonedTime is values.ParseTime that also takes the name of a zone after the seconds.
-func parseZonedTime(text string) (clock time.Time, offset time.Duration, ok bool) {
-	colon := strings.IndexByte(text, ':')
-	if clock, offset, ok = values.ParseTime(text); ok || colon < 0 {
-		return clock, offset, ok
-	}
-	name := strings.TrimLeft(text[colon:], "0123456789:.")
-	local := text[:len(text)-len(name)]
-	if clock, _, ok = values.ParseTime(local); !ok || strings.Count(local, ":") != 2 {
-		return clock, 0, false
-	}
-	place, err := zone.Find(strings.TrimSpace(name))
-	if err != nil {
-		return clock, 0, false
-	}
-	return clock, zone.OffsetOfClock(place, clock), true
-}
-
 var timestampMaking = partial("make_timestamp", boxedStrict(func(_ *node, args []any) (any, error) {
 	const minute = 60 * microsPerSecond
 	date, err := makeDate(args[0].(int64), args[1].(int64), args[2].(int64))

@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -82,17 +83,33 @@ var secondsWithFraction = total("second", ofOne(func(micros int64) (decimal.Num,
 	return decimal.FromInt64((micros%minute + minute) % minute), nil
 }))
 
+// extractedParts has the parts that EXTRACT takes, by each of their names.
+var extractedParts = func() map[string]function {
+	parts := maps.Clone(datePartFunctions)
+	parts["second"] = simple(secondsWithFraction, decimalType(8, 6), timestampType)
+	parts["yearofweek"] = simple(total("yearofweek", always(yearsOfWeeks)), intType, dateType)
+	parts["dayofweek_iso"] = simple(total("dayofweek_iso", always(weekdays(0, 1))), intType, dateType)
+	synonyms := []string{"quarter qtr", "weekofyear week w weeks", "dayofweek dow", "dayofweek_iso dow_iso", "dayofyear doy"}
+	for _, names := range intervalPartNames {
+		synonyms = append(synonyms, strings.ToLower(names))
+	}
+	for _, names := range synonyms {
+		first, others, _ := strings.Cut(names, " ")
+		for name := range strings.FieldsSeq(others) {
+			parts[name] = parts[first]
+		}
+	}
+	return parts
+}()
+
 func datePart(c invocation) (*node, error) {
 	name, err := constantText(c.args[0], "the part")
 	if err != nil {
 		return nil, err
 	}
-	parts := maps.Clone(datePartFunctions)
-	parts["week"], parts["dow"], parts["doy"] = parts["weekofyear"], parts["dayofweek"], parts["dayofyear"]
-	parts["second"] = simple(secondsWithFraction, decimalType(8, 6), timestampType)
-	part, known := parts[strings.ToLower(name)]
+	part, known := extractedParts[strings.ToLower(name)]
 	if !known {
-		return nil, unknown("date part", name, name, slices.Sorted(maps.Keys(parts)))
+		return nil, unknown("date part", name, name, slices.Sorted(maps.Keys(extractedParts)))
 	}
 	return part.bind(invocation{args: c.args[1:]})
 }
@@ -107,10 +124,20 @@ func dayArithmetic(result schema.Type, operator string, second schema.Type) func
 	return typed(func(args ...*node) *node { return calculate(result, args[0], operator, args[1]) }, dateType, second)
 }
 
+var finiteOrNull = total("finite", ofOne(func(x float64) (float64, error) {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return 0, errNull
+	}
+	return x, nil
+}))
+
 func fromEpoch(unit int64) function {
 	scaled := typed(func(args ...*node) *node { return calculate(timestampType, args[0], "*", constant(longType, unit)) }, longType)
 	return function{1, 1, func(c invocation) (*node, error) {
-		if t := c.args[0].typ; unit == microsPerSecond && isNumeric(t) {
+		switch t := c.args[0].typ; {
+		case unit == microsPerSecond && isFloat(t):
+			return cast(finiteOrNull.call(t, c.args[0]), timestampType, explicitCast)
+		case unit == microsPerSecond && isNumeric(t):
 			return cast(c.args[0], timestampType, explicitCast)
 		}
 		return scaled.bind(c)

@@ -41,14 +41,12 @@ var editFunctions = map[string]function{
 	"find_in_set": simple(total("find_in_set", ofTwo(func(s, list string) (int64, error) {
 		return int64(slices.Index(strings.Split(list, ","), s) + 1), nil
 	})), intType, stringType, stringType),
-	"ascii": simple(total("ascii", ofOne(firstCodePoint)), intType, stringType),
-	"chr":   characterOfCode,
-	"char":  characterOfCode,
-	"space": simple(partial("space", ofOne(func(count int64) (string, error) { return repeat(" ", count) })), stringType, intType),
-	"bit_length": typed(func(args ...*node) *node {
-		return calculate(intType, byteCount.call(intType, args...), "*", constant(intType, int64(8)))
-	}, stringType),
-	"elt": {2, many, elt},
+	"ascii":      simple(total("ascii", ofOne(firstCodePoint)), intType, stringType),
+	"chr":        characterOfCode,
+	"char":       characterOfCode,
+	"space":      simple(partial("space", ofOne(func(count int64) (string, error) { return repeat(" ", count) })), stringType, intType),
+	"bit_length": {1, 1, bitLength},
+	"elt":        {2, many, elt},
 }
 
 // trimmer makes a function of a string, which may come after the characters to remove.

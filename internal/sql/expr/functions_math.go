@@ -6,6 +6,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/sql/decimal"
+	"github.com/delta/delta/internal/sql/precise"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -30,11 +31,11 @@ var mathFunctions = map[string]function{
 	"acos":    mapDouble("acos", math.Acos),
 	"atan":    mapDouble("atan", math.Atan),
 	"atan2":   combineDoubles("atan2", math.Atan2),
-	"pow":     combineDoubles("pow", math.Pow),
-	"power":   combineDoubles("power", math.Pow),
+	"pow":     combineDoubles("pow", precise.Pow),
+	"power":   combineDoubles("power", precise.Pow),
 	"ln":      naturalLogarithm,
-	"log2":    logarithm("log2", math.Log2),
-	"log10":   logarithm("log10", log10),
+	"log2":    logarithm("log2", precise.Log2),
+	"log10":   logarithm("log10", precise.Log10),
 	"log":     {1, 2, logInBase},
 	"pi":      typed(func(...*node) *node { return constant(doubleType, math.Pi) }),
 	"isnan":   {1, 1, testNaN},
@@ -61,15 +62,6 @@ func sign(x float64) float64 {
 	return math.Copysign(1, x)
 }
 
-// log10 is exact for powers of ten, which math.Log10 is not.
-func log10(x float64) float64 {
-	result := math.Log10(x)
-	if whole := math.Round(result); math.Abs(whole) < 300 && math.Pow10(int(whole)) == x {
-		return whole
-	}
-	return result
-}
-
 // logarithm is null for an argument that is not positive.
 func logarithm(name string, f func(float64) float64) function {
 	return simple(total(name, ofOne(func(x float64) (float64, error) {
@@ -81,15 +73,15 @@ func logarithm(name string, f func(float64) float64) function {
 }
 
 var (
-	naturalLogarithm = logarithm("ln", math.Log)
+	naturalLogarithm = logarithm("ln", precise.Log)
 	logarithmInBase  = simple(total("log", ofTwo(func(base, x float64) (float64, error) {
 		if base <= 0 || x <= 0 {
 			return 0, errNull
 		}
-		return math.Log(x) / math.Log(base), nil
+		return precise.Log(x) / precise.Log(base), nil
 	})), doubleType, doubleType, doubleType)
 	absolute          = &definition{"abs", func(call *node) bool { return isInteger(call.typ) }, prepareAbs}
-	positiveRemainder = total("pmod", preparePositiveModulus)
+	positiveRemainder = &definition{"pmod", func(call *node) bool { return call.typ.Precision == values.MaxPrecision }, preparePositiveModulus}
 )
 
 func logInBase(c invocation) (*node, error) {
@@ -121,11 +113,25 @@ func positiveModulus(c invocation) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if remainder.typ.Kind == schema.Decimal {
+		return positiveDecimalModulus(remainder, c.args[1])
+	}
 	args, t, err := unify(remainder, c.args[1])
 	if err != nil {
 		return nil, err
 	}
 	return positiveRemainder.call(t, args...), nil
+}
+
+// positiveDecimalModulus has Spark's type, unless the divisor has more whole digits than the
+// dividend. Spark leaves no room for those, and so overflows on pmod(-0.25, 3).
+func positiveDecimalModulus(remainder, divisor *node) (*node, error) {
+	divisor, err := decimalOperand(divisor, remainder.typ)
+	if err != nil {
+		return nil, err
+	}
+	whole, scale := divisor.typ.Precision-divisor.typ.Scale, remainder.typ.Scale
+	return positiveRemainder.call(decimalType(min(whole+scale, values.MaxPrecision), scale), remainder, divisor), nil
 }
 
 func toWhole(name string, mode decimal.Rounding) function {

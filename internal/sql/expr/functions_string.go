@@ -44,7 +44,7 @@ var stringFunctions = map[string]function{
 	"len":              {1, 1, length},
 	"char_length":      {1, 1, length},
 	"character_length": {1, 1, length},
-	"octet_length":     simple(byteCount, intType, stringType),
+	"octet_length":     {1, 1, octetLength},
 	"concat":           {0, many, concat},
 	"concat_ws":        {1, many, concatWithSeparator},
 	"substring":        function{3, 3, substring}.withDefault(intType, int64(math.MaxInt32)),
@@ -102,9 +102,24 @@ func reverseTextOrArray(c invocation) (*node, error) {
 
 func runeCount(s string) int64 { return int64(utf8.RuneCountInString(s)) }
 
-func length(c invocation) (*node, error) {
+func octetLength(c invocation) (*node, error) {
 	if c.args[0].typ.Kind == schema.Binary {
 		return byteCount.call(intType, c.args...), nil
+	}
+	return simple(byteCount, intType, stringType).bind(c)
+}
+
+func bitLength(c invocation) (*node, error) {
+	octets, err := octetLength(c)
+	if err != nil {
+		return nil, err
+	}
+	return calculate(intType, octets, "*", constant(intType, int64(8))), nil
+}
+
+func length(c invocation) (*node, error) {
+	if c.args[0].typ.Kind == schema.Binary {
+		return octetLength(c)
 	}
 	return simple(characterCount, intType, stringType).bind(c)
 }

@@ -36,6 +36,8 @@ func (e *Expr) CheckGenerating(columns schema.Schema) error {
 		return refuse("")
 	case called && name == "date_part" && kindOf(e, columns) == schema.Decimal:
 		return refuse(": use second()")
+	case called && name == "date_part" && len(e.args) > 0 && strings.EqualFold(fmt.Sprint(e.args[0].value), "yearofweek"):
+		return refuse("")
 	case e.syntax == betweenSyntax:
 		return refuse(": use >= and <=")
 	case e.syntax == indexSyntax && kindOf(e.args[0], columns) == schema.Map:

@@ -80,13 +80,25 @@ func weekdays(beforeMonday, first int32) routine {
 	}
 }
 
-// weeksOfYear is ISO's: a week belongs to the year of its Thursday.
-func weeksOfYear(b batch, args []vector) vector {
-	out, thursdays := borrow[int32](b, b.rows), borrow[int64](b, b.rows)
-	for i, date := range view[int32](args[0].data) {
+// splitThursdays is splitDates for the Thursday of each date's week. In ISO's calendar, a week belongs to the year of that day.
+func splitThursdays(b batch, dates vector) (years, days []int32) {
+	thursdays := borrow[int64](b, b.rows)
+	for i, date := range view[int32](dates.data) {
 		thursdays[i] = int64(date) - int64(sinceMonday(date)) + 3
 	}
-	years, days := splitDates(b, thursdays)
+	return splitDates(b, thursdays)
+}
+
+func yearsOfWeeks(b batch, args []vector) vector {
+	out := borrow[int32](b, b.rows)
+	years, days := splitThursdays(b, args[0])
+	yearsOf(out, years, days)
+	return fixedVector(out, args[0].valid)
+}
+
+func weeksOfYear(b batch, args []vector) vector {
+	out := borrow[int32](b, b.rows)
+	years, days := splitThursdays(b, args[0])
 	daysOfYear(out, years, days)
 	for i, day := range out {
 		out[i] = (day + 6) / 7

@@ -99,11 +99,8 @@ func roundDoubles(digits int32, mode decimal.Rounding) routine {
 	return func(b batch, args []vector) vector {
 		in, power := view[float64](args[0].data), math.Pow10(int(digits))
 		out, long := b.roundedDigits(in, digits, mode)
-		for i, x := range in {
-			// Adding zero drops the sign of a number that is rounded to zero.
-			if out[i] = out[i]/power + 0; x == 0 {
-				out[i] = x
-			}
+		for i, x := range out {
+			out[i] = x/power + 0 // adding zero drops the sign of a zero
 		}
 		for _, row := range b.rowsOf(b.and(long, b.live(args[0]))) {
 			out[row] = roundFloat(in[row], digits, mode, doubleType)
@@ -115,7 +112,10 @@ func roundDoubles(digits int32, mode decimal.Rounding) routine {
 // roundFloat rounds the digits that v prints as, so 2.675 gives 2.68.
 func roundFloat(v float64, digits int32, mode decimal.Rounding, t schema.Type) float64 {
 	n, finite := values.ParseNumeral(strconv.FormatFloat(v, 'e', -1, 64))
-	if !finite || v == 0 || n.Scale <= int(digits) {
+	switch {
+	case v == 0:
+		return 0 // without a sign, as in Spark
+	case !finite || n.Scale <= int(digits):
 		return v
 	}
 	x, _ := new(big.Int).SetString(n.Digits, 10)
@@ -139,10 +139,14 @@ func preparePositiveModulus(call *node) routine {
 		})(call)
 	case call.typ.Kind == schema.Decimal:
 		return ofTwo(func(r, n decimal.Num) (decimal.Num, error) {
-			if r.Sign() < 0 && n.Sign() >= 0 {
-				return r.Add(n), nil
+			if r.Sign() >= 0 || n.Sign() < 0 {
+				return r, nil
 			}
-			return r, nil
+			n, fits := decimal.Rescale(n, call.args[1].typ.Scale, call.typ.Scale, decimal.TowardZero)
+			if sum := r.Add(n); fits && decimal.Fits(sum, call.typ.Precision) {
+				return sum, nil
+			}
+			return r, overflow(call.typ)
 		})(call)
 	}
 	return ofTwo(func(r, n int64) (int64, error) {

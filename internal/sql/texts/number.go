@@ -21,7 +21,9 @@ func Float(v float64, bits int) string {
 		return string(values.AppendText(nil, t, v))
 	}
 	if !strings.Contains(mantissa, ".") {
-		mantissa += ".0"
+		// The second digit is the nearest one, which among the smallest numbers is not 0.
+		mantissa, exponent, _ = strings.Cut(strconv.FormatFloat(v, 'E', 1, bits), "E")
+		power, _ = strconv.Atoi(exponent)
 	}
 	return mantissa + "E" + strconv.Itoa(power)
 }

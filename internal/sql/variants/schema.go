@@ -2,6 +2,7 @@ package variants
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -92,9 +93,19 @@ func (s *shape) String() string {
 	case schema.Struct:
 		var members []string
 		for _, name := range slices.Sorted(maps.Keys(s.members)) {
-			members = append(members, schema.QuoteName(name)+": "+s.members[name].String())
+			members = append(members, quoted(name)+": "+s.members[name].String())
 		}
 		return "OBJECT<" + strings.Join(members, ", ") + ">"
 	}
 	return s.typ.String()
+}
+
+var plainName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+// quoted follows Spark, for which only ASCII makes a plain name.
+func quoted(name string) string {
+	if plainName.MatchString(name) {
+		return name
+	}
+	return "`" + strings.ReplaceAll(name, "`", "``") + "`"
 }
