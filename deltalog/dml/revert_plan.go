@@ -25,7 +25,7 @@ func planReversal(ctx context.Context, tx *commit.Txn, u *undone) (*reversal, er
 	}
 	r := &reversal{
 		span: u.span, going: map[*actions.Add]*roaring64.Bitmap{}, capturedKey: u.capturedKey, laterWriters: since.writers(),
-		reader: rowdiff.Reader{Snapshot: tx.Read, Columns: tx.Table.Schema, RowIDs: !since.losesRowIDs},
+		reader: rowdiff.Reader{Snapshot: tx.Read, Columns: tx.Table.Schema, RowIDs: !since.losesRowIDs}, storedUnder: u.before.Table,
 	}
 	nothing, err := expr.Parse("false")
 	if err == nil {

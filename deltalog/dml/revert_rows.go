@@ -16,6 +16,7 @@ import (
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/engine/rowdiff"
+	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -26,6 +27,8 @@ type reversal struct {
 	span
 	// reader reads under the definition of the version that was planned on.
 	reader rowdiff.Reader
+	// storedUnder is the definition that the returning rows last met.
+	storedUnder *meta.Table
 
 	// going holds the positions to delete in each of files.
 	going map[*actions.Add]*roaring64.Bitmap
@@ -102,6 +105,7 @@ func (r *reversal) eachReturning(ctx context.Context, use func(scan.Batch) error
 	if err != nil {
 		return err
 	}
+	checker.TrustRulesOf(r.storedUnder)
 	for batch, err := range r.reader.Read(ctx, r.returning) {
 		if err != nil {
 			return err

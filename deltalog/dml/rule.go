@@ -126,19 +126,25 @@ func (r *rule) prepareUpdate() (err error) {
 			r.uses = append(r.uses, i)
 		}
 	}
-	r.checker, err = write.NewChecker(r.table)
-	return err
+	if r.checker, err = write.NewChecker(r.table); err != nil {
+		return err
+	}
+	r.checker.TrustUnchanged(r.mayChange)
+	return nil
+}
+
+func (r *rule) mayChange(position int) bool {
+	return r.values[position] != nil || r.generated[position] != nil
 }
 
 // reads lists the columns that it needs. A row that stays in its place needs those that it keeps only to be checked.
 func (r *rule) reads(inPlace bool) []int {
-	mayChange := func(position int) bool { return r.values[position] != nil || r.generated[position] != nil }
 	switch {
 	case r.action != updates:
 		return r.uses
 	case !inPlace:
 		return slices.Concat(r.uses, r.keeps)
-	case slices.ContainsFunc(r.table.Partitions, mayChange):
+	case slices.ContainsFunc(r.table.Partitions, r.mayChange):
 		return slices.Concat(r.uses, r.keeps, r.table.Partitions)
 	}
 	// The rule of a generated column reads all that its value does.

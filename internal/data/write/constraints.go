@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"unicode/utf8"
 
@@ -125,6 +126,36 @@ func (c *Checker) add(description, text string) error {
 	}
 	c.rules = append(c.rules, added)
 	return nil
+}
+
+// TrustUnchanged is for stored rows of which only some columns change. A rule that varies
+// by writer, and reads none of those, stays as the rows' writer judged it.
+func (c *Checker) TrustUnchanged(mayChange func(position int) bool) {
+	c.trust(func(r rule) bool { return !slices.ContainsFunc(r.predicate.Columns(), mayChange) })
+}
+
+// TrustRulesOf is TrustUnchanged for whole rows that were stored under an earlier definition.
+func (c *Checker) TrustRulesOf(earlier *meta.Table) {
+	// If its rules cannot be evaluated, none is trusted.
+	if passed, err := NewChecker(earlier); err == nil {
+		c.trust(func(r rule) bool {
+			return slices.ContainsFunc(passed.rules, func(old rule) bool {
+				return old.description == r.description && reflect.DeepEqual(old.fieldsIn(earlier), r.fieldsIn(c.table))
+			})
+		})
+	}
+}
+
+// fieldsIn tells the columns of a rule from others that have since taken their names.
+func (r rule) fieldsIn(table *meta.Table) (fields schema.Schema) {
+	for _, position := range r.predicate.Columns() {
+		fields = append(fields, table.Schema[position])
+	}
+	return fields
+}
+
+func (c *Checker) trust(wasJudged func(rule) bool) {
+	c.rules = slices.DeleteFunc(c.rules, func(r rule) bool { return r.predicate.VariesByWriter() && wasJudged(r) })
 }
 
 // Reads returns the positions of the columns that the rules are about.

@@ -183,6 +183,19 @@ func (d *Derivation) Apply(inputs []any) (results []any, ok bool) {
 	return results, true
 }
 
+// VariesByWriter reports whether another engine or an earlier release may get another result for the same
+// row: in the last digits of a number, or by taking other spellings in a cast.
+func (b *Bound) VariesByWriter() bool {
+	return b.source.contains((*Expr).isApproximate) || b.root.contains(func(n *node) bool {
+		if n.op != castOp {
+			return n.op == callOp && n.function == positiveRemainder && n.typ.Scale > 0
+		}
+		from := n.args[0].typ
+		return from.Kind == schema.Float && n.typ.Kind == schema.Decimal || isFloat(from) && n.typ.Kind == schema.String ||
+			n.mode == tryCast && from.Kind == schema.String && (isFloat(n.typ) || isDatetime(n.typ))
+	})
+}
+
 // isApproximate finds what writers give other last digits, also where it folds to a constant of an exact type.
 func (e *Expr) isApproximate() bool {
 	approximate := []string{"float", "pow", "power", "ln", "log", "log2", "log10"}
