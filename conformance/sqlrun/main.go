@@ -28,7 +28,7 @@ type request struct {
 }
 
 type response struct {
-	Types []schema.Type `json:"types,omitempty"`
+	Types []any `json:"types,omitempty"`
 	// Rows is an Arrow stream.
 	Rows  []byte `json:"rows,omitempty"`
 	Error string `json:"error,omitempty"`
@@ -76,7 +76,24 @@ func answer(ctx context.Context, asked request) (response, error) {
 	err = errors.Join(scanner.Err(), writer.Close())
 	answered := response{Rows: rows.Bytes()}
 	for _, column := range scanner.Columns() {
-		answered.Types = append(answered.Types, column.Type)
+		answered.Types = append(answered.Types, described(column.Type))
 	}
 	return answered, err
+}
+
+// described has the form of a type's own JSON. That refuses a struct with two fields of one name, which only a table cannot have.
+func described(t schema.Type) any {
+	switch t.Kind {
+	case schema.Array:
+		return map[string]any{"type": "array", "elementType": described(*t.Elem)}
+	case schema.Map:
+		return map[string]any{"type": "map", "keyType": described(*t.Key), "valueType": described(*t.Elem)}
+	case schema.Struct:
+		fields := make([]any, len(t.Fields))
+		for i, f := range t.Fields {
+			fields[i] = map[string]any{"name": f.Name, "type": described(f.Type)}
+		}
+		return map[string]any{"type": "struct", "fields": fields}
+	}
+	return t
 }

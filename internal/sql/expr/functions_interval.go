@@ -168,19 +168,20 @@ func timestampDiff(c invocation) (*node, error) {
 	}, timestampType, timestampType).bind(invocation{args: c.args[1:]})
 }
 
-// wholeMonths counts a month only once the start's day of the month and time of day are reached.
+// wholeMonths counts whole days first, as Java does, and then a month once the start's day of the month is reached.
 var wholeMonths = total("whole_months", ofTwo(func(from, to int64) (int64, error) {
-	place := func(micros int64) (month, within int64) {
-		t := timeOf(micros)
-		midnight := values.FloorDivide(micros, values.MicrosPerDay) * values.MicrosPerDay
-		return 12*int64(t.Year()) + int64(t.Month()), int64(t.Day())*values.MicrosPerDay + micros - midnight
+	firstDay, lastDay := values.FloorDivide(from, values.MicrosPerDay), values.FloorDivide(to, values.MicrosPerDay)
+	switch fromClock, toClock := from-firstDay*values.MicrosPerDay, to-lastDay*values.MicrosPerDay; {
+	case lastDay > firstDay && toClock < fromClock:
+		lastDay--
+	case lastDay < firstDay && toClock > fromClock:
+		lastDay++
 	}
-	fromMonth, fromWithin := place(from)
-	toMonth, toWithin := place(to)
-	switch months := toMonth - fromMonth; {
-	case months > 0 && toWithin < fromWithin:
+	start, end := values.Midnight(firstDay), values.Midnight(lastDay)
+	switch months := 12*int64(end.Year()-start.Year()) + int64(end.Month()-start.Month()); {
+	case months > 0 && end.Day() < start.Day():
 		return months - 1, nil
-	case months < 0 && toWithin > fromWithin:
+	case months < 0 && end.Day() > start.Day():
 		return months + 1, nil
 	default:
 		return months, nil

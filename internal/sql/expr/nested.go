@@ -34,6 +34,9 @@ func field(parent *node, name string) (*node, error) {
 	if i < 0 {
 		return nil, unknown("field", schema.QuoteName(name), name, parent.typ.Fields.Names())
 	}
+	if slices.ContainsFunc(parent.typ.Fields[i+1:], func(f schema.Field) bool { return f.Name == parent.typ.Fields[i].Name }) {
+		return nil, fmt.Errorf("the struct has more than one field named %s: give each a name of its own", schema.QuoteName(name))
+	}
 	f := parent.typ.Fields[i]
 	var n *node
 	if ref := parent.ref; ref != nil {
