@@ -6,8 +6,6 @@ import (
 	"math/big"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/engine"
@@ -118,8 +116,7 @@ func (a *analyzer) numbers(_ context.Context, call *parse.TableFunction) (_ sour
 					ids[i], next = next, next+step
 				}
 				left -= uint64(len(ids))
-				data := array.NewData(arrow.PrimitiveTypes.Int64, len(ids), []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(ids))}, nil, 0, 0)
-				if !yield(engine.Rows{Columns: []arrow.Array{array.MakeFromData(data)}, Len: len(ids)}, nil) {
+				if !yield(engine.Rows{Columns: []arrow.Array{source.Longs(ids)}, Len: len(ids)}, nil) {
 					return
 				}
 			}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/delta/delta/internal/base/budget"
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/query/exec"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 )
@@ -101,5 +102,14 @@ func TestACancelledQueryEnds(t *testing.T) {
 	}
 	if !errors.Is(last, context.Canceled) {
 		t.Errorf("got %v", last)
+	}
+}
+
+func TestACancelledQueryEndsThoughNoRowPassesItsFilter(t *testing.T) {
+	q := tt.Must(tables{}.plan(t.Context(), "SELECT * FROM range(1000000000000000) WHERE id < 0"))(t)
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := parallel.Collect(exec.Run(ctx, q, exec.Options{})); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

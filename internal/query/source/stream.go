@@ -1,11 +1,13 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/parallel"
@@ -49,7 +51,8 @@ func (s *Stream) Read(ctx context.Context, request Request) iter.Seq2[engine.Row
 			positions[i] = s.Columns.Index(field.Name)
 		}
 		for all, err := range s.Open(ctx) {
-			if err != nil {
+			// A filter that nothing passes would otherwise keep the reader from seeing the context end.
+			if err = cmp.Or(err, ctx.Err()); err != nil {
 				return err
 			}
 			rows := engine.Rows{Len: all.Len, Lease: all.Lease, Columns: make([]arrow.Array, len(positions))}
@@ -82,4 +85,10 @@ func cutDown(a arrow.Array, from, to schema.Type) arrow.Array {
 		members[i] = cutDown(array.MakeFromData(data.Children()[position]), from.Fields[position].Type, field.Type).Data()
 	}
 	return array.MakeFromData(array.NewData(to.Arrow(), a.Len(), data.Buffers(), members, data.NullN(), data.Offset()))
+}
+
+// Longs returns a BIGINT column that has the memory of some numbers.
+func Longs(numbers []int64) arrow.Array {
+	buffers := []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(numbers))}
+	return array.MakeFromData(array.NewData(arrow.PrimitiveTypes.Int64, len(numbers), buffers, nil, 0, 0))
 }
