@@ -22,6 +22,9 @@ const maxQueries = 20_000
 // maxColumns bounds the result of a SELECT.
 const maxColumns = 20_000
 
+// maxSteps bounds the subqueries that a SELECT is joined to, and its windows. Each passes on the columns of all before it.
+const maxSteps = 200
+
 // Catalog finds what a query reads. It gives the same version of a table each time that it is asked.
 type Catalog interface {
 	// Table takes one whose version or timestamp, if any, is a constant.

@@ -11,6 +11,8 @@ import (
 type builder struct {
 	*analyzer
 	node plan.Node
+	// joined counts the subqueries that have been joined to it.
+	joined int
 	// grouped is set once the rows have been grouped. It rewrites an expression over the rows as one over the groups.
 	grouped func(*expr.Expr) (*expr.Expr, error)
 }
@@ -47,8 +49,9 @@ func (b *builder) compute(values ...*expr.Expr) (columns []plan.Column, err erro
 	}
 	project := plan.Extend(b.node)
 	columns = make([]plan.Column, len(values))
+	met := repeats[int]{}
 	for i, value := range values {
-		if earlier := slices.IndexFunc(values[:i], value.Equal); earlier >= 0 && !value.IsVolatile() {
+		if earlier := met.first(i, values[i:i+1], func(other int) bool { return value.Equal(values[other]) }); earlier < i {
 			columns[i] = columns[earlier]
 		} else if columns[i], err = project.Compute(value.String(), value); err != nil {
 			return nil, err

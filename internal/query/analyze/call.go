@@ -17,6 +17,10 @@ type calls struct {
 	groupings     []groupingCall
 	windows       []*windowCall
 	windowsByName map[string]*parse.Window
+
+	met repeats[*aggregateCall]
+	// ofGroups has the results of the aggregates and groupings, and ofWindows those of the windows.
+	ofGroups, ofWindows plan.Set
 }
 
 type aggregateCall struct {
@@ -34,16 +38,12 @@ type groupingCall struct {
 	result plan.Column
 }
 
-func (c *calls) hasAggregate(e *expr.Expr) bool {
-	used := plan.SetOf(e.Attributes())
-	return slices.ContainsFunc(c.aggregates, func(call *aggregateCall) bool { return used[call.Result] }) ||
-		slices.ContainsFunc(c.groupings, func(call groupingCall) bool { return used[call.result] })
+func newCalls(windows map[string]*parse.Window) calls {
+	return calls{windowsByName: windows, met: repeats[*aggregateCall]{}, ofGroups: plan.Set{}, ofWindows: plan.Set{}}
 }
 
-func (c *calls) hasWindow(e *expr.Expr) bool {
-	used := plan.SetOf(e.Attributes())
-	return slices.ContainsFunc(c.windows, func(call *windowCall) bool { return used[call.Result] })
-}
+func (c *calls) hasAggregate(e *expr.Expr) bool { return c.ofGroups.Touches(e) }
+func (c *calls) hasWindow(e *expr.Expr) bool    { return c.ofWindows.Touches(e) }
 
 func (r resolver) aggregateCall(written *parse.Call, e *expr.Expr) (*expr.Expr, error) {
 	if r.calls == nil {
@@ -62,10 +62,10 @@ func (r resolver) aggregateCall(written *parse.Call, e *expr.Expr) (*expr.Expr, 
 	if used := plan.Uses(inputs); len(used) > 0 && !slices.ContainsFunc(used, func(c plan.Column) bool { return !r.isOuter(c) }) {
 		return nil, invalid("the aggregate %.100s reads only columns of the query around it: compute it there", e.String())
 	}
-	if i := slices.IndexFunc(r.calls.aggregates, call.equal); i >= 0 {
-		return r.calls.aggregates[i].Result.Expr(), nil
+	if earlier := r.calls.met.first(call, slices.Concat(call.args, call.filter.Conjuncts()), call.equal); earlier != call {
+		return earlier.Result.Expr(), nil
 	}
-	r.calls.aggregates = append(r.calls.aggregates, call)
+	r.calls.aggregates, r.calls.ofGroups[call.Result] = append(r.calls.aggregates, call), true
 	return call.Result.Expr(), nil
 }
 
@@ -142,14 +142,16 @@ func (r resolver) aggregateArgs(written *parse.Call, args []*expr.Expr) ([]typed
 }
 
 func (c *aggregateCall) setArgs(args []typed) error {
+	// The volatile parts of the filter would let other rows pass here than they do for the call.
+	guard := expr.And(slices.DeleteFunc(c.filter.Conjuncts(), (*expr.Expr).IsVolatile)...)
 	for i, arg := range args {
 		converted, err := typeOf(arg.as(c.Function.Params[i]))
 		if err != nil {
 			return err
 		}
 		value := converted.Expr
-		if c.filter != nil && converted.canFail {
-			value = expr.Build("CASE WHEN ? THEN ? END", c.filter, value)
+		if guard != nil && converted.canFail {
+			value = expr.Build("CASE WHEN ? THEN ? END", guard, value)
 		}
 		c.args = append(c.args, value)
 	}
@@ -187,7 +189,7 @@ func (r resolver) groupingCall(e *expr.Expr) (*expr.Expr, error) {
 	r.aliasWins = nil
 	args, err := r.resolveAll(e.Args())
 	call := groupingCall{args, plan.NewColumn(e.String(), t)}
-	r.calls.groupings = append(r.calls.groupings, call)
+	r.calls.groupings, r.calls.ofGroups[call.result] = append(r.calls.groupings, call), true
 	return call.result.Expr(), err
 }
 

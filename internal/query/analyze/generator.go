@@ -68,7 +68,7 @@ func (s *selection) resolveGenerator(r resolver, written parse.Item) error {
 	}
 	made, err := relation{columns: namesOf("", g.Made())}.as(parse.Alias{Name: written.Value.Function(), Columns: written.Aliases})
 	for _, n := range made.columns {
-		s.items = append(s.items, item{typed{Expr: n.expr(), typ: n.column.Type}, n.name})
+		s.items = append(s.items, newItem(n.name, typed{Expr: n.expr(), typ: n.column.Type}))
 	}
 	s.generators = append(s.generators, g)
 	return err

@@ -41,7 +41,7 @@ func (s *selection) resolveGroups() error {
 			if err := checkOrdered(groupBy, it.typed); err != nil {
 				return err
 			}
-			s.groups.add(it.Expr)
+			s.groups.add(it.asKey().Expr)
 		}
 	}
 	r, positions := s.resolver(groupBy, s.scope), map[*expr.Expr]int{}
@@ -51,8 +51,8 @@ func (s *selection) resolveGroups() error {
 		if err != nil {
 			return err
 		}
-		if s.calls.hasAggregate(value.Expr) || s.calls.hasWindow(value.Expr) {
-			return invalid("GROUP BY %.100s: that is an aggregate or a window function", key.String())
+		if err := s.checkGroupKey(key.String(), value.Expr); err != nil {
+			return err
 		}
 		positions[key] = s.groups.add(value.Expr)
 	}
@@ -65,6 +65,13 @@ func (s *selection) resolveGroups() error {
 			set = append(set, positions[key])
 		}
 		s.groups.sets = append(s.groups.sets, set)
+	}
+	return s.drawForGroups(s.groups.keys)
+}
+
+func (s *selection) checkGroupKey(written string, key *expr.Expr) error {
+	if s.calls.hasAggregate(key) || s.calls.hasWindow(key) {
+		return invalid("GROUP BY %.100s: that is an aggregate or a window function", written)
 	}
 	return nil
 }

@@ -109,8 +109,8 @@ func (n named) isNamesake(other named) bool { return strings.EqualFold(n.name, o
 
 // joinOn adds a condition. A subquery in that of an outer join is joined to the one side that it reads.
 func (a *analyzer) joinOn(j *plan.Join, condition *expr.Expr) (plan.Node, error) {
+	b := builder{analyzer: a, node: j}
 	if j.Kind == plan.Inner {
-		b := builder{analyzer: a, node: j}
 		err := b.filter(condition)
 		return b.node, err
 	}
@@ -124,7 +124,7 @@ func (a *analyzer) joinOn(j *plan.Join, condition *expr.Expr) (plan.Node, error)
 				return nil, invalid("a subquery in the ON of an outer join can read the columns of only one side")
 			}
 		}
-		b := builder{analyzer: a, node: *side}
+		b.node = *side
 		if err := b.joinSubquery(c); err != nil {
 			return nil, err
 		}

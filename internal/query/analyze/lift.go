@@ -71,15 +71,16 @@ func (outer lifter) lift(n plan.Node) (_ plan.Node, conditions []*expr.Expr, ok 
 	return n, nil, false
 }
 
-func (outer lifter) split(condition *expr.Expr) (own *expr.Expr, lifted []*expr.Expr) {
+func (outer lifter) split(condition *expr.Expr) (_ *expr.Expr, lifted []*expr.Expr) {
+	var own []*expr.Expr
 	for _, conjunct := range condition.Conjuncts() {
 		if plan.Set(outer).Touches(conjunct) {
 			lifted = append(lifted, conjunct)
 		} else {
-			own = expr.And(own, conjunct)
+			own = append(own, conjunct)
 		}
 	}
-	return own, lifted
+	return expr.And(own...), lifted
 }
 
 func (outer lifter) liftOverProject(n *plan.Project) (plan.Node, []*expr.Expr, bool) {

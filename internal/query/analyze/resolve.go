@@ -208,12 +208,12 @@ func (r resolver) alias(path []string) (value *expr.Expr, _ error) {
 	for _, it := range r.aliases {
 		switch {
 		case !strings.EqualFold(it.name, path[0]):
-		case value != nil && !value.Equal(it.Expr):
+		case value != nil && !value.Equal(it.asKey().Expr):
 			return nil, invalid("%s is ambiguous: several items of the SELECT have that name", expr.Column(path[0]))
-		case it.IsVolatile() && r.place != orderBy && r.place != groupBy:
+		case it.drawn != nil && r.place != orderBy && r.place != groupBy:
 			return nil, invalid("%s would have another value in %s: select it in a subquery", it.name, r.place)
 		default:
-			value = it.Expr
+			value = it.asKey().Expr
 		}
 	}
 	for _, name := range path[1:] {

@@ -14,6 +14,8 @@ const orderBy, groupBy = "ORDER BY", "GROUP BY"
 type item struct {
 	typed
 	name string
+	// drawn is the column that a volatile item is computed into.
+	drawn plan.Column
 }
 
 type sortKey struct {
@@ -39,6 +41,9 @@ func (a *analyzer) selection(written *parse.Select, order []parse.SortKey, outer
 	if a.queries++; a.queries > maxQueries {
 		return r, invalid("the statement has more than %d SELECTs, counting each use of a WITH query", maxQueries)
 	}
+	if err := a.ctx.Err(); err != nil {
+		return r, err
+	}
 	if r.node = plan.OneRow(); written.From != nil {
 		if r, err = a.relation(written.From, outer); err != nil {
 			return r, err
@@ -49,7 +54,7 @@ func (a *analyzer) selection(written *parse.Select, order []parse.SortKey, outer
 
 func (a *analyzer) selectFrom(from relation, written *parse.Select, order []parse.SortKey, outer *scope) (relation, error) {
 	s := &selection{builder: builder{analyzer: a, node: from.node}, written: written, scope: &scope{from.columns, outer}}
-	s.calls.windowsByName = written.Windows
+	s.calls = newCalls(written.Windows)
 	steps := []func() error{
 		s.where, s.resolveItems, s.resolveGroups, s.resolveConditions, func() error { return s.resolveOrder(order) },
 		s.aggregate, func() error { return s.filter(s.having) },
@@ -95,14 +100,15 @@ func (s *selection) resolveItems() error {
 			return err
 		}
 		for _, e := range expanded {
-			it := item{name: e.Label()}
-			if it.typed, err = r.resolve(e); err != nil {
+			value, err := r.resolve(e)
+			if err != nil {
 				return err
 			}
+			name := e.Label()
 			if len(written.Aliases) == 1 {
-				it.name = written.Aliases[0]
+				name = written.Aliases[0]
 			}
-			if s.items = append(s.items, it); len(s.items) > maxColumns {
+			if s.items = append(s.items, newItem(name, value)); len(s.items) > maxColumns {
 				return invalid("a SELECT has more than %d columns", maxColumns)
 			}
 		}
@@ -136,7 +142,7 @@ func (s *selection) byPosition(place string, key *expr.Expr) (*typed, error) {
 	case position < 1 || position > int64(len(s.items)):
 		return nil, invalid("%s %d: the SELECT has %d columns", place, position, len(s.items))
 	}
-	return &s.items[position-1].typed, nil
+	return new(s.items[position-1].asKey()), nil
 }
 
 func (s *selection) resolveKey(r resolver, key *expr.Expr) (value typed, _ error) {
@@ -167,7 +173,7 @@ func (s *selection) resolveOrder(written []parse.SortKey) error {
 	if len(written) == 1 && written[0].Value.Equal(expr.Column("all")) {
 		if _, err := r.resolve(written[0].Value); err != nil {
 			for _, it := range s.items {
-				s.order = append(s.order, sortKey{it.typed, written[0].Direction})
+				s.order = append(s.order, sortKey{it.asKey(), written[0].Direction})
 			}
 			return s.checkItemsOrdered(orderBy)
 		}
@@ -205,8 +211,10 @@ func (s *selection) project() (r relation, err error) {
 	}
 	input, items := plan.SetOf(s.node.Output()), plan.NewProject(s.node)
 	for i, it := range s.items {
-		c, err := items.Compute(it.name, values[i])
-		if err != nil {
+		c := it.drawn
+		if c != nil {
+			items.Define(c, values[i])
+		} else if c, err = items.Compute(it.name, values[i]); err != nil {
 			return r, err
 		}
 		r.columns = append(r.columns, named{name: it.name, column: c})
@@ -243,7 +251,7 @@ func (s *selection) project() (r relation, err error) {
 // overItems puts the columns of a result in the place of the values that they have.
 func overItems(e *expr.Expr, values []*expr.Expr, columns []named) *expr.Expr {
 	return e.Replace(func(part *expr.Expr) *expr.Expr {
-		if i := slices.IndexFunc(values, part.Equal); i >= 0 && (part == e || len(part.Attributes()) > 0 || part.IsVolatile()) {
+		if i := slices.IndexFunc(values, part.Equal); i >= 0 && (part == e || len(part.Attributes()) > 0) && !part.IsVolatile() {
 			return columns[i].expr()
 		}
 		return nil

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/query/parse"
@@ -40,10 +41,23 @@ func unite(place string, inputs []plan.Node, rows [][]typed) (*plan.Union, error
 		return nil, err
 	}
 	u := &plan.Union{From: make([][]plan.Column, len(inputs))}
+	padded := make([]bool, len(types))
+	for i, t := range types {
+		c := plan.NewColumn(rows[0][i].Label(), t)
+		if padded[i] = !slices.ContainsFunc(rows, func(row []typed) bool { return !isCharColumn(row[i].as(t)) }); padded[i] {
+			c.Metadata = rows[0][i].Attribute().Metadata
+		}
+		u.Columns = append(u.Columns, c)
+	}
 	for branch, input := range inputs {
 		project := plan.NewProject(input)
 		for i, value := range rows[branch] {
-			c, err := project.Compute(value.Label(), value.as(types[i]))
+			converted := value.as(types[i])
+			// A filter must compare alike above the union and when it is pushed into a branch.
+			if !padded[i] && isCharColumn(converted) {
+				converted = expr.Call("concat", converted)
+			}
+			c, err := project.Compute(value.Label(), converted)
 			if err != nil {
 				return nil, err
 			}
@@ -51,10 +65,15 @@ func unite(place string, inputs []plan.Node, rows [][]typed) (*plan.Union, error
 		}
 		u.Branches = append(u.Branches, project)
 	}
-	for i, t := range types {
-		u.Columns = append(u.Columns, plan.NewColumn(rows[0][i].Label(), t))
-	}
 	return u, nil
+}
+
+func isCharColumn(e *expr.Expr) bool {
+	if c := e.Attribute(); c == nil || c.Type.Kind != schema.String {
+		return false
+	}
+	bound, err := expr.BindAttributes(e)
+	return err == nil && bound.IsChar()
 }
 
 func (a *analyzer) setOperation(written *parse.SetOperation, outer *scope) (r relation, err error) {

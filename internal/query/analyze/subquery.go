@@ -94,6 +94,9 @@ func (a *analyzer) readBy(c plan.Column) []plan.Column {
 
 // take removes a subquery from those that wait, and makes it fit the plan's rows.
 func (b *builder) take(c plan.Column) (s *subquery, err error) {
+	if b.joined++; b.joined > maxSteps {
+		return nil, invalid("a SELECT has more than %d subqueries that are correlated or follow IN: compute several values in one, and join it", maxSteps)
+	}
 	s = b.subqueries[c]
 	delete(b.subqueries, c)
 	for _, free := range freeColumns(s.node) {

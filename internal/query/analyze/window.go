@@ -19,8 +19,9 @@ type windowCall struct {
 }
 
 func (c *windowCall) sharesWindow(other *windowCall) bool {
-	return slices.EqualFunc(c.partitionBy, other.partitionBy, (*expr.Expr).Equal) &&
-		slices.EqualFunc(c.orderBy, other.orderBy, func(a, b sortKey) bool { return a.Equal(b.Expr) && a.Direction == b.Direction })
+	isSame := func(a, b *expr.Expr) bool { return a.Equal(b) && !a.IsVolatile() }
+	return c == other || slices.EqualFunc(c.partitionBy, other.partitionBy, isSame) &&
+		slices.EqualFunc(c.orderBy, other.orderBy, func(a, b sortKey) bool { return isSame(a.Expr, b.Expr) && a.Direction == b.Direction })
 }
 
 func (r resolver) windowCall(written *parse.Call, e *expr.Expr) (*expr.Expr, error) {
@@ -51,7 +52,7 @@ func (r resolver) windowCall(written *parse.Call, e *expr.Expr) (*expr.Expr, err
 	if r.calls.hasWindow(expr.Call("", inputs...)) {
 		return nil, invalid("in %.100s: a window function cannot take another; use a subquery", e.String())
 	}
-	r.calls.windows = append(r.calls.windows, call)
+	r.calls.windows, r.calls.ofWindows[call.Result] = append(r.calls.windows, call), true
 	return call.Result.Expr(), nil
 }
 
@@ -109,6 +110,8 @@ func (r resolver) bound(written parse.Bound, byRange bool, order []sortKey) (b p
 		return b, nil, err
 	case len(order) != 1:
 		return b, nil, invalid("a RANGE with an offset needs just one key in ORDER BY")
+	case order[0].IsVolatile():
+		return b, nil, invalid("%.100s would have another value in the bounds of a RANGE: select it in a subquery", order[0].String())
 	}
 	value, err = r.rangeBound(order[0], written.Offset, written.Preceding != order[0].Descending)
 	return b, value, err
@@ -208,7 +211,10 @@ func (r resolver) bindOtherRow(call *windowCall, args []*expr.Expr) (schema.Type
 
 // addWindows adds a step for each distinct window.
 func (s *selection) addWindows() error {
-	for left := slices.Clone(s.calls.windows); len(left) > 0; {
+	for steps, left := 0, slices.Clone(s.calls.windows); len(left) > 0; steps++ {
+		if steps == maxSteps {
+			return invalid("a SELECT has more than %d windows that differ in PARTITION BY or ORDER BY", maxSteps)
+		}
 		first := left[0]
 		w := plan.NewWindow(nil, nil, make([]plan.SortKey, len(first.orderBy)))
 		slots := slotsFor(&w.PartitionBy, first.partitionBy)

@@ -26,12 +26,12 @@ func (a *analyzer) define(written parse.NamedQuery, outer *scope) error {
 	q := &namedQuery{NamedQuery: written, outer: outer, inSight: slices.Clip(a.with)}
 	// A long chain of such queries would otherwise be planned over and over.
 	const mostRepeated = 16
-	before := a.queries
+	before, scalars := a.queries, len(a.scalars)
 	r, err := a.use(q)
 	if err != nil {
 		return err
 	}
-	if (!onlyPicks(r.node) || a.queries-before > mostRepeated) && len(freeColumns(r.node)) == 0 {
+	if (!onlyPicks(r.node) || len(a.scalars) > scalars || a.queries-before > mostRepeated) && len(freeColumns(r.node)) == 0 {
 		q.columns = r.columns
 		q.shared, err = a.share(q.Name, r.node)
 	}

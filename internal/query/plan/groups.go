@@ -152,7 +152,7 @@ func (s *Sort) Reads() []Column { return ColumnsOf(s.Keys) }
 func (w *Window) Reads() []Column {
 	columns := slices.Concat(w.PartitionBy, ColumnsOf(w.OrderBy))
 	for _, call := range w.Calls {
-		columns = slices.Concat(columns, call.Reads(), []Column{call.Frame.Start.Value, call.Frame.End.Value})
+		columns = append(append(columns, call.Reads()...), call.Frame.Start.Value, call.Frame.End.Value)
 	}
 	return slices.DeleteFunc(columns, func(c Column) bool { return c == nil })
 }

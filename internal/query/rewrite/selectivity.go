@@ -22,7 +22,7 @@ func spanOf(bounds [2]any) float64 {
 
 // shareOf guesses the share of a source's rows that pass some conditions. Those on one column are judged together.
 func shareOf(conditions []*expr.Expr, rows source.Estimate) float64 {
-	share, byColumn := 1.0, map[plan.Column]*expr.Expr{}
+	share, byColumn := 1.0, map[plan.Column][]*expr.Expr{}
 	var columns []plan.Column
 	for _, condition := range conditions {
 		used := plan.Uses(condition)
@@ -33,10 +33,10 @@ func shareOf(conditions []*expr.Expr, rows source.Estimate) float64 {
 		if byColumn[used[0]] == nil {
 			columns = append(columns, used[0])
 		}
-		byColumn[used[0]] = expr.And(byColumn[used[0]], condition)
+		byColumn[used[0]] = append(byColumn[used[0]], condition)
 	}
 	for _, c := range columns {
-		share *= columnShare(byColumn[c], rows.Bounds[c.Name], rows.Rows)
+		share *= columnShare(expr.And(byColumn[c]...), rows.Bounds[c.Name], rows.Rows)
 	}
 	return share
 }
