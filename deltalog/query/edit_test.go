@@ -100,3 +100,15 @@ func TestALargeSubqueryGoesThroughTemporaryFiles(t *testing.T) {
 		l.gives("SELECT count(*), count_if(n != if(id % 5 = 0, 0, 2 * id) OR id % 2 = 0 AND id % 5 != 0) FROM a", "72000,0")
 	}
 }
+
+func TestAllClausesOfAMergeSeeTheSameMatches(t *testing.T) {
+	for _, on := range []string{
+		"s.id IN (SELECT id FROM range(20000) WHERE rand() < 0.5)",
+		"EXISTS (SELECT 1 FROM range(20000) r WHERE r.id = a.id AND r.id % 2 = s.id % 3)",
+	} {
+		l := newLake(t, "CREATE TABLE a AS SELECT id, 0 n FROM range(20000)")
+		l.run(`MERGE INTO a USING range(20000) s ON a.id = s.id AND ` + on + ` WHEN MATCHED THEN UPDATE SET n = (SELECT 1)
+			WHEN NOT MATCHED THEN INSERT (id, n) VALUES (s.id, 2) WHEN NOT MATCHED BY SOURCE THEN DELETE`)
+		l.gives("SELECT count(*), count(DISTINCT id), min(n), max(n) FROM a", "20000,20000,1,2")
+	}
+}

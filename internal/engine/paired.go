@@ -23,7 +23,7 @@ type Paired struct {
 }
 
 // Pairs is the rows that one kind of clause is for. They have the source's columns if it sees those,
-// then the computed ones, and last the address of the table's row if it sees one. Addresses rise.
+// then the computed ones, then the address of the table's row if it sees one, and maybe more. Addresses rise.
 type Pairs struct {
 	Rows *Scanner
 	// Computed describes the values of subqueries, which the clauses name as columns.

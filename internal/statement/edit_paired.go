@@ -12,7 +12,6 @@ import (
 	"github.com/delta/delta/internal/query/parse"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/sql/syntax"
-	"github.com/delta/delta/internal/statement/catalog"
 )
 
 // applyPaired is for an edit with subqueries. For each kind of clause, a query finds the addresses of its rows,
@@ -25,26 +24,20 @@ func (e *edit) applyPaired(ctx context.Context) (_ dml.Result, err error) {
 	if paired.RecordReader, err = array.NewRecordReader(paired.Source.Arrow(), nil); err != nil {
 		return dml.Result{}, err
 	}
-	var source parse.Relation
+	p := &pairing{edit: e, targetRows: aliased(e.catalog.Bind(e.table.Addressed(paired.Addresses)), e.target.alias)}
+	defer p.close()
 	if e.Source != nil {
-		// Each kind of clause must see the same source, whatever it has of rand() or LIMIT.
-		rows := e.start(ctx, e.sourcePlan)
-		defer rows.Release()
-		spooled, remove, err := catalog.Spool(e.TempDir, e.source.columns, rows)
-		if err != nil {
+		if paired.SourceRows, err = p.fixSource(ctx); err != nil {
 			return dml.Result{}, err
 		}
-		defer remove()
-		source, paired.SourceRows = aliased(e.catalog.Bind(spooled), e.source.alias), int64(spooled.RowsGuess)
 	}
-	target := aliased(e.catalog.Bind(e.table.Addressed(paired.Addresses)), e.target.alias)
 	for when, pairs := range []**engine.Pairs{
 		parse.Matched: &paired.Matched, parse.NotMatched: &paired.NotMatched, parse.NotMatchedBySource: &paired.NotMatchedBySource,
 	} {
 		if e.translators[parse.When(when)] == nil {
 			continue
 		}
-		if *pairs, err = e.pairs(ctx, parse.When(when), target, source); err != nil {
+		if *pairs, err = p.pairs(ctx, parse.When(when)); err != nil {
 			return dml.Result{}, err
 		}
 		defer (*pairs).Rows.Release()
@@ -52,36 +45,6 @@ func (e *edit) applyPaired(ctx context.Context) (_ dml.Result, err error) {
 	options := e.mergeOptions()
 	options.IgnoreColumns = e.columnsThatOnlyQueriesUse()
 	return dml.Merge(ctx, e.table.Given(), paired, public(e.Condition.At(e.now)), e.clauses, options)
-}
-
-func aliased(relation parse.Relation, name string) parse.Relation {
-	return &parse.Aliased{Relation: relation, Alias: parse.Alias{Name: name}}
-}
-
-func (e *edit) pairs(ctx context.Context, when parse.When, target, source parse.Relation) (*engine.Pairs, error) {
-	rows := &parse.Select{From: &parse.Join{Left: target, Right: source, On: e.Condition}}
-	switch {
-	case source == nil:
-		rows.From, rows.Where = target, e.Condition
-	case when == parse.NotMatched:
-		rows.From = &parse.Join{Kind: parse.Anti, Left: source, Right: target, On: e.Condition}
-	case when == parse.NotMatchedBySource:
-		rows.From = &parse.Join{Kind: parse.Anti, Left: target, Right: source, On: e.Condition}
-	}
-	first, subqueries := 0, e.translators[when].subqueries
-	if source != nil && when != parse.NotMatchedBySource {
-		rows.Items, first = []parse.Item{{Value: star(e.source.alias)}}, len(e.source.columns)
-	}
-	rows.Items = append(rows.Items, subqueries...)
-	query := &parse.Query{With: e.With, Body: rows}
-	if address := expr.Column(e.target.alias, catalog.AddressColumn); when != parse.NotMatched {
-		rows.Items, query.OrderBy = append(rows.Items, parse.Item{Value: address}), []parse.SortKey{{Value: address}}
-	}
-	q, err := e.plan(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	return &engine.Pairs{Rows: (*engine.Scanner)(e.start(ctx, q)), Computed: q.Schema[first : first+len(subqueries)]}, nil
 }
 
 // columnsThatOnlyQueriesUse returns the source's columns that the table lacks, and that the

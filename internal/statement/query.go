@@ -46,7 +46,7 @@ func selecting(with []parse.NamedQuery, from parse.Relation, items ...*expr.Expr
 	return &parse.Query{With: with, Body: s}
 }
 
-func star(of ...string) *expr.Expr { return expr.Extend(&parse.Star{Of: of}) }
+func star() *expr.Expr { return expr.Extend(&parse.Star{}) }
 
 func (r *run) explain(ctx context.Context, s *parse.Explain) (*Result, error) {
 	q, err := r.plan(ctx, s.Query)

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/parallel"
@@ -76,5 +74,30 @@ func (r *addressedRows) addressesOf(batch scan.Batch) arrow.Array {
 	for i, position := range batch.Positions {
 		all[i] = first + position
 	}
-	return array.MakeFromData(array.NewData(arrow.PrimitiveTypes.Int64, len(all), []*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(all))}, nil, 0, 0))
+	return source.Longs(all)
+}
+
+// NumberColumn is the name of the column that Numbered adds.
+const NumberColumn = "number of the row"
+
+// Numbered adds their positions to rows that always come in the same order.
+func Numbered(rows *source.Stream) *source.Stream {
+	numbered := *rows
+	numbered.Columns = append(slices.Clip(rows.Columns), schema.Field{Name: NumberColumn, Type: schema.Type{Kind: schema.Long}})
+	numbered.Open = func(ctx context.Context) iter.Seq2[engine.Rows, error] {
+		return parallel.Generate(func(emit func(engine.Rows) bool) error {
+			var next int64
+			for batch, err := range rows.Open(ctx) {
+				numbers := make([]int64, batch.Len)
+				for i := range numbers {
+					numbers[i], next = next, next+1
+				}
+				if batch.Columns = append(slices.Clip(batch.Columns), source.Longs(numbers)); err != nil || !emit(batch) {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return &numbered
 }
