@@ -100,7 +100,7 @@ func (p *probe) pairAll(ctx context.Context) error {
 		if number < 0 {
 			continue
 		}
-		for held := p.byKey[p.starts[number]:p.starts[number+1]]; len(held) > 0 && !(oneIsEnough && p.seen[row]); {
+		for held := p.byKey[p.starts[number]:p.starts[number+1]]; len(held) > 0 && (!oneIsEnough || !p.seen[row]); {
 			count := min(len(held), most-len(p.heldRows))
 			for _, other := range held[:count] {
 				p.heldRows, p.streamedRows = append(p.heldRows, other), append(p.streamedRows, int32(row))

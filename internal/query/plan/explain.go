@@ -47,7 +47,7 @@ func names(columns []Column) string {
 func order(keys []SortKey) string {
 	all := make([]string, len(keys))
 	for i, key := range keys {
-		all[i] = key.Column.Name + key.Direction.String()
+		all[i] = key.Column.Name + key.String()
 	}
 	return strings.Join(all, ", ")
 }

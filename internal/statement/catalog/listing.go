@@ -23,8 +23,8 @@ func Columns(definition string) schema.Schema {
 	return columns
 }
 
-// Listing returns rows that are made one by one, of table values.
-func Listing(columns schema.Schema, list func(ctx context.Context, add func(row ...any) bool) error) *source.Stream {
+// listing returns rows that are made one by one, of table values.
+func listing(columns schema.Schema, list func(ctx context.Context, add func(row ...any) bool) error) *source.Stream {
 	const batchRows, guessedRows = 1024, 1000
 	open := func(ctx context.Context) iter.Seq2[engine.Rows, error] {
 		return parallel.Generate(func(emit func(engine.Rows) bool) error {
@@ -54,9 +54,9 @@ func Listing(columns schema.Schema, list func(ctx context.Context, add func(row 
 	return &source.Stream{Columns: columns, RowsGuess: guessedRows, Open: open}
 }
 
-// Fixed is Listing for rows that are at hand.
+// Fixed is listing for rows that are at hand.
 func Fixed(columns schema.Schema, rows ...[]any) *source.Stream {
-	return Listing(columns, func(_ context.Context, add func(...any) bool) error {
+	return listing(columns, func(_ context.Context, add func(...any) bool) error {
 		for i := 0; i < len(rows) && add(rows[i]...); i++ {
 		}
 		return nil

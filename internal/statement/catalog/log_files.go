@@ -106,7 +106,7 @@ func files(snapshot *state.Snapshot) *source.Stream {
 	for _, s := range statistics {
 		columns = append(columns, s.Field)
 	}
-	return Listing(columns, func(ctx context.Context, add func(...any) bool) error {
+	return listing(columns, func(ctx context.Context, add func(...any) bool) error {
 		for file, err := range snapshot.Files(ctx, (&prune.Filter{}).Query(nil)) {
 			if err != nil {
 				return err
@@ -156,7 +156,7 @@ func Partitions(snapshot *state.Snapshot) *source.Stream {
 		}
 		columns = append(columns, total)
 	}
-	return Listing(columns, func(ctx context.Context, add func(...any) bool) error {
+	return listing(columns, func(ctx context.Context, add func(...any) bool) error {
 		all, err := totalsByPartition(ctx, snapshot, structOf(keys))
 		for _, p := range all {
 			var rows any = p.rows

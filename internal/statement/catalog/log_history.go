@@ -15,7 +15,7 @@ func (t *Table) History() *source.Stream {
 	latest := t.Snapshot.Version
 	columns := Columns(`version BIGINT, timestamp TIMESTAMP, operation STRING, operationParameters MAP<STRING, STRING>, operationMetrics MAP<STRING, STRING>,
 		readVersion BIGINT, isolationLevel STRING, isBlindAppend BOOLEAN, userMetadata STRING, engineInfo STRING`)
-	return Listing(columns, func(ctx context.Context, add func(...any) bool) error {
+	return listing(columns, func(ctx context.Context, add func(...any) bool) error {
 		for entry, err := range t.Handle.History(ctx) {
 			if err != nil {
 				return err
