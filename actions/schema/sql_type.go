@@ -61,7 +61,9 @@ func (p *sqlParser) dataType(depth int) (t Type, bounded string) {
 }
 
 func (p *sqlParser) length(name string) string {
-	p.require("(")
+	if !p.accept("(") {
+		p.fail(fmt.Errorf("%s needs a length, as in %[1]s(20): for text of any length, write STRING", strings.ToUpper(name)))
+	}
 	length := p.integer(32)
 	if p.require(")"); length < 0 {
 		p.fail(errors.New("a string's length cannot be negative"))

@@ -49,9 +49,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		_ = root.Help()
 		return exitUsage
 	}
-	root.SetArgs(args)
 	checkBuiltInArguments(root)
 	takeSingleValues(root)
+	root.SetArgs(shieldSQLComment(root, args))
 	command := root
 	err := func() (err error) {
 		defer errs.Recover(&err)

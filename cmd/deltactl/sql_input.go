@@ -2,17 +2,12 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"iter"
 	"slices"
-	"sync/atomic"
 
+	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/cmd/deltactl/internal/input"
-	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/query/source"
 	"github.com/delta/delta/internal/statement/catalog"
-	"github.com/delta/delta/internal/table/meta"
 )
 
 // sqlInputs opens the files that statements read.
@@ -42,7 +37,7 @@ func (in *sqlInputs) take(ctx context.Context, path string) error {
 }
 
 // open settles the types on all of the text, as a query may have printed rows by the time that a sample proves wrong.
-func (in *sqlInputs) open(ctx context.Context, location string) (*catalog.Input, error) {
+func (in *sqlInputs) open(ctx context.Context, location string, target schema.Schema) (*catalog.Input, error) {
 	if err := in.take(ctx, location); err != nil {
 		return nil, err
 	}
@@ -56,24 +51,26 @@ func (in *sqlInputs) open(ctx context.Context, location string) (*catalog.Input,
 	if err != nil {
 		return nil, err
 	}
-	first, err := input.Open(ctx, paths, options)
+	options.MarkAbsent = target != nil
+	first, err := input.OpenUntyped(ctx, paths, options, target)
 	if err != nil {
 		return nil, err
 	}
-	opened := &catalog.Input{IsEmpty: first.IsEmpty(), Limit: limit, Close: first.Close}
-	if slices.ContainsFunc(paths, func(path string) bool { return !in.places.CanReread(path) }) {
-		defer first.Close()
-		spooled, remove, err := catalog.Spool("", first.Columns(), first)
-		if err != nil {
+	f := &rereadFiles{paths: paths, first: first, isPipe: slices.ContainsFunc(paths, func(path string) bool { return !in.places.CanReread(path) })}
+	f.rows.Store(-1)
+	f.Input = &catalog.Input{
+		Stream:  source.Stream{Columns: first.Columns(), RowsGuess: in.guessRows(ctx, paths), Open: f.read},
+		IsEmpty: first.IsEmpty(), IsUniform: len(paths) == 1 && first.DeclaresColumns(), Limit: limit,
+		Retype: f.retype, ReadMarked: f.readMarked, Close: f.close,
+	}
+	// The types of rows that are for a table are not yet final.
+	if f.isPipe && target == nil {
+		if err := f.keepPipe(); err != nil {
 			return nil, err
 		}
-		opened.Stream, opened.Close = *spooled, remove
-		return opened, nil
+		f.RowsGuess = f.spool.RowsGuess
 	}
-	files := &rereadFiles{location: location, paths: paths, options: options, first: first}
-	files.rows.Store(-1)
-	opened.Stream = source.Stream{Columns: first.Columns(), RowsGuess: in.guessRows(ctx, paths), Open: files.read}
-	return opened, nil
+	return f.Input, nil
 }
 
 // guessRows tells the larger side of a join from the smaller.
@@ -86,41 +83,4 @@ func (in *sqlInputs) guessRows(ctx context.Context, paths []string) float64 {
 		}
 	}
 	return float64(bytes) * float64(len(paths)) / rowBytes
-}
-
-// rereadFiles opens some files again for each read after the first.
-type rereadFiles struct {
-	location string
-	paths    []string
-	options  input.Options
-	first    *input.Reader
-	begun    atomic.Bool
-	// rows is negative until a read has come to the end.
-	rows atomic.Int64
-}
-
-func (f *rereadFiles) read(ctx context.Context) iter.Seq2[engine.Rows, error] {
-	return parallel.Generate(func(emit func(engine.Rows) bool) (err error) {
-		changed, reader := fmt.Errorf("%s has changed while it was read", f.location), f.first
-		if f.begun.Swap(true) {
-			if reader, err = input.Open(ctx, f.paths, f.options); err != nil {
-				return err
-			}
-		}
-		defer reader.Close()
-		if !meta.SameTypes(reader.Columns(), f.first.Columns()) {
-			return changed
-		}
-		var rows int64
-		for reader.Next() {
-			batch := reader.RecordBatch()
-			if rows += batch.NumRows(); ctx.Err() != nil || !emit(engine.Rows{Columns: batch.Columns(), Len: int(batch.NumRows())}) {
-				return ctx.Err()
-			}
-		}
-		if reader.Err() == nil && !f.rows.CompareAndSwap(-1, rows) && f.rows.Load() != rows {
-			return changed
-		}
-		return reader.Err()
-	})
 }

@@ -72,3 +72,14 @@ func TestAClosedPipeNeitherStopsAScriptNorHidesItsFailure(t *testing.T) {
 		t.Errorf("got status %d, and %s rows", status, count)
 	}
 }
+
+func TestAStatementMayStartWithAComment(t *testing.T) {
+	for _, comment := range []string{"-- report", "--report", "-----", "--=====", "-- a=b", "--"} {
+		if got := mustRun(t, "", "sql", comment+"\nSELECT 1 a", "--format", "csv"); got != "a\n1\n" {
+			t.Errorf("after %q, got %q", comment, got)
+		}
+	}
+	if got := mustRun(t, "a,b\n\"--\nx\",y\n", "sql", "--null", "--\nx", "--format=csv", "--\nSELECT count(a) n FROM '-'", "--quoted-newlines"); got != "n\n0\n" {
+		t.Errorf("with a flag's value that looks like one, got %q", got)
+	}
+}

@@ -95,6 +95,9 @@ func (r *rule) bindValue(parsed *expr.Expr, field schema.Field) (value, error) {
 		return nil, errors.New("it has no value")
 	}
 	bound, err := expr.BindFor(field, parsed, r.relations...)
+	if err == nil {
+		err = expr.CheckSidesDiffer(parsed, r.relations...)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -75,7 +76,7 @@ func newRule(tx *commit.Txn, clause Clause, sees scope) (*rule, error) {
 	if err == nil && clause.action != inserts {
 		err = expr.CheckSelective(condition, r.relations...)
 	} else if err == nil {
-		err = condition.CheckRepeatable("a condition for changing rows")
+		err = cmp.Or(condition.CheckRepeatable("a condition for changing rows"), expr.CheckSidesDiffer(condition, r.relations...))
 	}
 	switch {
 	case err != nil || clause.action == deletes:

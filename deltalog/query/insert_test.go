@@ -11,7 +11,8 @@ func TestInsertGoesByPositionByListOrByName(t *testing.T) {
 	l := newLake(t, "CREATE TABLE a (id BIGINT NOT NULL, name STRING, day DATE) USING DELTA")
 	l.gives("INSERT INTO a VALUES (1, 'x', '2024-01-02'), (2.9, 7, NULL)", "2,2,0,0,1,true")
 	l.run("INSERT INTO a (day, ID) VALUES (?, ?)", time.Date(2024, 1, 3, 23, 0, 0, 0, time.FixedZone("", -5*3600)), 3)
-	l.run("INSERT INTO a SELECT 4 AS name, 'y' AS id, '2024-01-04'")
+	l.refuses("INSERT INTO a SELECT 4 AS name, 'y' AS id, '2024-01-04'", "name would go to id", "BY NAME")
+	l.run("INSERT INTO a SELECT 4 AS n, 'y' AS label, '2024-01-04'")
 	l.run("INSERT INTO a BY NAME SELECT 'z' AS name, 5 AS id")
 	l.run("WITH w AS (SELECT max(id) m FROM a) INSERT INTO TABLE a (id) SELECT m + 1 FROM w")
 	l.run("INSERT INTO a (id) VALUES ((SELECT count(*) + 1 FROM a))")
@@ -47,8 +48,10 @@ func TestInsertFillsDefaultsAndComputedColumns(t *testing.T) {
 
 func TestInsertMatchesStructsByPositionUnlessByName(t *testing.T) {
 	l := newLake(t, "CREATE TABLE a (s STRUCT<x: INT, y: INT>, m MAP<STRING, ARRAY<INT>>) TBLPROPERTIES (delta.columnMapping.mode = 'name')")
-	l.run("INSERT INTO a (s) VALUES (struct(1, 2)), (named_struct('y', 7, 'x', 8))")
-	l.run("INSERT INTO a SELECT named_struct('y', 3, 'x', 4), map('k', array(1L))")
+	l.run("INSERT INTO a (s) VALUES (struct(1, 2)), (named_struct('q', 7, 'p', 8))")
+	l.run("INSERT INTO a SELECT named_struct('q', 3, 'p', 4), map('k', array(1L))")
+	l.refuses("INSERT INTO a (s) VALUES (named_struct('y', 7, 'x', 8))", "y would go to x")
+	l.refuses("INSERT INTO a (s) SELECT named_struct('y', 3, 'x', 4)", "y would go to x")
 	l.run("INSERT INTO a BY NAME SELECT named_struct('y', 5, 'x', 6) s")
 	l.gives("SELECT s.x, s.y, m FROM a", `1,2,null 7,8,null 3,4,{"k":[1]} 6,5,null`)
 }

@@ -103,6 +103,8 @@ func (r *run) dropFeature(ctx context.Context, s *parse.DropFeature, table *cata
 	done, err := alter.DropFeature(ctx, table.Handle, s.Feature, &alter.DropFeatureOptions{TruncateHistory: s.TruncateHistory, DryRun: r.DryRun})
 	if err != nil && strings.Contains(err.Error(), "--truncate-history") {
 		return nil, fmt.Errorf("%w; in SQL, that flag is TRUNCATE HISTORY after the feature's name", err)
+	} else if err != nil && strings.Contains(err.Error(), "alter drop-constraint") {
+		return nil, fmt.Errorf("%w; in SQL, that is ALTER TABLE ... DROP CONSTRAINT name", err)
 	} else if err != nil {
 		return nil, err
 	}

@@ -16,6 +16,9 @@ import (
 // storedValue returns a constant as a column holds it, by the rules of assignment.
 func storedValue(value *expr.Expr, field schema.Field) (any, error) {
 	bound, err := expr.BindFor(field, value)
+	if err == nil {
+		err = checkMemberPositions(bound.Type(), field.Type)
+	}
 	if err == nil && hasStruct(field.Type) {
 		bound, err = expr.Bind(bound.Expr().As(bound.Type(), namedLike(bound.Type(), field.Type)))
 	}

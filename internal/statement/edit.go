@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/internal/query/parse"
 	"github.com/delta/delta/internal/query/plan"
@@ -40,6 +42,9 @@ func (r *run) edit(ctx context.Context, s *parse.Edit, table *catalog.Table) (*R
 	}
 	hasSubqueries, err := e.translate()
 	if err != nil {
+		return nil, err
+	}
+	if err := e.typeInputs(ctx, hasSubqueries); err != nil {
 		return nil, err
 	}
 	apply := e.applyPlainly
@@ -143,7 +148,7 @@ func (e *edit) mergeOptions() *dml.MergeOptions {
 	return &dml.MergeOptions{Options: dml.Options{DryRun: e.DryRun}, MergeSchema: e.EvolvesSchema, MemoryBytes: e.memoryBytes() / 4, TempDir: e.TempDir}
 }
 
-func (e *edit) applyPlainly(ctx context.Context) (dml.Result, error) {
+func (e *edit) applyPlainly(ctx context.Context) (done dml.Result, err error) {
 	options := e.mergeOptions()
 	switch e.Verb {
 	case "DELETE":
@@ -151,7 +156,16 @@ func (e *edit) applyPlainly(ctx context.Context) (dml.Result, error) {
 	case "UPDATE":
 		return dml.Update(ctx, e.table.Handle, e.set, public(e.condition), &options.Options)
 	}
+	merge := func(source array.RecordReader) (err error) {
+		done, err = dml.Merge(ctx, handleFor(e.table), source, public(e.condition), e.clauses, options)
+		return err
+	}
+	if file := e.sourceFile(); file != nil {
+		err = file.ReadMarked(ctx, merge)
+		return done, err
+	}
 	source := e.start(ctx, e.sourcePlan)
 	defer source.Release()
-	return dml.Merge(ctx, handleFor(e.table), source, public(e.condition), e.clauses, options)
+	err = merge(source)
+	return done, err
 }

@@ -52,6 +52,14 @@ func (s side) qualifies(path []string) bool {
 	return len(path) > 1 && strings.EqualFold(path[0], s.alias) && s.columns.Index(path[1]) >= 0
 }
 
+// assigned returns the left side of an assignment without any alias.
+func (s side) assigned(path []string) []string {
+	if len(path) > 1 && strings.EqualFold(path[0], s.alias) && (s.qualifies(path) || s.columns.Index(path[0]) < 0) {
+		return path[1:]
+	}
+	return path
+}
+
 func (s side) column(path []string) *expr.Expr {
 	if s.known == "" {
 		return expr.Column(path...)
@@ -119,10 +127,7 @@ func (t *translator) column(path []string) *expr.Expr {
 func (t *translator) assignments(set []parse.Assignment, target side, inserts bool) map[string]deltalog.Expr {
 	translated, seen := map[string]deltalog.Expr{}, map[string]bool{}
 	for _, a := range set {
-		path := a.Path
-		if len(path) > 1 && strings.EqualFold(path[0], target.alias) && (target.qualifies(path) || target.columns.Index(path[0]) < 0) {
-			path = path[1:]
-		}
+		path := target.assigned(a.Path)
 		name, value := meta.QuotedPath(path), t.translate(a.Value)
 		if seen[strings.ToLower(name)] {
 			t.fail(invalid("%s is set more than once", expr.Column(path...)))

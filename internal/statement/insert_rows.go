@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -16,6 +17,7 @@ import (
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/query/exec"
 	"github.com/delta/delta/internal/query/parse"
+	"github.com/delta/delta/internal/query/plan"
 	"github.com/delta/delta/internal/query/rewrite"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
@@ -129,7 +131,7 @@ func (r *run) writtenColumn(ctx context.Context, cells []*expr.Expr, field *sche
 	open := isOpen(*field)
 	for i := 0; i < len(cells) && err == nil; i++ {
 		if cells[i] = cells[i].At(r.now); hasExtension(cells[i]) {
-			cells[i], err = r.evaluate(ctx, cells[i])
+			cells[i], err = r.evaluate(ctx, cells[i], *field)
 		}
 		if open && cells[i] != nil && err == nil {
 			err = widenFor(field, cells[i])
@@ -162,8 +164,12 @@ func widenFor(field *schema.Field, value *expr.Expr) error {
 }
 
 // evaluate returns the constant that a value with subqueries has.
-func (r *run) evaluate(ctx context.Context, value *expr.Expr) (constant *expr.Expr, _ error) {
-	q, err := r.plan(ctx, &parse.Query{Body: &parse.Values{Rows: [][]*expr.Expr{{value}}}})
+func (r *run) evaluate(ctx context.Context, value *expr.Expr, field schema.Field) (constant *expr.Expr, _ error) {
+	written := &parse.Query{Body: &parse.Values{Rows: [][]*expr.Expr{{value}}}}
+	q, _, err := r.analyzeToInsert(ctx, written, func(*plan.Query) (schema.Schema, error) { return schema.Schema{field}, nil })
+	if err == nil {
+		err = rewrite.Query(ctx, q)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -177,20 +183,21 @@ func (r *run) evaluate(ctx context.Context, value *expr.Expr) (constant *expr.Ex
 }
 
 func (r *run) queriedRows(ctx context.Context, s *parse.Insert, into destination) (array.RecordReader, error) {
-	q, err := r.analyze(ctx, s.Query)
-	if err != nil {
-		return nil, err
-	}
-	names := s.Columns
-	if s.ByName {
-		names = q.Schema.Names()
-	}
-	fields, err := into.receivers(names, len(q.Schema))
+	q, fields, err := r.analyzeToInsert(ctx, s.Query, func(q *plan.Query) (schema.Schema, error) {
+		if s.ByName {
+			return into.receivers(q.Schema.Names(), len(q.Schema))
+		}
+		fields, err := into.receivers(s.Columns, len(q.Schema))
+		return fields, cmp.Or(err, checkPositions("column", q.Schema, fields))
+	})
 	if err != nil {
 		return nil, err
 	}
 	constants, casts := constantsOf(q), make([]*expr.Bound, len(fields))
 	for i, field := range fields {
+		if err := checkMemberPositions(q.Schema[i].Type, field.Type); err != nil && !s.ByName {
+			return nil, fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
+		}
 		if casts[i], err = assignment(q.Schema[i], field, constants.Has(q.Columns[i]), s.ByName); err != nil {
 			return nil, mismatch("column %s is %s, and cannot take %s, which is %s, without a CAST: %w",
 				schema.QuoteName(field.Name), field.Type, schema.QuoteName(q.Schema[i].Name), q.Schema[i].Type, err)

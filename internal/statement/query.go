@@ -16,6 +16,9 @@ import (
 )
 
 func (r *run) analyze(ctx context.Context, written *parse.Query) (*plan.Query, error) {
+	if r.changes {
+		return analyze.QueryOfChange(ctx, written, r.catalog, r.now)
+	}
 	return analyze.Query(ctx, written, r.catalog, r.now)
 }
 

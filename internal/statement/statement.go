@@ -61,6 +61,8 @@ type run struct {
 	catalog *catalog.Catalog
 	// now is the time that all its expressions see.
 	now time.Time
+	// changes is false for a statement that only reads.
+	changes bool
 }
 
 // Run starts a query, or makes a change. The caller closes the result.
@@ -74,7 +76,7 @@ func Run(ctx context.Context, statement parse.Statement, options *Options) (resu
 		}
 	}()
 	defer errs.Recover(&err)
-	if _, changes := statement.(parse.Change); changes && r.ReadOnly {
+	if _, r.changes = statement.(parse.Change); r.changes && r.ReadOnly {
 		return nil, errs.Mark(fs.ErrPermission, fmt.Errorf("%s is refused, as tables can only be read here", Verb(statement)))
 	}
 	return r.dispatch(ctx, statement)
@@ -93,6 +95,7 @@ func (r *run) dispatch(ctx context.Context, statement parse.Statement) (*Result,
 		if err != nil {
 			return nil, err
 		}
+		r.catalog.TargetColumns = table.Snapshot.OpenSchema()
 		return r.change(ctx, s, table)
 	}
 	q, err := r.plan(ctx, statement.(*parse.Query))

@@ -38,6 +38,8 @@ type analyzer struct {
 	catalog Catalog
 	now     time.Time
 	queries int
+	// changes says that the query is part of a statement that changes a table.
+	changes bool
 	// with has the named queries in sight, the innermost last.
 	with []*namedQuery
 	// subqueries are those that still await their join, by the column that stands for each.
@@ -58,7 +60,16 @@ func invalid(format string, args ...any) error {
 
 // Query plans a query that starts at some time.
 func Query(ctx context.Context, q *parse.Query, catalog Catalog, now time.Time) (*plan.Query, error) {
-	a := &analyzer{ctx: ctx, catalog: catalog, now: now, subqueries: map[plan.Column]*subquery{}}
+	return (&analyzer{ctx: ctx, catalog: catalog, now: now}).whole(q)
+}
+
+// QueryOfChange is Query within a statement that changes a table. It refuses to compare a column with itself.
+func QueryOfChange(ctx context.Context, q *parse.Query, catalog Catalog, now time.Time) (*plan.Query, error) {
+	return (&analyzer{ctx: ctx, catalog: catalog, now: now, changes: true}).whole(q)
+}
+
+func (a *analyzer) whole(q *parse.Query) (*plan.Query, error) {
+	a.subqueries = map[plan.Column]*subquery{}
 	r, err := a.query(q, nil)
 	if err == nil {
 		err = a.finish(r.node)

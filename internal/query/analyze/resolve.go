@@ -56,7 +56,10 @@ func (r resolver) resolve(e *expr.Expr) (typed, error) {
 	if err != nil {
 		return typed{}, err
 	}
-	if e, err = r.replace(e); err != nil {
+	if e, err = r.replace(e); err == nil && r.changes {
+		err = expr.CheckSidesDiffer(e)
+	}
+	if err != nil {
 		return typed{}, err
 	}
 	return typeOf(e)

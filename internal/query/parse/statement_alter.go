@@ -12,7 +12,7 @@ func (p *parser) alter() Statement {
 	s := &Alter{target: target{p.table()}}
 	switch {
 	case p.acceptAll("DROP", "FEATURE"):
-		return &DropFeature{s.target, p.propertyKey(), p.acceptAll("TRUNCATE", "HISTORY")}
+		return &DropFeature{s.target, p.featureName(), p.acceptAll("TRUNCATE", "HISTORY")}
 	case p.acceptAll("ADD", "COLUMN"), p.acceptAll("ADD", "COLUMNS"):
 		s.Steps = slices.Concat(maybeEnclosed(p, p.addColumn)...)
 	case p.acceptAll("DROP", "COLUMN"), p.acceptAll("DROP", "COLUMNS"):
@@ -28,6 +28,15 @@ func (p *parser) alter() Statement {
 		s.Steps = []Alteration{p.alteration()}
 	}
 	return s
+}
+
+// featureName reads one such as typeWidening-preview, with or without quotes.
+func (p *parser) featureName() string {
+	name := p.propertyKey()
+	for p.Accept("-") {
+		name += "-" + p.name("the rest of the feature's name")
+	}
+	return name
 }
 
 // alteration reads the forms that are one step.

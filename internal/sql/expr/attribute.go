@@ -164,7 +164,7 @@ func (e *Expr) As(from, to schema.Type) *Expr {
 		return e
 	}
 	converted := newExpr(castSyntax, "CAST", e)
-	converted.typ = to
+	converted.typ, converted.implied = to, true
 	return converted
 }
 

@@ -62,6 +62,8 @@ type Expr struct {
 	extension Extension
 	// computed marks a literal that nobody wrote, whose digits must not decide a type.
 	computed bool
+	// implied marks a cast that nobody wrote.
+	implied bool
 }
 
 func newExpr(s syntaxKind, name string, args ...*Expr) *Expr {

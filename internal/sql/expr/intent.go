@@ -106,6 +106,9 @@ func CheckSelective(e *Expr, relations ...Relation) error {
 	}
 	b := &binder{relations: relations}
 	e = b.preferColumns(e)
+	if err := CheckSidesDiffer(e, relations...); err != nil {
+		return err
+	}
 	mayBeName := func(part *Expr) bool { return part.isDoubleQuoted() || part.quote != 0 && b.spellsColumn(part) }
 	blind := e.find(func(part *Expr) bool {
 		return part.compares() && part.contains(mayBeName) && !part.contains((*Expr).IsColumn)

@@ -11,6 +11,9 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/fileperm"
@@ -30,13 +33,20 @@ type Options struct {
 	// TableOptions may be nil, and so may what it returns.
 	TableOptions func(ctx context.Context, location string) (*deltalog.Options, error)
 	// OpenInput is for a location that holds no table. If it is nil, only tables can be read.
-	OpenInput func(ctx context.Context, location string) (*Input, error)
+	// It is given the columns of the table that the statement changes, if any.
+	OpenInput func(ctx context.Context, location string, target schema.Schema) (*Input, error)
 }
 
 // Input is rows from files that are no table.
 type Input struct {
 	source.Stream
 	IsEmpty bool
+	// IsUniform says that every record gives every column.
+	IsUniform bool
+	// Retype has some of its columns read in other types, and the rest in those that are inferred.
+	Retype func(ctx context.Context, columns schema.Schema) error
+	// ReadMarked gives consume the rows, with the marks of package absent if there is a target.
+	ReadMarked func(ctx context.Context, consume func(array.RecordReader) error) error
 	// Limit says how open a copy of its rows may be.
 	Limit fileperm.Limit
 	Close func()
@@ -59,6 +69,9 @@ func (n Names) Add(name, location string) error {
 
 // Catalog serves one statement, and reads each table at one version. It is an analyze.Catalog.
 type Catalog struct {
+	// TargetColumns are those of the table that the statement changes, if any.
+	TargetColumns schema.Schema
+
 	options Options
 	tables  []*Table
 	// byLocation has every spelling of those that has been met.
@@ -174,19 +187,31 @@ func (c *Catalog) open(ctx context.Context, written *parse.Table, mayBeMissing b
 	return t, nil
 }
 
+func (c *Catalog) mayBeInput(written *parse.Table) bool {
+	return c.options.OpenInput != nil && !written.OnlyDelta && written.Version == nil && written.Timestamp == nil
+}
+
+// InputAt returns nil unless a table stands for an input that has been opened.
+func (c *Catalog) InputAt(written *parse.Table) *Input {
+	location, err := c.Locate(written)
+	if err != nil || !c.mayBeInput(written) {
+		return nil
+	}
+	return c.inputs[location]
+}
+
 // Table implements analyze.Catalog.
 func (c *Catalog) Table(ctx context.Context, written *parse.Table) (source.Source, error) {
 	location, err := c.Locate(written)
 	if err != nil {
 		return nil, err
 	}
-	mayBeInput := c.options.OpenInput != nil && !written.OnlyDelta && written.Version == nil && written.Timestamp == nil
-	if input := c.inputs[location]; input != nil && mayBeInput {
+	if input := c.InputAt(written); input != nil {
 		return input, nil
 	}
 	t, err := c.Open(ctx, written)
 	// One who may read a file in a bucket need not be allowed to look for a log there.
-	if mayBeInput && (errors.Is(err, errs.ErrNoTable) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission)) {
+	if c.mayBeInput(written) && (errors.Is(err, errs.ErrNoTable) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission)) {
 		return c.input(ctx, written, location, err)
 	} else if err != nil {
 		return nil, err
@@ -199,10 +224,10 @@ func (c *Catalog) Table(ctx context.Context, written *parse.Table) (source.Sourc
 }
 
 func (c *Catalog) input(ctx context.Context, written *parse.Table, location string, asTable error) (source.Source, error) {
-	input, err := c.options.OpenInput(ctx, location)
+	input, err := c.options.OpenInput(ctx, location, c.TargetColumns)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%w, and no file either", asTable)
+		return nil, fmt.Errorf("there is no such file as %s, and %w", redact.URL(location), asTable)
 	case err != nil:
 		return nil, err
 	}

@@ -74,7 +74,9 @@ func (o Options) inference() inference {
 
 func (o Options) chunkBytes() int { return cmp.Or(o.ChunkBytes, chunkSize) }
 
-func (o Options) marksAbsent() bool { return o.MarkAbsent || slices.ContainsFunc(o.Table, fillsItself) }
+func (o Options) marksAbsent() bool {
+	return o.MarkAbsent || slices.ContainsFunc(o.Table, meta.FillsItself)
+}
 
 // Reader is an array.RecordReader of the rows of several files, in order. It
 // has each column that any of them has, in a canonical type.

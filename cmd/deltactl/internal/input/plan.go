@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/cmd/deltactl/internal/input/split"
@@ -74,7 +73,7 @@ func (p *planner) plan(ctx context.Context, sources []*source) error {
 
 func (p *planner) inferColumns() schema.Schema {
 	if table := p.opts.Table; len(p.names.names) == 0 {
-		return slices.DeleteFunc(slices.Clone(table[:len(table)-len(p.opts.TextTypes)]), fillsItself)
+		return slices.DeleteFunc(slices.Clone(table[:len(table)-len(p.opts.TextTypes)]), meta.FillsItself)
 	}
 	columns := make(schema.Schema, len(p.names.names))
 	for i := range columns {
@@ -229,16 +228,6 @@ func refusesValues(column schema.Field) bool {
 	return isIdentity && !identity.Explicit
 }
 
-// fillsItself reports whether leaving a column out differs from giving nulls.
-func fillsItself(column schema.Field) bool {
-	for key := range column.Metadata {
-		if key == "CURRENT_DEFAULT" || key == "delta.generationExpression" || strings.HasPrefix(key, "delta.identity.") {
-			return true
-		}
-	}
-	return false
-}
-
 // addNames returns the number of each of one file's columns.
 func (p *planner) addNames(names []string) ([]int, error) {
 	table := p.opts.Table
@@ -273,7 +262,7 @@ func (p *planner) column(i int) schema.Field {
 	text, in := p.shapes[i], p.opts.inference()
 	if j := p.tableAt.lookUp(name); j >= 0 && (len(typed) == 0 || p.opts.TextTypes.Index(name) < 0) {
 		column := p.opts.Table[j]
-		column.Nullable, column.Metadata = column.Nullable || fillsItself(column), nil
+		column.Nullable, column.Metadata = column.Nullable || meta.FillsItself(column), nil
 		if column.Type = p.opts.taking(text.infer(in), typeOfAll(typed)); !p.opts.NewColumns {
 			return column
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // Replacement keeps what a failed producer leaves, such as nothing or an error
@@ -82,7 +83,7 @@ func (r *Replacement) checkHeader(declared schema.Schema) error {
 	if len(declared) == 0 {
 		return errors.New("the input is empty, without even a header, so " + allowEmpty)
 	}
-	lacks := func(column schema.Field) bool { return declared.Index(column.Name) < 0 && !fillsItself(column) }
+	lacks := func(column schema.Field) bool { return declared.Index(column.Name) < 0 && !meta.FillsItself(column) }
 	i := slices.IndexFunc(r.Header, lacks)
 	if i < 0 && len(r.Header) > 0 && !hasAny(r.Header, declared.Names()) {
 		i = 0
