@@ -77,7 +77,7 @@ func (p *parser) call() *expr.Expr {
 	}
 	p.Require(")")
 	if p.acceptAll("WITHIN", "GROUP", "(", "ORDER", "BY") {
-		c.WithinGroup = list(p, p.sortKey)
+		c.WithinGroup = list(p, func() SortKey { return p.sortKeyOf(args[:min(len(args), 1)]) })
 		p.Require(")")
 	}
 	if p.acceptAll("FILTER", "(") {

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/delta/delta/internal/sql/expr"
@@ -48,10 +49,13 @@ func (p *parser) queryAfter(with []NamedQuery) *Query {
 	return q
 }
 
-func (p *parser) sortKey() SortKey {
+func (p *parser) sortKey() SortKey { return p.sortKeyOf(nil) }
+
+// sortKeyOf takes a string only if it is one of the values that are being sorted.
+func (p *parser) sortKeyOf(sorted []*expr.Expr) SortKey {
 	first := p.Token()
 	key := SortKey{Value: p.Expression()}
-	if first.Kind == syntax.String && p.Since(first.Start) == p.Source()[first.Start:first.End] {
+	if first.Kind == syntax.String && p.Since(first.Start) == p.Source()[first.Start:first.End] && !slices.ContainsFunc(sorted, key.Value.Equal) {
 		p.FailAt(first.Start, "a string gives no order: a name takes backticks, as in %s", expr.Quote(first.Text))
 	}
 	key.Descending = !p.Accept("ASC") && p.Accept("DESC")
