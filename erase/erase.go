@@ -72,7 +72,7 @@ type Reason string
 
 // The reasons.
 const (
-	// Pinned files stay until their pin is released, and the erasure is run again.
+	// Pinned files stay until their pin is released or their tag or branch dropped, and the erasure is run again.
 	Pinned Reason = "pinned"
 	// Outside files are those of a clone's source, or lie behind a symbolic link.
 	Outside Reason = "outside"
@@ -95,6 +95,9 @@ type Remnant struct {
 	// Pin names the pin of a Pinned file, and Holder the table that reads it, if there is one.
 	Pin    string `json:"pin,omitempty"`
 	Holder string `json:"holder,omitempty"`
+	// Tag or Branch names the one that the pin is for. All in a branch's folder counts as Pinned.
+	Tag    string `json:"tag,omitempty"`
+	Branch string `json:"branch,omitempty"`
 }
 
 // Report says what an erasure did. With an error, it tells how far that got.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/actions"
+	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/sql/syntax"
@@ -147,7 +148,7 @@ func constantsOf(predicate *expr.Expr) (found constants) {
 func (c constants) appearIn(info actions.CommitInfo) bool {
 	var recorded actions.CommitInfo
 	info.Lookup("operationParameters", &recorded)
-	texts := [][]byte{info["userMetadata"]}
+	texts := [][]byte{info["userMetadata"], info[commit.ReadsKey]}
 	for name, value := range recorded {
 		if name = strings.ToLower(name); strings.Contains(name, "predicate") || name == "replacewhere" || name == "expr" {
 			texts = append(texts, value)

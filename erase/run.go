@@ -53,11 +53,11 @@ func (p *Plan) Run(ctx context.Context) (_ Report, err error) {
 	}
 	committer := (*engine.Table)(p.table).Committer()
 	e := &erasure{Plan: p, committer: committer, log: committer.Log, deleted: map[string]bool{}, report: Report{OldestVersion: p.OldestVersion, Remnants: p.Remnants}}
-	steps := []func(context.Context) error{e.removeEmptyDirs}
+	steps := []func(context.Context) error{e.deleteLeftovers, e.removeEmptyDirs}
 	if p.Found {
 		steps = []func(context.Context) error{
 			e.deleteRows, e.rewriteFiles, e.expireTombstones, e.mark, e.checkpoint, e.awaitWriters,
-			e.deleteFiles, e.forgetViews, e.removeEmptyDirs, e.keepVacuumsKnown, e.dropHistory, e.checkLateCommits,
+			e.deleteFiles, e.deleteLeftovers, e.forgetViews, e.removeEmptyDirs, e.keepVacuumsKnown, e.dropHistory, e.checkLateCommits,
 		}
 	}
 	for _, step := range steps {

@@ -74,13 +74,17 @@ func (s *survey) describe(name string, size int64) *actions.Add {
 	return cmp.Or(s.kept[name], s.past[name], unloggedFile(name, size))
 }
 
-func (s *survey) pinnedFiles(ctx context.Context) (suspects []suspect, _ error) {
+func (s *survey) pinnedFiles(ctx context.Context) ([]suspect, error) {
+	suspects, covered, err := s.refFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
 	pins, err := s.spared.KeepPinned(ctx, nil)
 	for _, p := range pins {
 		for _, path := range p.Paths {
 			name := s.log.Paths.Identity(path)
-			if s.pinned[name] = true; !datafile.IsVector(name) {
-				suspects = append(suspects, suspect{Remnant{Reason: Pinned, Path: name, Pin: p.Name, Holder: p.Holder}, s.describe(name, 0)})
+			if s.pinned[name] = !strings.HasPrefix(name, ledger.Dir+"/"); s.pinned[name] && !covered[p.Name] && !datafile.IsVector(name) {
+				suspects = append(suspects, suspect{pinnedBy(p.Name, p.Holder, name), s.describe(name, 0)})
 			}
 		}
 	}
@@ -134,6 +138,7 @@ func (s *survey) sortStored(ctx context.Context) (foreign []suspect, _ error) {
 	for _, file := range files {
 		top, _, _ := strings.Cut(file.Name, "/")
 		_, isChecksum := logfile.HadoopChecksumOf(file.Name)
+		_, isOfRef := pin.OwnerOf(file.Name)
 		isPast := holds(s.past, file.Name)
 		if (isPast || holds(s.kept, file.Name)) && file.ModTime.Before(oldestLogged) {
 			oldestLogged = file.ModTime
@@ -141,7 +146,7 @@ func (s *survey) sortStored(ctx context.Context) (foreign []suspect, _ error) {
 		switch {
 		case file.Name == retention.JobMark:
 			hasJobMark = true
-		case holds(s.kept, file.Name), s.pinned[file.Name], isChecksum, !isPast && !file.ModTime.Before(s.cutoff):
+		case holds(s.kept, file.Name), s.pinned[file.Name], isOfRef, isChecksum, !isPast && !file.ModTime.Before(s.cutoff):
 		case datafile.IsTemporary(file.Name):
 			s.doomed = append(s.doomed, file)
 		case top == ledger.Dir:
@@ -201,7 +206,9 @@ func (s *survey) report(ctx context.Context, suspects []suspect) error {
 		return err
 	})
 	for i, file := range suspects {
-		if file.HoldsRows = verdicts[i] == holdsRows; file.HoldsRows || file.Reason == Foreign || verdicts[i] == doubtful && file.Reason != WrittenMeanwhile {
+		// A tag or a branch still has the statistics of a file that is gone.
+		inDoubt := verdicts[i] == doubtful && file.Reason != WrittenMeanwhile || verdicts[i] == gone && file.Tag+file.Branch != ""
+		if file.HoldsRows = verdicts[i] == holdsRows; file.HoldsRows || file.Reason == Foreign || inDoubt {
 			s.remnants = append(s.remnants, file.Remnant)
 		}
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/delta/delta/logstore"
 )
 
-// Pin keeps files from being deleted until it is released. A shallow clone leaves one in its source.
+// Pin keeps files from being deleted until it is released. A shallow clone leaves one in its
+// source, and each tag and branch has one.
 type Pin struct {
 	Name string `json:"name"`
 	// Holder is the URL of the table that reads the files, if there is one.
@@ -57,6 +58,11 @@ func findPins(ctx context.Context, store logstore.Store, given []string) (found 
 			return nil, fmt.Errorf("%d pins are held by a table at %s: give the one to release by its name, which a dry run lists", len(held), text)
 		}
 		found = append(found, held[0].Name)
+	}
+	for _, name := range found {
+		if r, isRef := pin.RefOf(name); isRef {
+			return nil, fmt.Errorf("the pin %s belongs to %s: drop that instead", name, r)
+		}
 	}
 	return found, nil
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/engine/sweep"
 	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/log/ref"
 	"github.com/delta/delta/internal/log/retention"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
@@ -65,7 +66,7 @@ type Plan struct {
 	// Foreign lists files that are as old, and stay: the log does not name them, and
 	// no Delta writer can have left them.
 	Foreign []File `json:"foreignFiles"`
-	// Pins lists those whose files stay, and Released names those that Run gives up.
+	// Pins lists those whose files stay, and Released names those that Run gives up, those of expired tags among them.
 	Pins     []Pin    `json:"pins"`
 	Released []string `json:"releasedPins"`
 
@@ -117,7 +118,7 @@ func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan
 	if p.released, err = findPins(ctx, p.committer.Log.Store, p.options.Release); err != nil {
 		return nil, err
 	}
-	if err := p.findFiles(ctx); err != nil {
+	if err := p.findFiles(ctx, now); err != nil {
 		return nil, fmt.Errorf("nothing can be vacuumed, as the files in use are not all known: %w", err)
 	}
 	p.Released = append([]string{}, p.released...)
@@ -128,7 +129,12 @@ func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan
 	return p, nil
 }
 
-func (p *Plan) findFiles(ctx context.Context) (err error) {
+func (p *Plan) findFiles(ctx context.Context, now time.Time) (err error) {
+	lapsed, err := ref.Lapsed(ctx, p.planned.Log, now.Add(-retention.WriteAllowance))
+	if err != nil {
+		return err
+	}
+	p.released = append(p.released, lapsed...)
 	p.known = retention.NewFiles(p.planned, p.policy)
 	s := search{p.known, p.planned, p.policy}
 	if err := s.ReadSnapshot(ctx); err != nil {
@@ -141,7 +147,7 @@ func (p *Plan) findFiles(ctx context.Context) (err error) {
 		p.Files, err = s.byLog(ctx)
 	} else {
 		p.Files, p.Foreign, err = s.byListing(ctx)
-		err = cmp.Or(err, p.findLedgerFiles(ctx))
+		err = cmp.Or(err, p.findLedgerFiles(ctx), p.findLeftovers(ctx))
 	}
 	if p.options.DeleteForeign {
 		p.Files, p.Foreign = append(p.Files, p.Foreign...), nil
@@ -156,7 +162,20 @@ func (p *Plan) findFiles(ctx context.Context) (err error) {
 func (p *Plan) findLedgerFiles(ctx context.Context) error {
 	unneeded, err := ledger.Unneeded(ctx, p.planned, p.policy.UnloggedCutoff)
 	for _, object := range unneeded {
-		p.Files = append(p.Files, File{object.Name, object.Size})
+		if p.known.StandingOf(object.Name) != retention.Retained {
+			p.Files = append(p.Files, File{object.Name, object.Size})
+		}
+	}
+	return err
+}
+
+// findLeftovers adds the files of tags and branches that are gone.
+func (p *Plan) findLeftovers(ctx context.Context) error {
+	leftovers, err := ref.Leftovers(ctx, p.planned.Log, p.released)
+	for _, object := range leftovers {
+		if p.policy.MayDelete(retention.Unlogged, object.ModTime) {
+			p.Files = append(p.Files, File{object.Name, object.Size})
+		}
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/deltalog/refs"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -16,20 +17,40 @@ import (
 type atFlags struct {
 	version   int64
 	timestamp string
+	tag       string
 }
 
 func (f *atFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Int64Var(&f.version, "version", 0, "read version `N`, not the latest")
 	cmd.Flags().StringVar(&f.timestamp, "timestamp", "", "read the table as it was at `TIME`, such as '2025-03-01 14:30' (UTC without a zone) or '2h ago'")
+	cmd.Flags().StringVar(&f.tag, "tag", "", "read the version that the tag `NAME` names")
+}
+
+// registerAs is register for a command that does something else with the version than read it.
+func (f *atFlags) registerAs(cmd *cobra.Command, verb string) {
+	f.register(cmd)
+	for _, name := range []string{"version", "timestamp", "tag"} {
+		cmd.Flag(name).Usage = strings.Replace(cmd.Flag(name).Usage, "read", verb, 1)
+	}
+}
+
+func tagLoader(name string) snapshotLoader {
+	return func(ctx context.Context, t *deltalog.Table) (*deltalog.Snapshot, error) {
+		return refs.AtTag(ctx, t, name)
+	}
 }
 
 type snapshotLoader func(context.Context, *deltalog.Table) (*deltalog.Snapshot, error)
 
 func (f *atFlags) loader(cmd *cobra.Command) (snapshotLoader, error) {
-	byVersion, byTime := cmd.Flags().Changed("version"), cmd.Flags().Changed("timestamp")
+	byVersion, byTime, byTag := cmd.Flags().Changed("version"), cmd.Flags().Changed("timestamp"), cmd.Flags().Changed("tag")
 	switch {
 	case byVersion && byTime:
 		return nil, usagef("give --version or --timestamp, not both")
+	case byTag && (byVersion || byTime):
+		return nil, usagef("give only one of --tag, --version and --timestamp")
+	case byTag:
+		return tagLoader(f.tag), nil
 	case f.version < 0:
 		return nil, usagef("--version %d is negative: versions start at 0", f.version)
 	case byVersion:

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,8 +27,8 @@ share. To see what commit N did, compare N-1 with N.`,
 		Args: operands("TABLE"),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&from, "from", "", "the earlier `VERSION`, or a time")
-	flags.StringVar(&to, "to", latestWord, "the later `VERSION`, or a time")
+	flags.StringVar(&from, "from", "", "the earlier `VERSION`, a time, or tag:NAME")
+	flags.StringVar(&to, "to", latestWord, "the later `VERSION`, a time, or tag:NAME")
 	pathsVar(flags, &options.On, "on", "print a delete and an insert that agree in these `COLUMNS` as update_preimage and update_postimage")
 	flags.StringVar(&where, "where", "", "print only rows that match the SQL `PREDICATE`, which may test _change_type")
 	cmd.RunE = app.action(printsRows, func(cmd *cobra.Command, args []string, out *printer) (err error) {
@@ -70,8 +71,11 @@ share. To see what commit N did, compare N-1 with N.`,
 	return cmd
 }
 
-// parseLoader takes what parseBound does.
+// parseLoader takes what parseBound does, and a tag.
 func parseLoader(text string) (snapshotLoader, error) {
+	if name, isTag := strings.CutPrefix(text, "tag:"); isTag {
+		return tagLoader(name), nil
+	}
 	if text == latestWord {
 		return func(ctx context.Context, t *deltalog.Table) (*deltalog.Snapshot, error) { return t.Latest(ctx) }, nil
 	}

@@ -151,6 +151,12 @@ func causeOf(remnant erase.Remnant) string {
 	}
 	switch remnant.Reason {
 	case erase.Pinned:
+		if remnant.Tag != "" {
+			return holding + ", kept by the tag " + output.Printable(remnant.Tag) + "; give that up with tag drop, and erase again"
+		}
+		if remnant.Branch != "" {
+			return holding + ", kept by the branch " + output.Printable(remnant.Branch) + "; give that up with branch drop, and erase again"
+		}
 		holding += ", kept by the pin " + output.Printable(remnant.Pin)
 		if remnant.Holder != "" {
 			holding += " for " + output.Printable(remnant.Holder)

@@ -10,6 +10,14 @@ import (
 )
 
 func (a *app) tableOptions(cmd *cobra.Command, location string) (*deltalog.Options, error) {
+	options, err := a.mainLineOptions(cmd, location)
+	if err != nil {
+		return nil, err
+	}
+	return a.onBranch(cmd, location, options)
+}
+
+func (a *app) mainLineOptions(cmd *cobra.Command, location string) (*deltalog.Options, error) {
 	store, err := a.openStore(cmd, location)
 	if err != nil {
 		return nil, err

@@ -16,7 +16,7 @@ func newRestoreCommand(app *app) *cobra.Command {
 	var at atFlags
 	var dryRun bool
 	cmd := &cobra.Command{
-		Use:   "restore TABLE (--version N | --timestamp TIME)",
+		Use:   "restore TABLE (--version N | --timestamp TIME | --tag NAME)",
 		Short: "Bring back an earlier version, as a new commit",
 		Long: `Bring back the rows, columns and properties of an earlier version, as a new
 commit. History stays, so another restore can undo it. No retention gets shorter,
@@ -31,10 +31,11 @@ table is append-only, or if another writer changes the table meanwhile.`,
 	at.register(cmd)
 	cmd.Flag("version").Usage = "go back to version `N`"
 	cmd.Flag("timestamp").Usage = "go back to `TIME`, such as '2025-03-01 14:30:00' (UTC without a zone)"
+	cmd.Flag("tag").Usage = "go back to the version that the tag `NAME` names"
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "make the checks and print the counts, but commit nothing")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
-		if !cmd.Flags().Changed("version") && !cmd.Flags().Changed("timestamp") {
-			return usagef("--version or --timestamp is missing: deltactl history shows both")
+		if !cmd.Flags().Changed("version") && !cmd.Flags().Changed("timestamp") && !cmd.Flags().Changed("tag") {
+			return usagef("--version or --timestamp is missing: deltactl history shows both, and --tag names a tagged version")
 		}
 		return app.withSnapshot(cmd, args[0], &at, func(table *deltalog.Table, to *deltalog.Snapshot) error {
 			progress := app.progress.Meter(countFiles)

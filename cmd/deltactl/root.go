@@ -38,6 +38,7 @@ type app struct {
 	storeFlags
 	allowedLocations []string
 	userMetadata     string
+	branch           string
 	// args is the command line.
 	args []string
 
@@ -86,8 +87,10 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 		app.printingRows(newHistoryCommand(app)), app.printingRows(newChangesCommand(app)), app.printingRows(newDiffCommand(app)))
 	addGroup(root, "Maintain:", newOptimizeCommand(app), newVacuumCommand(app), newEraseCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
 		newRestoreCommand(app), newRevertCommand(app), newRewindCommand(app), newCloneCommand(app), newConvertCommand(app))
+	addGroup(root, "Name versions:", newTagCommand(app), newBranchCommand(app))
 	addGroup(root, "Connect:", newIcebergCommand(app), newDynamoCommand(app), newTaskCommand(app))
 	app.offerUserMetadata(root)
+	app.offerBranch(root)
 	app.addCompletions(root)
 	return root
 }

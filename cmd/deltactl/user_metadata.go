@@ -7,7 +7,7 @@ import (
 )
 
 // committing names the commands that commit, besides those that write rows.
-var committing = []string{"sql", "optimize", "vacuum", "erase", "doctor", "restore", "revert", "rewind", "clone", "convert", "commit"}
+var committing = []string{"sql", "optimize", "vacuum", "erase", "doctor", "restore", "revert", "rewind", "clone", "convert", "commit", "publish"}
 
 // offerUserMetadata gives the flag to each of those below a command. It reaches
 // their commits through the options that tables are opened with.

@@ -103,7 +103,7 @@ var snippetImports = []string{
 	"context", "errors", "fmt", "log", "os", "strings", "time",
 	module + "deltalog", module + "deltalog/alter", module + "deltalog/changes", module + "deltalog/dml",
 	module + "deltalog/doctor", module + "deltalog/iceberg", module + "deltalog/ingest", module + "deltalog/rows",
-	module + "deltalog/debezium", module + "deltalog/query", module + "logstore/dynamo", module + "erase", module + "optimize", module + "vacuum",
+	module + "deltalog/debezium", module + "deltalog/query", module + "deltalog/refs", module + "logstore/dynamo", module + "erase", module + "optimize", module + "vacuum",
 }
 
 // snippetProgram returns one program for all go blocks, which runs those of the page

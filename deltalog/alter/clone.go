@@ -149,7 +149,8 @@ func create(ctx context.Context, committer *commit.Committer, head *state.Snapsh
 // planClone gives the transaction the source's definition, domains and files.
 func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, deep bool) (_ CloneResult, err error) {
 	log := tx.Read.Log
-	if storeio.Nested(from.Log.Store.URL(), log.Store.URL()) {
+	isBranch := pin.MainLineOf(log.Store.URL()) == from.Log.Store.URL()
+	if !isBranch && storeio.Nested(from.Log.Store.URL(), log.Store.URL()) {
 		return CloneResult{}, fmt.Errorf("cannot clone %s to %s: one lies inside the other, so a vacuum would delete its files", from.Log.Store.URL(), log.Store.URL())
 	}
 	if !tx.Read.Exists() {
@@ -177,6 +178,10 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, deep b
 	for _, action := range from.Summary() {
 		if action.DomainMetadata != nil {
 			tx.Domains = append(tx.Domains, action.DomainMetadata)
+		}
+		// A branch skips the batches that the main line has, for as long as that would.
+		if isBranch && action.Txn != nil && engine.IsUsersApp(action.Txn.AppID) {
+			tx.Txns, tx.TxnsNeverExpire = append(tx.Txns, action.Txn), true
 		}
 	}
 	result := CloneResult{SourceVersion: from.Version, Files: int64(len(tx.Adds)), Bytes: bytesOfFiles(tx.Adds)}

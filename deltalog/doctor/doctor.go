@@ -108,6 +108,9 @@ func Check(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Report
 	if err := e.checkPins(ctx, latest); err != nil {
 		return nil, err
 	}
+	if err := e.checkRefs(ctx); err != nil {
+		return nil, err
+	}
 	if e.Damaged() || latest.CheckWritable() != nil {
 		return e.Report, nil
 	}

@@ -42,6 +42,7 @@ type Options struct {
 
 // Table is a handle on a table. It is safe for concurrent use.
 type Table struct {
+	options   Options
 	log       *state.Log
 	committer *commit.Committer
 	// onWrite, if not nil, is the table that a write creates if there is none.
@@ -103,7 +104,7 @@ func newTable(ctx context.Context, location string, options Options) (_ *Table, 
 	}
 	logger := redact.Logger(cmp.Or(options.Logger, slog.Default()))
 	reporter := telemetry.New(options.Traces, options.Meters)
-	t := &Table{log: state.NewLog(reporter.CountRequests(options.Store), options.Access, options.Env, logger)}
+	t := &Table{options: options, log: state.NewLog(reporter.CountRequests(options.Store), options.Access, options.Env, logger)}
 	config := commit.Config{Hooks: t.postCommitHooks(options.Background), Telemetry: reporter, UserMetadata: options.UserMetadata}
 	if !options.Background.NoViews {
 		config.Admit = view.CheckLinked

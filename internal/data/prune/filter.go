@@ -24,6 +24,8 @@ type Filter struct {
 	Table *meta.Table
 	// Where is the whole predicate, or nil if every row matches.
 	Where *expr.Expr
+	// Aliases are what Where may call the table.
+	Aliases []string
 	// Residual is the part that partition values cannot settle, or nil.
 	Residual *expr.Expr
 
@@ -37,7 +39,7 @@ type Counts struct{ Files, AfterPartitions, AfterStats atomic.Int64 }
 
 // New binds a predicate, which may be nil, and may call the table by some aliases.
 func New(table *meta.Table, where *expr.Expr, aliases ...string) (*Filter, error) {
-	f := &Filter{Table: table, Where: where}
+	f := &Filter{Table: table, Where: where, Aliases: aliases}
 	if where == nil {
 		return f, nil
 	}

@@ -45,23 +45,32 @@ func (ids *Identities) Next(column meta.Identity, rows int) (arrow.Array, error)
 	if rows == 0 {
 		return builder.NewArray(), nil
 	}
+	first, err := ids.Take(column, int64(rows))
+	if err != nil {
+		return nil, err
+	}
+	builder.Reserve(rows)
+	for row := range int64(rows) {
+		builder.UnsafeAppend(first + row*column.Step)
+	}
+	return builder.NewArray(), nil
+}
+
+// Take hands out the column's next values, of which there must be some, and returns the first.
+func (ids *Identities) Take(column meta.Identity, count int64) (first int64, _ error) {
 	ids.mu.Lock()
 	defer ids.mu.Unlock()
 	i := slices.IndexFunc(ids.runs, func(run IdentityRun) bool { return run.Column == column.Name })
 	if i >= 0 {
 		column.Mark = &ids.runs[i].Last
 	}
-	first, last, err := column.Run(int64(rows))
+	first, last, err := column.Run(count)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	if i < 0 {
 		i, ids.runs = len(ids.runs), append(ids.runs, IdentityRun{Column: column.Name, First: first})
 	}
-	ids.runs[i].Last, ids.runs[i].Count = last, ids.runs[i].Count+int64(rows)
-	builder.Reserve(rows)
-	for row := range int64(rows) {
-		builder.UnsafeAppend(first + row*column.Step)
-	}
-	return builder.NewArray(), nil
+	ids.runs[i].Last, ids.runs[i].Count = last, ids.runs[i].Count+count
+	return first, nil
 }

@@ -1,6 +1,7 @@
 package checkpointio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -24,6 +25,8 @@ import (
 type Content struct {
 	Version int64
 	Format  Format
+	// Outside, if set, names a file outside the log to write it to, which no pointer leads to.
+	Outside string
 	// V2 is nil for a classic checkpoint.
 	V2 *V2
 	// Summary holds the protocol, metadata, txn and domainMetadata actions.
@@ -47,7 +50,7 @@ func Write(ctx context.Context, store logstore.Store, content Content) (_ logsto
 		return logstore.Object{}, errors.New("a checkpoint needs a protocol and metadata")
 	}
 	// A V2 checkpoint has the classic name too, so that older readers find its protocol.
-	object, sidecars := logstore.Object{Name: logfile.CheckpointName(content.Version)}, &sidecarWriter{ctx: ctx, store: store, content: content}
+	object, sidecars := logstore.Object{Name: cmp.Or(content.Outside, logfile.CheckpointName(content.Version))}, &sidecarWriter{ctx: ctx, store: store, content: content}
 	if content.V2 != nil {
 		more, err := sidecars.writeSidecars()
 		if err != nil {
@@ -71,7 +74,9 @@ func Write(ctx context.Context, store logstore.Store, content Content) (_ logsto
 	if err != nil {
 		return logstore.Object{}, named(object.Name, err)
 	}
-	object.Size = w.parquet.Size()
+	if object.Size = w.parquet.Size(); content.Outside != "" {
+		return object, nil
+	}
 	return object, writePointer(ctx, store, pointer{
 		Version: &content.Version, Size: w.rows + sidecars.rows, SizeInBytes: object.Size + sidecars.bytes, NumOfAddFiles: w.adds + sidecars.adds,
 	})

@@ -43,7 +43,9 @@ type Pin struct {
 	// Version is the table's version that has the files, if that is known.
 	Version   *int64 `json:"version,omitempty"`
 	CreatedAt int64  `json:"createdAt"`
-	NumFiles  int64  `json:"numFiles"`
+	// ExpiresAt, if set, is the time from which a vacuum releases a tag's pin.
+	ExpiresAt int64 `json:"expiresAt,omitempty"`
+	NumFiles  int64 `json:"numFiles"`
 }
 
 // CloneName returns the name of a clone's pin.

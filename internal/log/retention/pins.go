@@ -42,7 +42,7 @@ func Pin(ctx context.Context, l *state.Log, record pin.Pin, paths []string) (*Pi
 		if owner != l {
 			own.Version = nil
 		}
-		if err := pinOwn(ctx, owner, own, pathsIn[owner]); err != nil {
+		if err := PinOwn(ctx, owner, own, pathsIn[owner]); err != nil {
 			pins.Release(ctx)
 			return nil, err
 		}
@@ -50,9 +50,10 @@ func Pin(ctx context.Context, l *state.Log, record pin.Pin, paths []string) (*Pi
 	return pins, nil
 }
 
-// pinOwn writes the pin, and reads the log only then: see Needed for why that order holds.
-func pinOwn(ctx context.Context, l *state.Log, record pin.Pin, paths []string) error {
-	if err := pin.Write(ctx, l.Store, record, paths); err != nil {
+// PinOwn pins files of the table itself, and others that no action names. After an error, the pin may
+// be there. It writes the pin, and reads the log only then: see Needed for why that order holds.
+func PinOwn(ctx context.Context, l *state.Log, record pin.Pin, paths []string, others ...string) error {
+	if err := pin.Write(ctx, l.Store, record, slices.Concat(paths, others)); err != nil {
 		return fmt.Errorf("%w in %s: %w", state.ErrNoPin, l.Store.URL(), err)
 	}
 	latest, err := l.Latest(ctx)

@@ -25,7 +25,7 @@ func (t *outsideTable) pins(ctx context.Context, holder, name string) (bool, err
 		if err != nil {
 			return err
 		}
-		held, err := pin.Read(ctx, t.log.Store, names, func(p pin.Pin) bool { return storeio.SamePlace(p.Holder, holder) })
+		held, err := pin.Read(ctx, t.log.Store, names, func(p pin.Pin) bool { return isHeldBy(p, holder) })
 		for _, p := range held {
 			for _, path := range p.Paths {
 				note(path)
@@ -33,6 +33,11 @@ func (t *outsideTable) pins(ctx context.Context, holder, name string) (bool, err
 		}
 		return err
 	})
+}
+
+// isHeldBy lets a branch use the pins of its main line, in whose folder it lies.
+func isHeldBy(p pin.Pin, holder string) bool {
+	return holder != "" && (storeio.SamePlace(p.Holder, holder) || isHeldBy(p, pin.MainLineOf(holder)))
 }
 
 // names reports whether the table's log names a file, as it does those of any name that were converted.
