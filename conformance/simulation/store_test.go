@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -60,14 +61,36 @@ func (b *bucket) write(name string, data []byte, ifAbsent bool) error {
 	return b.archive.Put(ctx, name, bytes.NewReader(data))
 }
 
-// connection is the store as one process sees it.
+// connection is the store as one process sees it. Without a scheduler, its requests are served at once.
 type connection struct {
 	scheduler *scheduler
 	bucket    *bucket
 	from      *process
+	// root is a path in the bucket, which holds nothing outside tableRoot.
+	root string
+}
+
+const tableRoot = "/table"
+
+func (c connection) Reroot(root string) logstore.Store {
+	c.root = root
+	return c
+}
+
+// inTable returns the name that a file or a folder has in the bucket's stores.
+func (c connection) inTable(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(path.Join(c.root, name), tableRoot), "/")
+}
+
+func (c connection) fromTable(object logstore.Object) logstore.Object {
+	object.Name = strings.TrimPrefix(path.Join(tableRoot, object.Name), strings.TrimSuffix(c.root, "/")+"/")
+	return object
 }
 
 func (c connection) call(ctx context.Context, verb, name string, writes bool, do func() error) error {
+	if c.scheduler == nil {
+		return do()
+	}
 	// The random end of a temporary file's name does not come from the seed.
 	if before, _, isTemporary := strings.Cut(name, ".json."); isTemporary {
 		name = before + ".json.*"
@@ -75,10 +98,11 @@ func (c connection) call(ctx context.Context, verb, name string, writes bool, do
 	return c.scheduler.call(ctx, c.from, verb+" "+name, writes, do)
 }
 
-func (c connection) URL() string { return "s3://simulated/table" }
+func (c connection) URL() string { return "s3://simulated" + strings.TrimSuffix(c.root, "/") }
 
 func (c connection) Get(ctx context.Context, name string, offset, length int64) (io.ReadCloser, error) {
 	var body io.ReadCloser
+	name = c.inTable(name)
 	err := c.call(ctx, fmt.Sprintf("GET[%d+%d]", offset, length), name, false, func() (err error) {
 		body, err = c.bucket.live.Get(context.Background(), name, offset, length)
 		return err
@@ -91,6 +115,7 @@ func (c connection) Get(ctx context.Context, name string, offset, length int64) 
 
 func (c connection) Stat(ctx context.Context, name string) (logstore.Object, error) {
 	var object logstore.Object
+	name = c.inTable(name)
 	err := c.call(ctx, "HEAD", name, false, func() (err error) {
 		object, err = c.bucket.live.Stat(context.Background(), name)
 		return err
@@ -98,10 +123,11 @@ func (c connection) Stat(ctx context.Context, name string) (logstore.Object, err
 	if err != nil {
 		return logstore.Object{}, err
 	}
-	return object, nil
+	return c.fromTable(object), nil
 }
 
 func (c connection) Create(ctx context.Context, name string, data []byte) error {
+	name = c.inTable(name)
 	return c.call(ctx, "CREATE", name, true, func() error { return c.bucket.write(name, data, true) })
 }
 
@@ -110,6 +136,7 @@ func (c connection) Put(ctx context.Context, name string, r io.Reader) error {
 	if err != nil {
 		return err
 	}
+	name = c.inTable(name)
 	return c.call(ctx, "PUT", name, true, func() error { return c.bucket.write(name, data, false) })
 }
 
@@ -118,6 +145,9 @@ func (c connection) Put(ctx context.Context, name string, r io.Reader) error {
 func (c connection) List(ctx context.Context, opts logstore.ListOptions) iter.Seq2[logstore.Object, error] {
 	return parallel.Generate(func(emit func(logstore.Object) bool) error {
 		var objects []logstore.Object
+		if opts.Dir = c.inTable(opts.Dir); opts.After != "" {
+			opts.After = c.inTable(opts.After)
+		}
 		for _, firstPage := range []bool{true, false} {
 			err := c.call(ctx, "LIST", opts.Dir+" after "+opts.After, false, func() error {
 				page, err := parallel.Collect(c.bucket.live.List(context.Background(), opts))
@@ -134,7 +164,7 @@ func (c connection) List(ctx context.Context, opts logstore.ListOptions) iter.Se
 			}
 		}
 		for _, object := range slices.Backward(objects) {
-			if !emit(object) {
+			if !emit(c.fromTable(object)) {
 				break
 			}
 		}
@@ -145,6 +175,10 @@ func (c connection) List(ctx context.Context, opts logstore.ListOptions) iter.Se
 func (c connection) Delete(ctx context.Context, names ...string) error {
 	if len(names) == 0 {
 		return nil
+	}
+	names = slices.Clone(names)
+	for i, name := range names {
+		names[i] = c.inTable(name)
 	}
 	return c.call(ctx, "DELETE", slices.Min(names), true, func() error { return c.bucket.delete(names) })
 }

@@ -50,6 +50,8 @@ type scenario struct {
 	roles  []role
 	// calm lowers the rate of faults, so that operations of many requests get to their end.
 	calm bool
+	// fewFaults lowers it further, for a scenario in which long operations must meet each other.
+	fewFaults bool
 	// excuses accepts errors that no fault of the store explains. It may be nil.
 	excuses func(error) bool
 	// check looks at the finished run, beyond what is checked of every one.
@@ -80,6 +82,8 @@ type world struct {
 	violations []string
 	// cloned holds the versions that have a shallow clone.
 	cloned []int64
+	// kept holds the tags and branches that must still be readable.
+	kept []keptRef
 	// versions holds the model's rows at each version, once the run is over.
 	versions []rows
 }
@@ -97,6 +101,8 @@ func simulate(t *testing.T, s scenario, m mechanism, seed uint64) (w *world) {
 		w.scheduler = &scheduler{random: random, faultRate: random.Float64() * 0.3, arrived: make(chan struct{}, 1)}
 		if s.calm {
 			w.scheduler.faultRate /= 2
+		} else if s.fewFaults {
+			w.scheduler.faultRate /= 8
 		}
 		w.bucket = &bucket{live: logstore.Memory(), archive: logstore.Memory(), violate: w.violate, deleted: map[string]time.Time{}}
 		w.bucket.excludes = m == conditionalPut || m == dynamoDB && random.IntN(3) == 0
@@ -176,7 +182,7 @@ func (c *client) open() (context.Context, *deltalog.Table) {
 	p := &process{name: fmt.Sprintf("client %d.%d", c.number, c.lives)}
 	p.ctx, p.kill = context.WithCancel(context.Background())
 
-	var store logstore.Store = connection{c.scheduler, c.bucket, p}
+	var store logstore.Store = connection{c.scheduler, c.bucket, p, tableRoot}
 	if c.mechanism == dynamoDB {
 		items := c.items.Client(func(ctx context.Context, what string, writes bool, do func() error) error {
 			return c.scheduler.call(ctx, p, what, writes, do)
