@@ -102,7 +102,7 @@ func (a *app) sqlCatalog(cmd *cobra.Command, tables []string, files *sqlInputs) 
 	options := catalog.Options{Names: catalog.Names{}, HowToName: "give the name with --table NAME=TABLE", OpenInput: files.open}
 	options.TableOptions = func(_ context.Context, location string) (*deltalog.Options, error) {
 		if !isS3(location) {
-			return a.optionsWith(nil), nil // the flags of DynamoDB are for the statement's other tables
+			return a.onBranch(cmd, location, a.optionsWith(nil)) // the flags of DynamoDB are for the statement's other tables
 		}
 		return a.tableOptions(cmd, location)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/ref"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 )
@@ -79,7 +80,7 @@ func (id ID) Snapshot(ctx context.Context, operation string, log *state.Log) (*s
 	if err := id.Check(operation, log); err != nil {
 		return nil, err
 	}
-	planned, err := log.AtVersion(ctx, id.Version)
+	planned, err := ref.AtVersion(ctx, log, id.Version)
 	if err != nil {
 		return nil, fmt.Errorf("the version that the plan was made on: %w", err)
 	}

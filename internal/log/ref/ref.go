@@ -162,6 +162,21 @@ func Tagged(ctx context.Context, log *state.Log, name string) (*state.Snapshot, 
 	return tag.Load(ctx, log)
 }
 
+// AtVersion is the log's, and also finds a version that has left the log if a ref keeps it.
+func AtVersion(ctx context.Context, log *state.Log, version int64) (*state.Snapshot, error) {
+	snapshot, err := log.AtVersion(ctx, version)
+	if !errors.Is(err, errs.ErrNoVersion) {
+		return snapshot, err
+	}
+	refs, listErr := List(ctx, log, Selection{})
+	for _, r := range refs {
+		if r.Version == version && r.IsFinished() {
+			return r.Load(ctx, log)
+		}
+	}
+	return nil, errors.Join(err, listErr)
+}
+
 // BranchStore returns the store of a branch's table, from that of the main line.
 func BranchStore(ctx context.Context, main logstore.Store, branch pin.Ref) (logstore.Store, error) {
 	// Opening the URL afresh would pass over the store's credentials, and its DynamoDB table.

@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/internal/base/fileperm"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/engine"
+	"github.com/delta/delta/internal/log/ref"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/query/parse"
 	"github.com/delta/delta/internal/query/source"
@@ -70,10 +71,13 @@ func statOf(url string) os.FileInfo {
 	return info
 }
 
-// At returns the version that a number or a time gives. Without either, that is Snapshot.
+// At returns the version that a number, a tag or a time gives. Without any, that is Snapshot.
 func (t *Table) At(ctx context.Context, version, timestamp *expr.Expr) (*state.Snapshot, error) {
 	switch log := t.Snapshot.Log; {
 	case version != nil:
+		if name, err := textOf(version); err == nil && !isVersion(version) {
+			return ref.Tagged(ctx, log, name)
+		}
 		number, err := versionOf(version)
 		if err != nil || number == t.Snapshot.Version {
 			return t.Snapshot, err
