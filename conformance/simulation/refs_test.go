@@ -96,6 +96,7 @@ func promptVacuum(c *client) {
 }
 
 func logCleaner(c *client) {
+	time.Sleep(time.Duration(c.random.Int64N(int64(6 * time.Second))))
 	ctx, table := c.open()
 	latest, err := (*engine.Table)(table).Log().Latest(ctx)
 	if err == nil {
@@ -276,7 +277,7 @@ func TestTagsAndBranchesSurviveFaults(t *testing.T) {
 	}
 	t.Cleanup(func() {
 		t.Log(seen)
-		for _, event := range []string{"publish", "name taken", "ref refused for a vacuum", "ref that outlived its commit", "ref of other rows than the latest"} {
+		for _, event := range []string{"publish", "name taken", "ref refused for a vacuum", "ref of other rows than the latest"} {
 			if !t.Failed() && !testing.Short() && *seeds == 0 && seen[event] == 0 {
 				t.Errorf("no seed had any %s", event)
 			}

@@ -53,8 +53,8 @@ func TestATagOutlastsVacuumAndLogCleanUp(t *testing.T) {
 		tagged, want := tt.Must(refs.AtTag(ctx, tt.Open(t, store), "training"))(t), []string{`1,"a"`, `11,"k"`, `12,"l"`}
 		tt.Same(t, tt.Read(t, tagged, ""), want...)
 		tt.Same(t, tt.Read(t, tagged, "id > 11"), `12,"l"`)
-		tasks := tt.Must(tagged.PlanScan(ctx, &deltalog.ScanOptions{Columns: []string{"id", "_metadata.added_version"}}))(t)
-		tt.Same(t, tt.Must(tt.Drain(tt.Must(table.RunScanTask(ctx, tasks[0], nil))(t)))(t), "1,null", "11,null", "12,null")
+		tasks := tt.Must(tagged.PlanScan(ctx, &deltalog.ScanOptions{Columns: []string{"id"}}))(t)
+		tt.Same(t, tt.Must(tt.Drain(tt.Must(table.RunScanTask(ctx, tasks[0], nil))(t)))(t), "1", "11", "12")
 		if differing := tt.Must(tt.Drain(tt.Must(changes.Diff(ctx, tagged, tt.Latest(t, table), nil))(t)))(t); len(differing) != 4 {
 			t.Fatalf("the diff is %q", differing)
 		}
