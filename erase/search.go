@@ -170,10 +170,23 @@ func (s *searcher) judge(ctx context.Context, file *actions.Add) (verdict, error
 		return doubtful, err
 	case found.holdsRows && (isPlaced || !s.usesPartitions):
 		return holdsRows, nil
-	case err != nil || found != content{}:
+	case err != nil || found != content{} || s.usesFormerPartition(file):
 		return doubtful, nil
 	}
 	return clean, nil
+}
+
+// usesFormerPartition reports whether the predicate reads a column that a file has only as a
+// partition value, which a scan under the present partitioning does not see.
+func (s *searcher) usesFormerPartition(file *actions.Add) bool {
+	return slices.ContainsFunc(s.filter.Where.Names(), func(path []string) bool {
+		position := s.table.Schema.Index(path[0])
+		if position < 0 || slices.Contains(s.table.Partitions, position) {
+			return false
+		}
+		_, given := file.PartitionValues[s.table.PhysicalName(s.table.Schema[position])]
+		return given
+	})
 }
 
 // unloggedFile describes a file that the log does not name, with the partition values that its folders spell.

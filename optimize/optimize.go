@@ -95,7 +95,7 @@ func resultOf(t compact.Totals) Result {
 // the order that they arrived in. On a clustered table, it plans to order the rows
 // that are not yet clustered along a Hilbert curve.
 func Compact(ctx context.Context, table *deltalog.Table, opts *Options) (*Plan, error) {
-	return newPlan(ctx, table, nil, opts)
+	return newPlan(ctx, table, compact.Request{}, opts)
 }
 
 // ZOrder plans to order each partition's rows by several columns at once, so that
@@ -104,16 +104,25 @@ func ZOrder(ctx context.Context, table *deltalog.Table, columns []string, opts *
 	if len(columns) == 0 {
 		return nil, errors.New("a Z-order needs at least one column")
 	}
-	return newPlan(ctx, table, columns, opts)
+	return newPlan(ctx, table, compact.Request{ZOrderBy: columns}, opts)
 }
 
-func newPlan(ctx context.Context, table *deltalog.Table, zOrderBy []string, opts *Options) (_ *Plan, err error) {
+// AddBloomFilters plans to write anew each file that lacks a Bloom filter for one of the
+// columns in the table property parquet.bloomFilter.columns. Its rows keep their order.
+func AddBloomFilters(ctx context.Context, table *deltalog.Table, opts *Options) (*Plan, error) {
+	if opts != nil && (opts.Purge || opts.TargetSize != 0 || opts.TaskBytes != 0) {
+		return nil, errors.New("each file gets its Bloom filters on its own, so Purge, TargetSize and TaskBytes do not apply")
+	}
+	return newPlan(ctx, table, compact.Request{Bloom: true}, opts)
+}
+
+func newPlan(ctx context.Context, table *deltalog.Table, request compact.Request, opts *Options) (_ *Plan, err error) {
 	defer errs.Recover(&err)
 	p := &Plan{Tasks: []Task{}, table: table}
 	if opts != nil {
 		p.options = *opts
 	}
-	request := compact.Request{ZOrderBy: zOrderBy, TargetSize: p.options.TargetSize, TaskBytes: p.options.TaskBytes, Purge: p.options.Purge}
+	request.TargetSize, request.TaskBytes, request.Purge = p.options.TargetSize, p.options.TaskBytes, p.options.Purge
 	if request.Where, err = engine.Expr(p.options.Where).At(time.Now()); err != nil {
 		return nil, err
 	}
@@ -141,7 +150,7 @@ func newPlan(ctx context.Context, table *deltalog.Table, zOrderBy []string, opts
 func (p *Plan) Run(ctx context.Context) (_ Result, err error) {
 	defer errs.Recover(&err)
 	if p.table == nil {
-		return Result{}, errors.New("only a plan from Compact or ZOrder can be run")
+		return Result{}, errors.New("only a plan from Compact, ZOrder or AddBloomFilters can be run")
 	}
 	tasks := make([]compact.Task, len(p.Tasks))
 	var inputs []*actions.Add

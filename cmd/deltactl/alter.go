@@ -30,6 +30,8 @@ func variadic(change func(...string) alter.Change) func([]string) (alter.Change,
 	return func(args []string) (alter.Change, error) { return change(args...), nil }
 }
 
+func noChange([]string) (alter.Change, error) { return alter.Change{}, nil }
+
 var alterations = []alteration{
 	{"add-column", "COLUMNS", func(args []string) (alter.Change, error) { return addColumns("", args[0]) }},
 	{"add-field", "STRUCT COLUMNS", func(args []string) (alter.Change, error) { return addColumns(args[0], args[1]) }},
@@ -48,9 +50,11 @@ var alterations = []alteration{
 	{"unset-property", "KEY...", variadic(alter.UnsetProperties)},
 	{"add-constraint", "NAME PREDICATE", binary(alter.AddConstraint)},
 	{"drop-constraint", "NAME", unary(alter.DropConstraint)},
-	{"cluster-by", "COLUMN...", variadic(clusterBy)},
+	{partitionBy, "COLUMN...", noChange},
+	{dropPartitioning, "", noChange},
+	{clusterByName, "COLUMN...", variadic(clusterBy)},
 	{"drop-clustering", "", variadic(alter.ClusterBy)},
-	{dropFeature, "FEATURE", func([]string) (alter.Change, error) { return alter.Change{}, nil }},
+	{dropFeature, "FEATURE", noChange},
 }
 
 func newAlterCommand(app *app) *cobra.Command {
@@ -60,12 +64,16 @@ func newAlterCommand(app *app) *cobra.Command {
 	}
 	cmd := &cobra.Command{
 		Use:   "alter TABLE CHANGE [ARGUMENT...]",
-		Short: "Change columns, properties, constraints, clustering or features",
-		Long: `Change a table's definition in one commit, without rewriting data. CHANGE is:
+		Short: "Change columns, properties, constraints, layout or features",
+		Long: `Change a table's definition in one commit. CHANGE is:
 ` + list.String() + `
 
 A nested COLUMN is written address.city, tags.element, prices.key or prices.value.
 Put -- before an argument that starts with a dash.
+
+partition-by also takes year(c), month(c), day(c), hour(c), bucket(n, c) and truncate(n, c).
+It rewrites the files that do not fit the new partitions. So do drop-partitioning, and
+cluster-by on a partitioned table, which can then never be partitioned again.
 
 drop-feature hands the table back to engines that lack a table feature. It takes several
 commits, rewrites the files that need the feature, and goes on from where it was stopped.
@@ -74,13 +82,14 @@ It may also come before TABLE.`,
   deltactl alter ./orders set-property delta.columnMapping.mode=name
   deltactl alter ./orders rename-column note remark
   deltactl alter ./orders add-constraint positive 'amount > 0'
+  deltactl alter ./orders partition-by 'month(placed), bucket(16, id)'
   deltactl alter ./orders drop-feature deletionVectors --dry-run`,
 		Args: operands("TABLE", "CHANGE..."),
 	}
 	var options alter.Options
 	cmd.Flags().BoolVar(&options.Rewrite, "rewrite", false, "also rewrite the data files that Iceberg compatibility does not allow")
 	var drop alter.DropFeatureOptions
-	cmd.Flags().BoolVar(&drop.DryRun, "dry-run", false, "with drop-feature: make the checks and print the counts, but change nothing")
+	cmd.Flags().BoolVar(&drop.DryRun, "dry-run", false, "with drop-feature or a change of the partitioning: make the checks and print the counts, but change nothing")
 	cmd.Flags().BoolVar(&drop.TruncateHistory, "truncate-history", false, "with drop-feature checkpointProtection: delete the versions that it guards")
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) (names []string, _ cobra.ShellCompDirective) {
 		switch len(args) {
@@ -102,8 +111,8 @@ It may also come before TABLE.`,
 			return usagef("%w", err)
 		case args[1] == dropFeature && options.Rewrite:
 			return usagef("--rewrite does not go with %s, which rewrites what it must", dropFeature)
-		case args[1] != dropFeature && (drop.DryRun || drop.TruncateHistory):
-			return usagef("--dry-run and --truncate-history go only with %s", dropFeature)
+		case args[1] != dropFeature && drop.TruncateHistory:
+			return usagef("--truncate-history goes only with %s", dropFeature)
 		}
 		table, err := app.openTable(cmd, args[0])
 		if err != nil {
@@ -113,16 +122,30 @@ It may also come before TABLE.`,
 		if args[1] == dropFeature {
 			return runDropFeature(cmd, out, table, args[2], drop)
 		}
+		switch moves, err := movesRows(cmd, table, args[1]); {
+		case err != nil:
+			return err
+		case moves && options.Rewrite:
+			return usagef("--rewrite does not go with %s, which rewrites what it must", args[1])
+		case moves:
+			return runRepartition(cmd, out, table, args[1], args[2:], drop.DryRun)
+		case drop.DryRun:
+			return usagef("--dry-run goes only with %s, and with a change of the partitioning", dropFeature)
+		}
 		result, err := alter.Apply(cmd.Context(), table, []alter.Change{change}, &options)
 		if err != nil {
 			return err
 		}
 		if !result.Committed {
-			return out.result(result, fmt.Sprintf("Nothing to change. The table is still at version %d.", result.Version))
+			return out.result(result, nothingToAlter(result.Version))
 		}
 		return out.result(result, fmt.Sprintf("Altered the table: version %d.", result.Version))
 	})
 	return cmd
+}
+
+func nothingToAlter(version int64) string {
+	return fmt.Sprintf("Nothing to change. The table is still at version %d.", version)
 }
 
 func parseAlteration(cmd *cobra.Command, name string, args []string) (alter.Change, error) {

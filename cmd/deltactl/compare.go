@@ -18,8 +18,9 @@ import (
 // them if the table is not what they describe.
 func compareDefinition(wanted deltalog.Definition, snapshot *deltalog.Snapshot) error {
 	table := (*engine.Snapshot)(snapshot).State()
-	if len(wanted.PartitionBy) > 0 && !slices.EqualFunc(wanted.PartitionBy, table.Metadata.PartitionColumns, strings.EqualFold) {
-		return fmt.Errorf("the table exists, partitioned by (%s), and --partition-by cannot change that", strings.Join(table.Metadata.PartitionColumns, ", "))
+	if len(wanted.PartitionBy) > 0 && !table.IsPartitionedBy(wanted.PartitionBy) {
+		return fmt.Errorf("the table exists, partitioned by (%s), and --partition-by cannot change that: use deltactl alter partition-by",
+			strings.Join(table.Partitioning(), ", "))
 	}
 	// The table may have gained columns since it was made.
 	for _, column := range wanted.Schema {

@@ -53,7 +53,8 @@ type definitionFlags struct {
 func (f *definitionFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.schema, "schema", "", "the `COLUMNS` of a new table, as in 'id BIGINT NOT NULL, ts TIMESTAMP'")
-	namesVar(flags, &f.partitionBy, "partition-by", "partition a new table by the columns `a,b`")
+	flags.Var(nameList{names: &f.partitionBy, plain: true, transforms: true}, "partition-by",
+		"partition a new table by the columns `a,b`, or by year(c), month(c), day(c), hour(c), bucket(n, c) or truncate(n, c)")
 	pathsVar(flags, &f.clusterBy, "cluster-by", "cluster a new table by the columns `a,b`")
 	flags.StringArrayVar(&f.properties, "property", nil, "give a new table the property `KEY=VALUE`; may be repeated")
 	flags.StringVar(&f.name, "name", "", "the `NAME` of a new table")

@@ -14,6 +14,8 @@ type nameList struct {
 	names *[]string
 	// plain says that the names are not paths, and are wanted without their backticks.
 	plain bool
+	// transforms also takes items such as bucket(16, id).
+	transforms bool
 }
 
 // pathsVar registers a flag whose columns may be nested.
@@ -26,9 +28,13 @@ func namesVar(flags *pflag.FlagSet, names *[]string, flag, usage string) {
 }
 
 func (l nameList) Set(list string) error {
+	cut := func(list string) (string, string, bool) { return meta.CutName(list, ',') }
+	if l.transforms {
+		cut = meta.CutPartition
+	}
 	for more := strings.TrimSpace(list) != ""; more; {
 		var name string
-		if name, list, more = meta.CutName(list, ','); name == "" {
+		if name, list, more = cut(list); name == "" {
 			return errors.New("a name is missing; one that holds a comma takes backticks")
 		}
 		if l.plain {

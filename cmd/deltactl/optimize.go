@@ -15,7 +15,7 @@ import (
 type optimizeFlags struct {
 	where, targetSize, taskSize, memory string
 	zOrder                              []string
-	purge, stats, dryRun, plan          bool
+	purge, stats, bloom, dryRun, plan   bool
 }
 
 func newOptimizeCommand(app *app) *cobra.Command {
@@ -37,6 +37,7 @@ nothing to do. The old files stay until vacuum deletes them.`,
 	pathsVar(flags, &f.zOrder, "zorder", "order the rows by the columns `a,b` at once")
 	flags.BoolVar(&f.purge, "purge", false, "rewrite every file that has a deletion vector")
 	flags.BoolVar(&f.stats, "stats", false, "rewrite nothing, and compute the statistics that files lack")
+	flags.BoolVar(&f.bloom, "bloom", false, "rewrite only the files that lack a Bloom filter for a column in parquet.bloomFilter.columns")
 	flags.StringVar(&f.targetSize, "target-size", "", "write files of about `SIZE`, not of the table's delta.targetFileSize")
 	flags.StringVar(&f.taskSize, "task-size", "", "give a task about `SIZE` of files at most; it orders only its own rows")
 	flags.StringVar(&f.memory, "memory", "2gb", "sort in about `SIZE` of memory, and beyond that in temporary files")
@@ -47,6 +48,11 @@ nothing to do. The old files stay until vacuum deletes them.`,
 		}
 		if f.stats {
 			return app.computeStatistics(cmd, args[0], &f, out)
+		}
+		for _, name := range []string{"zorder", "purge", "target-size", "task-size"} {
+			if f.bloom && cmd.Flags().Changed(name) {
+				return usagef("--%s does not go with --bloom, which rewrites each file on its own", name)
+			}
 		}
 		options := optimize.Options{Where: deltalog.SQL(f.where), Purge: f.purge, Progress: app.progress.Meter(output.Size)}
 		var sizeErr, taskErr, memoryErr error
@@ -62,12 +68,7 @@ nothing to do. The old files stay until vacuum deletes them.`,
 			return err
 		}
 		defer app.closeTable(table)
-		var plan *optimize.Plan
-		if cmd.Flags().Changed("zorder") {
-			plan, err = optimize.ZOrder(cmd.Context(), table, f.zOrder, &options)
-		} else {
-			plan, err = optimize.Compact(cmd.Context(), table, &options)
-		}
+		plan, err := f.newPlan(cmd, table, &options)
 		if err != nil {
 			return err
 		}
@@ -86,8 +87,18 @@ nothing to do. The old files stay until vacuum deletes them.`,
 	return cmd
 }
 
+func (f *optimizeFlags) newPlan(cmd *cobra.Command, table *deltalog.Table, options *optimize.Options) (*optimize.Plan, error) {
+	switch {
+	case f.bloom:
+		return optimize.AddBloomFilters(cmd.Context(), table, options)
+	case cmd.Flags().Changed("zorder"):
+		return optimize.ZOrder(cmd.Context(), table, f.zOrder, options)
+	}
+	return optimize.Compact(cmd.Context(), table, options)
+}
+
 func (a *app) computeStatistics(cmd *cobra.Command, location string, f *optimizeFlags, out *printer) error {
-	for _, name := range []string{"zorder", "purge", "target-size", "task-size", "memory", "plan"} {
+	for _, name := range []string{"zorder", "purge", "bloom", "target-size", "task-size", "memory", "plan"} {
 		if cmd.Flags().Changed(name) {
 			return usagef("--%s does not go with --stats, which rewrites nothing", name)
 		}

@@ -61,7 +61,7 @@ func (f *writeFlags) replacement(columns schema.Schema) *input.Replacement {
 	if !f.replaces {
 		return nil
 	}
-	replacement := &input.Replacement{Header: columns, AllowEmpty: f.allowEmpty || !f.removes}
+	replacement := &input.Replacement{Header: meta.WithoutTransforms(columns), AllowEmpty: f.allowEmpty || !f.removes}
 	if !f.overwriteSchema || f.schema == "" {
 		replacement.Shared, replacement.Redefines = columns, f.overwriteSchema
 	}

@@ -1,7 +1,8 @@
 // Package alter changes a table's columns, properties, constraints and
 // clustering without rewriting its data files. [Restore] brings back an earlier
 // version, [Clone] makes a new table from one, and [Convert] makes a table of a
-// directory of Parquet files. [Rewind] moves an application's batch id back, and
+// directory of Parquet files. [Repartition] moves the rows to other partitions, or
+// to clustering. [Rewind] moves an application's batch id back, and
 // [DropFeature] hands a table back to engines that lack one of its features.
 //
 // A column is named as in SQL: address.city, or with backticks around a name that

@@ -96,7 +96,11 @@ func catchUpClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, pro
 	for _, file := range removed {
 		tx.Remove(file, true)
 	}
-	tx.Adds, result.FilesCopied = without(clone.Log, tx.Adds, present), copies.dataFiles
+	var moved []*actions.Add
+	if !clone.SamePartitionKeys(tx.Table) {
+		moved, tx.Unverified = repartitioned(clone.Log, present, tx.Adds), true
+	}
+	tx.Adds, result.FilesCopied = append(without(clone.Log, tx.Adds, present), moved...), copies.dataFiles
 	tx.Metrics["numRemovedFiles"], tx.Metrics["removedFilesSize"] = int64(len(removed)), bytesOfFiles(removed)
 	tx.Domains = slices.DeleteFunc(tx.Domains, func(domain *actions.DomainMetadata) bool {
 		configuration, isSet := clone.Domain(domain.Domain)

@@ -9,6 +9,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/compact"
 	"github.com/delta/delta/internal/log/state"
@@ -114,7 +115,7 @@ func (v *footerVerdicts) judge(ctx context.Context, s *state.Snapshot, file *act
 	if known || len(columns) == 0 {
 		return verdict, nil
 	}
-	footer, err := openFile(ctx, s.Log, file, s.Mapping)
+	footer, err := scan.OpenFooter(ctx, s.Log, file, s.Mapping)
 	if err != nil {
 		return false, err
 	}

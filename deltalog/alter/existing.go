@@ -7,16 +7,11 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/engine/rewrite"
-	"github.com/delta/delta/internal/log/state"
-	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/sql/expr"
-	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/table/property"
 )
@@ -121,15 +116,4 @@ func (a *alteration) files(ctx context.Context, wanted func(*actions.Add) bool) 
 		}
 	}
 	return files, nil
-}
-
-func openFile(ctx context.Context, log *state.Log, add *actions.Add, mapping parquetio.Mapping) (file *parquetio.File, err error) {
-	store, name, err := log.Locate(ctx, add.Path)
-	if err == nil {
-		file, err = storeio.OpenParquet(ctx, store, name, add.Size, mapping, nil)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", redact.URL(add.Path), errs.InTableFile(err))
-	}
-	return file, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/storeio"
@@ -62,7 +63,7 @@ func (a *alteration) icebergObstacle(ctx context.Context, add *actions.Add) (obs
 	if obstacle = table.CheckIcebergFile(add); obstacle != nil {
 		return obstacle, nil
 	}
-	file, err := openFile(ctx, a.tx.Read.Log, add, table.Mapping)
+	file, err := scan.OpenFooter(ctx, a.tx.Read.Log, add, table.Mapping)
 	if err != nil {
 		return nil, err
 	}

@@ -181,17 +181,19 @@ func (r *restoration) plan(ctx context.Context) (err error) {
 		return err
 	}
 	r.needed, err = r.read.Log.StoredFilesOf(r.tx.Adds, current)
+	if !r.read.SamePartitionKeys(r.target.Table) {
+		r.tx.Adds, r.tx.Unverified = append(r.tx.Adds, repartitioned(r.read.Log, current, wanted)...), true
+	}
 	return err
 }
 
 // without returns the files that others lacks. A file with another vector is another file.
 func without(log *state.Log, files, others []*actions.Add) []*actions.Add {
-	keyOf := func(add *actions.Add) state.FileID { return log.FileID(add.Path, add.DeletionVector) }
 	shared := make(map[state.FileID]bool, len(others))
 	for _, add := range others {
-		shared[keyOf(add)] = true
+		shared[idOf(log, add)] = true
 	}
-	return slices.DeleteFunc(slices.Clone(files), func(add *actions.Add) bool { return shared[keyOf(add)] })
+	return slices.DeleteFunc(slices.Clone(files), func(add *actions.Add) bool { return shared[idOf(log, add)] })
 }
 
 // keepRowIDs gives a file from before row tracking the ids that it got later.

@@ -1,6 +1,7 @@
 package alter
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -20,6 +21,7 @@ import (
 var logBookkeeping = []string{
 	property.InCommitTimestamps, property.InCommitTimestampVersion, property.InCommitTimestampStart,
 	property.RowTracking, property.RowTrackingSuspended, property.RowIDColumn, property.RowVersionColumn, property.ProtectedBefore,
+	property.FormerPartitions,
 }
 
 const noClustering = `{"clusteringColumns":[]}`
@@ -28,6 +30,12 @@ const noClustering = `{"clusteringColumns":[]}`
 func restoredDefinition(current, target *meta.Table) (*meta.Table, error) {
 	metadata := target.Metadata
 	metadata.Configuration = restoredProperties(current.Properties, target.Properties)
+	if !current.SamePartitionKeys(target) && len(target.Partitions) > 0 && current.Has(features.Clustering) {
+		return nil, errors.New("it is partitioned, which a table cannot be once it has been clustered: clone that version instead")
+	}
+	if _, isSet := current.Properties[property.FormerPartitions]; isSet && !current.SamePartitionKeys(target) {
+		current.RememberPartitions(metadata.Configuration)
+	}
 	if err := keepIcebergView(current, target, metadata.Configuration); err != nil {
 		return nil, err
 	}

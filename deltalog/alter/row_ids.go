@@ -7,6 +7,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/parquetio"
@@ -71,7 +72,7 @@ func countRows(ctx context.Context, log *state.Log, files []*actions.Add) error 
 		if stats.NumRecords(add.Stats) != stats.Unknown {
 			return nil
 		}
-		file, err := openFile(ctx, log, add, parquetio.NoMapping)
+		file, err := scan.OpenFooter(ctx, log, add, parquetio.NoMapping)
 		if err == nil {
 			add.Stats = stats.Widen(add.Stats, file.NumRows())
 		}

@@ -29,11 +29,12 @@ func (d Definition) clone() *Definition {
 func (d Definition) applyTo(tx *commit.Txn) (err error) {
 	draft, wasClustered := meta.NewDraft(), tx.Read.Exists() && len(tx.Clustering()) > 0
 	if draft.Schema = d.Schema; tx.Read.Exists() {
-		if draft = successorOf(tx.Table, d.Schema); len(d.PartitionBy) > 0 && tx.Table.Has(features.Clustering) {
-			return errPartitionsClustered
-		}
+		draft = successorOf(tx.Table, d.Schema)
 	}
-	draft.Name, draft.Description, draft.PartitionBy = d.Name, d.Description, d.PartitionBy
+	draft.Name, draft.Description = d.Name, d.Description
+	if err := draft.Partition(d.PartitionBy); err != nil {
+		return err
+	}
 	if len(d.ClusterBy) > 0 {
 		draft.Features = append(draft.Features, features.Clustering)
 	}

@@ -51,7 +51,7 @@ func (t *Table) Define(ctx context.Context, definition Definition, rows array.Re
 var lastingProperties = []string{
 	property.ColumnMapping, property.RowTracking, property.InCommitTimestamps,
 	property.IcebergCompatV1, property.IcebergCompatV2, property.UniversalFormats, property.SymlinkManifests,
-	property.LogRetention, property.TombstoneRetention, property.CheckpointRetention, property.LogCleanup,
+	property.LogRetention, property.TombstoneRetention, property.CheckpointRetention, property.LogCleanup, property.FormerPartitions,
 }
 
 // successorOf starts a definition that keeps a table's identity, protocol and lasting properties.

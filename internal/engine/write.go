@@ -14,7 +14,6 @@ import (
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/log/state"
-	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/stats"
 )
@@ -55,7 +54,15 @@ func (t *Table) Append(ctx context.Context, rows array.RecordReader, options Wri
 		return Commit{}, err
 	}
 	tx.Parameters["mode"] = "Append"
-	return writeRows(ctx, tx, rows, input, options)
+	defer tx.Discard(ctx)
+	done, err := fill(ctx, tx, rows, input, options)
+	if err != nil || done.Skipped {
+		return done, err
+	}
+	if t.premise != nil || options.Prepare != nil {
+		return Finish(ctx, tx)
+	}
+	return t.finishAppend(ctx, tx)
 }
 
 // Overwrite replaces all rows in one commit.
@@ -152,16 +159,15 @@ func fits(table *meta.Table, input schema.Schema, mergeSchema bool) bool {
 	return meta.SameTypes(meta.Merge(table.Schema, input), table.Schema) && !table.Evolves(input, mergeSchema)
 }
 
-var errPartitionsClustered = errors.New("a clustered table cannot be partitioned")
-
 func replaceSchema(tx *commit.Txn, input schema.Schema, partitionBy []string) (err error) {
 	clustering := tx.Clustering()
 	draft := tx.Table.Draft()
 	draft.ReplaceSchema(input)
-	if partitionBy != nil {
-		if draft.PartitionBy = partitionBy; len(partitionBy) > 0 && tx.Table.Has(features.Clustering) {
-			return errPartitionsClustered
-		}
+	if partitionBy == nil {
+		partitionBy = tx.Table.Partitioning()
+	}
+	if err := draft.Partition(partitionBy); err != nil {
+		return err
 	}
 	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
 		return err
@@ -183,6 +189,14 @@ func replaceSchema(tx *commit.Txn, input schema.Schema, partitionBy []string) (e
 
 func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, input schema.Schema, options WriteOptions) (Commit, error) {
 	defer tx.Discard(ctx)
+	if done, err := fill(ctx, tx, rows, input, options); err != nil || done.Skipped {
+		return done, err
+	}
+	return Finish(ctx, tx)
+}
+
+// fill gives a transaction its options and files, unless it finds that the batch has landed.
+func fill(ctx context.Context, tx *commit.Txn, rows array.RecordReader, input schema.Schema, options WriteOptions) (Commit, error) {
 	if options.Prepare != nil {
 		if err := options.Prepare(tx); err != nil {
 			return Commit{}, err
@@ -195,10 +209,7 @@ func writeRows(ctx context.Context, tx *commit.Txn, rows array.RecordReader, inp
 		return Commit{Version: holder.Version, Skipped: true}, nil
 	}
 	tx.Renumber = func(ctx context.Context, later *meta.Table) error { return rewrite.Renumber(ctx, tx, later) }
-	if err := WriteFiles(ctx, tx, rows, input); err != nil {
-		return Commit{}, err
-	}
-	return Finish(ctx, tx)
+	return Commit{}, WriteFiles(ctx, tx, rows, input)
 }
 
 // WriteFiles makes the rows the files that a transaction adds.

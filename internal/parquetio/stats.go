@@ -135,6 +135,17 @@ func decodeBound(raw []byte, leaf *node, want schema.Type, convert conversion) a
 	return values.At(array.MakeFromData(data), 0)
 }
 
+// LacksBloom reports whether the file holds a column, and some row group has no Bloom filter for it.
+func (f *File) LacksBloom(path []schema.Field) bool {
+	leaf, _ := f.locate(path)
+	for i := 0; leaf != nil && i < len(f.groups); i++ {
+		if f.GroupRows(i) > 0 && f.groups[i].chunks[leaf.column].bloomOffset <= 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // MayContain returns false only if a column of the row group surely holds none
 // of the values, by its Bloom filter.
 func (f *File) MayContain(ctx context.Context, group int, path []schema.Field, wanted []any) (_ bool, err error) {

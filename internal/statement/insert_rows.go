@@ -38,6 +38,9 @@ func mismatch(format string, args ...any) error {
 func (d destination) receivers(names []string, count int) (fields schema.Schema, _ error) {
 	if names == nil {
 		fields = slices.DeleteFunc(slices.Clone(d.columns), func(f schema.Field) bool { return d.fixed.Index(f.Name) >= 0 })
+		if len(fields) != count {
+			fields = meta.WithoutTransforms(fields)
+		}
 	}
 	for _, name := range names {
 		switch position := d.columns.Index(name); {

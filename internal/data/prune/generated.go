@@ -135,6 +135,10 @@ func (g *generated) mayMatch(batch *checkpointio.Batch, row int) bool {
 			if err != nil {
 				return true
 			}
+			// Another engine's restore across a change of the partitioning leaves files without the value.
+			if value == nil && meta.IsTransform(d.field) {
+				continue
+			}
 			if excludes(d.wanted, value) {
 				return false
 			}

@@ -197,3 +197,15 @@ func (s *Scan) groupRanges(file *openFile, group int) (_ []expr.Range, err error
 func rangeOf(column parquetio.ColumnStats, rows int64) expr.Range {
 	return expr.Range{Min: column.Min, Max: column.Max, Exact: !column.HasNaN, MayBeNull: column.Nulls != 0, MayHaveValue: column.Nulls != rows}
 }
+
+// OpenFooter opens a data file without reading its rows.
+func OpenFooter(ctx context.Context, log *state.Log, add *actions.Add, mapping parquetio.Mapping) (file *parquetio.File, err error) {
+	store, name, err := log.Locate(ctx, add.Path)
+	if err == nil {
+		file, err = storeio.OpenParquet(ctx, store, name, add.Size, mapping, nil)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", redact.URL(add.Path), errs.InTableFile(err))
+	}
+	return file, nil
+}

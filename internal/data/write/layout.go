@@ -14,7 +14,6 @@ import (
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/storeio/datafile"
-	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/stats"
@@ -43,7 +42,7 @@ func newLayout(table *meta.Table, options Options) *layout {
 	if l.targetSize <= 0 {
 		l.targetSize = table.Properties.Int(property.TargetFileSize)
 	}
-	materialize := table.IcebergCompat() > 0 || table.Has(features.MaterializePartitions) || table.Properties.Bool(property.WritePartitionColumns)
+	materialize := table.MaterializesPartitions() || table.Properties.Bool(property.WritePartitionColumns)
 	for i, field := range slices.Concat(table.Schema, options.Hidden) {
 		if !slices.Contains(table.Partitions, i) {
 			l.stored, l.columns = append(l.stored, i), append(l.columns, field)

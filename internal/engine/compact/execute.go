@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"runtime"
 	"slices"
 	"strconv"
@@ -266,6 +267,10 @@ func (e *execution) label(adds []*actions.Add) {
 		}
 		if e.task.Order == Hilbert {
 			add.ClusteringProvider = provider
+		}
+		if source := e.task.Files[0]; e.task.Order == Arrival && len(e.task.Files) == 1 && source.Tags[cubeTag] != "" {
+			// The rows are in the order that they had.
+			add.Tags, add.ClusteringProvider = maps.Clone(source.Tags), source.ClusteringProvider
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/data/curve"
 	"github.com/delta/delta/internal/data/prune"
+	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/log/checkpointio"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/sql/expr"
@@ -87,6 +88,8 @@ type Request struct {
 	TaskBytes int64
 	// Purge rewrites every file that has a deletion vector.
 	Purge bool
+	// Bloom asks for nothing but the files that lack one of the table's Bloom filters.
+	Bloom bool
 	// Auto takes only work that is small and overdue.
 	Auto bool
 }
@@ -100,12 +103,12 @@ func Plan(ctx context.Context, snapshot *state.Snapshot, request Request) ([]Tas
 	if err != nil {
 		return nil, err
 	}
-	filter, err := prune.New(snapshot.Table, request.Where)
+	filter, err := partitionFilter(snapshot, request.Where)
 	if err != nil {
 		return nil, err
 	}
-	if filter.Residual != nil {
-		return nil, fmt.Errorf("optimize takes whole partitions, so its predicate may use only partition columns, unlike %s", filter.Residual)
+	if request.Bloom {
+		return planBloom(ctx, snapshot, filter)
 	}
 	query := filter.Query(nil)
 	if query.Passing = true; request.Auto {
@@ -132,9 +135,17 @@ func Plan(ctx context.Context, snapshot *state.Snapshot, request Request) ([]Tas
 		if template.Order == Arrival {
 			chosen, limit = request.toPack(template, files), binTargets*template.TargetSize
 		}
-		tasks = append(tasks, template.split(chosen, min(limit, cmp.Or(request.TaskBytes, limit)))...)
+		tasks = append(tasks, template.Split(chosen, min(limit, cmp.Or(request.TaskBytes, limit)))...)
 	}
 	return tasks, nil
+}
+
+func partitionFilter(snapshot *state.Snapshot, where *expr.Expr) (*prune.Filter, error) {
+	filter, err := prune.New(snapshot.Table, where)
+	if err == nil && filter.Residual != nil {
+		return nil, fmt.Errorf("optimize takes whole partitions, so its predicate may use only partition columns, unlike %s", filter.Residual)
+	}
+	return filter, err
 }
 
 func (r Request) template(snapshot *state.Snapshot) (Task, error) {
@@ -215,7 +226,9 @@ func (r Request) toPack(template Task, files []*actions.Add) []*actions.Add {
 		return (fillsCell || !template.isSmall(file.Size)) && !r.hasDebt(file)
 	})
 	if r.Auto {
-		files = outgrown(files)
+		if files = files[countOutgrown(files):]; len(files) < autoFiles {
+			return nil
+		}
 	}
 	// What an earlier run left small would not fill a file, however its input was cut.
 	isNew := func(file *actions.Add) bool {
@@ -228,16 +241,20 @@ func (r Request) toPack(template Task, files []*actions.Add) []*actions.Add {
 	return nil
 }
 
-// outgrown drops the oldest files while they are larger than all newer ones
-// together, so that frequent runs rewrite each row a logarithmic number of times.
-func outgrown(files []*actions.Add) []*actions.Add {
-	for total := sizeOf(files); len(files) > 0 && files[0].Size > total/2; files = files[1:] {
-		total -= files[0].Size
+// countOutgrown counts the first files that are each larger than all later ones together.
+// Frequent runs leave those alone, and so rewrite each row a logarithmic number of times.
+func countOutgrown(files []*actions.Add) (count int) {
+	// Rows count too: most bytes of a tiny file are its footer, so a joined one hardly has more.
+	bytes := sizeOf(files)
+	rows, countsRows := liveRows(files)
+	for _, file := range files {
+		own, _ := scan.LiveRows(file)
+		if file.Size <= bytes/2 && (!countsRows || own <= rows/2) {
+			break
+		}
+		count, bytes, rows = count+1, bytes-file.Size, rows-own
 	}
-	if len(files) < autoFiles {
-		return nil
-	}
-	return files
+	return count
 }
 
 // arrivalOf returns when a file's first row came, in microseconds.
@@ -297,14 +314,19 @@ func (r Request) toCluster(template Task, files []*actions.Add) (chosen []*actio
 		return len(cube) == 1 && cube[0] == file && template.isSmall(file.Size)
 	}
 	small := slices.DeleteFunc(slices.Clone(files), func(file *actions.Add) bool { return !isSmall(file) })
+	if r.Auto {
+		small = byArrival(small)
+		chosen = slices.Concat(small, chosen)
+		return chosen[min(countOutgrown(chosen), len(small)):]
+	}
 	if len(small) >= smallCubes {
 		chosen = append(small, chosen...)
 	}
 	return chosen
 }
 
-// split cuts files, in order, into tasks. A last file is not left on its own.
-func (t Task) split(files []*actions.Add, limit int64) (tasks []Task) {
+// Split cuts files, in order, into tasks. A last file is not left on its own.
+func (t Task) Split(files []*actions.Add, limit int64) (tasks []Task) {
 	for len(files) > 0 {
 		count := 0
 		for bytes := int64(0); count < len(files) && (bytes < limit || count == len(files)-1); count++ {

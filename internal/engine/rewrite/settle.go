@@ -8,9 +8,7 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
-	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
-	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine/commit"
@@ -93,13 +91,9 @@ func (s settling) affected(ctx context.Context) ([]*actions.Add, error) {
 
 // ifAffected returns nil for a file that lacks the columns.
 func (s settling) ifAffected(ctx context.Context, add *actions.Add) (*actions.Add, error) {
-	store, name, err := s.tx.Read.Log.Locate(ctx, add.Path)
+	file, err := scan.OpenFooter(ctx, s.tx.Read.Log, add, s.tx.Table.Mapping)
 	if err != nil {
 		return nil, err
-	}
-	file, err := storeio.OpenParquet(ctx, store, name, add.Size, s.tx.Table.Mapping, nil)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", redact.URL(add.Path), errs.InTableFile(err))
 	}
 	for i := range s.nulls {
 		if holds, err := file.Holds(s.stored[i]); holds || err != nil {

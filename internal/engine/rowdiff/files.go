@@ -38,7 +38,11 @@ func OfFiles(ctx context.Context, log *state.Log, removed, added []*actions.Add)
 			return Change{}, err
 		}
 		if masked := roaring64.AndNot(is, was); !masked.IsEmpty() {
-			change.Before = append(change.Before, scan.File{Add: successor, Only: masked})
+			before := *successor
+			if len(file.PartitionValues) > 0 {
+				before.PartitionValues = file.PartitionValues // a change of the partitioning may have given it others
+			}
+			change.Before = append(change.Before, scan.File{Add: &before, Only: masked})
 		}
 		revived[successor] = roaring64.AndNot(was, is)
 	}

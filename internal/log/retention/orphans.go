@@ -109,11 +109,14 @@ func (r OrphanRule) isRandomPrefix(dir, name string) bool {
 	return mayHaveOne && alphanumeric.MatchString(dir) && (len(dir) == length || len(dir) == min(length, datafile.LongestPrefix))
 }
 
-// IsPartitionDir reports whether one segment of a name gives a value to a partition column.
+// IsPartitionDir reports whether one segment of a name gives a value to a present or former partition column.
 func IsPartitionDir(table *state.Snapshot, dir string) bool {
 	column, _, hasValue := strings.Cut(dir, "=")
 	column = storeio.DecodePath(column)
-	return hasValue && slices.ContainsFunc(table.Partitions, func(position int) bool {
+	if !hasValue {
+		return false
+	}
+	return slices.Contains(table.FormerPartitions(), column) || slices.ContainsFunc(table.Partitions, func(position int) bool {
 		field := table.Schema[position]
 		return strings.EqualFold(field.Name, column) || table.PhysicalName(field) == column
 	})

@@ -66,7 +66,7 @@ func (p *parser) tableClause(s *Create) bool {
 			p.refuse("USING "+p.Token().Text, "every table is a Delta table")
 		}
 	case p.acceptAll("PARTITIONED", "BY"):
-		s.PartitionBy = p.columnNames()
+		s.PartitionBy = enclosed(p, p.partitionItem)
 	case p.acceptAll("CLUSTER", "BY"):
 		s.ClusterBy = enclosed(p, p.columnPath)
 	case p.Accept("TBLPROPERTIES"):
@@ -86,6 +86,15 @@ func (p *parser) tableClause(s *Create) bool {
 		return false
 	}
 	return true
+}
+
+// partitionItem reads a column's name, or the text of a transform such as bucket(16, id).
+func (p *parser) partitionItem() string {
+	if start := p.Token().Start; p.Peek(1).Is("(") {
+		p.Expression()
+		return p.Since(start)
+	}
+	return p.name("a column's name")
 }
 
 func (p *parser) properties(into map[string]string) {

@@ -38,6 +38,8 @@ type Derivation struct {
 	// period returns the times that give a result, without the end.
 	period          func(result any) (start, end time.Time, ok bool)
 	zoned, isPrefix bool
+	// width is set for an integer that is rounded down to a multiple of it.
+	width int64
 }
 
 // Derivation returns nil unless b reads exactly one scalar.
@@ -60,7 +62,12 @@ func (b *Bound) Derivation() *Derivation {
 
 func (d *Derivation) recognize(e *Expr) {
 	name, result := strings.ToLower(e.name), d.bound.Type()
-	if e.syntax == castSyntax && e.typ.Kind == schema.Date {
+	if isInteger(d.source) && isInteger(result) {
+		d.width = widthOf(e)
+	}
+	if e.syntax == castSyntax && e.args[0].Function() == "date_trunc" && e.typ.Equal(result) {
+		e, name = e.args[0], "date_trunc"
+	} else if e.syntax == castSyntax && e.typ.Kind == schema.Date {
 		name = "date"
 	} else if e.syntax != callSyntax {
 		return
@@ -89,13 +96,28 @@ func (d *Derivation) recognize(e *Expr) {
 		d.period = periodFrom(values.Midnight, dayLength)
 	case name == "trunc" && longest > dayLength && result.Kind == schema.Date:
 		d.period = periodFrom(values.Midnight, longest)
-	case name == "date_trunc" && longest > 0 && result.Kind == schema.Timestamp:
+	case name == "date_trunc" && longest > 0 && result.Kind == schema.Date:
+		d.period = periodFrom(values.Midnight, max(longest, dayLength))
+	case name == "date_trunc" && longest > 0 && isDatetime(result):
 		d.period, d.zoned = periodFrom(timeOf, longest), true
 	case name == "date_format" && result.Kind == schema.String:
 		d.period, d.zoned = periodSpelt(option), true
 	case isInteger(result):
 		d.part = 1 + slices.Index(calendarParts, strings.TrimSuffix(name, "ofmonth"))
 	}
+}
+
+// widthOf returns the w of x - pmod(x, w), also where that is spelt with %, or else 0.
+func widthOf(e *Expr) int64 {
+	if e.syntax != binarySyntax || e.args[0].syntax != columnSyntax || len(e.args[1].args) != 2 {
+		return 0
+	}
+	x, w := e.args[0], e.args[1].args[1]
+	width, isLiteral := w.Integer()
+	if isLiteral && width > 0 && (e.Equal(Build("? - pmod(?, ?)", x, x, w)) || e.Equal(Build("? - (? % ? + ?) % ?", x, x, w, w, w))) {
+		return width
+	}
+	return 0
 }
 
 func periodFrom(toTime func(int64) time.Time, length time.Duration) func(any) (time.Time, time.Time, bool) {
@@ -226,9 +248,16 @@ func SourceRange(derivations []*Derivation, results []any) Range {
 				r.MayBeNull = false
 				r.narrow(prefix, string(above))
 			}
-		case d.period == nil && d.part == 0:
+		case d.period == nil && d.part == 0 && d.width == 0:
 		case result == nil:
 			r.MayHaveValue = false
+		case d.width > 0:
+			r.MayBeNull = false
+			// A writer without ANSI mode wraps around below the least integer, which then gives no multiple.
+			if low := result.(int64); low%d.width == 0 {
+				_, greatest := values.IntegerRange(d.source.Kind)
+				r.narrow(low, min(low, greatest-(d.width-1))+d.width-1)
+			}
 		case d.part > 0:
 			r.MayBeNull, parts[d.part-1], dated = false, result, d
 		default:

@@ -20,7 +20,7 @@ const maxClusteringColumns = 4
 // ClusterBy returns the action that makes the named columns the clustering columns.
 func (t *Table) ClusterBy(names []string) (*actions.DomainMetadata, error) {
 	if len(t.Partitions) > 0 {
-		return nil, errors.New("a table can be partitioned or clustered, not both")
+		return nil, errors.New("a table can be partitioned or clustered, not both: to move one from partitions to clustering, use deltactl alter cluster-by (alter.Repartition)")
 	}
 	if len(names) > maxClusteringColumns {
 		return nil, fmt.Errorf("a table can have at most %d clustering columns", maxClusteringColumns)

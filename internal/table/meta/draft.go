@@ -26,6 +26,8 @@ type Draft struct {
 	Features []string
 	// MayRaise lets Finish raise the protocol for what the definition uses.
 	MayRaise bool
+	// KeepsRows says that there are rows, which a column cannot come to be generated under.
+	KeepsRows bool
 
 	// versionsAsked says that a user set delta.minReaderVersion or delta.minWriterVersion.
 	versionsAsked bool

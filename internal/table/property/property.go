@@ -57,9 +57,10 @@ const (
 	VariantShredding         = "delta.enableVariantShredding"
 	WritePartitionColumns    = "delta.writePartitionColumnsToParquet"
 
-	// CaptureRetention and CaptureSource are this engine's own.
+	// CaptureRetention, CaptureSource and FormerPartitions are this engine's own.
 	CaptureRetention = "delta-go.captureRetentionDuration"
 	CaptureSource    = "delta-go.captureSourceTable"
+	FormerPartitions = "delta-go.formerPartitionColumns"
 
 	// ConstraintPrefix starts the key of a CHECK constraint.
 	ConstraintPrefix = "delta.constraints."
