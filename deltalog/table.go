@@ -20,6 +20,7 @@ import (
 
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
+	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/logstore"
 )
@@ -46,6 +47,12 @@ type Options struct {
 	ReadLocalTables bool
 	// UserMetadata is kept in the history entry of each commit of this handle that is given none of its own.
 	UserMetadata string
+	// Gate, if set, is shown each version that a commit of this handle is about to make, unless
+	// that changes neither rows nor definition. Its error fails the write, which then commits
+	// nothing. If another writer takes the version first, it is asked again. Previous is nil for
+	// a new table. Proposed serves only to read files and rows during the call, and the gate must
+	// not write through this handle. Package check makes a gate of SQL rules.
+	Gate func(ctx context.Context, proposed, previous *Snapshot) error
 	// Background turns off work that follows this handle's commits.
 	Background Background
 	// TracerProvider and MeterProvider take its spans and metrics. Nil is OpenTelemetry's global one.
@@ -92,7 +99,20 @@ func (o Options) forEngine() engine.Options {
 	return engine.Options{
 		Store: o.Store, Logger: o.Logger, UserMetadata: o.UserMetadata, CreateOnWrite: (*engine.Definition)(o.CreateOnWrite),
 		Access:     state.Access{Allowed: o.AllowedLocations, LocalTables: o.ReadLocalTables},
-		Background: engine.Background(o.Background), Traces: o.TracerProvider, Meters: o.MeterProvider,
+		Background: engine.Background(o.Background), Traces: o.TracerProvider, Meters: o.MeterProvider, Gate: o.gate(),
+	}
+}
+
+func (o Options) gate() commit.Gate {
+	if o.Gate == nil {
+		return nil
+	}
+	return func(ctx context.Context, proposed, parent *state.Snapshot) error {
+		var previous *Snapshot
+		if parent.Exists() {
+			previous = (*Snapshot)(engine.NewSnapshot(parent))
+		}
+		return o.Gate(ctx, (*Snapshot)(engine.NewSnapshot(proposed)), previous)
 	}
 }
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -18,8 +19,22 @@ func (a *app) tableOptions(cmd *cobra.Command, location string) (*deltalog.Optio
 }
 
 func (a *app) optionsWith(store logstore.Store) *deltalog.Options {
-	return &deltalog.Options{
+	options := &deltalog.Options{
 		Store: store, Logger: slog.New(warningHandler{app: a}), AllowedLocations: a.allowedLocations, ReadLocalTables: true, UserMetadata: a.userMetadata,
+	}
+	if a.rules != nil {
+		options.Gate = a.rules.Gate
+	}
+	return options
+}
+
+// optionsByLocation is for the tables that SQL names.
+func (a *app) optionsByLocation(cmd *cobra.Command) func(context.Context, string) (*deltalog.Options, error) {
+	return func(_ context.Context, location string) (*deltalog.Options, error) {
+		if !isS3(location) {
+			return a.optionsWith(nil), nil // the flags of DynamoDB are for the other tables
+		}
+		return a.tableOptions(cmd, location)
 	}
 }
 

@@ -62,6 +62,9 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 		if err := a.reachStores(cmd); err != nil {
 			return err
 		}
+		if err := a.loadRules(cmd); err != nil {
+			return err
+		}
 		finish := func() error { return nil }
 		switch {
 		case a.writesFile():

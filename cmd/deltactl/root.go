@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/cmd/deltactl/internal/input"
 	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/deltalog/check"
 	"github.com/delta/delta/internal/base/suggest"
 )
 
@@ -38,6 +39,8 @@ type app struct {
 	storeFlags
 	allowedLocations []string
 	userMetadata     string
+	// rules is nil unless the command was given some.
+	rules *check.Rules
 	// args is the command line.
 	args []string
 
@@ -83,11 +86,13 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	addGroup(root, "Write:", newCreateCommand(app), newAppendCommand(app), newOverwriteCommand(app), newIngestCommand(app),
 		newDeleteCommand(app), newUpdateCommand(app), newMergeCommand(app), newAlterCommand(app))
 	addGroup(root, "Read:", app.printingRows(newScanCommand(app)), app.printingRows(newSQLCommand(app)), app.printingRows(newFilesCommand(app)), newDescribeCommand(app),
+		newCheckCommand(app),
 		app.printingRows(newHistoryCommand(app)), app.printingRows(newChangesCommand(app)), app.printingRows(newDiffCommand(app)))
 	addGroup(root, "Maintain:", newOptimizeCommand(app), newVacuumCommand(app), newEraseCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
 		newRestoreCommand(app), newRevertCommand(app), newRewindCommand(app), newCloneCommand(app), newConvertCommand(app))
 	addGroup(root, "Connect:", newIcebergCommand(app), newDynamoCommand(app), newTaskCommand(app))
 	app.offerUserMetadata(root)
+	offerRules(root)
 	app.addCompletions(root)
 	return root
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/delta/delta/cmd/deltactl/internal/collector"
 	"github.com/delta/delta/cmd/deltactl/internal/output"
-	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/query/parse"
 	"github.com/delta/delta/internal/statement"
 	"github.com/delta/delta/internal/statement/catalog"
@@ -100,12 +99,7 @@ func (a *app) runSQL(cmd *cobra.Command, args []string, out *printer, f *sqlFlag
 
 func (a *app) sqlCatalog(cmd *cobra.Command, tables []string, files *sqlInputs) (catalog.Options, error) {
 	options := catalog.Options{Names: catalog.Names{}, HowToName: "give the name with --table NAME=TABLE", OpenInput: files.open}
-	options.TableOptions = func(_ context.Context, location string) (*deltalog.Options, error) {
-		if !isS3(location) {
-			return a.optionsWith(nil), nil // the flags of DynamoDB are for the statement's other tables
-		}
-		return a.tableOptions(cmd, location)
-	}
+	options.TableOptions = a.optionsByLocation(cmd)
 	for _, given := range tables {
 		name, location, found := strings.Cut(given, "=")
 		if !found || strings.Contains(name, "/") {

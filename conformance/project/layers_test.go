@@ -35,7 +35,7 @@ var layers = map[string]layer{
 	"deltalog":   {[]string{"deltalog"}, belowData + " data engine"},
 	"query":      {[]string{"internal/query"}, belowData + " data engine"},
 	"operations": {[]string{"deltalog/*", "erase", "optimize", "vacuum"}, belowData + " data engine deltalog"},
-	"statements": {[]string{"deltalog/query", "internal/statement"}, belowData + " data engine query deltalog operations"},
+	"statements": {[]string{"deltalog/query", "deltalog/check", "internal/statement"}, belowData + " data engine query deltalog operations"},
 	"command":    {[]string{"cmd"}, belowData + " data engine query deltalog operations statements"},
 	"examples":   {[]string{"docs"}, "actions store deltalog operations"},
 	"tests":      {[]string{"conformance", "internal/testkit"}, belowData + " engine deltalog operations statements"},

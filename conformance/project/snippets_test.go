@@ -101,7 +101,7 @@ func environment(bin, scratch string) []string {
 // snippetImports are the packages that a snippet may use without importing them.
 var snippetImports = []string{
 	"context", "errors", "fmt", "log", "os", "strings", "time",
-	module + "deltalog", module + "deltalog/alter", module + "deltalog/changes", module + "deltalog/dml",
+	module + "deltalog", module + "deltalog/alter", module + "deltalog/changes", module + "deltalog/check", module + "deltalog/dml",
 	module + "deltalog/doctor", module + "deltalog/iceberg", module + "deltalog/ingest", module + "deltalog/rows",
 	module + "deltalog/debezium", module + "deltalog/query", module + "logstore/dynamo", module + "erase", module + "optimize", module + "vacuum",
 }

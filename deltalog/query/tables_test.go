@@ -122,7 +122,7 @@ func TestResultsDecodeIntoStructs(t *testing.T) {
 	}
 }
 
-func TestOnlyThisPackageLinksTheQueryEngine(t *testing.T) {
+func TestOnlyThisPackageAndCheckLinkTheQueryEngine(t *testing.T) {
 	const module = "github.com/delta/delta/"
 	out := tt.Must(exec.CommandContext(t.Context(), "go", "list", "-e", "-f", "{{.ImportPath}} {{.Name}} {{.Deps}}", module+"...").Output())(t)
 	var linking []string
@@ -132,5 +132,5 @@ func TestOnlyThisPackageLinksTheQueryEngine(t *testing.T) {
 			linking = append(linking, words[0])
 		}
 	}
-	tt.Same(t, linking, module+"deltalog/query")
+	tt.Same(t, linking, module+"deltalog/query", module+"deltalog/check")
 }

@@ -34,6 +34,7 @@ type Options struct {
 	Access        state.Access
 	UserMetadata  string
 	Background    Background
+	Gate          commit.Gate
 	Traces        trace.TracerProvider
 	Meters        metric.MeterProvider
 	// Env is the clock and the randomness. Nil is the real ones.
@@ -104,7 +105,7 @@ func newTable(ctx context.Context, location string, options Options) (_ *Table, 
 	logger := redact.Logger(cmp.Or(options.Logger, slog.Default()))
 	reporter := telemetry.New(options.Traces, options.Meters)
 	t := &Table{log: state.NewLog(reporter.CountRequests(options.Store), options.Access, options.Env, logger)}
-	config := commit.Config{Hooks: t.postCommitHooks(options.Background), Telemetry: reporter, UserMetadata: options.UserMetadata}
+	config := commit.Config{Hooks: t.postCommitHooks(options.Background), Telemetry: reporter, UserMetadata: options.UserMetadata, Gate: options.Gate}
 	if !options.Background.NoViews {
 		config.Admit = view.CheckLinked
 	}

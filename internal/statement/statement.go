@@ -29,13 +29,20 @@ type Options struct {
 }
 
 // Parse reads statements with semicolons between them. Each ? stands for the next of args.
-func Parse(text string, args ...any) (statements []parse.Statement, err error) {
+func Parse(text string, args ...any) ([]parse.Statement, error) {
+	return parseSafely(text, func(text string) ([]parse.Statement, error) { return parse.Script(text, args...) })
+}
+
+// ParseRules reads rules with semicolons between them.
+func ParseRules(text string) ([]parse.Rule, error) { return parseSafely(text, parse.Rules) }
+
+func parseSafely[T any](text string, read func(string) ([]T, error)) (items []T, err error) {
 	defer errs.Recover(&err)
-	if statements, err = parse.Script(text, args...); err == nil || len(text) > parse.MaxBytes {
-		return statements, err
+	if items, err = read(text); err == nil || len(text) > parse.MaxBytes {
+		return items, err
 	}
 	// The error quotes a piece of the text, in which a secret would no longer be recognised.
-	if _, safeErr := parse.Script(withoutSecrets(text), args...); safeErr != nil {
+	if _, safeErr := read(withoutSecrets(text)); safeErr != nil {
 		return nil, safeErr
 	}
 	return nil, err

@@ -21,6 +21,7 @@ type Committer struct {
 	userMetadata string
 
 	admit   func(*meta.Table) error
+	gate    Gate
 	turn    parallel.Lock
 	pacing  pacing
 	waiting waiting
@@ -34,6 +35,8 @@ type Config struct {
 	Hooks [][]Hook
 	// Admit, if set, may refuse a commit for the definition that it leaves.
 	Admit func(*meta.Table) error
+	// Gate, if set, may refuse a commit for the version that it would make.
+	Gate Gate
 	// UserMetadata goes into the commits that have none, other than those of hooks.
 	UserMetadata string
 	// Telemetry is that of the global providers if nil.
@@ -45,7 +48,7 @@ func New(log *state.Log, config Config) *Committer {
 	if config.Telemetry == nil {
 		config.Telemetry = telemetry.New(nil, nil)
 	}
-	c := &Committer{Log: log, Telemetry: config.Telemetry, userMetadata: config.UserMetadata, admit: config.Admit, turn: parallel.NewLock()}
+	c := &Committer{Log: log, Telemetry: config.Telemetry, userMetadata: config.UserMetadata, admit: config.Admit, gate: config.Gate, turn: parallel.NewLock()}
 	c.hooks = newHookRunner(log, append(slices.Clip(config.Hooks), []Hook{c.lookForWaiting()}))
 	return c
 }

@@ -29,6 +29,7 @@ type Result struct {
 // These hold throughout:
 //
 //   - Version N is tried only after every commit from the read version to N-1 has been checked.
+//   - Version N is tried only after the gate, if there is one, has passed it as it follows N-1.
 //   - The loop moves on from N only once N is known to be another writer's. So at most
 //     one request can ever land, and rows are never added twice.
 //   - From the moment that a request is sent until it is known not to land, no
@@ -38,12 +39,12 @@ type Result struct {
 //     or the table's deletion, had freed it, and no reader would ever see the commit.
 func (t *Txn) Commit(ctx context.Context) (result Result, err error) {
 	if t.DryRun {
-		return Result{Snapshot: t.Read}, cmp.Or(t.validate(), t.Once.overlapIn(t.Read))
+		return Result{Snapshot: t.Read}, cmp.Or(t.validate(), t.Once.overlapIn(t.Read), t.checkDryRun())
 	}
 	ctx, observed := t.observe(ctx)
 	defer func() { observed.end(ctx, result, err) }()
 	c := t.committer
-	if err := cmp.Or(t.validate(), t.observeConsulted(ctx)); err != nil {
+	if err := cmp.Or(t.validate(), t.checkPartitioning(ctx), t.observeConsulted(ctx)); err != nil {
 		return Result{}, err
 	}
 	if !t.holdsTurn {
@@ -64,6 +65,7 @@ func (t *Txn) Commit(ctx context.Context) (result Result, err error) {
 func (t *Txn) contend(ctx context.Context, observed *observer) (Result, error) {
 	c := t.committer
 	txnID, checked := c.Log.Env.UUID().String(), t.Read
+	defer t.pause.withdraw(ctx)
 	head, err := t.firstHead(ctx)
 	if err == nil {
 		err = c.pacing.giveWay(ctx, c.Log)
@@ -96,7 +98,7 @@ func (t *Txn) contend(ctx context.Context, observed *observer) (Result, error) {
 func (t *Txn) firstHead(ctx context.Context) (state.Head, error) {
 	log := t.committer.Log
 	find := log.Recent
-	if t.committer.pacing.isContended(log.Env.Now()) {
+	if t.committer.pacing.isContended(log.Env.Now()) || t.isGated() {
 		find = log.Chase
 	}
 	head, err := find(ctx)
@@ -124,7 +126,10 @@ func (t *Txn) follow(ctx context.Context, checked, head *state.Snapshot) error {
 // attempt tries for the version after head. If it loses, its error is a *coordinator.LostError.
 func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *state.Snapshot, err error) {
 	log, version := t.committer.Log, head.Version+1
-	data, err := t.prepare(ctx, head.Snapshot, txnID)
+	var data []byte
+	if head, err = t.passGate(ctx, head, txnID); err == nil {
+		data, err = t.prepare(ctx, head.Snapshot, txnID)
+	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}

@@ -36,6 +36,9 @@ type Txn struct {
 	committer         *Committer
 	holdsTurn, inHook bool
 	included          []*Stage
+	// passedGate says that an attempt has, and pause is the request that the later ones make.
+	passedGate bool
+	pause      pauseRequest
 
 	// These are what it has read, which winning commits must have left alone.
 	filters   []*prune.Filter

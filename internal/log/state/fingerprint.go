@@ -75,6 +75,9 @@ func (s *Snapshot) StillPrecedes(ctx context.Context) (bool, error) {
 
 // checkInLog vouches for files of the log that were just fetched by name alone.
 func (s *Snapshot) checkInLog(ctx context.Context) error {
+	if s.proposedOn != nil {
+		return s.proposedOn.checkInLog(ctx)
+	}
 	if storeio.IsRemote(s.Log.Store) && s.Log.IsRecent(s.made) {
 		return nil
 	}

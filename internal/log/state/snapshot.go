@@ -43,6 +43,8 @@ type Snapshot struct {
 	vacuumFreeAfter atomic.Int64
 	// strict keeps it to the files of its segment.
 	strict bool
+	// proposedOn is set if the version is not in the log, and is the one that it would follow.
+	proposedOn *Snapshot
 	// info is the version's commitInfo, if this process wrote it.
 	info actions.CommitInfo
 	// segment is replaced only by one that gives the same state.

@@ -26,25 +26,34 @@ type parser struct {
 
 // Script reads statements with semicolons between them. Each ? stands for the next of args.
 func Script(text string, args ...any) (statements []Statement, err error) {
-	if len(text) > MaxBytes {
-		return nil, errs.BadExpression(fmt.Errorf("the SQL is longer than the limit of %d MiB", MaxBytes>>20))
+	if err := each(text, args, "the end of the statement", func(p *parser) { statements = append(statements, p.statement()) }); err != nil {
+		return nil, err
 	}
+	return statements, nil
+}
+
+func newParser(text string, args []any) *parser {
 	p := &parser{}
 	p.Parser = expr.NewParser(strings.TrimPrefix(text, "\uFEFF"), args, p)
+	return p
+}
+
+// each reads items with semicolons between them.
+func each(text string, args []any, end string, item func(*parser)) error {
+	if len(text) > MaxBytes {
+		return errs.BadExpression(fmt.Errorf("the SQL is longer than the limit of %d MiB", MaxBytes>>20))
+	}
+	p := newParser(text, args)
 	p.checkComments()
 	for p.Token().Kind != syntax.End {
 		if p.Accept(";") {
 			continue
 		}
-		statements = append(statements, p.statement())
-		if p.Token().Kind != syntax.End && !p.Accept(";") {
-			p.Expected("the end of the statement")
+		if item(p); p.Token().Kind != syntax.End && !p.Accept(";") {
+			p.Expected(end)
 		}
 	}
-	if err := p.Finish(); err != nil {
-		return nil, err
-	}
-	return statements, nil
+	return p.Finish()
 }
 
 func (p *parser) statement() Statement {
