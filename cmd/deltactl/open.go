@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -26,8 +27,22 @@ func (a *app) mainLineOptions(cmd *cobra.Command, location string) (*deltalog.Op
 }
 
 func (a *app) optionsWith(store logstore.Store) *deltalog.Options {
-	return &deltalog.Options{
+	options := &deltalog.Options{
 		Store: store, Logger: slog.New(warningHandler{app: a}), AllowedLocations: a.allowedLocations, ReadLocalTables: true, UserMetadata: a.userMetadata,
+	}
+	if a.rules != nil {
+		options.Gate = a.rules.Gate
+	}
+	return options
+}
+
+// optionsByLocation is for the tables that SQL names.
+func (a *app) optionsByLocation(cmd *cobra.Command) func(context.Context, string) (*deltalog.Options, error) {
+	return func(_ context.Context, location string) (*deltalog.Options, error) {
+		if !isS3(location) {
+			return a.onBranch(cmd, location, a.optionsWith(nil)) // the flags of DynamoDB are for the other tables
+		}
+		return a.tableOptions(cmd, location)
 	}
 }
 
