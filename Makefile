@@ -180,8 +180,9 @@ bench-scale-shapes: tools build
 	$(shapes) --named --scale 0.1 --tenfold rows $(BENCH_FLAGS); rows=$$?; \
 		$(shapes) --named --column-scale 0.1 --tenfold columns --only '*-wide' $(BENCH_FLAGS) && exit $$rows
 
+# BENCH_FLAGS='--only index --index-scale 0.02' runs the record index's jobs alone, on a fiftieth of their files.
 bench-s3: bench-tools $(BENCH_DATA)/.complete
-	$(bench-python) conformance/bench/object_store.py $(BENCH_DATA)
+	$(bench-python) conformance/bench/object_store.py $(BENCH_DATA) $(BENCH_FLAGS)
 
 bench-ingest: bench-tools
 	$(bench-python) conformance/bench/ingest.py

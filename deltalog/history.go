@@ -86,7 +86,7 @@ func (s *Snapshot) Positions() []Position { return positionsIn(s.state().Summary
 
 func positionsIn(list []actions.Action) (positions []Position) {
 	for _, action := range list {
-		if txn := action.Txn; txn != nil && txn.Version != state.NoBatch && txn.AppID != ledger.AppID && txn.AppID != state.ErasureApp {
+		if txn := action.Txn; txn != nil && txn.Version != state.NoBatch && txn.AppID != ledger.AppID && !state.IsEngineApp(txn.AppID) {
 			positions = append(positions, Position{txn.AppID, txn.Version})
 		}
 	}

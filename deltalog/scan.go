@@ -52,6 +52,8 @@ type ScanReport struct {
 	RowsMatched int64 `json:"numRowsMatched"`
 	// BytesRead counts what was fetched of data files.
 	BytesRead int64 `json:"numBytesRead"`
+	// FilesSkippedByIndex counts those of FilesAfterStats that a record index has ruled out.
+	FilesSkippedByIndex int64 `json:"numFilesSkippedByIndex,omitempty"`
 }
 
 // Scan returns the matching rows as a stream of Arrow batches, in the order of

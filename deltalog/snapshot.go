@@ -92,7 +92,7 @@ func (s *Snapshot) Files(ctx context.Context, where Expr) iter.Seq2[*actions.Add
 	if err != nil {
 		return failed[*actions.Add](err)
 	}
-	return s.state().Files(ctx, filter.Query(nil))
+	return s.engine().Files(ctx, filter)
 }
 
 func (s *Snapshot) filter(where Expr) (_ *prune.Filter, err error) {

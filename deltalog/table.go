@@ -66,6 +66,8 @@ type Background struct {
 	NoAutoCompaction bool
 	// NoViews leaves Iceberg metadata and symlink manifests behind the table until another writer updates them.
 	NoViews bool
+	// NoIndexing leaves new files out of the record indexes until another writer, or index.Create, adds them.
+	NoIndexing bool
 }
 
 // Table is a handle on a table. It caches the latest version that it has seen.

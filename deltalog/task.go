@@ -6,7 +6,7 @@ package deltalog
 type TaskID struct {
 	// Format numbers the JSON of tasks and results. It is 1, and any other is refused.
 	Format int `json:"format"`
-	// Operation is "append", "convert", "optimize" or "scan".
+	// Operation is "append", "convert", "index", "optimize" or "scan".
 	Operation string `json:"operation"`
 	// Location, TableID and Version say what was planned on. A conversion has only a location.
 	Location string `json:"location"`

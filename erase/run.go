@@ -12,6 +12,7 @@ import (
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/data/keyindex"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/compact"
@@ -53,11 +54,11 @@ func (p *Plan) Run(ctx context.Context) (_ Report, err error) {
 	}
 	committer := (*engine.Table)(p.table).Committer()
 	e := &erasure{Plan: p, committer: committer, log: committer.Log, deleted: map[string]bool{}, report: Report{OldestVersion: p.OldestVersion, Remnants: p.Remnants}}
-	steps := []func(context.Context) error{e.removeEmptyDirs}
+	steps := []func(context.Context) error{e.purgeIndexes, e.removeEmptyDirs}
 	if p.Found {
 		steps = []func(context.Context) error{
 			e.deleteRows, e.rewriteFiles, e.expireTombstones, e.mark, e.checkpoint, e.awaitWriters,
-			e.deleteFiles, e.forgetViews, e.removeEmptyDirs, e.keepVacuumsKnown, e.dropHistory, e.checkLateCommits,
+			e.deleteFiles, e.forgetViews, e.purgeIndexes, e.removeEmptyDirs, e.keepVacuumsKnown, e.dropHistory, e.checkLateCommits,
 		}
 	}
 	for _, step := range steps {
@@ -203,6 +204,13 @@ func (e *erasure) forgetViews(ctx context.Context) error {
 		e.leaveForeign(unknown)
 	}
 	return nil
+}
+
+// purgeIndexes runs even if no trace was found, as an index may outlast the files and the log that it was made from.
+func (e *erasure) purgeIndexes(ctx context.Context) error {
+	unknown, err := keyindex.Purge(ctx, e.log)
+	e.leaveForeign(unknown)
+	return err
 }
 
 // removeEmptyDirs also takes those that earlier vacuums have left, as a partition's name is a value.

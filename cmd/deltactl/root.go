@@ -84,7 +84,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 		newDeleteCommand(app), newUpdateCommand(app), newMergeCommand(app), newAlterCommand(app))
 	addGroup(root, "Read:", app.printingRows(newScanCommand(app)), app.printingRows(newSQLCommand(app)), app.printingRows(newFilesCommand(app)), newDescribeCommand(app),
 		app.printingRows(newHistoryCommand(app)), app.printingRows(newChangesCommand(app)), app.printingRows(newDiffCommand(app)))
-	addGroup(root, "Maintain:", newOptimizeCommand(app), newVacuumCommand(app), newEraseCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
+	addGroup(root, "Maintain:", newOptimizeCommand(app), newIndexCommand(app), newVacuumCommand(app), newEraseCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
 		newRestoreCommand(app), newRevertCommand(app), newRewindCommand(app), newCloneCommand(app), newConvertCommand(app))
 	addGroup(root, "Connect:", newIcebergCommand(app), newDynamoCommand(app), newTaskCommand(app))
 	app.offerUserMetadata(root)

@@ -156,11 +156,14 @@ func (f *scanFlags) printReport(ctx context.Context, snapshot *deltalog.Snapshot
 		return err
 	}
 	r := scanReport{ScanReport: scanner.Explain()}
-	if r.NotSkipped, err = snapshot.ExplainSkipping(ctx, deltalog.SQL(f.where)); err != nil {
+	files := fmt.Sprintf("%d, %d after partition pruning, %d after statistics", r.Files, r.FilesAfterPartitions, r.FilesAfterStats)
+	if r.FilesSkippedByIndex > 0 {
+		files += fmt.Sprintf(", %d after the record index", r.FilesAfterStats-r.FilesSkippedByIndex)
+	} else if r.NotSkipped, err = snapshot.ExplainSkipping(ctx, deltalog.SQL(f.where)); err != nil {
 		return err
 	}
 	var facts output.Facts
-	facts.Add("Files", fmt.Sprintf("%d, %d after partition pruning, %d after statistics", r.Files, r.FilesAfterPartitions, r.FilesAfterStats))
+	facts.Add("Files", files)
 	facts.Add("Row groups", fmt.Sprintf("%d, %d after statistics, %d after Bloom filters", r.RowGroups, r.RowGroupsAfterStats, r.RowGroupsAfterBloom))
 	facts.Add("Rows", fmt.Sprintf("%d read, %d matched", r.RowsRead, r.RowsMatched))
 	facts.Add("Bytes read", output.Size(r.BytesRead))

@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
+	"github.com/delta/delta/deltalog/index"
 	"github.com/delta/delta/optimize"
 )
 
@@ -22,9 +23,9 @@ func newTaskCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "task",
 		Short: "Run the tasks of a plan anywhere, and commit their results",
-		Long: `With --plan, optimize, convert and append print their work as tasks, one to a
-line. Any machine that reaches the table can run any of them, any number of
-times. The results of all tasks are then committed as one version.`,
+		Long: `With --plan, optimize, convert, append and index create print their work as
+tasks, one to a line. Any machine that reaches the table can run any of them, any
+number of times. The results of all tasks are then committed as one version.`,
 		Example: "  deltactl optimize ./events --plan | deltactl task run ./events | deltactl task commit ./events",
 		Args:    subcommandOnly,
 		RunE:    func(*cobra.Command, []string) error { return usagef("run or commit is missing") },
@@ -96,7 +97,7 @@ func decodeTaskLines[T any](lines ...taskLine) ([]T, error) {
 }
 
 func unknownOperation(id deltalog.TaskID) error {
-	return fmt.Errorf("the operation of a task is append, convert or optimize, not %q", id.Operation)
+	return fmt.Errorf("the operation of a task is append, convert, index or optimize, not %q", id.Operation)
 }
 
 // taskTarget is the location that tasks work on. A directory to convert is no table yet.
@@ -181,6 +182,12 @@ func (t *taskTarget) run(line taskLine, memoryBytes int64) (any, error) {
 			return nil, err
 		}
 		return tasks[0].run(ctx, t.table, t.app)
+	case "index":
+		tasks, err := decodeTaskLines[index.Task](line)
+		if err != nil {
+			return nil, err
+		}
+		return index.RunTask(ctx, t.table, tasks[0])
 	}
 	return nil, unknownOperation(line.id)
 }
@@ -218,6 +225,8 @@ the first result counts. Committing the same results again adds nothing.`,
 			return target.commitConvert(lines, out)
 		case "append":
 			return target.commitAppend(lines, out)
+		case "index":
+			return target.commitIndex(lines, out)
 		}
 		return unknownOperation(lines[0].id)
 	})

@@ -14,7 +14,11 @@ var committing = []string{"sql", "optimize", "vacuum", "erase", "doctor", "resto
 func (a *app) offerUserMetadata(parent *cobra.Command) {
 	for _, cmd := range parent.Commands() {
 		if a.offerUserMetadata(cmd); (cmd.GroupID == "Write:" || slices.Contains(committing, cmd.Name())) && cmd.Flags().Lookup("user-metadata") == nil {
-			cmd.Flags().StringVar(&a.userMetadata, "user-metadata", "", "keep `TEXT` in the history entry of each commit")
+			a.addUserMetadataFlag(cmd)
 		}
 	}
+}
+
+func (a *app) addUserMetadataFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.userMetadata, "user-metadata", "", "keep `TEXT` in the history entry of each commit")
 }

@@ -1,13 +1,14 @@
-"""Open, scan and lookup on a slow S3, beside delta-rs, with the requests and bytes that each takes."""
+"""Open, scan, lookup and the record index on a slow S3, beside delta-rs, with the requests and bytes that each takes."""
 
+import argparse
 import statistics
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import index_jobs
 import pyarrow as pa
 from deltalake import DeltaTable, QueryBuilder
 from harness import tool
@@ -57,22 +58,32 @@ def measure(s3: SlowS3, run: Callable[[], int]) -> tuple[int, str]:
     return count, f"{statistics.median(seconds):.2f} s, {requests} requests, {reply_bytes / 1e6:.1f} MB"
 
 
-def main(data: Path) -> None:
+def run_jobs(s3: SlowS3, data: Path) -> None:
+    for workload in sorted({workload for workload, _ in JOBS.values()}):
+        fs.copy_files(str(data / workload), f"{BUCKET}/{workload}", destination_filesystem=s3.files)
+    for job, (workload, where) in JOBS.items():
+        table = f"s3://{BUCKET}/{workload}"
+        count = our_count(table, where)
+        _, our_cost = measure(s3, partial(subprocess.check_call, command_of(table, where), stdout=subprocess.DEVNULL))
+        their_count, their_cost = measure(s3, partial(theirs, table, where, s3.slow))
+        if count != their_count or count == 0:
+            raise SystemExit(f"wrong result: {job} gives {count}, and delta-rs {their_count}")
+        print(f"| {job} | {our_cost} | {their_cost} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the directory of the workloads")
+    parser.add_argument("--only", choices=["plain", "index"], help="run the jobs without an index, or those with one")
+    parser.add_argument("--index-scale", type=float, default=1.0, metavar="F", help="share of the index's 2,000 files")
+    args = parser.parse_args()
     with slow_s3(LATENCY_MS) as s3:
-        for workload in sorted({workload for workload, _ in JOBS.values()}):
-            fs.copy_files(str(data / workload), f"{BUCKET}/{workload}", destination_filesystem=s3.files)
         print("| Job | deltactl | delta-rs |\n|---|---|---|")
-        for job, (workload, where) in JOBS.items():
-            table = f"s3://{BUCKET}/{workload}"
-            count = our_count(table, where)
-            _, our_cost = measure(
-                s3, partial(subprocess.check_call, command_of(table, where), stdout=subprocess.DEVNULL)
-            )
-            their_count, their_cost = measure(s3, partial(theirs, table, where, s3.slow))
-            if count != their_count or count == 0:
-                raise SystemExit(f"wrong result: {job} gives {count}, and delta-rs {their_count}")
-            print(f"| {job} | {our_cost} | {their_cost} |")
+        if args.only != "index":
+            run_jobs(s3, args.data)
+        if args.only != "plain" and (missed := index_jobs.run(s3, args.data, args.index_scale)):
+            raise SystemExit("missed: " + "; ".join(missed))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

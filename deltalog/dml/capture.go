@@ -12,6 +12,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/spill"
+	"github.com/delta/delta/internal/data/keyindex"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/engine"
@@ -82,6 +83,8 @@ type capture struct {
 	// storedSnapshot is the sequence of the latest snapshot before this batch.
 	storedSnapshot string
 	where          *prune.Filter
+	// indexed has the changes' keys, for the columns with a record index.
+	indexed []*keyindex.Keys
 	// parts holds the changes, with all those of a key in one part.
 	parts []changePart
 	shelf *spill.Shelf
@@ -131,10 +134,11 @@ func (c *capture) prepare(ctx context.Context, tx *commit.Txn) (_ *expr.Expr, er
 		return nil, err
 	}
 	c.storedSnapshot = c.ledger.LatestSnapshot()
-	extents, err := c.split(ctx)
-	if err != nil {
+	extents := c.join.newExtents(tx.Read)
+	if err := c.split(ctx, extents); err != nil {
 		return nil, err
 	}
+	c.indexed = c.join.indexedKeys(extents)
 	return c.join.reach(extents)
 }
 

@@ -48,21 +48,20 @@ type changeSet struct {
 	firsts []int32
 }
 
-// split cuts the source into parts, and returns the extents of its keys.
-func (c *capture) split(ctx context.Context) ([]extent, error) {
-	extents := make([]extent, len(c.join.keys))
+// split cuts the source into parts, and widens the extents by its keys.
+func (c *capture) split(ctx context.Context, extents []extent) error {
 	c.parts = make([]changePart, min(max(len(c.source.shelved), 1), maxChangeParts))
 	for b, err := range c.source.blocks(c.source.everyColumn()...) {
 		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
+			return err
 		}
 		changes, err := c.normalize(b)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		keys, err := c.join.evaluate(true, changes.Columns, changes.Len)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for i := range extents {
 			extents[i].include(keys.columns[i])
@@ -70,10 +69,10 @@ func (c *capture) split(ctx context.Context) ([]extent, error) {
 		if len(c.parts) == 1 {
 			c.parts[0].held = changes
 		} else if err := c.shelve(changes, keys); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return extents, nil
+	return nil
 }
 
 // normalize checks the changes of a block, and returns them as a part holds them.

@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/delta/delta/internal/data/keyindex"
 	"github.com/delta/delta/internal/values"
 )
 
@@ -18,10 +19,13 @@ type extent struct {
 	// listed holds them all, while they are few.
 	listed        []any
 	many, hasNull bool
+	// indexed is nil unless the key is a column with a record index.
+	indexed *keyindex.Keys
 }
 
 func (e *extent) include(column arrow.Array) {
 	const stretch = 4096
+	e.indexed.Add(column)
 	for start := 0; start < column.Len(); start += stretch {
 		part := array.NewSlice(column, int64(start), int64(min(start+stretch, column.Len())))
 		for _, row := range e.tellingRows(part) {

@@ -15,6 +15,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/data/keyindex"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/engine"
@@ -108,6 +109,8 @@ type merge struct {
 	scopes map[when]scope
 	rules  map[when][]*rule
 	where  *prune.Filter
+	// indexed has the source's keys, for the columns with a record index.
+	indexed []*keyindex.Keys
 
 	// inserted holds the rows for the source rows that are not in insertedFor.
 	inserted    *output
@@ -216,7 +219,7 @@ func (r *mergeRequest) assignedColumns() schema.Schema {
 
 // findReach sets the filter that keeps every file that the merge depends on.
 func (m *merge) findReach(tx *commit.Txn) error {
-	extents := make([]extent, len(m.join.keys))
+	extents := m.join.newExtents(tx.Read)
 	for b, err := range m.source.blocks(m.join.sourceColumns()...) {
 		if err != nil {
 			return err
@@ -229,6 +232,7 @@ func (m *merge) findReach(tx *commit.Txn) error {
 		// Without nulls to match, the quicker ways to look keys up apply.
 		m.join.keys[i].nullSafe = m.join.keys[i].nullSafe && extents[i].hasNull
 	}
+	m.indexed = m.join.indexedKeys(extents)
 	reach, err := m.join.reach(extents)
 	if err == nil && reach != nil && len(m.rules[notMatchedBySource]) > 0 {
 		reach, err = m.orUnmatched(reach.String())

@@ -137,7 +137,7 @@ func (u *undone) note(c state.Commit) error {
 		u.capturedKey = keyOf(c, u.table)
 	}
 	for _, action := range c.Actions {
-		if action.Txn != nil && action.Txn.AppID != ledger.AppID && action.Txn.AppID != state.ErasureApp {
+		if action.Txn != nil && action.Txn.AppID != ledger.AppID && !state.IsEngineApp(action.Txn.AppID) {
 			u.batches[action.Txn.AppID] = action.Txn
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/data/keyindex"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/engine"
@@ -162,11 +163,12 @@ func (j *job) start(ctx context.Context, tx *commit.Txn) error {
 	if err := tx.CheckDefinition(); err != nil {
 		return err
 	}
-	for add, err := range tx.Read.Files(ctx, op.filter().Query(nil)) {
+	for file, err := range keyindex.Narrow(ctx, tx.Read, tx.Read.Files(ctx, op.filter().Query(nil)), soughtBy(op, tx.Read), nil) {
 		if err != nil {
 			return err
 		}
-		j.targets = append(j.targets, newTarget(add))
+		found := newTarget(file.Add)
+		found.candidates, j.targets = file.Candidates, append(j.targets, found)
 	}
 	return nil
 }

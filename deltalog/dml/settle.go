@@ -17,6 +17,7 @@ import (
 	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/table/property"
+	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/stats"
 )
 
@@ -54,13 +55,26 @@ func (j *job) settle(ctx context.Context, tx *commit.Txn, files []*target) error
 	for _, file := range partial {
 		file.copies = &output{stage: tx.NewStage()}
 	}
-	return parallel.Each(ctx, min(runtime.GOMAXPROCS(0), 4), len(partial), func(ctx context.Context, i int) (err error) {
+	return parallel.Each(ctx, rewriters(log.Store, partial), len(partial), func(ctx context.Context, i int) (err error) {
 		file := partial[i]
 		file.copied = file.rows - int64(masks[i].GetCardinality()+file.patched.GetCardinality())
 		file.copies.adds, err = rewrite.Revise(ctx, file.copies.stage, rewrite.Revision{File: file.Add, Rows: file.rows, Dropped: masks[i], Patch: &file.patch})
 		file.patch = rewrite.Patch{}
 		return err
 	})
+}
+
+// rewriters says how many files are rewritten at once. Small ones in a remote store mostly wait for it.
+func rewriters(store logstore.Store, files []*target) int {
+	const smallBytes = 64 << 20
+	workers, largest := min(runtime.GOMAXPROCS(0), 4), int64(1)
+	if !storeio.IsRemote(store) {
+		return workers
+	}
+	for _, file := range files {
+		largest = max(largest, file.Size)
+	}
+	return max(workers, int(min(smallBytes/largest, int64(storeio.Workers(store)))))
 }
 
 func (j *job) mask(ctx context.Context, files []*target, masks []*roaring64.Bitmap) error {

@@ -18,6 +18,8 @@ import (
 // target is a live file that may hold rows of interest, and what has been found in it.
 type target struct {
 	*actions.Add
+	// candidates, if set, holds the positions of all its rows that can matter.
+	candidates *roaring64.Bitmap
 	// round is nil until the file has been searched.
 	round *round
 	// rows counts all that the file holds, once it has been opened.
@@ -126,7 +128,7 @@ func (e *editor) scan(ctx context.Context, options scan.Options, files []scan.Fi
 	return joiner.flush()
 }
 
-func (t *target) toScan() scan.File { return scan.File{Add: t.Add, Tag: t} }
+func (t *target) toScan() scan.File { return scan.File{Add: t.Add, Candidates: t.candidates, Tag: t} }
 
 func (e *editor) edit(file *target, rules []*rule, rows rowSet) error {
 	return dispatch(rules, rows, func(r *rule, rows rowSet) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/delta/delta/internal/data/keyindex"
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/compact"
 	"github.com/delta/delta/internal/engine/view"
@@ -13,7 +14,7 @@ import (
 
 // Background turns post-commit hooks off. It converts from deltalog.Background.
 type Background struct {
-	NoCheckpoints, NoLogCleanup, NoChecksums, NoAutoCompaction, NoViews bool
+	NoCheckpoints, NoLogCleanup, NoChecksums, NoAutoCompaction, NoViews, NoIndexing bool
 }
 
 // postCommitHooks returns groups that run side by side, so that a long compaction
@@ -29,6 +30,9 @@ func (t *Table) postCommitHooks(off Background) [][]commit.Hook {
 			due := func(s *state.Snapshot) bool { return v.Wanted(s.Table) }
 			groups = append(groups, []commit.Hook{{Name: v.Name(), Due: due, Run: v.Update}})
 		}
+	}
+	if !off.NoIndexing {
+		groups = append(groups, []commit.Hook{{Name: "indexing", Due: keyindex.Due, Run: keyindex.CatchUp}})
 	}
 	return groups
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/data/keyindex"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine/rewrite"
@@ -39,6 +40,17 @@ func (s *Snapshot) Filter(where Expr) (*prune.Filter, error) {
 	return prune.New(s.state.Table, predicate)
 }
 
+// Files yields those that neither the log nor a record index rules out.
+func (s *Snapshot) Files(ctx context.Context, filter *prune.Filter) iter.Seq2[*actions.Add, error] {
+	return func(yield func(*actions.Add, error) bool) {
+		for file, err := range keyindex.Narrow(ctx, s.state, s.state.Files(ctx, filter.Query(nil)), keyindex.KeysIn(s.state, filter), nil) {
+			if !yield(file.Add, err) {
+				return
+			}
+		}
+	}
+}
+
 // ScanOptions says what to read, as deltalog.ScanOptions describes.
 type ScanOptions struct {
 	Columns, Exclude         []string
@@ -53,6 +65,7 @@ type ScanReport struct {
 	Files, FilesAfterPartitions, FilesAfterStats        int64
 	RowGroups, RowGroupsAfterStats, RowGroupsAfterBloom int64
 	RowsRead, RowsMatched, BytesRead                    int64
+	FilesSkippedByIndex                                 int64
 }
 
 // ReportOn returns the counts so far.
@@ -61,6 +74,7 @@ func ReportOn(files *prune.Counts, rows *scan.Counts) ScanReport {
 		Files: files.Files.Load(), FilesAfterPartitions: files.AfterPartitions.Load(), FilesAfterStats: files.AfterStats.Load(),
 		RowGroups: rows.RowGroups.Load(), RowGroupsAfterStats: rows.AfterStats.Load(), RowGroupsAfterBloom: rows.AfterBloom.Load(),
 		RowsRead: rows.RowsRead.Load(), RowsMatched: rows.RowsMatched.Load(), BytesRead: rows.BytesRead.Load(),
+		FilesSkippedByIndex: files.SkippedByIndex.Load(),
 	}
 }
 
@@ -116,7 +130,7 @@ func (s *Snapshot) scan(ctx context.Context, options ScanOptions, list fileListe
 	}
 	files := &prune.Counts{}
 	scanner := s.NewScanner(ctx, columns, func(ctx context.Context) iter.Seq2[Rows, error] {
-		batches := rows.Read(ctx, scan.Files(list(ctx, filter, files)))
+		batches := rows.Read(ctx, keyindex.Narrow(ctx, s.state, list(ctx, filter, files), keyindex.KeysIn(s.state, filter), &files.SkippedByIndex))
 		if options.RowTracking {
 			batches = tracked(s.state.Table, batches)
 		}
@@ -199,7 +213,7 @@ func (s *Snapshot) Count(ctx context.Context, where Expr) (int64, error) {
 			}
 		}
 	}
-	for batch, err := range rows.Read(ctx, scan.Files(unsettled)) {
+	for batch, err := range rows.Read(ctx, keyindex.Narrow(ctx, s.state, unsettled, keyindex.KeysIn(s.state, filter), nil)) {
 		if err != nil {
 			return 0, err
 		}

@@ -32,8 +32,8 @@ type Filter struct {
 	generated  *generated
 }
 
-// Counts says how many files passed each level.
-type Counts struct{ Files, AfterPartitions, AfterStats atomic.Int64 }
+// Counts says how many files passed each level, and how many of the last a record index has ruled out.
+type Counts struct{ Files, AfterPartitions, AfterStats, SkippedByIndex atomic.Int64 }
 
 // New binds a predicate, which may be nil, and may call the table by some aliases.
 func New(table *meta.Table, where *expr.Expr, aliases ...string) (*Filter, error) {
@@ -67,6 +67,14 @@ func New(table *meta.Table, where *expr.Expr, aliases ...string) (*Filter, error
 		f.generated = newGenerated(table, f.bounds.skipper)
 	}
 	return f, nil
+}
+
+// Skipper returns the test of the Residual, or nil if there is none.
+func (f *Filter) Skipper() *expr.Skipper {
+	if f.bounds == nil {
+		return nil
+	}
+	return f.bounds.skipper
 }
 
 // Query returns the query for the files that may match. Counts may be nil.

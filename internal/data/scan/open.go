@@ -85,7 +85,7 @@ func (s *Scan) open(ctx context.Context, file File, emit func(*task) error) erro
 		return s.fileError(file, err)
 	}
 	for group, start := 0, int64(0); group < opened.parquet.NumRowGroups(); group, start = group+1, start+opened.parquet.GroupRows(group) {
-		mayMatch, err := s.groupMayMatch(ctx, opened, group)
+		mayMatch, err := s.groupMayMatch(ctx, opened, group, start)
 		if err != nil {
 			return s.fileError(file, err)
 		}
@@ -135,6 +135,9 @@ func (s *Scan) load(ctx context.Context, file File) (*openFile, error) {
 			return nil, errs.Mark(errs.ErrDamagedFile, fmt.Errorf("its deletion vector names row %d, and it has %d rows", opened.deleted.Maximum(), rows))
 		}
 	}
+	if file.Candidates != nil {
+		opened.keepToCandidates()
+	}
 	return opened, nil
 }
 
@@ -160,7 +163,7 @@ func ReadVector(ctx context.Context, log *state.Log, vector *actions.DeletionVec
 	return positions, nil
 }
 
-func (s *Scan) groupMayMatch(ctx context.Context, file *openFile, group int) (bool, error) {
+func (s *Scan) groupMayMatch(ctx context.Context, file *openFile, group int, start int64) (bool, error) {
 	s.Counts.RowGroups.Add(1)
 	if s.skipper != nil {
 		if ranges, err := s.groupRanges(file, group); err != nil || !s.skipper.MayMatch(ranges) {
@@ -168,6 +171,20 @@ func (s *Scan) groupMayMatch(ctx context.Context, file *openFile, group int) (bo
 		}
 	}
 	s.Counts.AfterStats.Add(1)
+	var mayMatch bool
+	var err error
+	if file.Candidates != nil {
+		mayMatch = file.hasAny(start, file.parquet.GroupRows(group))
+	} else {
+		mayMatch, err = s.passesBloomFilters(ctx, file, group)
+	}
+	if mayMatch {
+		s.Counts.AfterBloom.Add(1)
+	}
+	return mayMatch, err
+}
+
+func (s *Scan) passesBloomFilters(ctx context.Context, file *openFile, group int) (bool, error) {
 	for i, path := range s.skipperPaths {
 		points := s.skipper.Points(i)
 		if _, isPartition := file.partitions[path[0].Name]; isPartition || len(points) == 0 {
@@ -177,7 +194,6 @@ func (s *Scan) groupMayMatch(ctx context.Context, file *openFile, group int) (bo
 			return false, err
 		}
 	}
-	s.Counts.AfterBloom.Add(1)
 	return true, nil
 }
 

@@ -70,6 +70,8 @@ type File struct {
 	// Only, if set, holds the positions to read, in place of those that the
 	// file's deletion vector leaves.
 	Only *roaring64.Bitmap
+	// Candidates, if set, holds the positions of all rows that can be of use. It may hold deleted ones.
+	Candidates *roaring64.Bitmap
 	// Version is where errors place the file, if not in the snapshot.
 	Version *int64
 	// Tag is the caller's own.

@@ -54,9 +54,12 @@ func (t *task) unmasked(start int64, span int) parquetio.RowSet {
 // Fewer rows than this seldom fill more than a page.
 const leastPagedRows = 1024
 
-// candidates returns the rows of a task that the bounds of its pages do not rule out.
+// candidates returns the rows of a task that neither an index nor the bounds of its pages rule out.
 func (s *Scan) candidates(ctx context.Context, t *task) (_ []parquetio.RowRange, err error) {
 	defer errs.RecoverDecoding(&err)
+	if t.Candidates != nil {
+		return t.aroundCandidates(), nil
+	}
 	all := []parquetio.RowRange{{End: t.rows}}
 	if s.skipper == nil || t.rows < leastPagedRows {
 		return all, nil

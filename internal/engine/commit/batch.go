@@ -26,8 +26,8 @@ func (b *Batch) Check() error {
 	case !utf8.ValidString(b.AppID):
 		// The log would hold another id, and a repeat would not be recognised.
 		return fmt.Errorf("the application id %q is not UTF-8", b.AppID)
-	case b.AppID == state.ErasureApp:
-		return fmt.Errorf("the application id %q is kept for erasures", b.AppID)
+	case state.IsEngineApp(b.AppID):
+		return fmt.Errorf("the application id %q is kept for erasures and indexes", b.AppID)
 	case b.Number == state.NoBatch:
 		return fmt.Errorf("the batch id %d stands for no batch", b.Number)
 	case b.After != nil && *b.After >= b.Number:

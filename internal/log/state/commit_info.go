@@ -20,3 +20,6 @@ func (c Commit) Parameter(name string) string { return parameter(c.Info(), name)
 
 // NumberParameter is Parameter for an integer.
 func (c Commit) NumberParameter(name string) (int64, bool) { return numberParameter(c.Info(), name) }
+
+// OwnOperation returns the name of the version's commit if this process has made it, and otherwise "".
+func (s *Snapshot) OwnOperation() string { return operationOf(s.info) }

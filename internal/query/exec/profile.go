@@ -41,7 +41,7 @@ func (p *Profile) Note(n plan.Node) string {
 	facts := []string{fmt.Sprintf("rows: %d", c.rows.Load())}
 	if s := c.scan; s != nil {
 		facts = append(facts, fmt.Sprintf("files read: %d of %d, row groups: %d of %d, rows tested: %d, bytes: %d",
-			s.FilesAfterStats-c.settledFiles.Load(), s.Files, s.RowGroupsAfterBloom, s.RowGroups, s.RowsRead, s.BytesRead))
+			s.FilesAfterStats-s.FilesSkippedByIndex-c.settledFiles.Load(), s.Files, s.RowGroupsAfterBloom, s.RowGroups, s.RowsRead, s.BytesRead))
 	}
 	if settled := c.settledFiles.Load(); settled > 0 {
 		facts = append(facts, fmt.Sprintf("files answered by the log: %d", settled))

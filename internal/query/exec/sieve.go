@@ -54,7 +54,7 @@ func (s sieve) forScan() (source.Keys, bool) {
 	if test == nil {
 		return source.Keys{}, false
 	}
-	found := source.Keys{Column: s.column.Name, Mark: test.Mark}
+	found := source.Keys{Column: s.column.Name, Values: s.values, Mark: test.Mark}
 	switch {
 	case s.values.Len() <= mostListed:
 		var listed []*expr.Expr

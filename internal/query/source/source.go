@@ -52,6 +52,8 @@ type Request struct {
 // Keys says that only rows with certain values in a column are of use, as the other side of a join has no others.
 type Keys struct {
 	Column string
+	// Values, if set, has those values. A null among them stands for no row.
+	Values arrow.Array
 	// Condition holds for those rows, and is for skipping by statistics.
 	Condition *expr.Expr
 	// Mark sets a bit for each of those rows, and maybe for others. It is called concurrently.

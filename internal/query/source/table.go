@@ -3,10 +3,12 @@ package source
 import (
 	"context"
 	"iter"
+	"sync/atomic"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/data/keyindex"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/engine"
@@ -47,8 +49,10 @@ func (t *Table) Read(ctx context.Context, request Request) iter.Seq2[engine.Rows
 			return err
 		}
 		var counts *prune.Counts
+		var skipped *atomic.Int64
 		if request.Report != nil {
 			counts = &prune.Counts{}
+			skipped = &counts.SkippedByIndex
 			defer func() { request.Report(engine.ReportOn(counts, &rows.Counts)) }()
 		}
 		files := t.Snapshot.Files(ctx, filter.Query(counts))
@@ -59,11 +63,24 @@ func (t *Table) Read(ctx context.Context, request Request) iter.Seq2[engine.Rows
 				return !known || !own.MatchesWhole(add) || !request.Settle(summary)
 			})
 		}
-		for batch, err := range rows.Read(ctx, scan.Files(files)) {
+		for batch, err := range rows.Read(ctx, keyindex.Narrow(ctx, t.Snapshot, files, t.sought(own, request.Keys), skipped)) {
 			if err != nil || !emit(engine.Rows{Columns: batch.Columns, Len: batch.Rows, Lease: batch.Lease}) {
 				return err
 			}
 		}
 		return nil
 	})
+}
+
+// sought returns what a filter and some joins ask of the indexed columns.
+func (t *Table) sought(filter *prune.Filter, joined []Keys) []*keyindex.Keys {
+	sought := keyindex.KeysIn(t.Snapshot, filter)
+	for _, keys := range joined {
+		if keys.Values != nil {
+			indexed := keyindex.KeysOn(t.Snapshot, []string{keys.Column})
+			indexed.Add(keys.Values)
+			sought = append(sought, indexed)
+		}
+	}
+	return sought
 }

@@ -237,7 +237,7 @@ func (s *Skipper) Points(path int) []any {
 	if path < 0 || path >= len(s.paths.paths) {
 		return nil
 	}
-	points := sortedDistinct(pointsOf(s.root, s.paths.paths[path]))
+	points := sortedDistinct(pointsOf(s.root, s.paths.paths[path], false))
 	// A Bloom filter hashes bits: there are many NaNs, and two zeros.
 	for _, point := range points {
 		if f, ok := point.(float64); ok && math.IsNaN(f) {
@@ -249,8 +249,18 @@ func (s *Skipper) Points(path int) []any {
 	return points
 }
 
-func pointsOf(n *node, path []string) (points []any) {
-	isPath := func(n *node) bool { return n.op == columnOp && n.ref.relation == 0 && slices.Equal(n.ref.path, path) }
+// PointsButForPadding is like Points, but a string may differ from its point in final spaces, as a CHAR(n) does.
+func (s *Skipper) PointsButForPadding(path int) []any {
+	return pointsOf(s.root, s.paths.paths[path], true)
+}
+
+func pointsOf(n *node, path []string, padded bool) (points []any) {
+	isPath := func(n *node) bool {
+		if padded && n.op == callOp && n.function == trimEnd && len(n.args) == 1 {
+			n = n.args[0]
+		}
+		return n.op == columnOp && n.ref.relation == 0 && slices.Equal(n.ref.path, path)
+	}
 	switch {
 	case n.op == inOp && isPath(n.args[0]):
 		return append(points, n.set.members...)
@@ -258,15 +268,21 @@ func pointsOf(n *node, path []string) (points []any) {
 		if isPath(n.args[0]) && n.comparesWithValue() {
 			return []any{n.args[1].value}
 		}
+	case padded && n.op == paddedOp && n.want == equal:
+		for i, arg := range n.args {
+			if text, isText := n.args[1-i].value.(string); isText && isPath(arg) {
+				return []any{text}
+			}
+		}
 	case n.op == andOp:
 		for _, arg := range n.args {
-			if some := pointsOf(arg, path); some != nil && (points == nil || len(some) < len(points)) {
+			if some := pointsOf(arg, path, padded); some != nil && (points == nil || len(some) < len(points)) {
 				points = some
 			}
 		}
 	case n.op == orOp:
 		for _, arg := range n.args {
-			some := pointsOf(arg, path)
+			some := pointsOf(arg, path, padded)
 			if some == nil {
 				return nil
 			}
