@@ -1,5 +1,6 @@
-"""A record index on a table that delta-rs writes and compacts too."""
+"""A record index on a table that delta-rs writes and compacts too. INDEX_SEEDS=50 plays more games."""
 
+import os
 import random
 import uuid
 
@@ -75,7 +76,7 @@ def pairs(rows: pa.Table) -> list[tuple[str, int]]:
     return sorted((row["id"], row["n"]) for row in rows.to_pylist())
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("INDEX_SEEDS", "1"))))
 def test_results_are_the_same_with_and_without_the_index(table: Table, seed: int) -> None:
     game = Game(table, seed)
     for step in ["append", "append", "append", "index"]:

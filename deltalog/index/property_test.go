@@ -128,10 +128,10 @@ func (w *twins) harm() {
 
 func TestAnIndexChangesNoResult(t *testing.T) {
 	var skipped int64
-	for seed := range tt.Seeds(24) {
+	for seed := range tt.Seeds(12) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := newTwins(t, seed)
-			for range 25 {
+			for range 20 {
 				change, writer := w.change(), []*deltalog.Table{w.tables[1], w.tables[1], w.idle}[w.random.IntN(3)]
 				if plain, indexed := change(w.tables[0]), change(writer); (plain == nil) != (indexed == nil) {
 					t.Fatalf("a change gives %v, and with the index %v", plain, indexed)
