@@ -193,7 +193,7 @@ func (p *part) stream(ctx context.Context) stream {
 	next, step := 0, int(max(requestBytes/entryBytes/p.blockEntries, 1))
 	return func() (_ []entry, err error) {
 		if next == len(p.fences) {
-			return nil, io.EOF
+			return nil, errEnd
 		}
 		first := next
 		next = min(next+step, len(p.fences))
@@ -207,7 +207,7 @@ func (p *part) verify(ctx context.Context) (err error) {
 	for next := p.stream(ctx); err == nil; {
 		_, err = next()
 	}
-	if err == io.EOF { // a wrapped one is a connection that has closed
+	if errors.Is(err, errEnd) {
 		return nil
 	}
 	return err

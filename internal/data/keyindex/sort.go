@@ -2,6 +2,7 @@ package keyindex
 
 import (
 	"cmp"
+	"errors"
 	"io"
 	"math/bits"
 	"slices"
@@ -10,8 +11,11 @@ import (
 )
 
 // stream returns the next entries in the order of their hashes, which may be none, and at the
-// end io.EOF. They are valid until the next call.
+// end errEnd. They are valid until the next call.
 type stream func() ([]entry, error)
+
+// errEnd is not io.EOF, which a connection that has closed gives too.
+var errEnd = errors.New("there are no more entries")
 
 // sorterEntryBytes is the memory that a sorter takes for each entry of a run.
 const sorterEntryBytes = 32
@@ -74,7 +78,7 @@ func (s *sorter) streams() []stream {
 	last := s.sort()
 	streams := []stream{func() (entries []entry, _ error) {
 		if entries, last = last, nil; entries == nil {
-			return nil, io.EOF
+			return nil, errEnd
 		}
 		return entries, nil
 	}}
@@ -89,12 +93,10 @@ func runStream(run *spill.Spool) stream {
 	reader, left, stored := run.Reader(), run.Size(), make([]byte, spoolEntries*entryBytes)
 	return func() ([]entry, error) {
 		if left == 0 {
-			return nil, io.EOF
+			return nil, errEnd
 		}
 		stored = stored[:min(int64(len(stored)), left)]
-		if _, err := io.ReadFull(reader, stored); err == io.EOF {
-			return nil, io.ErrUnexpectedEOF
-		} else if err != nil {
+		if _, err := io.ReadFull(reader, stored); err != nil {
 			return nil, err
 		}
 		entries, left = decodeEntries(entries[:0], stored), left-int64(len(stored))
@@ -113,7 +115,7 @@ func (c *cursor) fill() (err error) {
 	for len(c.entries) == 0 && err == nil {
 		c.entries, err = c.next()
 	}
-	if err == io.EOF { // a wrapped one is a connection that has closed
+	if errors.Is(err, errEnd) {
 		return nil
 	}
 	return err
