@@ -78,7 +78,9 @@ def upsert(s3: SlowS3, our_rows: list[dict[str, Any]], other_rows: list[dict[str
 
     def theirs() -> object:
         table = DeltaTable(TABLE, storage_options=delta_rs_options(s3.slow))
-        merger = table.merge(pa.Table.from_pylist(other_rows, SCHEMA), "t.id = s.id", source_alias="s", target_alias="t")
+        merger = table.merge(
+            pa.Table.from_pylist(other_rows, SCHEMA), "t.id = s.id", source_alias="s", target_alias="t"
+        )
         done = merger.when_matched_update_all().when_not_matched_insert_all().execute()
         return done["num_target_rows_updated"], done["num_target_rows_inserted"]
 

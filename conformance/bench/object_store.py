@@ -1,4 +1,4 @@
-"""Open, scan, lookup and the record index on a slow S3, beside delta-rs, with the requests and bytes that each takes."""
+"""Open, scan, lookup and the record index on a slow S3, beside delta-rs, with the requests and bytes of each."""
 
 import argparse
 import statistics

@@ -10,7 +10,18 @@ from deltalake import write_deltalake
 from harness import Table
 
 SCHEMA = pa.schema([("id", pa.string()), ("n", pa.int64())])
-STEPS = ["append", "our append", "compact", "delete", "our delete", "merge", "our merge", "index", "vacuum", "overwrite"]
+STEPS = [
+    "append",
+    "our append",
+    "compact",
+    "delete",
+    "our delete",
+    "merge",
+    "our merge",
+    "index",
+    "vacuum",
+    "overwrite",
+]
 
 
 class Game:
