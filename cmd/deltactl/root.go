@@ -89,7 +89,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	addGroup(root, "Read:", app.printingRows(newScanCommand(app)), app.printingRows(newSQLCommand(app)), app.printingRows(newFilesCommand(app)), newDescribeCommand(app),
 		newCheckCommand(app),
 		app.printingRows(newHistoryCommand(app)), app.printingRows(newChangesCommand(app)), app.printingRows(newDiffCommand(app)))
-	addGroup(root, "Maintain:", newOptimizeCommand(app), newVacuumCommand(app), newEraseCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
+	addGroup(root, "Maintain:", newOptimizeCommand(app), newIndexCommand(app), newVacuumCommand(app), newEraseCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
 		newRestoreCommand(app), newRevertCommand(app), newRewindCommand(app), newCloneCommand(app), newConvertCommand(app))
 	addGroup(root, "Name versions:", newTagCommand(app), newBranchCommand(app))
 	addGroup(root, "Connect:", newIcebergCommand(app), newDynamoCommand(app), newTaskCommand(app))

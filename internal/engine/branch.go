@@ -24,5 +24,5 @@ func (o Options) ForBranch(store logstore.Store) Options {
 
 // IsUsersApp is false for the applications under which the engine keeps its own records.
 func IsUsersApp(appID string) bool {
-	return appID != ledger.AppID && appID != state.ErasureApp && !strings.HasPrefix(appID, pin.PublishedApp)
+	return appID != ledger.AppID && !state.IsEngineApp(appID) && !strings.HasPrefix(appID, pin.PublishedApp)
 }
