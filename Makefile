@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race poison fuzz lint dist cross interop interop-spark differential differential-spark differential-sql sqlrun tools
+.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race race-quick poison fuzz lint dist cross interop interop-spark differential differential-spark differential-sql sqlrun tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out. The flags are those of dist.
@@ -16,6 +16,10 @@ test:
 # The public tables take minutes under the race detector, and add no concurrency.
 race:
 	DELTA_TEST_TABLES= go test -race -tags poison -short ./...
+
+# The same without the slowest packages, whose work in parallel is mostly done by those below them.
+race-quick:
+	DELTA_TEST_TABLES= go test -race -tags poison -short $$(go list ./... | grep -vE '/(cmd/deltactl|erase|conformance.*|docs/.*|deltalog/(alter|refs|index|check)|internal/sql/.*)$$')
 
 # The packages with assembly, and those that use it most, as other processors run them.
 purego:

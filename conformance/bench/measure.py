@@ -113,7 +113,7 @@ class Comparison:
         size = job.size(runner.table) / rival.delta_rs_bytes if job.size and rival.delta_rs_bytes else None
         cost = medians(ours)
         result = Result(name, *cost, rival.name, rival.seconds, job.goal, job.max_mb, size, rival.all_seconds)
-        show(name, "deltactl", cost, f"{result.ratio:.2f}x {rival.name}, goal {job.goal}x")
+        show(name, "deltactl", cost, f"{result.ratio:.2f}x {rival.name}" + (f", goal {job.goal}x" if job.goal else ""))
         if constrained := runner.constrained(self.args.deltactl, name):
             show(name, str(job.constraint), constrained, "one run")
         return replace(result, constrained=constrained)

@@ -16,6 +16,7 @@ import (
 	"github.com/delta/delta/conflict"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/dml"
+	"github.com/delta/delta/deltalog/index"
 	"github.com/delta/delta/deltalog/refs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/logfile"
@@ -25,8 +26,8 @@ import (
 )
 
 // racingRefs holds the roles that race a day after the table's first versions, when nothing but
-// a pin keeps those. Another kind of client, such as one that builds an index, joins them here.
-var racingRefs = []role{tagger, tagger, brancher, replacer, promptVacuum, logCleaner}
+// a pin keeps those.
+var racingRefs = []role{tagger, tagger, brancher, replacer, promptVacuum, logCleaner, indexer}
 
 // keptRef is a tag or a branch whose making was acknowledged.
 type keptRef struct {
@@ -103,6 +104,29 @@ func logCleaner(c *client) {
 		err = latest.CleanLog(ctx)
 	}
 	c.expectFault("log clean-up", err)
+}
+
+// indexer may lose the files that it reads to a vacuum.
+func indexer(c *client) {
+	time.Sleep(time.Duration(c.random.Int64N(int64(5 * time.Second))))
+	c.maintain("index", func(ctx context.Context, table *deltalog.Table) error {
+		_, err := index.Create(ctx, table, "id", nil)
+		if lostToVacuum(err) {
+			return errors.Join(errLetGo, err)
+		}
+		return err
+	})
+}
+
+// checkLookups finds each row of the latest version by its key, through whatever index the faults have left.
+func checkLookups(w *world, table *deltalog.Table) {
+	want := w.versions[len(w.versions)-1]
+	keys := append(slices.Sorted(maps.Keys(want)), -1)
+	scanner := tt.Must(tt.Latest(w.t, table).Scan(w.t.Context(), &deltalog.ScanOptions{Where: deltalog.SQL("id IN (?)", keys)}))(w.t)
+	got, err := tt.Drain(scanner)
+	if slices.Sort(got); err != nil || !slices.Equal(got, want.text()) {
+		w.violate("a lookup of every key gives %q (error: %v), and the model %q", got, err, want.text())
+	}
 }
 
 // name makes a tag or a branch of some version. It may find the version gone, or the name taken.
@@ -204,6 +228,7 @@ func (c *client) onBranch(name string, write func(context.Context, *deltalog.Tab
 // seen whole, and once, is checked with every other write: each version must equal the model.
 func checkRefs(w *world) {
 	table := w.openDirectly(connection{bucket: w.bucket, root: tableRoot})
+	checkLookups(w, table)
 	for i, ref := range w.kept {
 		if slices.ContainsFunc(w.kept[:i], func(other keptRef) bool { return other.name == ref.name }) {
 			w.violate("%s was made twice", ref.name)
@@ -248,6 +273,8 @@ func (w *world) tallyRefs(seen map[string]int) {
 			seen["ref refused for a vacuum"]++
 		case errors.Is(write.err, refs.ErrExists):
 			seen["name taken"]++
+		case what == "index" && errors.Is(write.err, errNoCommit):
+			seen["index"]++
 		case what != "publish":
 		case errors.As(write.err, new(*conflict.Error)):
 			seen["publish in conflict"]++
@@ -277,7 +304,7 @@ func TestTagsAndBranchesSurviveFaults(t *testing.T) {
 	}
 	t.Cleanup(func() {
 		t.Log(seen)
-		for _, event := range []string{"publish", "name taken", "ref refused for a vacuum", "ref of other rows than the latest"} {
+		for _, event := range []string{"publish", "index", "name taken", "ref refused for a vacuum", "ref of other rows than the latest"} {
 			if !t.Failed() && !testing.Short() && *seeds == 0 && seen[event] == 0 {
 				t.Errorf("no seed had any %s", event)
 			}
