@@ -127,6 +127,10 @@ func NewPlan(ctx context.Context, table *deltalog.Table, where deltalog.Expr, op
 		return nil, fmt.Errorf("a grace cannot be negative, as %s is", *p.options.Grace)
 	}
 	log := (*engine.Table)(table).Log()
+	if err := log.RefuseIfManaged("an erasure would have to rewrite commits that the catalog has ratified, and cannot reach what the catalog keeps: " +
+		"delete the rows, and let the catalog's clean-up take their files and history"); err != nil {
+		return nil, err
+	}
 	if p.planned, err = log.Latest(ctx); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/engine/sweep"
+	"github.com/delta/delta/internal/log/managed"
 	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/ref"
 	"github.com/delta/delta/internal/log/retention"
@@ -97,7 +98,7 @@ func NewPlan(ctx context.Context, table *deltalog.Table, opts *Options) (_ *Plan
 	if p.planned, err = p.committer.Log.Latest(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.planned.CheckWritable(); err != nil {
+	if err := cmp.Or(p.planned.CheckWritable(), p.committer.Log.Permit(ctx, managed.DataCleanup)); err != nil {
 		return nil, err
 	}
 	configured, _ := p.planned.Properties.Duration(property.TombstoneRetention)

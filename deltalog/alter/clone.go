@@ -1,6 +1,7 @@
 package alter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,10 @@ func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts
 	}
 	from := (*engine.Snapshot)(source).State()
 	committer, head, err := openDirectory(ctx, location, opts.Table)
+	if err == nil && !opts.Deep {
+		const reason = "a shallow clone would share files between it and a table with other permissions and another clean-up: make a deep one"
+		err = cmp.Or(from.Log.RefuseIfManaged(reason), committer.Log.RefuseIfManaged(reason))
+	}
 	if err != nil {
 		return CloneResult{}, err
 	}
@@ -158,7 +163,7 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, deep b
 			return CloneResult{}, err
 		}
 	}
-	if tx.Table, err = clonedDefinition(from.Table, tx.Read); err != nil {
+	if tx.Table, err = clonedAcrossCatalogs(from, tx); err != nil {
 		return CloneResult{}, err
 	}
 	if err := tx.CheckDefinition(); err != nil {

@@ -89,6 +89,9 @@ func DropFeature(ctx context.Context, table *deltalog.Table, feature string, opt
 	if d.first, err = d.committer.Log.Latest(ctx); err != nil {
 		return DropFeatureResult{}, err
 	}
+	if err := d.committer.Log.RefuseIfManaged("dropping a feature takes changes to its history and files that are the catalog's to make"); err != nil {
+		return DropFeatureResult{}, err
+	}
 	if err := d.choose(feature); err != nil {
 		return DropFeatureResult{}, err
 	}

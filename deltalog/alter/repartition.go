@@ -8,6 +8,7 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/managed"
 )
 
 // RepartitionOptions adjusts Repartition. Nil means the defaults.
@@ -66,6 +67,9 @@ type repartition struct {
 }
 
 func (r *repartition) attempt(ctx context.Context, tx *commit.Txn) (result RepartitionResult, err error) {
+	if err := tx.Read.Log.Permit(ctx, managed.Reorganization); err != nil {
+		return result, err
+	}
 	tx.UserMetadata, tx.DryRun = r.options.UserMetadata, r.options.DryRun
 	if r.moved != nil && (!tx.Read.SameRules(r.moved.from) || !tx.Read.SameProtocol(r.moved.from)) {
 		r.moved.discard(ctx)

@@ -43,6 +43,10 @@ type BranchOptions struct {
 // rows, definition and batch ids. It fails as CreateTag does.
 func CreateBranch(ctx context.Context, table *deltalog.Table, name string, opts *BranchOptions) (_ Branch, err error) {
 	defer errs.Recover(&err)
+	if err := logOf(table).RefuseIfManaged("a branch would be a second log in its folder, whose commits the catalog neither decides nor sees: " +
+		"write to a deep clone, or use rules as a gate"); err != nil {
+		return Branch{}, err
+	}
 	fork, err := versionOf(ctx, table, orDefault(opts).At)
 	if err != nil {
 		return Branch{}, err

@@ -41,6 +41,9 @@ func (d Definition) applyTo(tx *commit.Txn) (err error) {
 	if err := draft.SetProperties(d.Properties); err != nil {
 		return err
 	}
+	if err := tx.MeetCatalogsDemands(draft); err != nil {
+		return err
+	}
 	if tx.Table, err = draft.Finish(tx.Read.Log.Env); err != nil {
 		return err
 	}

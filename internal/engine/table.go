@@ -100,13 +100,18 @@ func newTable(ctx context.Context, location string, options Options) (_ *Table, 
 			return nil, err
 		}
 	}
+	var entry *ListedStore
+	options.Store, entry = unlist(options.Store)
 	if options.Env == nil {
 		options.Env = env.Real()
 	}
 	logger := redact.Logger(cmp.Or(options.Logger, slog.Default()))
 	reporter := telemetry.New(options.Traces, options.Meters)
 	t := &Table{options: options, log: state.NewLog(reporter.CountRequests(options.Store), options.Access, options.Env, logger)}
-	config := commit.Config{Hooks: t.postCommitHooks(options.Background), Telemetry: reporter, UserMetadata: options.UserMetadata, Gate: options.Gate}
+	config := commit.Config{
+		Hooks:     append(t.postCommitHooks(options.Background), entry.hooks()...),
+		Telemetry: reporter, UserMetadata: options.UserMetadata, Gate: options.Gate, BeforeFirst: entry.Add,
+	}
 	if !options.Background.NoViews {
 		config.Admit = view.CheckLinked
 	}

@@ -43,6 +43,15 @@ func (r *Resolver) RemoveEmptyDirs(chosen func(name string) bool) (stuck []strin
 	return r.removeDirs(dirs), err
 }
 
+// RemoveEmptyRoot removes what is left on a disk of a table whose files have all been deleted.
+func (r *Resolver) RemoveEmptyRoot() error {
+	stuck, err := r.RemoveEmptyDirs(func(string) bool { return true })
+	if info, statErr := os.Lstat(r.root.native()); r.OnDisk() && len(stuck) == 0 && statErr == nil && info.IsDir() {
+		_ = os.Remove(r.root.native()) // one that stays does no harm
+	}
+	return err
+}
+
 func (r *Resolver) removeDirs(dirs []string) (stuck []string) {
 	if !r.OnDisk() || len(dirs) == 0 {
 		return nil

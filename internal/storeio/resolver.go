@@ -53,6 +53,12 @@ func locationOf(text string) (location, bool) {
 	return at, true
 }
 
+// IsAbsolute reports whether a URL or local path means the same from every working directory.
+func IsAbsolute(location string) bool {
+	_, isURL := splitURL(location)
+	return isURL || filepath.IsAbs(location)
+}
+
 // SamePlace reports whether two URLs or local paths name one directory.
 func SamePlace(a, b string) bool {
 	x, okX := locationOf(a)

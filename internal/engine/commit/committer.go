@@ -20,13 +20,14 @@ type Committer struct {
 
 	userMetadata string
 
-	admit   func(*meta.Table) error
-	gate    Gate
-	turn    parallel.Lock
-	pacing  pacing
-	waiting waiting
-	hooks   *hookRunner
-	closed  atomic.Bool
+	admit       func(*meta.Table) error
+	gate        Gate
+	beforeFirst func(context.Context, *state.Snapshot) error
+	turn        parallel.Lock
+	pacing      pacing
+	waiting     waiting
+	hooks       *hookRunner
+	closed      atomic.Bool
 }
 
 // Config is what a Committer takes from the table handle. Its zero value runs no hook.
@@ -37,6 +38,8 @@ type Config struct {
 	Admit func(*meta.Table) error
 	// Gate, if set, may refuse a commit for the version that it would make.
 	Gate Gate
+	// BeforeFirst, if set, is shown version 0 once the gate has passed it. Its error fails the commit.
+	BeforeFirst func(context.Context, *state.Snapshot) error
 	// UserMetadata goes into the commits that have none, other than those of hooks.
 	UserMetadata string
 	// Telemetry is that of the global providers if nil.
@@ -48,8 +51,15 @@ func New(log *state.Log, config Config) *Committer {
 	if config.Telemetry == nil {
 		config.Telemetry = telemetry.New(nil, nil)
 	}
-	c := &Committer{Log: log, Telemetry: config.Telemetry, userMetadata: config.UserMetadata, admit: config.Admit, gate: config.Gate, turn: parallel.NewLock()}
-	c.hooks = newHookRunner(log, append(slices.Clip(config.Hooks), []Hook{c.lookForWaiting()}))
+	c := &Committer{
+		Log: log, Telemetry: config.Telemetry, userMetadata: config.UserMetadata,
+		admit: config.Admit, gate: config.Gate, beforeFirst: config.BeforeFirst, turn: parallel.NewLock(),
+	}
+	groups := append(slices.Clip(config.Hooks), []Hook{c.lookForWaiting()})
+	if log.Manager != nil {
+		groups = append(groups, []Hook{publishRatified(log.Manager)})
+	}
+	c.hooks = newHookRunner(log, groups)
 	return c
 }
 

@@ -27,8 +27,8 @@ type Hook struct {
 	// Harmless marks a hook that can do no damage to a table that has replaced ours.
 	// Before any other, the log is read to make sure that none has.
 	Harmless bool
-	// readsOnly spares it even the look that a harmless hook gets every few seconds.
-	readsOnly bool
+	// unaudited spares it even the look that a harmless hook gets every few seconds.
+	unaudited bool
 }
 
 // hookRunner gives each group of hooks a goroutine, for as long as the group has work.
@@ -131,7 +131,7 @@ func (r *hookRunner) run(hook Hook, committed *state.Snapshot) (err error) {
 	defer errs.Recover(&err)
 	ctx, cancel := context.WithTimeout(r.ctx, hookTimeout)
 	defer cancel()
-	if !hook.readsOnly {
+	if !hook.unaudited {
 		if ours, err := committed.Audit(ctx, !hook.Harmless); err != nil || !ours {
 			return err
 		}

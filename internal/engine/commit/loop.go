@@ -130,6 +130,9 @@ func (t *Txn) attempt(ctx context.Context, head state.Head, txnID string) (_ *st
 	if head, err = t.passGate(ctx, head, txnID); err == nil {
 		data, err = t.prepare(ctx, head.Snapshot, txnID)
 	}
+	if err == nil {
+		err = t.announce(ctx, head.Snapshot, data)
+	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@
 package commit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -231,7 +232,7 @@ func (t *Txn) CheckMayRemove() error {
 
 // CheckDefinition refuses to leave a definition that this program cannot write under.
 func (t *Txn) CheckDefinition() error {
-	if err := t.Table.CheckWritable(); err != nil || t.committer.admit == nil {
+	if err := cmp.Or(t.Table.CheckWritable(), t.checkManaged()); err != nil || t.committer.admit == nil {
 		return err
 	}
 	return t.committer.admit(t.Table)

@@ -74,7 +74,7 @@ func (c *Committer) lookForWaiting() Hook {
 		c.waiting.lastLook = now
 		return true
 	}
-	return Hook{Name: "look for waiting writers", Due: due, readsOnly: true, Run: func(ctx context.Context, _ *state.Snapshot) error {
+	return Hook{Name: "look for waiting writers", Due: due, unaudited: true, Run: func(ctx context.Context, _ *state.Snapshot) error {
 		content, err := logstore.ReadAll(ctx, c.Log.Store, waitingName)
 		if err != nil {
 			return nil // mostly there is none, and a failure harms nobody but who waits

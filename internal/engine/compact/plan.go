@@ -14,10 +14,12 @@ import (
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/data/curve"
 	"github.com/delta/delta/internal/data/prune"
 	"github.com/delta/delta/internal/data/scan"
 	"github.com/delta/delta/internal/log/checkpointio"
+	"github.com/delta/delta/internal/log/managed"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/table/meta"
@@ -97,6 +99,11 @@ type Request struct {
 // Plan returns the tasks for a snapshot. After they have run, it returns none.
 func Plan(ctx context.Context, snapshot *state.Snapshot, request Request) ([]Task, error) {
 	if err := snapshot.CheckWritable(); err != nil {
+		return nil, err
+	}
+	if err := snapshot.Log.Permit(ctx, managed.Reorganization); request.Auto && errors.Is(err, errs.ErrUnsupported) {
+		return nil, nil // the catalog does it
+	} else if err != nil {
 		return nil, err
 	}
 	template, err := request.template(snapshot)

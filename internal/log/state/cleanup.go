@@ -14,6 +14,7 @@ import (
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/log/checkpointio"
 	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/log/managed"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/logstore"
@@ -35,6 +36,11 @@ func (s *Snapshot) CleanLog(ctx context.Context) error {
 	}
 	cutoff := s.logCutoff(s.Log.Env.Now())
 	if due, err := s.Log.mayHoldOlder(ctx, cutoff); err != nil || !due {
+		return err
+	}
+	if err := s.Log.Permit(ctx, managed.LogCleanup); errors.Is(err, errs.ErrUnsupported) {
+		return nil // the catalog does it
+	} else if err != nil {
 		return err
 	}
 	kept, err := s.oldestToKeep(ctx, cutoff)
@@ -181,7 +187,7 @@ func (l *Log) filesBefore(ctx context.Context, kept, protected int64) (files []e
 			return nil, err
 		}
 		name := logfile.Parse(object.Name)
-		if dir := path.Base(path.Dir(object.Name)); dir == ".tmp" || dir == "_staged_commits" {
+		if dir := path.Base(path.Dir(object.Name)); dir == ".tmp" || dir == path.Base(managed.StagedDir) {
 			digits, _, _ := strings.Cut(path.Base(object.Name), ".")
 			name = logfile.Parse(logfile.Dir + "/" + digits + ".json")
 		}

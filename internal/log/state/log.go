@@ -18,6 +18,7 @@ import (
 	"github.com/delta/delta/internal/log/checkpointio"
 	"github.com/delta/delta/internal/log/coordinator"
 	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/log/managed"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
 )
@@ -30,9 +31,11 @@ type Log struct {
 	Store logstore.Store
 	// Coordinator decides the commits, and knows where the log ends.
 	Coordinator coordinator.Coordinator
-	Paths       *storeio.Resolver
-	Env         *env.Env
-	Logger      *slog.Logger
+	// Manager is nil unless that is a catalog's.
+	Manager *managed.Store
+	Paths   *storeio.Resolver
+	Env     *env.Env
+	Logger  *slog.Logger
 
 	refreshing parallel.Lock
 	outside    outsideTables
@@ -75,7 +78,7 @@ func (l *Log) IsRecent(then time.Time) bool {
 func NewLog(store logstore.Store, access Access, surroundings *env.Env, logger *slog.Logger) *Log {
 	l := &Log{Env: surroundings, Logger: logger, refreshing: parallel.NewLock(), outside: newOutsideTables(access)}
 	l.Store = fileperm.Restrict(store, l.Limit)
-	l.Coordinator = coordinator.Of(l.Store)
+	l.Coordinator, l.Manager = coordinator.Of(l.Store), managed.Of(l.Store)
 	l.Paths = storeio.NewResolver(l.Store, access.Allowed)
 	return l
 }
@@ -84,7 +87,7 @@ func NewLog(store logstore.Store, access Access, surroundings *env.Env, logger *
 func (l *Log) Limit() fileperm.Limit {
 	limit := *cmp.Or(l.ofSource.Load(), &fileperm.Limit{})
 	if name := l.lastRead.Load(); name != nil {
-		limit = limit.And(l.Paths.Limit(*name))
+		limit = limit.And(l.Paths.Limit(l.storedAs(*name)))
 	}
 	return limit
 }
@@ -152,7 +155,7 @@ func (l *Log) Recent(ctx context.Context) (Head, error) {
 		return l.Refresh(ctx)
 	}
 	// Where looking costs no round trip, any change is noticed at once.
-	if !storeio.IsRemote(l.Store) {
+	if !storeio.IsRemote(l.Store) && l.Manager == nil {
 		_, nextErr := l.Store.Stat(ctx, logfile.CommitName(head.Version+1))
 		if intact, _ := head.InLog(ctx); !intact || !errors.Is(nextErr, fs.ErrNotExist) {
 			return l.Refresh(ctx)

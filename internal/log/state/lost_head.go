@@ -57,5 +57,5 @@ func (l *Log) checkHead(ctx context.Context, files *listing) error {
 	for _, version := range versions {
 		lost.Traces = append(lost.Traces, traces[version]...)
 	}
-	return lost
+	return l.unlessManaged(ctx, files, lost)
 }

@@ -124,6 +124,9 @@ func (s *Snapshot) successor(list []actions.Action, files *segment, mark fingerp
 		if next.Table, err = meta.New(*next.summary.protocol, *next.summary.metadata); err != nil {
 			return nil, fmt.Errorf("version %d: %w", next.Version, err)
 		}
+		if err := s.Log.checkWayIn(next.Table); err != nil {
+			return nil, err
+		}
 	}
 	return next, nil
 }

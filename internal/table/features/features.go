@@ -14,6 +14,7 @@ import (
 // The names of features, as a protocol action lists them.
 const (
 	AppendOnly            = "appendOnly"
+	CatalogManaged        = "catalogManaged"
 	ChangeDataFeed        = "changeDataFeed"
 	CheckConstraints      = "checkConstraints"
 	CheckpointProtection  = "checkpointProtection"
@@ -69,6 +70,7 @@ var All = []Feature{
 	{Name: ColumnMapping, LegacyWriter: 5, Readers: true, Writable: true},
 	{Name: IdentityColumns, LegacyWriter: 6, Writable: true},
 	{Name: ColumnDefaults, Writable: true},
+	{Name: CatalogManaged, Readers: true, Needs: []string{InCommitTimestamp}, Writable: true},
 	{Name: CheckpointProtection, Writable: true},
 	{Name: Clustering, Needs: []string{DomainMetadata}, Writable: true},
 	{Name: Collations, Preview: true, Needs: []string{DomainMetadata}, Writable: true},
@@ -143,11 +145,7 @@ func refuse(doing string, names []string, able func(Feature) bool) error {
 	if len(lacking) == 0 {
 		return nil
 	}
-	advice := ""
-	if slices.ContainsFunc(lacking, func(name string) bool { return strings.HasPrefix(name, `"catalog`) }) {
-		advice = "; a catalog-managed table must be opened through its catalog"
-	}
-	return errs.New(errs.ErrUnsupported, "%s this table needs the table feature %s, which this engine lacks%s", doing, strings.Join(lacking, ", "), advice)
+	return errs.New(errs.ErrUnsupported, "%s this table needs the table feature %s, which this engine lacks", doing, strings.Join(lacking, ", "))
 }
 
 // implied returns the features that a protocol has by its versions alone.

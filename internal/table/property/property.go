@@ -62,6 +62,9 @@ const (
 	CaptureSource    = "delta-go.captureSourceTable"
 	FormerPartitions = "delta-go.formerPartitionColumns"
 
+	// UnityTableID binds a managed table to its entry in Unity Catalog.
+	UnityTableID = "io.unitycatalog.tableId"
+
 	// ConstraintPrefix starts the key of a CHECK constraint.
 	ConstraintPrefix = "delta.constraints."
 	// FeaturePrefix starts a key that asks for a table feature by name.

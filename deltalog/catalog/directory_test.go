@@ -1,0 +1,103 @@
+package catalog_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/deltalog/alter"
+	"github.com/delta/delta/deltalog/catalog"
+	"github.com/delta/delta/deltalog/catalog/catalogtest"
+	"github.com/delta/delta/deltalog/refs"
+	tt "github.com/delta/delta/internal/testkit/tabletest"
+	"github.com/delta/delta/logstore"
+)
+
+var orders = catalog.Name{Schema: "sales", Table: "orders"}
+
+func newLake(t *testing.T) (catalog.Catalog, string) {
+	dir := t.TempDir()
+	return tt.Must(catalog.Directory(t.Context(), dir))(t), dir
+}
+
+func tableAt(t *testing.T, dir string, rows ...string) *deltalog.Table {
+	table := tt.Create(t, tt.Must(logstore.Local(dir))(t), "id BIGINT")
+	tt.Append(t, table, rows...)
+	return table
+}
+
+func TestADirectoryKeepsTheContract(t *testing.T) {
+	catalogtest.Run(t, func(t *testing.T) catalogtest.Fixture {
+		lake, _ := newLake(t)
+		return catalogtest.Fixture{Catalog: lake, Schema: "sales", Elsewhere: t.TempDir()}
+	})
+}
+
+func TestFoldersAreFoundInTheirOwnLetterCase(t *testing.T) {
+	lake, dir := newLake(t)
+	tableAt(t, dir+"/Sales/Orders", "1")
+	tt.OK(t, os.MkdirAll(dir+"/Sales/notes", 0o777))
+	tt.Holds(t, tt.Must(catalog.Open(t.Context(), lake, orders, nil))(t), "1")
+	tt.Same(t, tt.Must(lake.Tables(t.Context(), "SALES"))(t), "Orders")
+
+	if _, err := os.Stat(dir + "/Sales/ORDERS"); err == nil {
+		t.Skip("this disk ignores letter case")
+	}
+	tableAt(t, dir+"/Sales/ORDERS", "2")
+	_, err := catalog.Open(t.Context(), lake, orders, nil)
+	tt.Fails(t, err, "differ only in letter case")
+	tt.Holds(t, tt.Must(catalog.Open(t.Context(), lake, catalog.Name{Schema: "sales", Table: "ORDERS"}, nil))(t), "2")
+}
+
+func TestNoNameLeadsOutOfTheDirectory(t *testing.T) {
+	lake, dir := newLake(t)
+	for _, part := range []string{"..", ".", "a/../..", `a\b`, "%2e%2e", "", " a", "a\n", "_delta_log"} {
+		for _, name := range []catalog.Name{{Schema: part, Table: "t"}, {Schema: "s", Table: part}} {
+			if _, err := catalog.Create(t.Context(), lake, name, deltalog.Definition{Schema: tt.Schema(t, "id INT")}, nil); err == nil {
+				t.Errorf("%q was taken", name)
+			}
+		}
+	}
+	if entries := tt.Must(os.ReadDir(dir))(t); len(entries) > 0 {
+		t.Errorf("the directory holds %v", entries)
+	}
+	tableAt(t, dir+"/sales", "1")
+	_, err := catalog.Create(t.Context(), lake, orders, deltalog.Definition{Schema: tt.Schema(t, "id INT")}, nil)
+	tt.Fails(t, err, "inside the table")
+}
+
+func TestDropDeletesOnlyWhatIsTheTables(t *testing.T) {
+	lake, dir := newLake(t)
+	folder := dir + "/sales/orders"
+	table := tableAt(t, folder, "1")
+	tt.Must(refs.CreateBranch(t.Context(), table, "audit", nil))(t)
+	tt.Must(refs.CreateTag(t.Context(), table, "q4", nil))(t)
+	tt.OK(t, table.Close())
+	isRefused := func(words ...string) {
+		t.Helper()
+		_, err := catalog.Drop(t.Context(), lake, orders, nil)
+		tt.Fails(t, err, words...)
+		tt.Holds(t, table, "1")
+	}
+
+	tt.OK(t, os.WriteFile(folder+"/notes.txt", nil, 0o666))
+	isRefused("notes.txt")
+	tt.OK(t, os.Remove(folder+"/notes.txt"))
+
+	tt.OK(t, tableAt(t, folder+"/_old", "2").Close())
+	isRefused("another table", "_old")
+	tt.OK(t, os.RemoveAll(folder+"/_old"))
+
+	clone := tt.Must(alter.Clone(t.Context(), tt.Latest(t, table), dir+"/sales/copy", nil))(t)
+	isRefused("shallow clone", clone.Pin)
+	tt.OK(t, os.Remove(filepath.Join(folder, "_pins", clone.Pin+".json")))
+
+	_, err := catalog.Unregister(t.Context(), lake, orders)
+	tt.Fails(t, err, "owns the files")
+	tt.Must(catalog.Drop(t.Context(), lake, orders, nil))(t)
+	if _, err := os.Stat(folder); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("the folder is still there: %v", err)
+	}
+}

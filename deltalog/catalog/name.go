@@ -1,0 +1,40 @@
+package catalog
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/delta/delta/actions/schema"
+)
+
+// maxNameBytes is the limit of Unity, Glue and Hive, and of a folder's name.
+const maxNameBytes = 255
+
+// Name is a table's name within a catalog.
+type Name struct{ Schema, Table string }
+
+// String spells the name as SQL does.
+func (n Name) String() string { return schema.QuoteName(n.Schema) + "." + schema.QuoteName(n.Table) }
+
+// Check refuses a name that no catalog takes, as it could lead out of a folder or a URL's path.
+func (n Name) Check() error {
+	if err := checkPart("schema", n.Schema); err != nil {
+		return err
+	}
+	return checkPart("table", n.Table)
+}
+
+func checkPart(kind, part string) error {
+	isBarred := func(r rune) bool { return strings.ContainsRune(`./\%`, r) || unicode.IsControl(r) }
+	switch {
+	case part == "":
+		return fmt.Errorf("the name of a %s cannot be empty", kind)
+	case len(part) > maxNameBytes:
+		return fmt.Errorf("the name of a %s has at most %d bytes, and this one has %d", kind, maxNameBytes, len(part))
+	case !utf8.ValidString(part) || strings.ContainsFunc(part, isBarred) || strings.TrimSpace(part) != part:
+		return fmt.Errorf("%q cannot be the name of a %s: it holds no dot, slash, percent sign or control character, and no space at either end", part, kind)
+	}
+	return nil
+}

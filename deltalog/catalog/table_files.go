@@ -1,0 +1,95 @@
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/delta/delta/internal/engine/view"
+	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/storeio/datafile"
+	"github.com/delta/delta/logstore"
+)
+
+const deleteBatch = 1000
+
+// tableFiles is all that lies in a table's folder.
+type tableFiles struct {
+	store logstore.Store
+	// log holds the files of versions, and data all others.
+	data, log []string
+	bytes     int64
+}
+
+// surveyFiles fails if deleting the folder's files would harm more than its table.
+// It reads no version, so that a table which is damaged or half deleted can be dropped.
+func surveyFiles(ctx context.Context, store logstore.Store) (*tableFiles, error) {
+	files := &tableFiles{store: store}
+	for object, err := range store.List(ctx, logstore.ListOptions{Recursive: true}) {
+		if err != nil {
+			return nil, err
+		}
+		if err := checkBelongs(object.Name); err != nil {
+			return nil, fmt.Errorf("%s %w: move that away, or only unregister the table", store.URL(), err)
+		}
+		if files.bytes += object.Size; logfile.Parse(object.Name).Kind != logfile.Other {
+			files.log = append(files.log, object.Name)
+		} else {
+			files.data = append(files.data, object.Name)
+		}
+	}
+	if len(files.log) == 0 && slices.ContainsFunc(files.data, func(name string) bool { return !strings.HasPrefix(name, logfile.Dir+"/") }) {
+		return nil, fmt.Errorf("%s holds files, but no Delta log: only unregister the table", store.URL())
+	}
+	return files, checkNoClones(ctx, store)
+}
+
+func checkBelongs(name string) error {
+	top, _, isInFolder := strings.Cut(name, "/")
+	root, _, isInLog := strings.Cut(name, "/"+logfile.Dir+"/")
+	switch {
+	case isInLog && top != pin.Branch.Dir():
+		return fmt.Errorf("holds another table, in %s", root)
+	case datafile.IsHidden(name, false), isInFolder && view.OwnsDir(top), datafile.IsTemporary(name), datafile.NamedByAWriter(name):
+		return nil
+	}
+	// A converted table's files have any name, but lie only in partitions.
+	dirs := strings.Split(name, "/")
+	if strings.HasSuffix(name, ".parquet") && !slices.ContainsFunc(dirs[:len(dirs)-1], func(dir string) bool { return !strings.Contains(dir, "=") }) {
+		return nil
+	}
+	return fmt.Errorf("holds %s, which is no file of a table", name)
+}
+
+func checkNoClones(ctx context.Context, store logstore.Store) error {
+	names, err := pin.Names(ctx, store)
+	if err != nil {
+		return err
+	}
+	clones, err := pin.Read(ctx, store, names, func(p pin.Pin) bool { return p.Holder != "" && pin.MainLineOf(p.Holder) == "" })
+	if err != nil || len(clones) == 0 {
+		return err
+	}
+	return fmt.Errorf("the shallow clone at %s reads the table's files: if that has gone, release its pin with vacuum --release-pin %s", clones[0].Holder, clones[0].Name)
+}
+
+// checkMayDelete also gets a catalog's credentials for that, while the table still has its name.
+func (f *tableFiles) checkMayDelete(ctx context.Context) error {
+	return f.store.Delete(ctx, logfile.Dir+"/.dropping")
+}
+
+// delete takes the newest commit last, so that what a crash leaves never reads as an earlier version.
+func (f *tableFiles) delete(ctx context.Context) error {
+	slices.Sort(f.log)
+	for _, names := range [][]string{f.data, f.log} {
+		for batch := range slices.Chunk(names, deleteBatch) {
+			if err := f.store.Delete(ctx, batch...); err != nil {
+				return err
+			}
+		}
+	}
+	return storeio.NewResolver(f.store, nil).RemoveEmptyRoot()
+}

@@ -1,0 +1,96 @@
+package rest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/redact"
+)
+
+const maxMessageBytes = 1000
+
+// Error is a call that has failed. A denial is also an fs.ErrPermission, and a call
+// that has certainly had no effect a logstore.ErrRejected.
+type Error struct {
+	Service string
+	// Status is 0 if no reply came.
+	Status int
+	// Type is the service's name for the error, such as NoSuchTableException or TABLE_DOES_NOT_EXIST.
+	Type    string
+	Message string
+	// MayHaveLanded says that some attempt may have had its effect, or may yet.
+	MayHaveLanded bool
+
+	cause      error
+	retryAfter time.Duration
+}
+
+func (e *Error) Error() string {
+	if e.Status == 0 {
+		return fmt.Sprintf("%s cannot be reached: %s", e.Service, redact.Reply(e.cause.Error()))
+	}
+	text := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", e.Service, e.Status, cmp.Or(e.Type, http.StatusText(e.Status))))
+	if e.Message != "" {
+		text += ": " + e.Message
+	}
+	if e.Status == http.StatusUnauthorized {
+		text += "; its token or client secret is missing, wrong or expired"
+	}
+	return text
+}
+
+func (e *Error) Unwrap() error { return e.cause }
+
+func (e *Error) Is(target error) bool {
+	return target == errs.ErrRejected && !e.MayHaveLanded ||
+		target == fs.ErrPermission && (e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden)
+}
+
+// Answer returns the *Error in err, or an empty one.
+func Answer(err error) *Error {
+	answer, _ := errors.AsType[*Error](err)
+	return cmp.Or(answer, &Error{})
+}
+
+// Needing adds the permission that a call takes to its error, if that is a denial.
+func Needing(err error, format string, args ...any) error {
+	if Answer(err).Status != http.StatusForbidden {
+		return err
+	}
+	return fmt.Errorf("this needs %s: %w", fmt.Sprintf(format, args...), err)
+}
+
+// refusal reads both shapes of error: {"error": {"type", "message"}} and {"error_code", "message"}.
+func refusal(reply *http.Response, content []byte, secret string) *Error {
+	field := func(paths ...string) string {
+		for _, found := range gjson.GetManyBytes(content, paths...) {
+			if found.Type == gjson.String {
+				return printable(found.Str, secret)
+			}
+		}
+		return ""
+	}
+	seconds, _ := strconv.ParseUint(reply.Header.Get("Retry-After"), 10, 16)
+	return &Error{
+		Status: reply.StatusCode, Type: field("error.type", "error_code", "error"), Message: field("error.message", "message", "error_description"),
+		MayHaveLanded: reply.StatusCode >= http.StatusInternalServerError, retryAfter: time.Duration(seconds) * time.Second,
+	}
+}
+
+// printable allows for a service that quotes the request.
+func printable(text, secret string) string {
+	if secret != "" {
+		text = strings.ReplaceAll(text, secret, "[redacted]")
+	}
+	text = strings.Join(strings.Fields(redact.Reply(text)), " ")
+	return strings.ToValidUTF8(text[:min(len(text), maxMessageBytes)], "")
+}

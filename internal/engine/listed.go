@@ -1,0 +1,36 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/logstore"
+)
+
+// ListedStore carries a table's entry in a catalog to the engine, in the type that users pass around.
+type ListedStore struct {
+	logstore.Store
+	// Add, if set, is shown version 0 just before that is committed. Its error fails the commit.
+	Add func(ctx context.Context, first *state.Snapshot) error
+	// Update, if set, follows commits.
+	Update func(ctx context.Context, committed *state.Snapshot) error
+}
+
+// Unwrap returns the store of the table's files.
+func (s *ListedStore) Unwrap() logstore.Store { return s.Store }
+
+// unlist separates a store from its entry, which is empty if it has none.
+func unlist(store logstore.Store) (logstore.Store, *ListedStore) {
+	if listed, ok := store.(*ListedStore); ok {
+		return listed.Store, listed
+	}
+	return store, &ListedStore{}
+}
+
+func (s *ListedStore) hooks() [][]commit.Hook {
+	if s.Update == nil {
+		return nil
+	}
+	return [][]commit.Hook{{{Name: "the update of the catalog's entry", Due: func(*state.Snapshot) bool { return true }, Run: s.Update, Harmless: true}}}
+}
