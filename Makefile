@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race race-quick poison fuzz lint dist cross interop interop-spark differential differential-spark differential-sql sqlrun tools
+.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race race-quick poison fuzz lint dist cross interop interop-spark interop-catalogs differential differential-spark differential-sql sqlrun tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out. The flags are those of dist.
@@ -98,6 +98,15 @@ interop-spark: build sqlrun
 	@.ci/tools spark
 	MYPYPATH=conformance:conformance/interop $(venv)/mypy --config-file .ci/mypy.ini --python-executable $(spark)/bin/python conformance/spark cmd/deltactl/spark
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(spark)/bin/pytest -q conformance/spark $(PYTEST_FLAGS)
+
+# Real catalogs, with Spark, Delta Kernel and PyIceberg as their other clients. Also needs unshare and ip.
+interop-catalogs: export SPARK_JARS = $(spark)/jars
+interop-catalogs: export SPARK_LOCAL_IP = 127.0.0.1
+interop-catalogs: export PYSPARK_PYTHON = $(spark)/bin/python
+interop-catalogs: export PYTHONPATH = $(CURDIR)/conformance:$(CURDIR)/conformance/interop:$(CURDIR)/conformance/spark
+interop-catalogs: build
+	@.ci/tools catalogs
+	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio .ci/loopback-only $(spark)/bin/pytest -q conformance/catalogs $(PYTEST_FLAGS)
 
 # Random tables that the engines take turns on. DIFFERENTIAL_FLAGS='--replay FILE' plays one case.
 FIRST_SEED ?= 0

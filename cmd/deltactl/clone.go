@@ -35,7 +35,7 @@ and commits that as the clone's next version.`,
 			return usagef("give --deep or --unpinned, not both")
 		}
 		return app.withSnapshot(cmd, args[0], &at, func(_ *deltalog.Table, source *deltalog.Snapshot) error {
-			options, err := app.mainLineOptions(cmd, args[1])
+			options, err := app.mainLineOptions(cmd, args[1], true)
 			if err != nil {
 				return err
 			}

@@ -37,6 +37,7 @@ type app struct {
 	places *input.Places
 
 	storeFlags
+	catalogs         catalogs
 	allowedLocations []string
 	userMetadata     string
 	branch           string
@@ -57,9 +58,10 @@ func newRootCommand(app *app) *cobra.Command {
 		Short: "Read and write Delta Lake tables",
 		Long: `Read and write Delta Lake tables.
 
-TABLE is a path, or a file://, s3://, gs://, abfss:// or az:// URL. Credentials
-and endpoints come from each cloud's standard settings, such as AWS_PROFILE,
-AWS_ENDPOINT_URL, GOOGLE_APPLICATION_CREDENTIALS and AZURE_STORAGE_ACCOUNT.
+TABLE is a path, a file://, s3://, gs://, abfss:// or az:// URL, or a name in a
+catalog, as in main.sales.orders. Credentials and endpoints come from each
+cloud's standard settings, such as AWS_PROFILE, AWS_ENDPOINT_URL,
+GOOGLE_APPLICATION_CREDENTIALS and AZURE_STORAGE_ACCOUNT.
 
 A column is given by its exact name, or as a path such as address.city. A name
 that holds a comma, or that could be a path too, takes backticks.
@@ -82,6 +84,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	flags.StringVar(&app.format, "format", "", "print as `FORMAT`: table (the default), json or jsonl; rows also as csv, parquet, arrow or xlsx")
 	flags.StringVarP(&app.outputPath, "output", "o", "", "write to `FILE`, a path or a URL, in the format that its name implies")
 	flags.StringArrayVar(&app.allowedLocations, "allow-location", nil, "let the table's log name files under `LOCATION`, to be read and copied; may be repeated")
+	flags.StringVar(&app.catalogs.configPath, "config", "", "read the catalogs from `FILE` (default $DELTACTL_CONFIG, or else deltactl/config.toml in the user's config folder)")
 	app.storeFlags.register(flags) //nolint:staticcheck // The name says whose flags these are.
 	completeWith(root, "format", "table", "json", "jsonl", "csv", "parquet", "arrow", "xlsx")
 	addGroup(root, "Write:", newCreateCommand(app), newAppendCommand(app), newOverwriteCommand(app), newIngestCommand(app),
@@ -92,7 +95,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	addGroup(root, "Maintain:", newOptimizeCommand(app), newIndexCommand(app), newVacuumCommand(app), newEraseCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
 		newRestoreCommand(app), newRevertCommand(app), newRewindCommand(app), newCloneCommand(app), newConvertCommand(app))
 	addGroup(root, "Name versions:", newTagCommand(app), newBranchCommand(app))
-	addGroup(root, "Connect:", newIcebergCommand(app), newDynamoCommand(app), newTaskCommand(app))
+	addGroup(root, "Connect:", newCatalogCommand(app), newIcebergCommand(app), newDynamoCommand(app), newTaskCommand(app))
 	app.offerUserMetadata(root)
 	app.offerBranch(root)
 	offerRules(root)

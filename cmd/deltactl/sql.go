@@ -18,8 +18,9 @@ import (
 const sqlHelp = `Run Spark SQL: queries, and statements such as INSERT, MERGE and ALTER TABLE.
 Without STATEMENT or --file, they are read from standard input.
 
-A table is a path or URL in quotes, or a name that --table gives. In a query it
-may also be a file, a directory or a pattern, which is read as by append.
+A table is a path or URL in quotes, catalog.schema.table, or a name that --table
+gives. In a query it may also be a file, a directory or a pattern, which is read
+as by append.
 
 Semicolons part statements. All are parsed before any runs, each is a commit of
 its own, and the first failure ends the run. Only the table format, on standard
@@ -99,7 +100,7 @@ func (a *app) runSQL(cmd *cobra.Command, args []string, out *printer, f *sqlFlag
 
 func (a *app) sqlCatalog(cmd *cobra.Command, tables []string, files *sqlInputs) (catalog.Options, error) {
 	options := catalog.Options{Names: catalog.Names{}, HowToName: "give the name with --table NAME=TABLE", OpenInput: files.open}
-	options.TableOptions = a.optionsByLocation(cmd)
+	options.TableOptions, options.Catalogs = a.optionsByLocation(cmd), &catalog.Catalogs{IsName: a.isName, Options: a.optionsByName(cmd)}
 	for _, given := range tables {
 		name, location, found := strings.Cut(given, "=")
 		if !found || strings.Contains(name, "/") {

@@ -96,6 +96,7 @@ func (a *app) reachStores(cmd *cobra.Command) error {
 	if err == nil {
 		clouds.register()
 		a.places = input.NewPlaces(cmd.Context(), *a.optionsWith(nil))
+		a.places.NamedStore = func(table string) (logstore.Store, error) { return a.namedStore(cmd, table, false) }
 	}
 	return err
 }

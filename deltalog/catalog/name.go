@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -37,4 +38,19 @@ func checkPart(kind, part string) error {
 		return fmt.Errorf("%q cannot be the name of a %s: it holds no dot, slash, percent sign or control character, and no space at either end", part, kind)
 	}
 	return nil
+}
+
+// ParseName splits catalog.schema.table. As in SQL, a part may stand in backticks.
+// It reports false for any other text, such as a path or a URL.
+func ParseName(text string) (catalog string, name Name, ok bool) {
+	parts := strings.Split(text, ".")
+	if strings.Contains(text, "`") {
+		parts, _ = schema.ParsePath(text)
+	} else if strings.ContainsAny(text, `/\`) {
+		return "", Name{}, false
+	}
+	if len(parts) != 3 || slices.Contains(parts, "") {
+		return "", Name{}, false
+	}
+	return parts[0], Name{parts[1], parts[2]}, true
 }

@@ -22,7 +22,7 @@ func NewConnector(opts *Options) driver.Connector {
 	var c connection
 	if opts != nil {
 		c.options = *opts
-		c.options.Tables = maps.Clone(opts.Tables)
+		c.options.Tables, c.options.Catalogs = maps.Clone(opts.Tables), maps.Clone(opts.Catalogs)
 	}
 	return &c
 }

@@ -11,6 +11,7 @@ import (
 	_ "time/tzdata" // for machines without zone files
 
 	"github.com/delta/delta/deltalog"
+	lake "github.com/delta/delta/deltalog/catalog"
 	_ "github.com/delta/delta/deltalog/collations" // so that a query can compare under any collation
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/statement"
@@ -21,6 +22,8 @@ import (
 type Options struct {
 	// Tables gives names, which match in any letter case, to paths and URLs.
 	Tables map[string]string
+	// Catalogs makes catalog.schema.table a name, for each catalog by its own in any letter case.
+	Catalogs map[string]lake.Catalog
 	// OnlyNamedTables refuses a statement that has a path or a URL for a table, with fs.ErrPermission.
 	OnlyNamedTables bool
 	// ReadOnly refuses a statement that changes a table, with fs.ErrPermission.
@@ -81,8 +84,14 @@ func (o *Options) internal() (*statement.Options, error) {
 			return nil, err
 		}
 	}
+	catalogs, err := catalog.CatalogsOf(o.Catalogs, o.TableOptions)
+	if err != nil {
+		return nil, err
+	}
 	return &statement.Options{
-		Catalog:     catalog.Options{Names: names, OnlyNamed: o.OnlyNamedTables, HowToName: "give the name in Options.Tables", TableOptions: o.TableOptions},
+		Catalog: catalog.Options{
+			Names: names, Catalogs: catalogs, OnlyNamed: o.OnlyNamedTables, HowToName: "give the name in Options.Tables", TableOptions: o.TableOptions,
+		},
 		MemoryBytes: o.MemoryBytes, TempDir: o.TempDir, ReadOnly: o.ReadOnly, DryRun: o.DryRun, Force: o.Force,
 	}, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
+	lake "github.com/delta/delta/deltalog/catalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/fileperm"
 	"github.com/delta/delta/internal/base/redact"
@@ -26,6 +27,8 @@ import (
 // Options says what can be named, and how it is opened.
 type Options struct {
 	Names Names
+	// Catalogs may be nil.
+	Catalogs *Catalogs
 	// OnlyNamed refuses every path.
 	OnlyNamed bool
 	// HowToName tells the user how to add to Names.
@@ -108,11 +111,14 @@ func (c *Catalog) Restart(ctx context.Context) error {
 // Inputs returns those that have been opened.
 func (c *Catalog) Inputs() []*Input { return slices.Collect(maps.Values(c.inputs)) }
 
-// Locate returns the path or URL that a table stands for.
+// Locate returns the path, URL or name in a catalog that a table stands for.
 func (c *Catalog) Locate(written *parse.Table) (string, error) {
 	location := written.Path
 	if written.Name != nil {
 		if location = c.options.Names[strings.ToLower(strings.Join(written.Name, "."))]; location == "" {
+			if name, err := c.InCatalog(written); err != nil || name != "" {
+				return name, err
+			}
 			return "", c.unknown(written)
 		}
 	} else if c.options.OnlyNamed {
@@ -135,7 +141,9 @@ func (c *Catalog) known() string {
 
 func (c *Catalog) unknown(written *parse.Table) error {
 	advice := ""
-	if !c.options.OnlyNamed {
+	if len(written.Name) == 3 {
+		advice = fmt.Sprintf(", and %s is no catalog", written.Name[0])
+	} else if !c.options.OnlyNamed {
 		advice = fmt.Sprintf(". Write a path in quotes, or %s", c.options.HowToName)
 	}
 	return errs.Mark(errs.ErrNoTable, fmt.Errorf("there is no table named %s; %s%s", redact.URL(strings.Join(written.Name, ".")), c.known(), advice))
@@ -160,13 +168,9 @@ func (c *Catalog) open(ctx context.Context, written *parse.Table, mayBeMissing b
 	if err != nil || c.byLocation[location] != nil {
 		return c.byLocation[location], err
 	}
-	var options deltalog.Options
-	if c.options.TableOptions != nil {
-		if given, err := c.options.TableOptions(ctx, location); err != nil {
-			return nil, err
-		} else if given != nil {
-			options = *given
-		}
+	options, err := c.tableOptions(ctx, location, mayBeMissing)
+	if err != nil {
+		return nil, err
 	}
 	if options.CreateOnWrite = nil; mayBeMissing {
 		options.CreateOnWrite = &deltalog.Definition{}
@@ -188,7 +192,9 @@ func (c *Catalog) open(ctx context.Context, written *parse.Table, mayBeMissing b
 }
 
 func (c *Catalog) mayBeInput(written *parse.Table) bool {
-	return c.options.OpenInput != nil && !written.OnlyDelta && written.Version == nil && written.Timestamp == nil
+	location, _ := c.Locate(written)
+	isName, _ := c.isName(location)
+	return c.options.OpenInput != nil && !isName && !written.OnlyDelta && written.Version == nil && written.Timestamp == nil
 }
 
 // InputAt returns nil unless a table stands for an input that has been opened.
@@ -270,6 +276,10 @@ func (c *Catalog) tableIn(arg *expr.Expr) (*parse.Table, error) {
 	}
 	if c.options.Names[strings.ToLower(text)] != "" {
 		return &parse.Table{Name: []string{text}}, nil
+	}
+	if isName, _ := c.isName(text); isName {
+		first, name, _ := lake.ParseName(text)
+		return &parse.Table{Name: []string{first, name.Schema, name.Table}}, nil
 	}
 	if named, err := expr.Parse(text); err == nil && strings.HasSuffix(text, "`") && len(named.Name()) == 2 {
 		return parse.TableNamed(named.Name()), nil

@@ -68,6 +68,11 @@ func (e *expansion) add(path string) (err error) {
 	if e.IsTable(path) {
 		return e.addTable(path)
 	}
+	if named, err := e.storeNamed(path); err != nil {
+		return err
+	} else if named != nil {
+		return e.addLatest(path)
+	}
 	matches := []string{path}
 	if _, err := e.describe(path); isPattern(path) && (err != nil || strings.HasSuffix(path, "/") && IsURL(path)) {
 		if matches, err = e.glob(path); err != nil {

@@ -23,11 +23,15 @@ import (
 // Places reaches the files of one command, on a disk or in stores. It opens each
 // bucket and table once, and is safe for concurrent use.
 type Places struct {
+	// NamedStore, if set, returns the store of a table in a catalog, or nil for what is no such name.
+	NamedStore func(name string) (logstore.Store, error)
+
 	ctx          context.Context
 	tableOptions deltalog.Options
 
 	buckets memo[*bucket]            // by the URL of the root
 	objects memo[logstore.Object]    // by URL
+	named   memo[logstore.Store]     // by a name in a catalog
 	tables  memo[*deltalog.Snapshot] // by a name with a version
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/logstore"
 )
 
 // versioned is a table at a version, as Spark spells it: orders@v3.
@@ -26,12 +27,34 @@ func (p *Places) IsTable(name string) bool {
 	return err != nil
 }
 
+// storeNamed returns nil unless a name is that of a table in a catalog.
+func (p *Places) storeNamed(name string) (logstore.Store, error) {
+	if known, ok := p.named.values.Load(name); ok {
+		return known.(logstore.Store), nil
+	} else if p.NamedStore == nil {
+		return nil, nil
+	}
+	store, err := p.NamedStore(name)
+	if store != nil {
+		p.named.values.Store(name, store)
+	}
+	return store, err
+}
+
+func (p *Places) openTable(location string) (_ *deltalog.Table, err error) {
+	options := p.tableOptions
+	if options.Store, err = p.storeNamed(location); err != nil {
+		return nil, err
+	}
+	return deltalog.Open(p.ctx, location, &options)
+}
+
 // Table returns the version for which IsTable holds.
 func (p *Places) Table(name string) (*deltalog.Snapshot, error) {
 	return p.tables.get(name, func() (*deltalog.Snapshot, error) {
 		parts := versioned.FindStringSubmatch(name)
 		version, _ := strconv.ParseInt(parts[2], 10, 64)
-		table, err := deltalog.Open(p.ctx, parts[1], &p.tableOptions)
+		table, err := p.openTable(parts[1])
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +71,7 @@ func (e *expansion) addTable(name string) error {
 }
 
 func (e *expansion) addLatest(location string) error {
-	table, err := deltalog.Open(e.ctx, location, &e.tableOptions)
+	table, err := e.openTable(location)
 	if err != nil {
 		return err
 	}
@@ -61,7 +84,7 @@ func (e *expansion) addLatest(location string) error {
 
 // addSnapshot names the version, so that every pass and every task reads the same rows.
 func (e *expansion) addSnapshot(location string, snapshot *deltalog.Snapshot) (err error) {
-	if !IsURL(location) {
+	if named, _ := e.storeNamed(location); named == nil && !IsURL(location) {
 		location, err = filepath.Abs(location)
 	}
 	name := fmt.Sprintf("%s@v%d", strings.TrimRight(location, "/"), snapshot.Version())
