@@ -26,6 +26,8 @@ type draft struct {
 	shared, removed []*actions.Add
 	// remasked holds the head's files that are the fork's with another vector, and added the others that are new.
 	remasked, added []*actions.Add
+	// repartitioned holds those that are the fork's, under the values of other partition columns.
+	repartitioned []*actions.Add
 }
 
 // openDraft reads no file of either version yet.
@@ -65,10 +67,13 @@ func (d *draft) read(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	samePartitions := d.head.SamePartitionKeys(d.fork.Table)
 	err = d.eachFile(ctx, d.head, func(file, _ *actions.Add) {
 		switch id := main.FileID(file.Path, file.DeletionVector); {
 		case gone[id]:
-			delete(gone, id)
+			if delete(gone, id); !samePartitions {
+				d.repartitioned = append(d.repartitioned, file)
+			}
 		case isShared[file.Path]:
 			d.remasked = append(d.remasked, file)
 		default:
@@ -77,6 +82,19 @@ func (d *draft) read(ctx context.Context) error {
 	})
 	d.removed = slices.DeleteFunc(slices.Clone(d.shared), func(file *actions.Add) bool { return !gone[main.FileID(file.Path, file.DeletionVector)] })
 	return err
+}
+
+// splitAdded parts the files that brought new rows from those that hold the rows of the removed
+// ones. It cannot if rows were removed, or if a file with new rows has been rewritten.
+func (d *draft) splitAdded() (inserted, moved []*actions.Add, areApart bool) {
+	for _, file := range d.added {
+		if d.inserted[file.Path] {
+			inserted = append(inserted, file)
+		} else {
+			moved = append(moved, file)
+		}
+	}
+	return inserted, moved, !d.removesRows && len(inserted) == len(d.inserted)
 }
 
 // eachFile gives a version's files in the draft's spelling, and as the log has them.

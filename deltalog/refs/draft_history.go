@@ -20,10 +20,12 @@ type history struct {
 	reads []*prune.Filter
 	// changesRows is false if they only moved rows between files, and removesRows if they otherwise only added rows.
 	changesRows, removesRows bool
+	// refitsFiles says that one rewrote files to suit a new definition, which the old ones may not do.
+	refitsFiles bool
 	// usesLedger says that they depended on what change capture remembers, and movesLedger that they changed it.
 	usesLedger, movesLedger bool
-	// appended holds the paths of the files whose rows were all new when they were written.
-	appended map[string]bool
+	// inserted holds the paths of the files that were added as a change of the rows, and appended those of blind appends.
+	inserted, appended map[string]bool
 	// changeFiles is their change data.
 	changeFiles []*actions.Add
 }
@@ -32,7 +34,7 @@ var everything = []*prune.Filter{{}}
 
 // readHistory assumes the most of commits that have left the log.
 func (d *draft) readHistory(ctx context.Context) error {
-	d.appended = map[string]bool{}
+	d.inserted, d.appended = map[string]bool{}, map[string]bool{}
 	table, sameColumns := d.fork.Table, true
 	for c, err := range d.head.Commits(ctx, 1) {
 		if state.IsGap(err) {
@@ -71,6 +73,7 @@ func keepsColumns(earlier, later *meta.Table) bool {
 func (d *draft) noteActions(c state.Commit) {
 	isAppend := isBlindAppend(c)
 	d.changesRows = d.changesRows || c.ChangesRows()
+	d.refitsFiles = d.refitsFiles || slices.ContainsFunc(c.Actions, isMetadata) && slices.ContainsFunc(c.Actions, isRemove)
 	d.usesLedger = d.usesLedger || c.Parameter("sequenceBy") != ""
 	for _, action := range c.Actions {
 		switch {
@@ -78,6 +81,9 @@ func (d *draft) noteActions(c state.Commit) {
 			path := d.spell(d.head.Log, action.Add.Path)
 			if _, isKnown := d.appended[path]; !isKnown {
 				d.appended[path] = isAppend
+			}
+			if action.Add.DataChange {
+				d.inserted[path] = true
 			}
 		case action.Remove != nil:
 			d.removesRows = d.removesRows || action.Remove.DataChange
@@ -124,9 +130,14 @@ func (d *draft) changedAfter(ctx context.Context, version int64) (bool, error) {
 		} else if err != nil {
 			return false, err
 		}
-		if c.ChangesRows() || slices.ContainsFunc(c.Actions, func(a actions.Action) bool { return a.Metadata != nil || a.Protocol != nil || a.Txn != nil }) {
+		if c.ChangesRows() || slices.ContainsFunc(c.Actions, isPublished) {
 			return true, nil
 		}
 	}
 	return false, nil
+}
+
+// isPublished picks the actions, other than those of files, that the main line would get.
+func isPublished(a actions.Action) bool {
+	return a.Metadata != nil || a.Protocol != nil || a.Txn != nil && !state.IsEngineApp(a.Txn.AppID)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/conflict"
@@ -25,7 +26,7 @@ import (
 // removesFiles is false also where the branch has only appended rows, and then compacted them
 // with the fork's. That is published as an append, which is what followers and append-only tables expect.
 func (p *publication) removesFiles() bool {
-	return len(p.removed) > 0 && (p.removesRows || !p.changesRows || !rowdiff.Keeps(p.fork.Table, p.head.Table))
+	return len(p.removed) > 0 && (p.removesRows || !p.changesRows || p.refitsFiles || !rowdiff.Keeps(p.fork.Table, p.head.Table))
 }
 
 func (p *publication) stageFiles(ctx context.Context) error {
@@ -39,6 +40,15 @@ func (p *publication) stageFiles(ctx context.Context) error {
 			return err
 		}
 		return p.rewrite(ctx, net.After, nil)
+	}
+	if inserted, moved, areApart := p.splitAdded(); areApart {
+		if err := p.replaceShared(ctx, false); err != nil {
+			return err
+		}
+		if err := p.stageAdded(ctx, moved, false); err != nil {
+			return err
+		}
+		return p.stageAdded(ctx, inserted, true)
 	}
 	changesRows := p.changesRows
 	if changesRows && len(p.removed) > 0 {
@@ -56,41 +66,29 @@ func (p *publication) stageFiles(ctx context.Context) error {
 	if err := p.replaceShared(ctx, changesRows); err != nil {
 		return err
 	}
-	err := p.stageAdded(ctx)
-	for _, add := range tx.Adds {
-		add.DataChange = changesRows
-	}
-	return err
+	return p.stageAdded(ctx, p.added, changesRows)
 }
 
-// replaceShared removes files as the main line has them now, and brings back those that only get another vector.
+// replaceShared removes files as the main line has them now, and brings back
+// those that only get another vector or other partition values.
 func (p *publication) replaceShared(ctx context.Context, changesRows bool) error {
-	if len(p.removed) == 0 {
-		return nil
-	}
-	tx, main := p.tx, p.fork.Log
-	isRemoved := make(map[state.FileID]bool, len(p.removed))
-	for _, file := range p.removed {
-		isRemoved[main.FileID(file.Path, file.DeletionVector)] = true
-	}
-	byPath := map[string]*actions.Add{}
-	err := p.eachFile(ctx, tx.Read, func(file, logged *actions.Add) {
-		if isRemoved[main.FileID(file.Path, file.DeletionVector)] {
-			byPath[file.Path] = logged
-		}
-	})
+	byPath, err := p.onMainLine(ctx, slices.Concat(p.removed, p.repartitioned))
 	if err != nil {
 		return err
 	}
+	tx, main := p.tx, p.fork.Log
 	for _, file := range p.removed {
-		if byPath[file.Path] == nil {
-			return &conflict.Error{Kind: conflict.ConcurrentDeleteDelete, Winner: tx.Read.Version, Subject: file.Path}
-		}
 		tx.Remove(byPath[file.Path], changesRows)
+	}
+	for _, file := range p.repartitioned {
+		add := *byPath[file.Path]
+		add.PartitionValues, add.DataChange = file.PartitionValues, false
+		tx.Adds, tx.Unverified = append(tx.Adds, &add), true
 	}
 	vectors, hasVectors := dv.NewFile(main.Env.UUID()), false
 	for _, file := range p.remasked {
 		add := *byPath[file.Path]
+		add.PartitionValues, add.DataChange = file.PartitionValues, changesRows
 		if add.Stats, add.DeletionVector = file.Stats, nil; file.DeletionVector != nil {
 			deleted, err := scan.ReadVector(ctx, p.head.Log, file.DeletionVector)
 			if err == nil {
@@ -109,14 +107,49 @@ func (p *publication) replaceShared(ctx context.Context, changesRows bool) error
 	return tx.Store().Put(ctx, vectors.Name(), bytes.NewReader(vectors.Bytes()))
 }
 
-// stageAdded copies the new files byte by byte where it can. It rewrites one that hides
+// onMainLine returns the main line's actions for some files of the fork, by their paths in the draft.
+func (p *publication) onMainLine(ctx context.Context, files []*actions.Add) (map[string]*actions.Add, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	main, isWanted := p.fork.Log, make(map[state.FileID]bool, len(files))
+	for _, file := range files {
+		isWanted[main.FileID(file.Path, file.DeletionVector)] = true
+	}
+	byPath := map[string]*actions.Add{}
+	err := p.eachFile(ctx, p.tx.Read, func(file, logged *actions.Add) {
+		if isWanted[main.FileID(file.Path, file.DeletionVector)] {
+			byPath[file.Path] = logged
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if byPath[file.Path] == nil {
+			return nil, &conflict.Error{Kind: conflict.ConcurrentDeleteDelete, Winner: p.tx.Read.Version, Subject: file.Path}
+		}
+	}
+	return byPath, nil
+}
+
+func (p *publication) stageAdded(ctx context.Context, files []*actions.Add, changesRows bool) error {
+	first := len(p.tx.Adds)
+	err := p.copyFiles(ctx, files)
+	for _, add := range p.tx.Adds[first:] {
+		add.DataChange = changesRows
+	}
+	return err
+}
+
+// copyFiles copies new files byte by byte where it can. It rewrites one that hides
 // deleted rows, or that may hold row ids or identity values which the main line has used.
-func (p *publication) stageAdded(ctx context.Context) error {
+func (p *publication) copyFiles(ctx context.Context, files []*actions.Add) error {
 	const workers = 8 // each upload to a cloud buffers some parts
 	var copied []*actions.Add
 	var rewritten []scan.File
 	tracksRows := rewrite.Hidden(p.tx.Table) != nil
-	for _, file := range p.added {
+	for _, file := range files {
 		if file.DeletionVector != nil || len(p.shifts) > 0 || tracksRows && !p.appended[file.Path] {
 			rewritten = append(rewritten, scan.File{Add: file})
 		} else {

@@ -12,6 +12,8 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/deltalog/changes"
+	"github.com/delta/delta/deltalog/dml"
+	"github.com/delta/delta/deltalog/index"
 	"github.com/delta/delta/deltalog/refs"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
@@ -35,6 +37,7 @@ func TestPublishingIsOneCommitAndHappensOnce(t *testing.T) {
 			t.Fatalf("%+v", result)
 		}
 		compact(t, branch)
+		tt.Must(index.Create(ctx, branch, "id", nil))(t)
 	}
 	tt.Holds(t, table, `1,"z"`, `2,"b"`, `3,"c"`, `11,"k"`, `12,"l"`)
 	if listed := tt.Must(refs.Branches(ctx, table))(t); !listed[0].Published || listed[0].Location != branch.URL() || len(tt.Latest(t, table).Positions()) > 0 {
@@ -160,6 +163,19 @@ func TestBatchIDsGoToTheBranchAndComeBack(t *testing.T) {
 	if publish(t, table); send(table, 2) || !send(table, 3) {
 		t.Fatal("the main line does not go on from the branch's batch")
 	}
+}
+
+func TestTheRecordOfAPublicationIsNoWritersBatch(t *testing.T) {
+	store := logstore.Memory()
+	table := seeded(t, store)
+	tt.Append(t, fork(t, table), `3,"c"`)
+	version := publish(t, table).Version
+	if reverted := tt.Must(dml.Revert(t.Context(), table, version, version, nil))(t); len(reverted.Batches) > 0 {
+		t.Errorf("%+v", reverted.Batches)
+	}
+	record := tt.Actions(t, store, version)[1].Txn
+	_, err := alter.Rewind(t.Context(), table, deltalog.Position{AppID: record.AppID}, nil)
+	tt.Fails(t, err, "has no batch")
 }
 
 func TestWhatChangeCaptureRemembersIsPublished(t *testing.T) {
