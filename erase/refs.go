@@ -3,6 +3,7 @@ package erase
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,11 +11,13 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/data/keyindex"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/ref"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio/datafile"
+	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/logstore"
 )
 
@@ -60,6 +63,7 @@ func (s *survey) noteSaved(ctx context.Context, r ref.Ref, files map[string]*act
 	if err != nil {
 		return err
 	}
+	s.noteDefinition(r, saved.Table)
 	for add, err := range saved.Files(ctx, state.Query{Passing: true}) {
 		if err != nil {
 			return err
@@ -71,10 +75,6 @@ func (s *survey) noteSaved(ctx context.Context, r ref.Ref, files map[string]*act
 
 // noteBranch adds the files in a branch's folder, and those that its log remembers there.
 func (s *survey) noteBranch(ctx context.Context, r ref.Ref, files map[string]*actions.Add) error {
-	store, err := ref.BranchStore(ctx, s.log.Store, r.Ref)
-	if err != nil {
-		return err
-	}
 	for file, err := range s.log.Store.List(ctx, logstore.ListOptions{Dir: r.Dir(), Recursive: true}) {
 		if err != nil {
 			return err
@@ -83,12 +83,11 @@ func (s *survey) noteBranch(ctx context.Context, r ref.Ref, files map[string]*ac
 			files[file.Name] = unloggedFile(file.Name, file.Size)
 		}
 	}
-	latest, err := state.NewLog(store, state.Access{}, s.log.Env, s.log.Logger).Latest(ctx)
-	if errors.Is(err, errs.ErrNoTable) {
-		return nil
-	} else if err != nil {
+	latest, err := latestOfBranch(ctx, s.log, r)
+	if latest == nil {
 		return err
 	}
+	s.noteDefinition(r, latest.Table)
 	logged, err := readHistory(ctx, latest, latest.Version+1, s.search.filter.Where)
 	if err != nil {
 		return err
@@ -104,6 +103,62 @@ func (s *survey) noteBranch(ctx context.Context, r ref.Ref, files map[string]*ac
 			fromMain := *file
 			fromMain.Path = latest.Log.Paths.Absolute(file.Path)
 			files[s.log.Paths.Identity(fromMain.Path)] = &fromMain
+		}
+	}
+	return nil
+}
+
+// latestOfBranch returns nil for one that has no table.
+func latestOfBranch(ctx context.Context, main *state.Log, branch ref.Ref) (*state.Snapshot, error) {
+	store, err := ref.BranchStore(ctx, main.Store, branch.Ref)
+	if err != nil {
+		return nil, err
+	}
+	latest, err := state.NewLog(store, state.Access{}, main.Env, main.Logger).Latest(ctx)
+	if errors.Is(err, errs.ErrNoTable) {
+		return nil, nil
+	}
+	return latest, err
+}
+
+// noteDefinition allows for a name that means another stored column there than on the main line.
+func (s *survey) noteDefinition(r ref.Ref, table *meta.Table) {
+	if table.SameButForMarks(s.search.table) {
+		return
+	}
+	// If the predicate does not fit that definition, it matches no row there.
+	if search, err := searcherUnder(table, s.search.snapshot, s.search.filter.Where); err == nil {
+		s.refSearches[r.PinName()] = append(s.refSearches[r.PinName()], search)
+	}
+}
+
+// judge also reads the file of a tag or a branch as that does.
+func (s *survey) judge(ctx context.Context, file suspect) (verdict, error) {
+	for _, search := range s.refSearches[file.Pin] {
+		if found, err := search.judge(ctx, file.file); err != nil || found == holdsRows {
+			return found, err
+		}
+	}
+	return s.search.judge(ctx, file.file)
+}
+
+// purgeBranchIndexes takes the hashes that have outlasted their files there, which no search would find.
+func (e *erasure) purgeBranchIndexes(ctx context.Context) error {
+	branches, err := ref.List(ctx, e.log, ref.Selection{Kind: pin.Branch})
+	if err != nil {
+		return err
+	}
+	for _, branch := range branches {
+		latest, err := latestOfBranch(ctx, e.log, branch)
+		var unknown []string
+		if latest != nil {
+			unknown, err = keyindex.Purge(ctx, latest.Log)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", branch, err)
+		}
+		for _, name := range unknown {
+			e.leaveForeign([]string{branch.Dir() + "/" + name})
 		}
 	}
 	return nil

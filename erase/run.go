@@ -54,11 +54,12 @@ func (p *Plan) Run(ctx context.Context) (_ Report, err error) {
 	}
 	committer := (*engine.Table)(p.table).Committer()
 	e := &erasure{Plan: p, committer: committer, log: committer.Log, deleted: map[string]bool{}, report: Report{OldestVersion: p.OldestVersion, Remnants: p.Remnants}}
-	steps := []func(context.Context) error{e.deleteLeftovers, e.purgeIndexes, e.removeEmptyDirs}
+	steps := []func(context.Context) error{e.deleteLeftovers, e.purgeIndexes, e.purgeBranchIndexes, e.removeEmptyDirs}
 	if p.Found {
 		steps = []func(context.Context) error{
 			e.deleteRows, e.rewriteFiles, e.expireTombstones, e.mark, e.checkpoint, e.awaitWriters,
-			e.deleteFiles, e.deleteLeftovers, e.forgetViews, e.purgeIndexes, e.removeEmptyDirs, e.keepVacuumsKnown, e.dropHistory, e.checkLateCommits,
+			e.deleteFiles, e.deleteLeftovers, e.forgetViews, e.purgeIndexes, e.purgeBranchIndexes,
+			e.removeEmptyDirs, e.keepVacuumsKnown, e.dropHistory, e.checkLateCommits,
 		}
 	}
 	for _, step := range steps {

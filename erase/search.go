@@ -22,6 +22,7 @@ import (
 	"github.com/delta/delta/internal/parquetio"
 	"github.com/delta/delta/internal/sql/expr"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // readers bounds the files that are searched at once, as each holds pages in memory.
@@ -30,8 +31,10 @@ const readers = 8
 // searcher looks for matching rows in data files, whether or not they are in the table.
 // It is safe for concurrent use.
 type searcher struct {
-	table  *state.Snapshot
-	filter *prune.Filter
+	// snapshot finds the files, and table is the definition that they are read under.
+	snapshot *state.Snapshot
+	table    *meta.Table
+	filter   *prune.Filter
 	// anyPartition is what the predicate asks of a file whose partition is not known, or nil.
 	anyPartition   *expr.Expr
 	usesPartitions bool
@@ -44,7 +47,7 @@ type searcher struct {
 // content is what a file holds, whatever its deletion vector hides.
 type content struct{ holdsRows, hasUnusedEntries bool }
 
-func newSearcher(table *state.Snapshot, where deltalog.Expr) (*searcher, error) {
+func newSearcher(snapshot *state.Snapshot, where deltalog.Expr) (*searcher, error) {
 	predicate, err := engine.Expr(where).At(time.Now())
 	if err != nil {
 		return nil, err
@@ -52,8 +55,12 @@ func newSearcher(table *state.Snapshot, where deltalog.Expr) (*searcher, error) 
 	if predicate == nil {
 		return nil, errors.New("an erasure needs a predicate")
 	}
-	s := &searcher{table: table, known: map[string]content{}}
-	if s.filter, err = prune.New(table.Table, predicate); err != nil {
+	return searcherUnder(snapshot.Table, snapshot, predicate)
+}
+
+func searcherUnder(table *meta.Table, snapshot *state.Snapshot, predicate *expr.Expr) (_ *searcher, err error) {
+	s := &searcher{snapshot: snapshot, table: table, known: map[string]content{}}
+	if s.filter, err = prune.New(table, predicate); err != nil {
 		return nil, err
 	}
 	s.anyPartition = expr.And(slices.DeleteFunc(predicate.Conjuncts(), func(part *expr.Expr) bool {
@@ -84,7 +91,7 @@ func (s *searcher) examineLive(ctx context.Context, version *state.Snapshot) ([]
 
 // examine takes a file whose partition values are known, or not.
 func (s *searcher) examine(ctx context.Context, file *actions.Add, isPlaced bool) (found content, err error) {
-	id := s.table.Log.Paths.Identity(file.Path)
+	id := s.snapshot.Log.Paths.Identity(file.Path)
 	s.mu.Lock()
 	found, isKnown := s.known[id]
 	s.mu.Unlock()
@@ -114,7 +121,7 @@ func (s *searcher) examine(ctx context.Context, file *actions.Add, isPlaced bool
 }
 
 func (s *searcher) count(ctx context.Context, file *actions.Add, where *expr.Expr) (rows int64, _ error) {
-	source, err := scan.New(s.table, scan.Options{Where: where})
+	source, err := scan.New(s.snapshot, scan.Options{Table: s.table, Where: where})
 	if err != nil {
 		return 0, err
 	}
@@ -128,7 +135,7 @@ func (s *searcher) count(ctx context.Context, file *actions.Add, where *expr.Exp
 }
 
 func (s *searcher) hasUnusedEntries(ctx context.Context, file *actions.Add) (found bool, err error) {
-	store, name, err := s.table.Log.Locate(ctx, file.Path)
+	store, name, err := s.snapshot.Log.Locate(ctx, file.Path)
 	if err != nil {
 		return false, err
 	}

@@ -27,7 +27,9 @@ import (
 type survey struct {
 	*history
 	search *searcher
-	latest *state.Snapshot
+	// refSearches holds, by the name of its pin, a searcher for each other definition that a tag or a branch has.
+	refSearches map[string][]*searcher
+	latest      *state.Snapshot
 	// cutoff is the time from which an uncommitted file is another writer's affair.
 	cutoff time.Time
 
@@ -48,7 +50,7 @@ type suspect struct {
 }
 
 func takeSurvey(ctx context.Context, search *searcher, latest *state.Snapshot, firstKept int64, cutoff time.Time) (_ *survey, err error) {
-	s := &survey{search: search, latest: latest, cutoff: cutoff, pinned: map[string]bool{}, remnants: []Remnant{}}
+	s := &survey{search: search, refSearches: map[string][]*searcher{}, latest: latest, cutoff: cutoff, pinned: map[string]bool{}, remnants: []Remnant{}}
 	if s.history, err = readHistory(ctx, latest, firstKept, search.filter.Where); err != nil {
 		return nil, err
 	}
@@ -202,7 +204,7 @@ func (s *survey) report(ctx context.Context, suspects []suspect) error {
 	verdicts := make([]verdict, len(suspects))
 	err := parallel.Each(ctx, readers, len(suspects), func(ctx context.Context, i int) (err error) {
 		if suspects[i].Reason != Foreign || strings.Contains(strings.ToLower(suspects[i].Path), ".parq") {
-			verdicts[i], err = s.search.judge(ctx, suspects[i].file)
+			verdicts[i], err = s.judge(ctx, suspects[i])
 		}
 		return err
 	})

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -16,9 +17,11 @@ import (
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/deltalog/index"
+	"github.com/delta/delta/deltalog/refs"
 	"github.com/delta/delta/erase"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
+	"github.com/delta/delta/vacuum"
 )
 
 func apply(t *testing.T, table *deltalog.Table, changes ...alter.Change) {
@@ -138,6 +141,48 @@ func TestAnErasureTakesTheHashOfAKey(t *testing.T) {
 		}
 		tt.OK(t, table.Close())
 	}
+}
+
+func TestAnErasureTakesTheHashFromABranchThatHasNothingElseOfTheRow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, store := t.Context(), logstore.Memory()
+		tt.Create(t, store, ddl, "delta.enableDeletionVectors=false")
+		// Upkeep would happen to rewrite so small a part.
+		table := tt.Must(deltalog.Open(ctx, "", &deltalog.Options{Store: store, Background: deltalog.Background{NoIndexing: true}}))(t)
+		defer func() { tt.OK(t, table.Close()) }()
+		tt.Must(refs.CreateBranch(ctx, table, "work", nil))(t)
+		branch := tt.Must(refs.OpenBranch(ctx, table, "work"))(t)
+		fill(t, branch, 20, 1)
+		tt.Must(index.Create(ctx, branch, "id", nil))(t)
+		tt.Must(dml.Delete(ctx, branch, deltalog.SQL("id = 17"), nil))(t)
+		for range 2 {
+			time.Sleep(35 * 24 * time.Hour)
+			tt.Must(tt.Must(vacuum.NewPlan(ctx, branch, nil))(t).Run(ctx))(t)
+			tt.Append(t, branch, "99,0")
+			tt.Must(branch.Checkpoint(ctx))(t)
+		}
+		if tt.OK(t, branch.Close()); !holdsHash(t, store, 17) {
+			t.Fatal("the hash is not there to begin with")
+		}
+		if eraseID17(t, table); holdsHash(t, store, 17) || !holdsHash(t, store, 18) {
+			t.Fatal("the hash is left, or others have gone")
+		}
+	})
+}
+
+func TestAnIndexServesATagAndTakesInWhatIsPublished(t *testing.T) {
+	ctx, table := t.Context(), indexed(t, logstore.Memory(), "delta.enableDeletionVectors=true")
+	tt.Must(refs.CreateTag(ctx, table, "before", nil))(t)
+	tt.Must(refs.CreateBranch(ctx, table, "work", nil))(t)
+	branch := tt.Must(refs.OpenBranch(ctx, table, "work"))(t)
+	tt.Must(index.Create(ctx, branch, "id", nil))(t)
+	tt.Must(dml.Upsert(ctx, branch, tt.Rows(t, ddl, "17,-1", "19,-1"), []string{"id"}, nil))(t)
+	finds(t, branch, "id = 18", 4, "18,2")
+	tt.OK(t, branch.Close())
+	tt.Must(refs.Publish(ctx, table, "work", nil))(t)
+	finds(t, table, "id = 17", 3, "17,-1")
+	finds(t, table, "id = 18", 4, "18,2")
+	tt.Same(t, tt.Read(t, tt.Must(refs.AtTag(ctx, table, "before"))(t), "id = 17"), "17,1")
 }
 
 func TestAPartThatAnErasureOvertakesIsTakenBack(t *testing.T) {

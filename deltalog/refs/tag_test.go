@@ -224,3 +224,28 @@ func TestEraseNamesTheTagsAndBranchesThatHoldTheRows(t *testing.T) {
 	tt.Same(t, traces.Of(t, store, "zebulon"))
 	tt.Same(t, tt.Read(t, tt.Must(refs.AtTag(ctx, table, "before"))(t), "id < 3"), `1,"a"`, `2,"b"`)
 }
+
+func TestEraseReadsATagAndABranchUnderTheirOwnColumns(t *testing.T) {
+	ctx, table := t.Context(), seeded(t, logstore.Memory(), "delta.columnMapping.mode=name")
+	replaceColumn := func(in *deltalog.Table) {
+		change(t, in, alter.DropColumns("v"))
+		change(t, in, alter.AddColumns("", tt.Schema(t, "v STRING")...))
+	}
+	tt.Append(t, table, `8,"zebulon"`)
+	tt.Must(refs.CreateTag(ctx, table, "old", nil))(t)
+	replaceColumn(table)
+	overwrite(t, table, `5,"e"`)
+	tt.Must(refs.CreateTag(ctx, table, "clean", nil))(t)
+	branch := fork(t, table)
+	replaceColumn(branch)
+	tt.Append(t, branch, `9,"zebulon"`)
+	options := &erase.Options{Force: true, Grace: new(time.Duration)}
+	report := tt.Must(tt.Must(erase.NewPlan(ctx, table, deltalog.SQL("v = 'zebulon'"), options))(t).Run(ctx))(t)
+	var holders []string
+	for _, remnant := range report.Remnants {
+		holders = append(holders, remnant.Tag+"/"+remnant.Branch)
+	}
+	if tt.Same(t, holders, "old/", "/work"); report.Complete {
+		t.Fatalf("%+v", report)
+	}
+}
