@@ -11,8 +11,6 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
-	"github.com/delta/delta/internal/engine/ledger"
-	"github.com/delta/delta/internal/log/state"
 )
 
 // RewindOptions adjusts Rewind. Nil means the defaults.
@@ -43,7 +41,7 @@ func Rewind(ctx context.Context, table *deltalog.Table, to deltalog.Position, op
 func rewind(ctx context.Context, tx *commit.Txn, to deltalog.Position) (Result, error) {
 	position, hasWritten := tx.AppVersion(to.AppID)
 	switch {
-	case !hasWritten, to.AppID == ledger.AppID, state.IsEngineApp(to.AppID):
+	case !hasWritten, !engine.IsUsersApp(to.AppID):
 		return Result{}, fmt.Errorf("the table has no batch of the application %q", to.AppID)
 	case to.Batch > position:
 		return Result{}, fmt.Errorf("the application %q is at batch %d, and moving it on to %d would skip the batches between", to.AppID, position, to.Batch)

@@ -10,8 +10,8 @@ import (
 	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
-	"github.com/delta/delta/internal/engine/ledger"
 	"github.com/delta/delta/internal/engine/rewrite"
 	"github.com/delta/delta/internal/engine/rowdiff"
 	"github.com/delta/delta/internal/log/state"
@@ -137,7 +137,7 @@ func (u *undone) note(c state.Commit) error {
 		u.capturedKey = keyOf(c, u.table)
 	}
 	for _, action := range c.Actions {
-		if action.Txn != nil && action.Txn.AppID != ledger.AppID && !state.IsEngineApp(action.Txn.AppID) {
+		if action.Txn != nil && engine.IsUsersApp(action.Txn.AppID) {
 			u.batches[action.Txn.AppID] = action.Txn
 		}
 	}
