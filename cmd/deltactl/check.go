@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -99,10 +100,20 @@ func (a *app) loadRules(cmd *cobra.Command) error {
 	defer func() { _ = file.Close() }()
 	text, err := readUntilInterrupted(cmd.Context(), io.LimitReader(file, parse.MaxBytes+1))
 	if err == nil {
-		a.rules, err = check.Parse(text, &check.Options{TableOptions: a.optionsByLocation(cmd)})
+		a.rules, err = check.Parse(text, &check.Options{TableOptions: a.optionsForRules(cmd)})
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+// optionsForRules opens the other tables that rules name on their main line, as --branch is that of the table which is judged.
+func (a *app) optionsForRules(cmd *cobra.Command) func(context.Context, string) (*deltalog.Options, error) {
+	return func(_ context.Context, location string) (*deltalog.Options, error) {
+		if !isS3(location) {
+			return a.optionsWith(nil), nil // the flags of DynamoDB are not for it
+		}
+		return a.mainLineOptions(cmd, location)
+	}
 }

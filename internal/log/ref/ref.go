@@ -141,7 +141,11 @@ func Find(ctx context.Context, log *state.Log, kind pin.Kind, name string) (Ref,
 }
 
 func notFound(log *state.Log, kind pin.Kind, name string) error {
-	return errs.Mark(ErrNotFound, fmt.Errorf("%s has no %s named %s", log.Store.URL(), kind, name))
+	missing := fmt.Errorf("%s has no %s named %s", log.Store.URL(), kind, name)
+	if kind == pin.Tag && pin.MainLineOf(log.Store.URL()) != "" {
+		missing = fmt.Errorf("%w: it is a branch, and the main line's tags are read on the main line", missing)
+	}
+	return errs.Mark(ErrNotFound, missing)
 }
 
 // Load returns the version that was tagged, or that a branch forked from.
