@@ -270,7 +270,8 @@ func TestThePublishedTableEqualsTheBranchAndItsFeedLeadsThere(t *testing.T) {
 			[]func(){
 				func() { tt.Append(t, on, row, `3,"c"`) }, func() { remove(t, on, where) }, func() { update(t, on, value, where) },
 				func() { upsert(t, on, row) }, func() { compact(t, on) },
-			}[random.IntN(5)]()
+				func() { repartition(t, on, []string{"v"}[:random.IntN(2)]...) },
+			}[random.IntN(6)]()
 		}
 		edit(table)
 		rows, branch := tt.Read(t, tt.Latest(t, table), ""), fork(t, table)
