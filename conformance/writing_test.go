@@ -23,7 +23,6 @@ var refusals = map[string]struct {
 	filled string
 }{
 	// The protocol forbids writing to a table with a writer feature that is not implemented.
-	"golden/collations-table":               {reason: `feature "collations"`},
 	"delta-rs/table_with_liquid_clustering": {reason: `feature "liquid"`},
 	// These identity columns do not allow explicit values.
 	"delta-rs/issue-2152":          {"GENERATED ALWAYS AS IDENTITY", "ID_D_DATE"},

@@ -27,7 +27,7 @@ func TestParseTakesSparksTypes(t *testing.T) {
 	}
 	for ddl, says := range map[string]string{
 		"a INTERVAL MONTH TO DAY": "an INTERVAL runs", "a INTERVAL": "an INTERVAL runs", "a INTERVAL DAY TO DAY": "an INTERVAL runs",
-		"a TIME(3)": "no type TIME", "a ARRAY<VARCHAR>": `"("`, "a CHAR(3) COLLATE de": "use STRING",
+		"a TIME(3)": "no type TIME", "a ARRAY<VARCHAR>": "VARCHAR needs a length", "a CHAR(3) COLLATE de": "use STRING",
 		"a STRING COLLATE en_US": "unknown collation", "a STRING COLLATE UTF8_LCASE_CI": "unknown collation", "a STRING COLLATE de_CI_CS": "unknown collation",
 	} {
 		if _, err := Parse(ddl); err == nil || !strings.Contains(err.Error(), says) {

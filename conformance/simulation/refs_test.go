@@ -273,7 +273,7 @@ func (w *world) tallyRefs(seen map[string]int) {
 			seen["ref refused for a vacuum"]++
 		case errors.Is(write.err, refs.ErrExists):
 			seen["name taken"]++
-		case what == "index" && errors.Is(write.err, errNoCommit):
+		case what == "index" && write.changesNothing:
 			seen["index"]++
 		case what != "publish":
 		case errors.As(write.err, new(*conflict.Error)):

@@ -28,7 +28,10 @@ func TestDoubleQuotesAroundANameAreRefused(t *testing.T) {
 	tt.Fails(t, failure(tt.Latest(t, table).Count(t.Context(), sql(quoted))), "`Customer Name`", "'Customer Name'")
 	tt.Fails(t, failure(dml.Update(t.Context(), table, dml.Assignments{"s.city": sql(`"Customer Name"`)}, sql("true"), nil)), "double quotes")
 	tt.Fails(t, failure(alter.Apply(t.Context(), table, []alter.Change{alter.AddConstraint("c", quoted)}, nil)), "double quotes")
-	for where, want := range map[string]int{"`Customer Name` = \"id\"": 1, `m["id"] = 5`: 1, `s.city IN ("id", "m")`: 1, `startswith(s.city, "id")`: 1} {
+	for _, where := range []string{"`Customer Name` = \"id\"", `s.city IN ("id", "m")`, `startswith(s.city, "id")`} {
+		tt.Fails(t, failure(tt.Latest(t, table).Count(t.Context(), sql(where))), "double quotes")
+	}
+	for where, want := range map[string]int{"`Customer Name` = \"Ann\"": 1, `m["id"] = 5`: 1, `s.city IN ('id', "x")`: 1} {
 		if got := tt.Read(t, tt.Latest(t, table), where); len(got) != want {
 			t.Errorf("%s finds %q", where, got)
 		}
@@ -108,14 +111,18 @@ func TestEqualKeysOnBothSidesAreNotPairedOneByOne(t *testing.T) {
 	}
 }
 
-func TestAJoinComparesAColumnWithDoubleQuotedText(t *testing.T) {
+func TestAJoinTakesDoubleQuotedTextUnlessItSpellsAColumn(t *testing.T) {
 	const ddl = "id INT, kind STRING, n INT"
-	for _, test := range []string{`s.kind = "id"`, `t.kind = "id"`, `"id" = s.kind`} {
+	for _, test := range []string{`s.kind = "%s"`, `t.kind = "%s"`, `"%s" = s.kind`} {
 		table := tt.Create(t, logstore.Memory(), ddl)
-		tt.Append(t, table, `1,"id",0`, `2,"other",0`)
-		source := tt.Rows(t, ddl, `1,"id",1`, `2,"other",1`)
-		tt.Must(dml.Merge(t.Context(), table, source, sql("t.id = s.id AND "+test), []dml.Clause{dml.MatchedUpdateAll()}, nil))(t)
-		tt.Holds(t, table, `1,"id",1`, `2,"other",0`)
+		tt.Append(t, table, `1,"web",0`, `2,"id",0`)
+		merge := func(text string) error {
+			on := sql("t.id = s.id AND " + fmt.Sprintf(test, text))
+			return failure(dml.Merge(t.Context(), table, tt.Rows(t, ddl, `1,"web",1`, `2,"id",1`), on, []dml.Clause{dml.MatchedUpdateAll()}, nil))
+		}
+		tt.Fails(t, merge("id"), "double quotes")
+		tt.OK(t, merge("web"))
+		tt.Holds(t, table, `1,"web",1`, `2,"id",0`)
 	}
 }
 
