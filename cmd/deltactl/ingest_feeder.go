@@ -98,7 +98,7 @@ func (f *feeder) load(interrupt context.Context, path, appID string, options inp
 func (f *feeder) run(stream *input.Stream, appID string, position int64) error {
 	// The stream has done the waiting.
 	appender := ingest.New(f.table, &ingest.Options{
-		MaxRows: int64(f.flags.maxRows), MaxWait: time.Nanosecond, MaxPendingBytes: 128 << 20, MergeSchema: f.flags.mergeSchema,
+		MaxRows: int64(f.flags.maxRows), MaxWait: time.Nanosecond, MaxPendingBytes: 128 << 20, MergeSchema: f.flags.mergeSchema, StopAtFailure: true,
 	})
 	queue, settled := make(chan submitted, chunksAhead), make(chan error)
 	go func() { settled <- f.await(queue, stream.Close) }()

@@ -38,7 +38,7 @@ const (
 func (b *batch) withdraw() bool { return b.state.CompareAndSwap(waiting, withdrawn) }
 
 func (b *batch) repeatsRefusal(other *batch) bool {
-	return other.refusal != nil && other.id.AppID == b.id.AppID && other.id.Number == b.id.Number
+	return other.refusal != nil && b.id != nil && other.id != nil && other.id.AppID == b.id.AppID && other.id.Number == b.id.Number
 }
 
 // claim takes the batch into a commit, unless its caller has withdrawn it.

@@ -3,6 +3,7 @@ package ingest
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -96,6 +97,7 @@ func (a *Appender) commit(groups []*group, broken breaks) breaks {
 				a.settle(b, deltalog.Commit{Version: p.Read.Version, Skipped: true}, nil)
 			} else if cause := cmp.Or(p.failures[b], err); cause != nil {
 				p.broken.note(b.id, cause)
+				a.halt = cmp.Or(a.halt, a.haltAfter(cause))
 				a.settle(b, deltalog.Commit{}, cause)
 			} else if p.skipped[b] {
 				a.settle(b, deltalog.Commit{Version: done.Version, Skipped: true}, nil)
@@ -108,13 +110,23 @@ func (a *Appender) commit(groups []*group, broken breaks) breaks {
 	return p.broken
 }
 
+// haltAfter returns the error of the batches that follow a failure, or nil if they go on.
+func (a *Appender) haltAfter(failure error) error {
+	if failure == nil || !a.options.StopAtFailure {
+		return nil
+	}
+	return fmt.Errorf("%w: the appender stops at its first failure, which was: %.300s", ErrStreamBroken, failure.Error())
+}
+
 func (a *Appender) attempt(p *plan, groups []*group) (_ deltalog.Commit, err error) {
 	defer errs.Recover(&err)
 	wanted, used := make([][]int, len(groups)), map[*input]bool{}
+	halt := a.halt
 	for n, g := range groups {
 		g.conform(a.ctx, p.draft)
 		for i, b := range g.batches {
-			if !p.takes(b, cmp.Or(p.ruledOut[b], g.conformed[i].err)) {
+			if !p.takes(b, cmp.Or(halt, p.ruledOut[b], g.conformed[i].err)) {
+				halt = cmp.Or(halt, a.haltAfter(p.failures[b]))
 				continue
 			}
 			if used[p.inputOf(b)] = true; b.count > 0 {

@@ -28,7 +28,7 @@ import (
 	"github.com/delta/delta/internal/log/state"
 )
 
-// ErrStreamBroken means that an earlier batch of the same application failed.
+// ErrStreamBroken means that an earlier batch of the same application failed, or with Options.StopAtFailure, any.
 var ErrStreamBroken = errors.New("an earlier batch of this application failed")
 
 // Options adjusts an Appender. Nil, or a zero field, means the default.
@@ -45,6 +45,9 @@ type Options struct {
 	MaxPendingBytes int64
 	// MergeSchema adds a batch's new columns to the table, instead of refusing it.
 	MergeSchema bool
+	// StopAtFailure makes every batch after one that fails fail too, with ErrStreamBroken,
+	// so that the table has a prefix of the input even without batch ids.
+	StopAtFailure bool
 }
 
 // BatchOptions adjusts one batch. Nil means the defaults.
@@ -74,6 +77,8 @@ type Appender struct {
 	// arrived wakes the packer, and stopped is closed when the last batch is settled.
 	arrived chan struct{}
 	stopped chan struct{}
+	// halt is set by the committer alone, once StopAtFailure applies.
+	halt error
 
 	mu          sync.Mutex
 	queue       []*batch
@@ -148,7 +153,7 @@ func (a *Appender) Submit(ctx context.Context, rows arrow.RecordBatch, opts *Bat
 		}
 	}
 	// A refused batch is queued too, as it breaks its stream from that place on.
-	if b.refusal = err; err != nil && b.id == nil {
+	if b.refusal = err; err != nil && b.id == nil && !a.options.StopAtFailure {
 		return nil, err
 	}
 	if !a.enqueue(b) {
