@@ -9,9 +9,11 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/ref"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 )
 
@@ -22,8 +24,9 @@ type Branch struct {
 	ForkVersion int64     `json:"forkVersion"`
 	CreatedAt   time.Time `json:"createdAt"`
 	// Location is the URL at which other engines find the branch, as a table.
-	Location  string `json:"location"`
-	Published bool   `json:"published"`
+	Location string `json:"location"`
+	// Published says that it has been, and has not changed since.
+	Published bool `json:"published"`
 }
 
 func branchOf(table *deltalog.Table, r ref.Ref) Branch {
@@ -82,11 +85,34 @@ func Branches(ctx context.Context, table *deltalog.Table) (_ []Branch, err error
 	if err != nil {
 		return nil, err
 	}
-	return list(ctx, table, pin.Branch, func(r ref.Ref) Branch {
-		branch := branchOf(table, r)
-		_, branch.Published = latest.AppVersion(publishedApp(r))
-		return branch
+	stored, err := list(ctx, table, pin.Branch, func(r ref.Ref) ref.Ref { return r })
+	if err != nil {
+		return nil, err
+	}
+	branches := make([]Branch, len(stored))
+	return branches, parallel.Each(ctx, storeio.Workers(latest.Log.Store), len(stored), func(ctx context.Context, i int) (err error) {
+		branches[i] = branchOf(table, stored[i])
+		if version, was := latest.AppVersion(publishedApp(stored[i])); was {
+			branches[i].Published, err = isUnchangedSince(ctx, table, stored[i], version)
+		}
+		return err
 	})
+}
+
+// isUnchangedSince reads only the branch's log, which it can also after the table has been moved.
+func isUnchangedSince(ctx context.Context, table *deltalog.Table, branch ref.Ref, version int64) (bool, error) {
+	options, err := optionsFor(ctx, table, branch)
+	if err != nil {
+		return false, err
+	}
+	head, err := state.NewLog(options.Store, options.Access, options.Env, logOf(table).Logger).Latest(ctx)
+	if errors.Is(err, errs.ErrNoTable) {
+		return true, nil // it is being dropped
+	} else if err != nil {
+		return false, err
+	}
+	changed, err := (&draft{head: head}).changedAfter(ctx, version)
+	return !changed, err
 }
 
 // OpenBranch returns a branch as a table of its own, which the caller closes. It has the

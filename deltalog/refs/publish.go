@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
+	"github.com/delta/delta/actions"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // ErrPublished means that a branch has changed since it was published, which it can be only once.
@@ -62,7 +66,9 @@ func Publish(ctx context.Context, table *deltalog.Table, name string, opts *Publ
 		MaxAttempts: maxAttempts, Begin: (*engine.Table)(table).Committer().OnLatest, Validate: commit.SameTableAs(d.fork),
 		Redo: func(past commit.Attempts) bool { return !errors.As(past.Err, new(*divergence)) },
 		Attempt: func(ctx context.Context, tx *commit.Txn) (PublishResult, error) {
-			if published, was := tx.AppVersion(publishedApp(d.branch)); was {
+			if published, was, err := d.publishedIn(ctx, tx); err != nil {
+				return PublishResult{}, err
+			} else if was {
 				return d.repeat(ctx, tx, published)
 			}
 			if !isRead {
@@ -78,6 +84,29 @@ func Publish(ctx context.Context, table *deltalog.Table, name string, opts *Publ
 		return PublishResult{}, fmt.Errorf("publish %s: %w", d.branch, err)
 	}
 	return result, nil
+}
+
+// publishedIn returns the branch's version that the main line has. Where batch ids expire,
+// Spark's checkpoints drop that record, so the commits since the fork are searched too.
+func (d *draft) publishedIn(ctx context.Context, tx *commit.Txn) (version int64, was bool, _ error) {
+	app := publishedApp(d.branch)
+	if version, was = tx.AppVersion(app); was {
+		return version, true, nil
+	}
+	if _, expires := tx.Read.Properties.Duration(property.TransactionRetention); !expires {
+		return 0, false, nil
+	}
+	for c, err := range tx.Read.Commits(ctx, d.fork.Version+1) {
+		if state.IsGap(err) {
+			return 0, false, fmt.Errorf("the table has %s, and its log no longer shows whether the branch has been published: make a new branch", property.TransactionRetention)
+		} else if err != nil {
+			return 0, false, err
+		}
+		if i := slices.IndexFunc(c.Actions, func(a actions.Action) bool { return a.Txn != nil && a.Txn.AppID == app }); i >= 0 {
+			return c.Actions[i].Txn.Version, true, nil
+		}
+	}
+	return 0, false, nil
 }
 
 func (d *draft) repeat(ctx context.Context, tx *commit.Txn, published int64) (PublishResult, error) {

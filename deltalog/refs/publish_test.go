@@ -46,6 +46,9 @@ func TestPublishingIsOneCommitAndHappensOnce(t *testing.T) {
 	tt.Append(t, branch, `4,"d"`)
 	_, err := refs.Publish(ctx, table, "work", nil)
 	is(t, err, refs.ErrPublished)
+	if tt.Must(refs.Branches(ctx, table))(t)[0].Published {
+		t.Error("a branch with later rows is listed as published")
+	}
 }
 
 func TestPublishingFollowsTheConflictRules(t *testing.T) {
