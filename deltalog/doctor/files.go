@@ -97,13 +97,16 @@ func (e *exam) checkFile(ctx context.Context, latest *state.Snapshot, file *acti
 		return v, err
 	}
 	object, err := store.Stat(ctx, name)
-	switch {
+	switch unplaced := generatedPartitionLacking(latest, file); {
 	case errors.Is(err, fs.ErrNotExist):
 		v.problem, v.lost = fmt.Errorf("the data file %s does not exist", path), true
 	case err != nil:
 		return v, err
 	case object.Size != file.Size:
 		v.problem = fmt.Errorf("the data file %s has %d bytes where %d are recorded", path, object.Size, file.Size)
+	case unplaced != "":
+		v.problem = fmt.Errorf("the data file %s has no value for the partition column %s, as after another engine's restore across a change of partitioning: "+
+			"deltactl restore to the same version puts it back", path, unplaced)
 	default:
 		if _, err := scan.ReadVector(ctx, e.log, file.DeletionVector); err != nil {
 			v.problem = fmt.Errorf("the data file %s has a bad %w", path, err)
@@ -115,6 +118,17 @@ func (e *exam) checkFile(ctx context.Context, latest *state.Snapshot, file *acti
 		return v, v.problem
 	}
 	return v, ctx.Err()
+}
+
+// generatedPartitionLacking names a generated partition column that a file's entry does not mention, not even as null.
+func generatedPartitionLacking(latest *state.Snapshot, file *actions.Add) string {
+	for _, position := range latest.Partitions {
+		column := latest.Schema[position]
+		if _, isGiven := file.PartitionValues[latest.PhysicalName(column)]; !isGiven && meta.IsComputed(column) && len(file.PartitionValues) > 0 {
+			return column.Name
+		}
+	}
+	return ""
 }
 
 // checkContent reads a whole file, and holds its rows to its statistics.

@@ -51,7 +51,10 @@ func (d *Draft) Partition(items []string) error {
 }
 
 func (d *Draft) partitionColumn(item string) (name string, _ error) {
-	if d.Schema.Index(item) >= 0 || transformEnd(item) == 0 {
+	switch isColumn := d.Schema.Index(item) >= 0; {
+	case !isColumn && transformEnd(item) == 0 && strings.HasSuffix(item, ")"):
+		return "", errors.New("it is no column, and the transforms are year, month, day, hour, bucket and truncate")
+	case isColumn || transformEnd(item) == 0:
 		return item, nil
 	}
 	t, err := parseTransform(item)
