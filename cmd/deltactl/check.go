@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
@@ -12,7 +11,6 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/check"
-	"github.com/delta/delta/internal/query/parse"
 )
 
 const rulesFlag = "rules"
@@ -98,7 +96,7 @@ func (a *app) loadRules(cmd *cobra.Command) error {
 		return fmt.Errorf("--rules: %w", err)
 	}
 	defer func() { _ = file.Close() }()
-	text, err := readUntilInterrupted(cmd.Context(), io.LimitReader(file, parse.MaxBytes+1))
+	text, err := readSQL(cmd.Context(), file)
 	if err == nil {
 		a.rules, err = check.Parse(text, &check.Options{TableOptions: a.optionsForRules(cmd)})
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/delta/delta/cmd/deltactl/internal/collector"
 	"github.com/delta/delta/cmd/deltactl/internal/output"
@@ -112,7 +114,7 @@ func (a *app) sqlCatalog(cmd *cobra.Command, tables []string, files *sqlInputs) 
 	return options, nil
 }
 
-// script returns the text of the statements, or enough of it to be refused as too long.
+// script returns the text of the statements.
 func (in *sqlInputs) script(cmd *cobra.Command, args []string, file string) (string, error) {
 	hasFile := cmd.Flags().Changed("file")
 	switch {
@@ -137,7 +139,7 @@ func (in *sqlInputs) script(cmd *cobra.Command, args []string, file string) (str
 		defer func() { _ = opened.Close() }()
 		from = opened
 	}
-	return readUntilInterrupted(cmd.Context(), io.LimitReader(from, parse.MaxBytes+1))
+	return readSQL(cmd.Context(), from)
 }
 
 func isTerminal(r io.Reader) bool {
@@ -145,13 +147,13 @@ func isTerminal(r io.Reader) bool {
 	return isFile && (&watchedWriter{w: file}).isTerminal()
 }
 
-// readUntilInterrupted does not wait for a pipe that stays open.
-func readUntilInterrupted(ctx context.Context, r io.Reader) (string, error) {
+// readSQL returns the text, or enough of it to be refused as too long. It does not wait for a pipe that stays open.
+func readSQL(ctx context.Context, r io.Reader) (string, error) {
 	var text []byte
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = io.ReadAll(r)
+		text, err = io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), parse.MaxBytes+1))
 		done <- err
 	}()
 	select {

@@ -41,6 +41,9 @@ func (in *sqlInputs) open(ctx context.Context, location string, target schema.Sc
 	if err := in.take(ctx, location); err != nil {
 		return nil, err
 	}
+	if in.branch != "" && in.places.IsTable(location) {
+		return nil, usagef("%s would be a version of the main line: with --branch, write VERSION AS OF for one of the branch", location)
+	}
 	options := in.options
 	options.Warn = input.WarnOnce(options.Warn)
 	paths, err := input.Expand(ctx, []string{location}, options)

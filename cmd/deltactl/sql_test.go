@@ -83,3 +83,15 @@ func TestAStatementMayStartWithAComment(t *testing.T) {
 		t.Errorf("with a flag's value that looks like one, got %q", got)
 	}
 }
+
+func TestSQLInAFileIsReadInItsEncodingOrRefused(t *testing.T) {
+	for saved, want := range map[string]string{
+		"SELECT 'K\xc3\xb6ln' = 'Köln'":                            "true",
+		"\xff\xfeS\x00E\x00L\x00E\x00C\x00T\x00'\x00\xf6\x00'\x00": "ö",
+		"SELECT 1;\r\nSELECT 'K\xf6ln'":                            "line 2 of the SQL is not UTF-8",
+	} {
+		if got := deltactl(t.Context(), strings.NewReader(saved), "sql", "--format", "csv"); !strings.Contains(got.stdout+got.stderr, want) {
+			t.Errorf("%q gives %+v", saved, got)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package statement
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -87,37 +86,6 @@ func (e *edit) checkIntent(ctx context.Context) error {
 			return invalid("%.200s names no column of the table, so it holds for every row or for none: "+
 				"put the table's alias before its column, or if that is meant, add AND true", condition.String())
 		}
-		for _, part := range extensionsIn(condition) {
-			if err := e.checkListsOwnColumn(ctx, part.Extension().(*parse.Subquery)); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
-}
-
-// checkListsOwnColumn refuses id IN (SELECT id FROM other) where other has no id, so that each row finds its own.
-func (e *edit) checkListsOwnColumn(ctx context.Context, subquery *parse.Subquery) error {
-	s, isSelect := subquery.Query.Body.(*parse.Select)
-	if subquery.Kind != parse.In || !isSelect || s.From == nil {
-		return nil
-	}
-	own, ok := e.columnsOf(ctx, &parse.Query{With: e.With, Body: selecting(subquery.Query.With, s.From, star())})
-	for _, item := range s.Items {
-		name := item.Value.Name()
-		if ok && len(name) == 1 && e.target.columns.Index(name[0]) >= 0 && !slices.ContainsFunc(own, func(n string) bool { return strings.EqualFold(n, name[0]) }) {
-			return invalid("the subquery of IN has no column %s of its own, only %s, and so lists that of the row itself: "+
-				"if that is meant, put the table's alias before it", item.Value, strings.Join(own, ", "))
-		}
-	}
-	return nil
-}
-
-// columnsOf reports false for a query that cannot stand alone.
-func (e *edit) columnsOf(ctx context.Context, written *parse.Query) (names []string, ok bool) {
-	q, err := e.analyze(ctx, written)
-	if err != nil {
-		return nil, false
-	}
-	return q.Schema.Names(), true
 }

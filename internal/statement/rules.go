@@ -1,6 +1,7 @@
 package statement
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -10,6 +11,7 @@ import (
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/internal/base/parallel"
 	"github.com/delta/delta/internal/engine"
+	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/query/analyze"
 	"github.com/delta/delta/internal/query/exec"
@@ -17,6 +19,7 @@ import (
 	"github.com/delta/delta/internal/query/rewrite"
 	"github.com/delta/delta/internal/query/source"
 	"github.com/delta/delta/internal/statement/catalog"
+	"github.com/delta/delta/internal/storeio"
 )
 
 // Audit runs the queries of rules on one version of a table. Close must follow.
@@ -42,7 +45,7 @@ func (a *Audit) Table(ctx context.Context, written *parse.Table) (source.Source,
 	name := strings.ToLower(strings.Join(written.Name, "."))
 	switch {
 	case written.Name == nil:
-		return a.Catalog.Table(ctx, written)
+		return a.other(ctx, written)
 	case name != parse.Current && name != parse.Previous:
 		return nil, invalid("there is no table named %s: a rule reads %s, %s, or another table by its path in quotes", name, parse.Current, parse.Previous)
 	case written.Version != nil || written.Timestamp != nil:
@@ -61,9 +64,26 @@ func (a *Audit) Table(ctx context.Context, written *parse.Table) (source.Source,
 	return &source.Table{Label: name, Snapshot: previous}, nil
 }
 
+// other refuses the table that is being judged, whose latest version is not the one that a gate is asked about.
+func (a *Audit) other(ctx context.Context, written *parse.Table) (source.Source, error) {
+	rows, err := a.Catalog.Table(ctx, written)
+	if err != nil || written.Version != nil || written.Timestamp != nil {
+		return rows, err
+	}
+	table, err := a.Open(ctx, written)
+	if err != nil {
+		return nil, err
+	}
+	judged := a.current.Log.Store.URL()
+	if storeio.SamePlace(table.Handle.URL(), cmp.Or(pin.MainLineOf(judged), judged)) || storeio.SamePlace(table.Handle.URL(), judged) {
+		return nil, invalid("%s is the table that is being judged: write %s for the version in question, or %s for the one before", written, parse.Current, parse.Previous)
+	}
+	return rows, nil
+}
+
 // Violations returns the rows that break a rule. The caller ends each batch's lease.
 func (a *Audit) Violations(ctx context.Context, rule parse.Rule) (schema.Schema, iter.Seq2[engine.Rows, error], error) {
-	q, err := analyze.Query(ctx, rule.Violations, a, a.now)
+	q, err := analyze.QueryOfChange(ctx, rule.Violations, a, a.now)
 	if err == nil {
 		err = rewrite.Query(ctx, q)
 	}

@@ -40,6 +40,8 @@ type analyzer struct {
 	queries int
 	// changes says that the query is part of a statement that changes a table.
 	changes bool
+	// listing is the SELECT of the IN that is being planned in such a statement.
+	listing *parse.Select
 	// with has the named queries in sight, the innermost last.
 	with []*namedQuery
 	// subqueries are those that still await their join, by the column that stands for each.
@@ -63,7 +65,7 @@ func Query(ctx context.Context, q *parse.Query, catalog Catalog, now time.Time) 
 	return (&analyzer{ctx: ctx, catalog: catalog, now: now}).whole(q)
 }
 
-// QueryOfChange is Query within a statement that changes a table. It refuses to compare a column with itself.
+// QueryOfChange is Query within a statement that changes a table, or a rule that lets one do so. It refuses to compare a column with itself.
 func QueryOfChange(ctx context.Context, q *parse.Query, catalog Catalog, now time.Time) (*plan.Query, error) {
 	return (&analyzer{ctx: ctx, catalog: catalog, now: now, changes: true}).whole(q)
 }

@@ -44,8 +44,12 @@ func (a *analyzer) selection(written *parse.Select, order []parse.SortKey, outer
 	if err := a.ctx.Err(); err != nil {
 		return r, err
 	}
+	isListing := a.listing == written
 	if r.node = plan.OneRow(); written.From != nil {
-		if r, err = a.relation(written.From, outer); err != nil {
+		if r, err = a.relation(written.From, outer); err == nil && isListing {
+			err = checkListsOwnColumns(written, &scope{r.columns, outer})
+		}
+		if err != nil {
 			return r, err
 		}
 	}

@@ -3,6 +3,7 @@ package analyze
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/delta/delta/internal/query/aggregate"
 	"github.com/delta/delta/internal/query/parse"
@@ -19,6 +20,10 @@ type subquery struct {
 }
 
 func (r resolver) subquery(written *parse.Subquery, args []*expr.Expr) (*expr.Expr, error) {
+	defer func(before *parse.Select) { r.listing = before }(r.listing)
+	if written.Kind == parse.In && r.changes {
+		r.listing, _ = written.Query.Body.(*parse.Select)
+	}
 	inner, err := r.query(written.Query, r.scope)
 	if err != nil {
 		return nil, err
@@ -42,6 +47,28 @@ func (r resolver) subquery(written *parse.Subquery, args []*expr.Expr) (*expr.Ex
 	c := plan.NewColumn(fmt.Sprintf("subquery%d", r.queries), t)
 	r.subqueries[c] = s
 	return c.Expr(), nil
+}
+
+// checkListsOwnColumns refuses id IN (SELECT id FROM other) where other has no id, so that each row finds its own.
+func checkListsOwnColumns(written *parse.Select, own *scope) error {
+	for _, item := range written.Items {
+		name := item.Value.Name()
+		for s := own; s != nil && len(name) == 1; s = s.outer {
+			found, err := s.find(name)
+			if err != nil || found != nil && s == own {
+				break
+			} else if found == nil {
+				continue
+			}
+			var names []string
+			for _, column := range own.columns {
+				names = append(names, column.name)
+			}
+			return invalid("the subquery of IN has no column %s of its own, only %s, and so lists that of the row itself: "+
+				"if that is meant, put the table's alias before it", item.Value, strings.Join(names, ", "))
+		}
+	}
+	return nil
 }
 
 func (r resolver) operandsOfIn(written *expr.Expr, columns []named) (operands []*expr.Expr, _ error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/sql/expr"
@@ -42,6 +43,11 @@ func newParser(text string, args []any) *parser {
 func each(text string, args []any, end string, item func(*parser)) error {
 	if len(text) > MaxBytes {
 		return errs.BadExpression(fmt.Errorf("the SQL is longer than the limit of %d MiB", MaxBytes>>20))
+	}
+	if !utf8.ValidString(text) {
+		// Its literals would silently equal nothing.
+		line := slices.IndexFunc(strings.Split(text, "\n"), func(line string) bool { return !utf8.ValidString(line) })
+		return errs.BadExpression(fmt.Errorf("line %d of the SQL is not UTF-8: save it in that encoding", line+1))
 	}
 	p := newParser(text, args)
 	p.checkComments()
