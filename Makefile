@@ -15,11 +15,11 @@ test:
 
 # The public tables take minutes under the race detector, and add no concurrency.
 race:
-	DELTA_TEST_TABLES= go test -race -tags poison -short ./...
+	CGO_ENABLED=1 DELTA_TEST_TABLES= go test -race -tags poison,grpcnotrace -short ./...
 
 # The same without the slowest packages, whose work in parallel is mostly done by those below them.
 race-quick:
-	DELTA_TEST_TABLES= go test -race -tags poison -short $$(go list ./... | grep -vE '/(cmd/deltactl|erase|conformance.*|docs/.*|deltalog/(alter|refs|index|check)|internal/sql/.*)$$')
+	CGO_ENABLED=1 DELTA_TEST_TABLES= go test -race -tags poison,grpcnotrace -short $$(go list ./... | grep -vE '/(cmd/deltactl|erase|conformance.*|docs/.*|deltalog/(alter|refs|index|check)|internal/sql/.*)$$')
 
 # The packages with assembly, and those that use it most, as other processors run them.
 purego:
