@@ -1,9 +1,9 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 
@@ -11,7 +11,6 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/check"
-	"github.com/delta/delta/internal/query/parse"
 )
 
 const rulesFlag = "rules"
@@ -97,12 +96,22 @@ func (a *app) loadRules(cmd *cobra.Command) error {
 		return fmt.Errorf("--rules: %w", err)
 	}
 	defer func() { _ = file.Close() }()
-	text, err := readUntilInterrupted(cmd.Context(), io.LimitReader(file, parse.MaxBytes+1))
+	text, err := readSQL(cmd.Context(), file)
 	if err == nil {
-		a.rules, err = check.Parse(text, &check.Options{TableOptions: a.optionsByLocation(cmd)})
+		a.rules, err = check.Parse(text, &check.Options{TableOptions: a.optionsForRules(cmd)})
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
+}
+
+// optionsForRules opens the other tables that rules name on their main line, as --branch is that of the table which is judged.
+func (a *app) optionsForRules(cmd *cobra.Command) func(context.Context, string) (*deltalog.Options, error) {
+	return func(_ context.Context, location string) (*deltalog.Options, error) {
+		if !isS3(location) {
+			return a.optionsWith(nil), nil // the flags of DynamoDB are not for it
+		}
+		return a.mainLineOptions(cmd, location)
+	}
 }
