@@ -109,9 +109,10 @@ func (a *app) loadRules(cmd *cobra.Command) error {
 // optionsForRules opens the other tables that rules name on their main line, as --branch is that of the table which is judged.
 func (a *app) optionsForRules(cmd *cobra.Command) func(context.Context, string) (*deltalog.Options, error) {
 	return func(_ context.Context, location string) (*deltalog.Options, error) {
-		if !isS3(location) {
-			return a.optionsWith(nil), nil // the flags of DynamoDB are not for it
+		store, err := a.namedStore(cmd, location, false)
+		if store == nil && err == nil {
+			store, err = a.openAnyStore(cmd, location)
 		}
-		return a.mainLineOptions(cmd, location)
+		return a.optionsWith(store), err
 	}
 }

@@ -100,7 +100,7 @@ func (c *client) expectFault(what string, err error) {
 
 // openDirectly reads a store of the finished run, past the scheduler.
 func (w *world) openDirectly(store logstore.Store) *deltalog.Table {
-	options := &deltalog.Options{Store: store, CreateOnWrite: &w.definition, Logger: slog.New(slog.DiscardHandler)}
+	options := &deltalog.Options{Store: w.throughCatalog(store), CreateOnWrite: &w.definition, Logger: slog.New(slog.DiscardHandler)}
 	return tt.Must(deltalog.Open(w.t.Context(), "", options))(w.t)
 }
 

@@ -314,5 +314,5 @@ func TestTagsAndBranchesSurviveFaults(t *testing.T) {
 	for _, play := range racingRefs {
 		roles = append(roles, nextDay(play))
 	}
-	explore(t, scenario{name: "refs", define: define, check: check, fewFaults: true, roles: roles}, 40)
+	explore(t, scenario{name: "refs", byPathOnly: true, define: define, check: check, fewFaults: true, roles: roles}, 40)
 }

@@ -13,13 +13,15 @@ var (
 	showTrace = flag.Bool("trace-requests", false, "print the requests of a failing seed")
 )
 
+var mechanisms = []mechanism{conditionalPut, dynamoDB, catalogManaged}
+
 var commits = scenario{
 	name:  "commits",
 	roles: []role{appender, producer, producer, overwriter, reader, checkpointer},
 	check: checkProducer,
 }
 
-// explore runs a scenario with both mechanisms, for quick seeds unless the flag says otherwise.
+// explore runs a scenario with each mechanism, for quick seeds unless the flag says otherwise.
 func explore(t *testing.T, s scenario, quick uint64) {
 	count := *seeds
 	if count == 0 && testing.Short() {
@@ -27,10 +29,13 @@ func explore(t *testing.T, s scenario, quick uint64) {
 	} else if count == 0 {
 		count = quick
 	}
-	for _, m := range []mechanism{conditionalPut, dynamoDB} {
+	for _, m := range mechanisms {
+		if m == catalogManaged && s.byPathOnly {
+			continue
+		}
 		t.Run(string(m), func(t *testing.T) {
 			t.Parallel()
-			versions, unknown := 0, 0
+			versions, unknown, lostReplies, deadPublishers := 0, 0, 0, 0
 			for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 				w := simulate(t, s, m, seed)
 				if len(w.violations) > 0 && *showTrace {
@@ -40,6 +45,8 @@ func explore(t *testing.T, s scenario, quick uint64) {
 					t.Fatalf("%s: replay with -seed %d -seeds 1 -trace-requests\n%s", s.name, seed, strings.Join(w.violations, "\n"))
 				}
 				versions += len(w.versions)
+				lostReplies += w.scheduler.count(ratification, failAfter, landsLate, cutOff, cancelled)
+				deadPublishers += w.scheduler.count(publication, killBefore, killAfter)
 				for _, write := range w.writes {
 					if write.unknownOutcome != nil {
 						unknown++
@@ -47,6 +54,9 @@ func explore(t *testing.T, s scenario, quick uint64) {
 				}
 			}
 			t.Logf("%d seeds, %d versions, %d writes of unknown outcome", count, versions, unknown)
+			if m == catalogManaged {
+				t.Logf("%d replies of the catalog were lost, and %d publishers died", lostReplies, deadPublishers)
+			}
 		})
 	}
 }
@@ -55,7 +65,7 @@ func TestCommitsSurviveFaults(t *testing.T) { explore(t, commits, 150) }
 
 func TestASeedReplays(t *testing.T) {
 	for seed := range uint64(5) {
-		for _, m := range []mechanism{conditionalPut, dynamoDB} {
+		for _, m := range mechanisms {
 			first, second := simulate(t, commits, m, seed).scheduler.trace, simulate(t, commits, m, seed).scheduler.trace
 			if len(first) < 50 || !slices.Equal(first, second) {
 				t.Fatalf("seed %d with %s made %d requests, then %d others", seed, m, len(first), len(second))

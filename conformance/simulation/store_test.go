@@ -26,6 +26,8 @@ type bucket struct {
 	violate  func(format string, args ...any)
 	// deleted holds when each file was first deleted.
 	deleted map[string]time.Time
+	// beforeWrite may be nil.
+	beforeWrite func(name string, data []byte)
 }
 
 func (b *bucket) delete(names []string) error {
@@ -40,6 +42,9 @@ func (b *bucket) delete(names []string) error {
 
 func (b *bucket) write(name string, data []byte, ifAbsent bool) error {
 	ctx := context.Background()
+	if b.beforeWrite != nil {
+		b.beforeWrite(name, data)
+	}
 	if ifAbsent && b.excludes {
 		if err := b.live.Create(ctx, name, data); err != nil {
 			return err

@@ -35,6 +35,9 @@ func sweeper(c *client) {
 
 // cloner makes shallow clones, of any version, beside the table.
 func cloner(c *client) {
+	if c.mechanism == catalogManaged {
+		return // such a table has no shallow clones
+	}
 	for range 4 {
 		c.pause()
 		target := logstore.Memory()

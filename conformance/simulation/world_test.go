@@ -20,6 +20,8 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/engine"
+	"github.com/delta/delta/internal/log/managed"
+	"github.com/delta/delta/internal/log/managed/managedtest"
 	"github.com/delta/delta/internal/testkit/dynamotest"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
@@ -32,6 +34,7 @@ type mechanism string
 const (
 	conditionalPut mechanism = "If-None-Match"
 	dynamoDB       mechanism = "DynamoDB"
+	catalogManaged mechanism = "catalog"
 	// nothing is a store that ignores put-if-absent, used as if it did not.
 	nothing mechanism = "nothing"
 )
@@ -52,6 +55,8 @@ type scenario struct {
 	calm bool
 	// fewFaults lowers it further, for a scenario in which long operations must meet each other.
 	fewFaults bool
+	// byPathOnly marks one with branches, which a catalog-managed table refuses.
+	byPathOnly bool
 	// excuses accepts errors that no fault of the store explains. It may be nil.
 	excuses func(error) bool
 	// check looks at the finished run, beyond what is checked of every one.
@@ -63,12 +68,14 @@ type role func(*client)
 
 // world is one run.
 type world struct {
-	t          *testing.T
-	mechanism  mechanism
-	excuses    func(error) bool
-	scheduler  *scheduler
-	bucket     *bucket
-	items      *dynamotest.Table
+	t         *testing.T
+	mechanism mechanism
+	excuses   func(error) bool
+	scheduler *scheduler
+	bucket    *bucket
+	items     *dynamotest.Table
+	// catalog is nil unless it is the mechanism.
+	catalog    *managedtest.Table
 	definition deltalog.Definition
 	began      time.Time
 	// planned wakes a role that waits for a vacuum to have its plan.
@@ -110,6 +117,9 @@ func simulate(t *testing.T, s scenario, m mechanism, seed uint64) (w *world) {
 		w.scheduler.afterEach = func() { w.items.Expire(time.Now().Add(24*time.Hour - time.Minute)) }
 		if s.define != nil {
 			s.define(&w.definition, random)
+		}
+		if m == catalogManaged {
+			w.startCatalog(random)
 		}
 
 		var clients sync.WaitGroup
@@ -183,11 +193,14 @@ func (c *client) open() (context.Context, *deltalog.Table) {
 	p.ctx, p.kill = context.WithCancel(context.Background())
 
 	var store logstore.Store = connection{c.scheduler, c.bucket, p, tableRoot}
-	if c.mechanism == dynamoDB {
-		items := c.items.Client(func(ctx context.Context, what string, writes bool, do func() error) error {
-			return c.scheduler.call(ctx, p, what, writes, do)
-		})
-		store = tt.Must(dynamo.Wrap(store, items, "delta_log", nil))(c.t)
+	call := func(ctx context.Context, what string, writes bool, do func() error) error {
+		return c.scheduler.call(ctx, p, what, writes, do)
+	}
+	switch c.mechanism {
+	case dynamoDB:
+		store = tt.Must(dynamo.Wrap(store, c.items.Client(call), "delta_log", nil))(c.t)
+	case catalogManaged:
+		store = managed.New(store, c.catalog.Client(call))
 	}
 	options := engine.Options{
 		Store: store, CreateOnWrite: (*engine.Definition)(&c.definition), Logger: slog.New(slog.DiscardHandler), Env: env.Seeded(c.random.Uint64()),

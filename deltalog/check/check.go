@@ -29,7 +29,8 @@ import (
 
 // Options says how rules are evaluated. Nil means the defaults.
 type Options struct {
-	// TableOptions, if set, says how to open another table that a rule names.
+	// TableOptions, if set, says how to open another table that a rule names. It is
+	// also given a name in a catalog, for which it returns the store that catalog.Store gives.
 	TableOptions func(ctx context.Context, location string) (*deltalog.Options, error)
 	// MemoryBytes is about the most that a rule takes; the default is the process's budget. Beyond that it uses temporary files.
 	MemoryBytes int64

@@ -20,6 +20,7 @@ import (
 	"github.com/delta/delta/internal/query/source"
 	"github.com/delta/delta/internal/statement/catalog"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/table/meta"
 )
 
 // Audit runs the queries of rules on one version of a table. Close must follow.
@@ -46,6 +47,10 @@ func (a *Audit) Table(ctx context.Context, written *parse.Table) (source.Source,
 	switch {
 	case written.Name == nil:
 		return a.other(ctx, written)
+	case len(written.Name) == 3:
+		inCatalog := *written
+		inCatalog.Name, inCatalog.Path = nil, meta.QuotedPath(written.Name)
+		return a.other(ctx, &inCatalog)
 	case name != parse.Current && name != parse.Previous:
 		return nil, invalid("there is no table named %s: a rule reads %s, %s, or another table by its path in quotes", name, parse.Current, parse.Previous)
 	case written.Version != nil || written.Timestamp != nil:

@@ -29,6 +29,10 @@ func (r ratifying) Commit(ctx context.Context, version int64, data []byte) (coor
 	// The name follows from the bytes, so that the catalog knows a repeated request for one.
 	proposal := Proposal{Version: version, Name: fmt.Sprintf("%020d.%s.json", version, uuid.NewSHA1(uuid.Nil, data)), Data: data}
 	if err := r.store.Store.Put(ctx, StagedDir+"/"+proposal.Name, bytes.NewReader(data)); err != nil {
+		// An earlier call may have won.
+		if state, loadErr := r.store.refresh(ctx); loadErr == nil && state.Latest >= version {
+			return r.judge(ctx, proposal, state)
+		}
 		return coordinator.Refused, err
 	}
 	return r.propose(ctx, proposal)

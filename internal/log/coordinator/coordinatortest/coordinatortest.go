@@ -120,23 +120,31 @@ func noFaultMisreportsACommit(t *testing.T, open Open) {
 	}
 }
 
-// faultyBucket fails one Create, counting from 1.
+// faultyBucket fails one write, counting from 1.
 type faultyBucket struct {
 	logstore.Store
-	failAt  int64
-	lands   bool
-	fault   error
-	creates atomic.Int64
+	failAt int64
+	lands  bool
+	fault  error
+	writes atomic.Int64
 }
 
 func (*faultyBucket) URL() string { return "s3://bucket/table" }
 
 func (b *faultyBucket) Create(ctx context.Context, name string, data []byte) error {
-	if b.creates.Add(1) != b.failAt {
-		return b.Store.Create(ctx, name, data)
+	return b.write(func() error { return b.Store.Create(ctx, name, data) })
+}
+
+func (b *faultyBucket) Put(ctx context.Context, name string, r io.Reader) error {
+	return b.write(func() error { return b.Store.Put(ctx, name, r) })
+}
+
+func (b *faultyBucket) write(do func() error) error {
+	if b.writes.Add(1) != b.failAt {
+		return do()
 	}
 	if b.lands {
-		_ = b.Store.Create(ctx, name, data) // its reply is lost
+		_ = do() // its reply is lost
 	}
 	return b.fault
 }
