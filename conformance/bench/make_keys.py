@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from deltalake import DeltaTable, Schema
-from deltalake.transaction import AddAction
+from deltalake.transaction import AddAction, RemoveAction
 from make_workloads import START_MILLIS, random_source, scaled
 
 FILES = 2_000
@@ -57,7 +57,7 @@ def workload(data: Path, scale: float) -> tuple[Path, int]:
         shutil.rmtree(table, ignore_errors=True)
         created = DeltaTable.create(table, SCHEMA)
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            added = list(pool.map(partial(write_file, table), range(files)))
+            added: list[AddAction | RemoveAction] = list(pool.map(partial(write_file, table), range(files)))
         created.create_write_transaction(added, "append", Schema.from_arrow(SCHEMA))
         DeltaTable(table).create_checkpoint()
     return table, files
