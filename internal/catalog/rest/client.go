@@ -79,12 +79,12 @@ func New(options Options) (*Client, error) {
 func (o Options) checkURL(what, text string) error {
 	parsed, err := url.Parse(text)
 	switch {
-	case redact.HoldsSecret(text):
-		return fmt.Errorf("the %s of %s cannot hold credentials or a query", what, o.Service)
+	case redact.HoldsSecret(text) || strings.Contains(text, "#"):
+		return fmt.Errorf("the %s of %s cannot hold credentials, a query or a fragment", what, o.Service)
 	case err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
 		return fmt.Errorf("the %s of %s must start with https:// or http://, and a host", what, o.Service)
 	}
-	isLoopback := parsed.Hostname() == "localhost" || net.ParseIP(parsed.Hostname()).IsLoopback()
+	isLoopback := strings.EqualFold(parsed.Hostname(), "localhost") || net.ParseIP(parsed.Hostname()).IsLoopback()
 	if parsed.Scheme == "http" && !isLoopback && !o.AllowHTTP && o.Token+o.ClientSecret != "" {
 		return fmt.Errorf("the secret for %s would go to %s unencrypted: use https://, or set allow_http (AllowHTTP in Go)", o.Service, parsed.Host)
 	}
@@ -113,7 +113,8 @@ func Path(segments ...string) string {
 		if segment == "." || segment == ".." {
 			path.WriteString(strings.Repeat("%2E", len(segment)))
 		} else {
-			path.WriteString(url.PathEscape(segment))
+			// Some servers decode a path as they do a form, where a plus is a space.
+			path.WriteString(strings.ReplaceAll(url.PathEscape(segment), "+", "%2B"))
 		}
 	}
 	return path.String()
@@ -140,13 +141,19 @@ func (c *Client) Do(ctx context.Context, request Request) error {
 			return nil
 		}
 		mayHaveLanded = mayHaveLanded || failure.MayHaveLanded
-		if failure.Status == http.StatusUnauthorized && !hasRenewed && c.tokens.forget(token) {
+		if failure.refusesToken() && !hasRenewed && c.tokens.forget(token) {
 			hasRenewed = true
 			continue
 		}
 		failure.Service, failure.MayHaveLanded = c.service, mayHaveLanded
 		pause := max(failure.retryAfter, min(firstPause<<min(attempt, 10), longestPause)/2+rand.N(firstPause))
-		if waited += time.Since(started) + pause; waited > c.retryFor || !request.mayRepeat(failure, attempt) || env.Sleep(ctx, pause) != nil {
+		if waited += time.Since(started) + pause; waited > c.retryFor || !request.mayRepeat(failure, attempt) {
+			return failure
+		}
+		if err := env.Sleep(ctx, pause); err != nil {
+			if !errors.Is(failure.cause, err) {
+				failure.cause = errors.Join(failure.cause, err)
+			}
 			return failure
 		}
 	}
@@ -170,7 +177,11 @@ func (c *Client) send(ctx context.Context, request Request, body []byte, token s
 	if len(request.Query) > 0 {
 		target += "?" + request.Query.Encode()
 	}
-	sent, err := http.NewRequestWithContext(ctx, request.Method, target, bytes.NewReader(body))
+	if err := ctx.Err(); err != nil {
+		return &Error{cause: err}
+	}
+	var connection connectionWatch
+	sent, err := http.NewRequestWithContext(connection.watch(ctx), request.Method, target, bytes.NewReader(body))
 	if err != nil {
 		return &Error{cause: err}
 	}
@@ -183,8 +194,7 @@ func (c *Client) send(ctx context.Context, request Request, body []byte, token s
 	}
 	reply, err := c.http.Do(sent)
 	if err != nil {
-		failed, _ := errors.AsType[*net.OpError](err)
-		return &Error{cause: err, MayHaveLanded: failed == nil || failed.Op != "dial"}
+		return &Error{cause: err, MayHaveLanded: !connection.neverMade(err)}
 	}
 	defer func() { _ = reply.Body.Close() }()
 	content, err := io.ReadAll(io.LimitReader(reply.Body, maxReplyBytes+1))

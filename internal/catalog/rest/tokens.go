@@ -2,11 +2,14 @@ package rest
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
+	"unicode"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
@@ -35,6 +38,8 @@ type tokens struct {
 func newTokens(o Options, client *http.Client) (*tokens, error) {
 	t := &tokens{fixed: strings.TrimSpace(o.Token), http: client, fetching: parallel.NewLock()}
 	switch {
+	case strings.ContainsFunc(t.fixed, unicode.IsControl):
+		return nil, fmt.Errorf("the token for %s holds a line break or another control character", o.Service)
 	case o.ClientID == "" && o.ClientSecret == "":
 		return t, nil
 	case o.Token != "":
@@ -60,7 +65,7 @@ func (t *tokens) current(ctx context.Context) (string, *Error) {
 	}
 	token, err := t.oauth.Token(context.WithValue(ctx, oauth2.HTTPClient, t.http))
 	if denied, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
-		failure := refusal(denied.Response, denied.Body, t.oauth.ClientSecret)
+		failure := refusal(denied.Response, denied.Body, t.secretAsSent()...)
 		failure.Message, failure.MayHaveLanded = strings.TrimSpace("it gave no OAuth token. "+failure.Message), false
 		// Whatever the reason, it must not pass for an answer about a table.
 		if failure.Status < http.StatusInternalServerError && failure.Status != http.StatusTooManyRequests {
@@ -72,6 +77,12 @@ func (t *tokens) current(ctx context.Context) (string, *Error) {
 	}
 	t.last.Store(token)
 	return token.AccessToken, nil
+}
+
+// secretAsSent returns the client's secret in a Basic header, in a form and as it is.
+func (t *tokens) secretAsSent() []string {
+	id, secret := url.QueryEscape(t.oauth.ClientID), url.QueryEscape(t.oauth.ClientSecret)
+	return []string{base64.StdEncoding.EncodeToString([]byte(id + ":" + secret)), secret, t.oauth.ClientSecret}
 }
 
 // forget reports whether a token that has been refused can be replaced.
