@@ -19,17 +19,22 @@ type Background struct {
 
 // postCommitHooks returns groups that run side by side, so that a long compaction
 // holds up neither a checkpoint nor a view.
-func (t *Table) postCommitHooks(off Background) [][]commit.Hook {
+func (t *Table) postCommitHooks(off Background, entry *ListedStore) [][]commit.Hook {
 	groups := [][]commit.Hook{logHooks(off)}
 	if !off.NoAutoCompaction {
 		run := func(ctx context.Context, _ *state.Snapshot) error { return compact.Auto(ctx, t.committer) }
 		groups = append(groups, []commit.Hook{{Name: "auto compaction", Due: compact.AutoDue, Run: run}})
 	}
-	if !off.NoViews {
-		for _, v := range view.All() {
-			due := func(s *state.Snapshot) bool { return v.Wanted(s.Table) }
-			groups = append(groups, []commit.Hook{{Name: v.Name(), Due: due, Run: v.Update}})
+	for _, v := range view.All() {
+		var group []commit.Hook
+		if !off.NoViews {
+			group = append(group, commit.Hook{Name: v.Name(), Due: func(s *state.Snapshot) bool { return v.Wanted(s.Table) }, Run: v.Update})
 		}
+		// An Iceberg catalog's entry needs that view, and beside it would write it a second time.
+		if v.Dir() == view.IcebergDir {
+			group = append(group, entry.hooks()...)
+		}
+		groups = append(groups, group)
 	}
 	if !off.NoIndexing {
 		groups = append(groups, []commit.Hook{{Name: "indexing", Due: keyindex.Due, Run: keyindex.CatchUp}})

@@ -5,6 +5,7 @@ import (
 
 	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/state"
+	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/logstore"
 )
 
@@ -15,6 +16,8 @@ type ListedStore struct {
 	Add func(ctx context.Context, first *state.Snapshot) error
 	// Update, if set, follows commits.
 	Update func(ctx context.Context, committed *state.Snapshot) error
+	// UpdateOthers, if set, follows the commits of a table that Iceberg catalogs may list under other names.
+	UpdateOthers func(ctx context.Context, committed *state.Snapshot) error
 }
 
 // Unwrap returns the store of the table's files.
@@ -28,9 +31,14 @@ func unlist(store logstore.Store) (logstore.Store, *ListedStore) {
 	return store, &ListedStore{}
 }
 
-func (s *ListedStore) hooks() [][]commit.Hook {
-	if s.Update == nil {
-		return nil
+func (s *ListedStore) hooks() (hooks []commit.Hook) {
+	if s.Update != nil {
+		hooks = append(hooks, commit.Hook{Name: "the update of the catalog's entry", Due: func(*state.Snapshot) bool { return true }, Run: s.Update, Harmless: true})
 	}
-	return [][]commit.Hook{{{Name: "the update of the catalog's entry", Due: func(*state.Snapshot) bool { return true }, Run: s.Update, Harmless: true}}}
+	if s.UpdateOthers != nil {
+		// The feature outlasts the properties, so a table that is no longer shared still has its entries looked at.
+		due := func(committed *state.Snapshot) bool { return committed.Has(features.IcebergCompatV2) }
+		hooks = append(hooks, commit.Hook{Name: "the update of Iceberg catalogs", Due: due, Run: s.UpdateOthers, Harmless: true})
+	}
+	return hooks
 }

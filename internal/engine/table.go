@@ -109,7 +109,7 @@ func newTable(ctx context.Context, location string, options Options) (_ *Table, 
 	reporter := telemetry.New(options.Traces, options.Meters)
 	t := &Table{options: options, log: state.NewLog(reporter.CountRequests(options.Store), options.Access, options.Env, logger)}
 	config := commit.Config{
-		Hooks:     append(t.postCommitHooks(options.Background), entry.hooks()...),
+		Hooks:     t.postCommitHooks(options.Background, entry),
 		Telemetry: reporter, UserMetadata: options.UserMetadata, Gate: options.Gate, BeforeFirst: entry.Add,
 	}
 	if !options.Background.NoViews {
