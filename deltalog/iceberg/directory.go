@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"path"
 	"regexp"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/catalog/entrynote"
 	"github.com/delta/delta/internal/engine/view"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/logstore"
@@ -31,6 +33,8 @@ var (
 	metadataPattern = regexp.MustCompile(`^metadata/v([1-9]\d{0,17})\.metadata\.json$`)
 	// An Avro file's name has the number of the metadata file that it was written for.
 	avroPattern = regexp.MustCompile(`^metadata/(?:manifest|snap)-v([1-9]\d{0,17})-[0-9a-f-]{36}\.avro$`)
+	// A catalog keeps its own copies of the metadata, under the names that Iceberg gives them.
+	catalogPattern = regexp.MustCompile(`^metadata/\d{5,}-[0-9a-f-]{36}\.metadata\.json$`)
 )
 
 var errNotAView = errors.New("it belongs to an Iceberg table of its own")
@@ -115,7 +119,28 @@ func clean(ctx context.Context, log *state.Log) error {
 	if oldest == 0 {
 		return nil
 	}
-	return cleanBefore(ctx, log, files, oldest)
+	behind, err := entrynote.Behind(ctx, log.Store, oldest)
+	if err != nil {
+		return err
+	}
+	for _, note := range behind {
+		log.Logger.WarnContext(ctx, "a catalog's entry lags far behind the table, and old Iceberg metadata is kept for it: "+note.Advice(log.Store),
+			"table", log.Store.URL(), "entry", note.String())
+		oldest = min(oldest, note.Shows)
+	}
+	// An erasure deletes what a lagging entry shows, so that may be gone.
+	return cleanBefore(ctx, log, files, firstFrom(files, oldest))
+}
+
+// firstFrom returns the lowest number of a metadata file that is no less than one.
+func firstFrom(files []logstore.Object, least int64) int64 {
+	first := int64(math.MaxInt64)
+	for _, file := range files {
+		if number := numberIn(metadataPattern, file.Name); number >= least {
+			first = min(first, number)
+		}
+	}
+	return first
 }
 
 // cleanBefore deletes those of the files that no metadata from a number on needs.

@@ -2,11 +2,14 @@ package iceberg
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"io/fs"
 	"slices"
 	"sort"
 
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/catalog/entrynote"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/logstore"
 )
@@ -33,7 +36,7 @@ func (metadataView) Forget(ctx context.Context, kept *state.Snapshot) (unknown [
 			own, numbers = append(own, file.Name), append(numbers, number)
 		} else if file.Name == hintName || numberIn(avroPattern, file.Name) > 0 {
 			own = append(own, file.Name)
-		} else {
+		} else if !entrynote.IsFile(file.Name) && !isCatalogsCopy(ctx, log.Store, file.Name) {
 			unknown = append(unknown, file.Name)
 		}
 	}
@@ -52,5 +55,33 @@ func (metadataView) Forget(ctx context.Context, kept *state.Snapshot) (unknown [
 	case first == len(numbers):
 		return unknown, log.Store.Delete(ctx, own...)
 	}
+	warnOfBrokenEntries(ctx, log, numbers[first])
 	return unknown, cleanBefore(ctx, log, files, numbers[first])
+}
+
+// isCatalogsCopy reports whether a file is a catalog's metadata with only our snapshots. That holds
+// counts and the table's definition, and no value of a row, so it can stay for the catalog that needs it.
+func isCatalogsCopy(ctx context.Context, store logstore.Store, name string) bool {
+	if !catalogPattern.MatchString(name) {
+		return false
+	}
+	data, err := logstore.ReadAll(ctx, store, name)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	var m metadata
+	isForeign := func(s snapshot) bool { return numberIn(avroPattern, nameOf(s.ManifestList)) == 0 }
+	return json.Unmarshal(data, &m) == nil && len(m.Snapshots) > 0 && !slices.ContainsFunc(m.Snapshots, isForeign)
+}
+
+// warnOfBrokenEntries holds nothing back, as an erasure matters more than an entry that lags.
+func warnOfBrokenEntries(ctx context.Context, log *state.Log, oldest int64) {
+	behind, err := entrynote.Behind(ctx, log.Store, oldest)
+	if err != nil {
+		log.Logger.WarnContext(ctx, "a catalog's entry may show a version that is erased", "table", log.Store.URL(), "error", err)
+	}
+	for _, note := range behind {
+		log.Logger.WarnContext(ctx, "a catalog's entry shows a version that is erased, and its readers fail: "+note.Advice(log.Store),
+			"table", log.Store.URL(), "entry", note.String())
+	}
 }

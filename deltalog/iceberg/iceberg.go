@@ -51,6 +51,14 @@ func Sync(ctx context.Context, table *deltalog.Table) (_ Result, err error) {
 	return catchUp(ctx, log, latest.Version)
 }
 
+// SyncThrough is Sync for whoever holds a version and no table, as a catalog's entry does.
+// The metadata then describes that version or a later one.
+func SyncThrough(ctx context.Context, version *deltalog.Snapshot) (_ Result, err error) {
+	defer errs.Recover(&err)
+	wanted := (*engine.Snapshot)(version).State()
+	return catchUp(ctx, wanted.Log, wanted.Version)
+}
+
 // catchUp leaves metadata that describes the wanted Delta version or a later one.
 func catchUp(ctx context.Context, log *state.Log, wanted int64) (Result, error) {
 	// taken is the number of the metadata file that another sync wrote first.
