@@ -259,7 +259,7 @@ func TestVacuumLeavesTheMetadataAlone(t *testing.T) {
 	inStep(t, store)
 }
 
-func TestOnlyThisPackageLinksAvro(t *testing.T) {
+func TestOnlyThisPackageAndItsCatalogLinkAvro(t *testing.T) {
 	const module = "github.com/delta/delta/"
 	out := tt.Must(exec.CommandContext(t.Context(), "go", "list", "-e", "-f", "{{.ImportPath}} {{.Name}} {{.Deps}}", module+"...").Output())(t)
 	var linking []string
@@ -270,5 +270,5 @@ func TestOnlyThisPackageLinksAvro(t *testing.T) {
 			linking = append(linking, words[0])
 		}
 	}
-	tt.Same(t, linking, module+"deltalog/iceberg")
+	tt.Same(t, linking, module+"deltalog/iceberg", module+"deltalog/catalog/icebergrest", module+"cmd/deltactl/internal/config")
 }

@@ -40,7 +40,10 @@ var kinds = map[string]kind{
 
 	// GLUE-HIVE
 
-	// ICEBERG
+	icebergKind: {
+		needs: []string{"url"}, takes: []string{"warehouse", "token", "client_id", "client_secret", "token_url", "scope", "allow_http"},
+		connect: connectIceberg,
+	},
 }
 
 // Catalog is the settings of one. Those may be secrets, so only some can be read.
