@@ -73,7 +73,7 @@ func (c *Catalog) set(key, value string) error {
 func (c *Catalog) anchorPaths(dir string) (err error) {
 	for _, key := range []string{"url", "warehouse"} {
 		path := c.settings[key]
-		if path == "" || storeio.IsAbsolute(path) || key == "url" && c.Kind() != defaultKind {
+		if path == "" || storeio.IsAbsolute(path) || key == "url" && c.Kind() != defaultKind || c.Kind() == icebergKind {
 			continue
 		}
 		from := dir
