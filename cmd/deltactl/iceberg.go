@@ -5,6 +5,7 @@ import (
 
 	"github.com/delta/delta/cmd/deltactl/internal/output"
 	"github.com/delta/delta/deltalog/iceberg"
+	"github.com/delta/delta/internal/engine"
 )
 
 func newIcebergCommand(app *app) *cobra.Command {
@@ -28,7 +29,8 @@ func newIcebergSyncCommand(app *app) *cobra.Command {
 		Long: `Bring the table's Iceberg metadata up to its latest version, and print the
 location of the metadata file. The table needs delta.enableIcebergCompatV2=true
 and delta.universalFormat.enabledFormats=iceberg. Writes to such a table sync by
-themselves; this catches up after other writers, or after a sync that failed.`,
+themselves; this catches up after other writers, or after a sync that failed. The
+table's entries in Iceberg REST catalogs are brought up to date too.`,
 		Example: "  deltactl iceberg sync s3://lake/orders",
 		Args:    operands("TABLE"),
 		RunE: app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
@@ -37,10 +39,16 @@ themselves; this catches up after other writers, or after a sync that failed.`,
 				return err
 			}
 			defer app.closeTable(table)
-			synced, err := iceberg.Sync(cmd.Context(), table)
+			latest, err := table.Latest(cmd.Context())
 			if err != nil {
 				return err
 			}
+			synced, err := iceberg.SyncThrough(cmd.Context(), latest)
+			if err != nil {
+				return err
+			}
+			entries := &icebergEntries{app: app}
+			out.verdict = entries.update(cmd.Context(), (*engine.Snapshot)(latest).State())
 			return out.result(synced, output.Printable(synced.Location))
 		}),
 	}

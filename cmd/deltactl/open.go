@@ -30,7 +30,7 @@ func (a *app) mainLineOptions(cmd *cobra.Command, table string, mayCreate bool) 
 	if err != nil {
 		return nil, err
 	}
-	return a.optionsWith(store), nil
+	return a.optionsWith(a.updatingIcebergEntries(store, table)), nil
 }
 
 func (a *app) optionsWith(store logstore.Store) *deltalog.Options {
@@ -58,7 +58,7 @@ func (a *app) optionsByLocation(cmd *cobra.Command) func(context.Context, string
 		if err != nil {
 			return nil, err
 		}
-		return a.onBranch(cmd, location, a.optionsWith(store))
+		return a.onBranch(cmd, location, a.optionsWith(a.updatingIcebergEntries(store, location)))
 	}
 }
 
@@ -69,7 +69,7 @@ func (a *app) optionsByName(cmd *cobra.Command) func(context.Context, string, bo
 		if store == nil {
 			return nil, err
 		}
-		return a.onBranch(cmd, table, a.optionsWith(store))
+		return a.onBranch(cmd, table, a.optionsWith(a.updatingIcebergEntries(store, table)))
 	}
 }
 
