@@ -40,7 +40,10 @@ var kinds = map[string]kind{
 
 	// GLUE-HIVE
 
-	// ICEBERG
+	icebergKind: {
+		needs: []string{"url"}, takes: []string{"warehouse", "token", "client_id", "client_secret", "token_url", "scope", "allow_http"},
+		connect: connectIceberg,
+	},
 }
 
 // Catalog is the settings of one. Those may be secrets, so only some can be read.
@@ -70,7 +73,7 @@ func (c *Catalog) set(key, value string) error {
 func (c *Catalog) anchorPaths(dir string) (err error) {
 	for _, key := range []string{"url", "warehouse"} {
 		path := c.settings[key]
-		if path == "" || storeio.IsAbsolute(path) || key == "url" && c.Kind() != defaultKind {
+		if path == "" || storeio.IsAbsolute(path) || key == "url" && c.Kind() != defaultKind || c.Kind() == icebergKind {
 			continue
 		}
 		from := dir
