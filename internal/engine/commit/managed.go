@@ -36,10 +36,15 @@ func (t *Txn) checkManaged() error {
 	return nil
 }
 
-// recordRemovedProperties tells a managing catalog what the commit's metadata no longer has.
-func (t *Txn) recordRemovedProperties(info actions.CommitInfo) error {
+// recordForCatalog tells a managing catalog what it cannot see from the commit's new metadata alone.
+func (t *Txn) recordForCatalog(info actions.CommitInfo) error {
 	if t.Read.Log.Manager == nil || !t.Read.Exists() {
 		return nil
+	}
+	if t.Table.Metadata.Description != t.Read.Metadata.Description {
+		if err := info.Set(managed.ChangesDescription, true); err != nil {
+			return err
+		}
 	}
 	removed := slices.DeleteFunc(slices.Sorted(maps.Keys(t.Read.Metadata.Configuration)), func(key string) bool {
 		_, stays := t.Table.Metadata.Configuration[key]

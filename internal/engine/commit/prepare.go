@@ -105,7 +105,7 @@ func (t *Txn) commitInfo(parent *state.Snapshot, txnID string, now int64) (actio
 		info.Set("isolationLevel", t.isolationLevel()), info.Set("isBlindAppend", t.isBlind()),
 	)
 	if t.Read.Exists() {
-		err = errors.Join(err, info.Set("readVersion", t.Read.Version), t.recordReads(info), t.recordRemovedProperties(info))
+		err = errors.Join(err, info.Set("readVersion", t.Read.Version), t.recordReads(info), t.recordForCatalog(info))
 	}
 	if text := cmp.Or(t.UserMetadata, t.committer.userMetadata); text != "" && !t.inHook {
 		err = errors.Join(err, info.Set("userMetadata", text))

@@ -21,6 +21,10 @@ const StagedDir = logfile.Dir + "/_staged_commits"
 // removes. A catalog has properties of its own, so it must be told which of the others to drop.
 const RemovedProperties = "removedProperties"
 
+// ChangesDescription is the field of a commitInfo that is true if its commit does. The
+// catalog may have a comment of its own, which no other change of the metadata should wipe.
+const ChangesDescription = "changesDescription"
+
 // Catalog is a catalog's part in one table, which it knows by its id. It is safe for concurrent use.
 type Catalog interface {
 	// Load returns a state that has every commit which was ratified before the call.
