@@ -14,6 +14,7 @@ import (
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // publishRatified returns the hook that copies a catalog-managed table's commits into its log.
@@ -78,6 +79,9 @@ func (t *Txn) MeetCatalogsDemands(draft *meta.Draft) error {
 		if own, isSet := draft.Properties[key]; isSet && !strings.EqualFold(own, required[key]) {
 			return fmt.Errorf("the catalog requires %s=%s of a managed table, so it cannot be %s", key, required[key], own)
 		}
+	}
+	if property.Map(required).Bool(property.DeletionVectors) && draft.Properties.Bool(property.IcebergCompatV2) {
+		return errs.New(errs.ErrUnsupported, "the catalog requires deletion vectors of a managed table, and UniForm (%s) allows none: use an external table", property.IcebergCompatV2)
 	}
 	return draft.SetProperties(required)
 }
