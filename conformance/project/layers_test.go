@@ -22,7 +22,7 @@ var layers = map[string]layer{
 	"base":       {[]string{"internal/base"}, ""},
 	"syntax":     {[]string{"internal/sql/syntax"}, ""},
 	"actions":    {[]string{"actions", "internal/log/logfile"}, "base syntax"},
-	"store":      {[]string{"logstore", "internal/log/coordinator", "internal/log/managed", "internal/base/telemetry"}, "base syntax actions"},
+	"store":      {[]string{"logstore", "internal/log/coordinator", "internal/log/managed", "internal/log/vended", "internal/base/telemetry"}, "base syntax actions"},
 	"values":     {[]string{"internal/values", "internal/base/spill"}, "base syntax actions"},
 	"parquet":    {[]string{"internal/parquetio"}, "base syntax actions values"},
 	"storeio":    {[]string{"internal/storeio"}, "base syntax actions store parquet"},

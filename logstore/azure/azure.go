@@ -19,6 +19,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/log/vended"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
@@ -63,7 +64,7 @@ type Options struct {
 // abfss://container@account.dfs.core.windows.net/prefix, or az://container/prefix
 // in the account AZURE_STORAGE_ACCOUNT. The prefix is taken as written, not
 // unescaped. It sends no request.
-func New(_ context.Context, location string, opts *Options) (logstore.Store, error) {
+func New(ctx context.Context, location string, opts *Options) (logstore.Store, error) {
 	at, err := parse(location)
 	if err != nil {
 		return nil, err
@@ -73,7 +74,7 @@ func New(_ context.Context, location string, opts *Options) (logstore.Store, err
 	if err != nil {
 		return nil, err
 	}
-	client, err := newClient(at, link, opts)
+	client, err := newClient(at, link, opts, vended.From(ctx))
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"regexp"
@@ -16,6 +17,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/log/vended"
 	"github.com/delta/delta/logstore/internal/remote"
 )
 
@@ -23,19 +25,20 @@ import (
 var noRetries = policy.RetryOptions{MaxRetries: -1}
 
 // newClient drops the SDK's errors about settings, which may quote them.
-func newClient(at address, link *remote.Link, opts *Options) (*container.Client, error) {
-	if opts.Client != nil {
+func newClient(at address, link *remote.Link, opts *Options, vendor *vended.Source) (*container.Client, error) {
+	if opts.Client != nil && vendor == nil {
 		return opts.Client, nil
 	}
-	settings := &container.ClientOptions{ClientOptions: azcore.ClientOptions{
-		Transport: remote.NewClient(link.Watch(remote.NewTransport().RoundTrip)),
-		Retry:     noRetries,
-	}}
+	transport := link.Watch(remote.NewTransport().RoundTrip)
+	if vendor != nil {
+		transport = link.WithTokens(vendor, sasToken, transport)
+	}
+	settings := &container.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: remote.NewClient(transport), Retry: noRetries}}
 	anonymous, err := remote.Switch(opts.Anonymous, "AZURE_SKIP_SIGNATURE")
 	if err != nil {
 		return nil, err
 	}
-	if text := os.Getenv("AZURE_STORAGE_CONNECTION_STRING"); text != "" && opts.Credential == nil && opts.Endpoint == "" && !anonymous {
+	if text := os.Getenv("AZURE_STORAGE_CONNECTION_STRING"); text != "" && opts.Credential == nil && opts.Endpoint == "" && !anonymous && vendor == nil {
 		return fromConnectionString(text, at, settings)
 	}
 	configured := cmp.Or(os.Getenv("AZURE_STORAGE_ACCOUNT"), os.Getenv("AZURE_STORAGE_ACCOUNT_NAME"))
@@ -47,6 +50,8 @@ func newClient(at address, link *remote.Link, opts *Options) (*container.Client,
 	key := cmp.Or(os.Getenv("AZURE_STORAGE_KEY"), os.Getenv("AZURE_STORAGE_ACCOUNT_KEY"))
 	sas := os.Getenv("AZURE_STORAGE_SAS_TOKEN")
 	switch {
+	case vendor != nil:
+		return container.NewClientWithNoCredential(target, settings)
 	case opts.Credential != nil:
 		return container.NewClient(target, quietCredential{opts.Credential}, settings)
 	case anonymous:
@@ -74,6 +79,15 @@ func newClient(at address, link *remote.Link, opts *Options) (*container.Client,
 		return nil, fmt.Errorf("find Azure credentials: %s", redact.Reply(err.Error()))
 	}
 	return container.NewClient(target, quietCredential{credential}, settings)
+}
+
+// sasToken is how one from a catalog is sent.
+var sasToken = remote.Bearer{
+	Attach: func(request *http.Request, token string) {
+		signature, _ := url.ParseQuery(strings.TrimPrefix(token, "?")) // Azure refuses what is left of a bad one
+		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&"+signature.Encode(), "&")
+	},
+	IsExpired: func(reply *http.Response) bool { return reply.Header.Get("X-Ms-Error-Code") == "AuthenticationFailed" },
 }
 
 var accountInConnectionString = regexp.MustCompile(`(?:^|;)(?:AccountName=(\w+)|BlobEndpoint=https://(\w+)\.blob\.)`)

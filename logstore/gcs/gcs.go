@@ -20,6 +20,7 @@ import (
 	htransport "google.golang.org/api/transport/http"
 
 	"github.com/delta/delta/internal/base/redact"
+	"github.com/delta/delta/internal/log/vended"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
@@ -130,6 +131,9 @@ func newService(ctx context.Context, link *remote.Link, opts *Options) (*storage
 
 func newClient(ctx context.Context, link *remote.Link, opts *Options, emulated bool) (*http.Client, error) {
 	project := cmp.Or(opts.BillingProject, os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"))
+	if source := vended.From(ctx); source != nil {
+		return remote.NewClient(link.WithTokens(source, accessToken, billTo(project, link.Watch(remote.NewTransport().RoundTrip)))), nil
+	}
 	if opts.HTTPClient != nil {
 		return remote.NewClient(billTo(project, link.Watch(opts.HTTPClient.Do))), nil
 	}
@@ -152,6 +156,12 @@ func newClient(ctx context.Context, link *remote.Link, opts *Options, emulated b
 		}
 	}
 	return remote.NewClient(signer{transport}), nil
+}
+
+// accessToken is how one from a catalog is sent.
+var accessToken = remote.Bearer{
+	Attach:    func(request *http.Request, token string) { request.Header.Set("Authorization", "Bearer "+token) },
+	IsExpired: func(reply *http.Response) bool { return reply.StatusCode == http.StatusUnauthorized },
 }
 
 // billTo names the project that pays, if there is one.

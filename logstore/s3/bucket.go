@@ -14,6 +14,7 @@ import (
 	awss3 "github.com/aws/aws-sdk-go-v2/service/s3"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"github.com/delta/delta/internal/log/vended"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/remote/amazon"
 )
@@ -29,6 +30,8 @@ type bucket struct {
 	name   string
 	amazon bool
 	probe  *probe
+	// vendor is nil unless a catalog gives the credentials.
+	vendor *vended.Source
 
 	// styleIsGuess says that the endpoint may or may not have a subdomain for the bucket.
 	styleIsGuess  bool
@@ -40,7 +43,7 @@ type bucket struct {
 }
 
 func newBucket(ctx context.Context, scheme, name string, opts *Options) (_ *bucket, err error) {
-	b := &bucket{scheme: scheme, name: name, probe: newProbe(), ignoreDynamo: opts.IgnoreDynamoDB}
+	b := &bucket{scheme: scheme, name: name, probe: newProbe(), vendor: vended.From(ctx), ignoreDynamo: opts.IgnoreDynamoDB}
 	style := strings.ToLower(cmp.Or(opts.AddressingStyle, os.Getenv("AWS_S3_ADDRESSING_STYLE"), "auto"))
 	if style != "auto" && style != "path" && style != "virtual" {
 		return nil, fmt.Errorf("%q is no addressing style of S3: use path, virtual or auto", style)
@@ -67,7 +70,9 @@ func newBucket(ctx context.Context, scheme, name string, opts *Options) (_ *buck
 		if b.requesterPays {
 			o.APIOptions = append(o.APIOptions, smithyhttp.SetHeaderValue("X-Amz-Request-Payer", "requester"))
 		}
-		if anonymous {
+		if b.vendor != nil {
+			o.Credentials = catalogCredentials{b.vendor}
+		} else if anonymous {
 			o.Credentials = aws.AnonymousCredentials{}
 		}
 		b.chooseStyle(o, style)

@@ -30,6 +30,7 @@ func (b *bucket) explain(ctx context.Context, client *awss3.Client, err error) *
 		failure.Retry = max(failure.Retry, remote.Briefly)
 	case isExpired(failure):
 		failure.Message += ": the credentials have expired, so renew them"
+	case b.vendor != nil: // the advice below is about the machine's credentials
 	case failure.Status == http.StatusForbidden:
 		if failure.Message += ": check the credentials and the bucket's policy"; !b.requesterPays && (code == "AccessDenied" || code == "Forbidden") {
 			failure.Message += "; " + acceptCharge

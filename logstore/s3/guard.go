@@ -29,7 +29,7 @@ func (s *store) checkNoDynamoDB(ctx context.Context, name string) error {
 	}
 	if os.Getenv(dynamoVariable) != "" {
 		return errs.Mark(errUsesDynamo, fmt.Errorf("%s is set, but %s was opened without DynamoDB: %s, or if none of its writers does, override this check (%s)",
-			dynamoVariable, s.URL(), useDynamo, ignoreDynamo))
+			dynamoVariable, s.URL(), s.bucket.wayToDynamo(), ignoreDynamo))
 	}
 	if !s.recheck.Swap(nil).foundNone(ctx) {
 		if err := s.lookForDynamoDB(ctx); err != nil {
@@ -47,9 +47,16 @@ func (s *store) lookForDynamoDB(ctx context.Context) error {
 		}
 		return errs.Mark(errUsesDynamo, fmt.Errorf("%s has files in %s/, so its writers use DynamoDB, and a commit made without it could be lost: %s; "+
 			"if they have stopped for good, run `deltactl dynamodb release`, or override this check (%s)",
-			s.URL(), arbiter.TempDir, useDynamo, ignoreDynamo))
+			s.URL(), arbiter.TempDir, s.bucket.wayToDynamo(), ignoreDynamo))
 	}
 	return nil
+}
+
+func (b *bucket) wayToDynamo() string {
+	if b.vendor != nil {
+		return "its catalog's credentials do not reach DynamoDB, so open it by that path and " + useDynamo
+	}
+	return useDynamo
 }
 
 // recheckLifetime is how long after a lost race its recheck counts.

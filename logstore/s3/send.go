@@ -38,7 +38,7 @@ func (b *bucket) send(ctx context.Context, do request) error {
 			triedStyle = true
 		case !triedRegion && b.switchRegion(ctx, client, reply, failure):
 			triedRegion = true
-		case !triedCredentials && renewCredentials(client, reply, failure):
+		case !triedCredentials && renewCredentials(ctx, client, reply, failure):
 			triedCredentials = true
 		default:
 			return failure
@@ -113,9 +113,12 @@ func isBadHead(reply *remote.Answer) bool {
 }
 
 // renewCredentials drops those that S3 calls expired. The SDK goes by its own clock alone.
-func renewCredentials(client *awss3.Client, reply *remote.Answer, failure *remote.Error) bool {
+func renewCredentials(ctx context.Context, client *awss3.Client, reply *remote.Answer, failure *remote.Error) bool {
 	if !isExpired(failure) && !isBadHead(reply) {
 		return false
+	}
+	if remote.RetireCredential(ctx) {
+		return true
 	}
 	cache, ok := client.Options().Credentials.(*aws.CredentialsCache)
 	if ok {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/internal/base/env"
+	"github.com/delta/delta/internal/log/vended"
 	"github.com/delta/delta/logstore"
 )
 
@@ -48,9 +49,10 @@ type Call struct {
 	failures, briefFailures int
 	mayHaveLanded           bool
 
-	// The transport uses these two, perhaps from a goroutine of the SDK.
+	// The transport uses these, perhaps from a goroutine of the SDK.
 	replyTimeout atomic.Int64
 	reply        atomic.Pointer[Answer]
+	credential   atomic.Pointer[vended.Credential]
 }
 
 // Begin starts a call. The path is that of a file, or ends with a slash.

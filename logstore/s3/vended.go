@@ -1,0 +1,19 @@
+package s3
+
+import (
+	"context"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/delta/delta/internal/log/vended"
+	"github.com/delta/delta/logstore/internal/remote"
+)
+
+// catalogCredentials is asked for each request, and must not be put into the
+// SDK's cache: the answer depends on the file, and on whether it is written.
+type catalogCredentials struct{ source *vended.Source }
+
+func (c catalogCredentials) Retrieve(ctx context.Context) (aws.Credentials, error) {
+	credential, err := remote.Credential(ctx, c.source)
+	return aws.Credentials{AccessKeyID: credential.KeyID, SecretAccessKey: credential.Secret, SessionToken: credential.Token}, err
+}
