@@ -36,7 +36,7 @@ var kinds = map[string]kind{
 		return catalog.Directory(ctx, c.settings["url"])
 	}},
 
-	// UNITY
+	"unity": {needs: []string{"url"}, takes: []string{"catalog", "token", "client_id", "client_secret", "token_url", "scope", "allow_http"}, connect: connectUnity},
 
 	// GLUE-HIVE
 
