@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/cmd/deltactl/internal/config"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/catalog"
+	"github.com/delta/delta/internal/log/managed"
 	"github.com/delta/delta/logstore"
 )
 
@@ -83,10 +84,17 @@ func (a *app) namedStore(cmd *cobra.Command, table string, mayCreate bool) (logs
 	if err != nil {
 		return nil, err
 	}
-	openFiles := func(_ context.Context, location string) (logstore.Store, error) { return a.openAnyStore(cmd, location) }
+	tookFlags := false
+	openFiles := func(_ context.Context, location string) (logstore.Store, error) {
+		tookFlags = true
+		return a.openAnyStore(cmd, location)
+	}
 	store, err := catalog.Store(cmd.Context(), lake, name, &catalog.StoreOptions{MayCreate: mayCreate, OpenFiles: openFiles})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", table, err)
+	}
+	if a.dynamoTable != "" && !tookFlags && isS3(store.URL()) && managed.Of(store) == nil {
+		return nil, usagef("--dynamodb-table cannot hold for %s, whose catalog gives the credentials: open it by its path, %s", table, store.URL())
 	}
 	return store, nil
 }
