@@ -14,6 +14,7 @@ import (
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/internal/table/meta"
+	"github.com/delta/delta/internal/table/property"
 )
 
 // publishRatified returns the hook that copies a catalog-managed table's commits into its log.
@@ -36,10 +37,15 @@ func (t *Txn) checkManaged() error {
 	return nil
 }
 
-// recordRemovedProperties tells a managing catalog what the commit's metadata no longer has.
-func (t *Txn) recordRemovedProperties(info actions.CommitInfo) error {
+// recordForCatalog tells a managing catalog what it cannot see from the commit's new metadata alone.
+func (t *Txn) recordForCatalog(info actions.CommitInfo) error {
 	if t.Read.Log.Manager == nil || !t.Read.Exists() {
 		return nil
+	}
+	if t.Table.Metadata.Description != t.Read.Metadata.Description {
+		if err := info.Set(managed.ChangesDescription, true); err != nil {
+			return err
+		}
 	}
 	removed := slices.DeleteFunc(slices.Sorted(maps.Keys(t.Read.Metadata.Configuration)), func(key string) bool {
 		_, stays := t.Table.Metadata.Configuration[key]
@@ -73,6 +79,9 @@ func (t *Txn) MeetCatalogsDemands(draft *meta.Draft) error {
 		if own, isSet := draft.Properties[key]; isSet && !strings.EqualFold(own, required[key]) {
 			return fmt.Errorf("the catalog requires %s=%s of a managed table, so it cannot be %s", key, required[key], own)
 		}
+	}
+	if property.Map(required).Bool(property.DeletionVectors) && draft.Properties.Bool(property.IcebergCompatV2) {
+		return errs.New(errs.ErrUnsupported, "the catalog requires deletion vectors of a managed table, and UniForm (%s) allows none: use an external table", property.IcebergCompatV2)
 	}
 	return draft.SetProperties(required)
 }
