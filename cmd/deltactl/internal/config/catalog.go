@@ -38,7 +38,8 @@ var kinds = map[string]kind{
 
 	// UNITY
 
-	// GLUE-HIVE
+	"glue": {takes: []string{"region", "catalog", "url", "warehouse"}, connect: connectGlue},
+	"hive": {needs: []string{"url"}, takes: []string{"warehouse"}, connect: connectHive},
 
 	// ICEBERG
 }
