@@ -2,10 +2,12 @@ package hive
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"time"
 
 	"github.com/delta/delta/deltalog/catalog"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/catalog/metastore"
 	"github.com/delta/delta/internal/catalog/metastore/wire"
 )
@@ -14,6 +16,22 @@ import (
 const changedAtKey = "transient_lastDdlTime"
 
 func (s service) replace(ctx context.Context, name catalog.Name, table wire.Struct, next metastore.Record) error {
+	failure := s.alterInSteps(ctx, name, table, next)
+	if failure == nil || errors.Is(failure, metastore.ErrChanged) {
+		return failure
+	}
+	// Only the entry can tell: a reply may be lost, and a lost race may show as a fault of Hive's database.
+	now, err := s.Get(ctx, name)
+	switch {
+	case errors.Is(err, errs.ErrNoTable):
+		return err
+	case err == nil && now.Parameters[changedAtKey] != table.Dictionary(tableParameters)[changedAtKey]:
+		return metastore.ErrChanged
+	}
+	return failure
+}
+
+func (s service) alterInSteps(ctx context.Context, name catalog.Name, table wire.Struct, next metastore.Record) error {
 	_, err := s.alter(ctx, name, table, next)
 	if !thrown(err).says("types incompatible with the existing columns") {
 		return err

@@ -122,7 +122,7 @@ func TestColumnsCanBeDroppedAndMovedThoughHiveComparesTypesByPosition(t *testing
 	alters := 0
 	l.Intercept(func(method string) *hivetest.Fault {
 		if strings.HasPrefix(method, "alter") {
-			if alters++; alters == 3 {
+			if alters++; alters >= 3 {
 				return &hivetest.Fault{LoseCall: true}
 			}
 		}
@@ -130,8 +130,34 @@ func TestColumnsCanBeDroppedAndMovedThoughHiveComparesTypesByPosition(t *testing
 	})
 	tt.Fails(t, l.alter(alter.MoveColumn("note", "")), "it is unknown whether")
 	l.hasColumns("")
+	l.Intercept(nil)
 	tt.OK(t, l.alter(alter.SetProperties(map[string]string{"x": "y"})))
 	l.hasColumns("note string, id int")
+}
+
+func TestAFailedAlterIsSettledByLooking(t *testing.T) {
+	l := start(t)
+	l.register("id INT")
+	l.Once("alter", func() *hivetest.Fault { return &hivetest.Fault{LoseReply: true} })
+	l.Methods()
+	tt.OK(t, l.alter(l.add("a INT")))
+	l.equal(strings.Count(l.Methods(), "alter"), 1)
+
+	l.Once("alter", func() *hivetest.Fault {
+		l.setParameter("transient_lastDdlTime", "1")
+		return &hivetest.Fault{Message: "could not serialize access due to concurrent update"}
+	})
+	tt.OK(t, l.alter(l.add("b INT")))
+	l.hasColumns("id int, a int, b int")
+
+	l.Once("alter", func() *hivetest.Fault {
+		if err := l.catalog.Remove(t.Context(), orders); err != nil {
+			t.Error(err)
+		}
+		return nil
+	})
+	tt.OK(t, l.alter(l.add("c INT")))
+	l.equal(l.entry() == nil, true)
 }
 
 func TestPartitionKeysOfAnEntryStay(t *testing.T) {
