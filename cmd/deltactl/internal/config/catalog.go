@@ -38,7 +38,8 @@ var kinds = map[string]kind{
 
 	"unity": {needs: []string{"url"}, takes: []string{"catalog", "token", "client_id", "client_secret", "token_url", "scope", "allow_http"}, connect: connectUnity},
 
-	// GLUE-HIVE
+	"glue": {takes: []string{"region", "catalog", "url", "warehouse"}, connect: connectGlue},
+	"hive": {needs: []string{"url"}, takes: []string{"warehouse"}, connect: connectHive},
 
 	icebergKind: {
 		needs: []string{"url"}, takes: []string{"warehouse", "token", "client_id", "client_secret", "token_url", "scope", "allow_http"},
