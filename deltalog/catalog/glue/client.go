@@ -46,6 +46,7 @@ func (c *client) call(ctx context.Context, operation, resource string, input obj
 	if err != nil {
 		return err
 	}
+	cache, mayRenew := c.credentials.(*aws.CredentialsCache)
 	for attempt := 1; ; attempt++ {
 		content, err := c.send(ctx, operation, body)
 		switch {
@@ -56,8 +57,12 @@ func (c *client) call(ctx context.Context, operation, resource string, input obj
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case answer(err).isDenial():
-			return fmt.Errorf("this needs glue:%s on %s in %s: %w", operation, resource, c.region, err)
-		case !c.prepareRetry(operation, attempt, err):
+			return fmt.Errorf("this needs glue:%s on %s in %s: %w", operation, resource, c.where(), err)
+		case mayRenew && answer(err).code == "ExpiredTokenException":
+			cache.Invalidate()
+			mayRenew = false
+			continue
+		case !c.mayRetry(operation, attempt, err):
 			return err
 		}
 		pause, refused := c.retryer.RetryDelay(attempt, err)
@@ -72,25 +77,29 @@ func (c *client) call(ctx context.Context, operation, resource string, input obj
 	}
 }
 
-// prepareRetry reports whether another attempt is worth making, and can do no harm.
-func (c *client) prepareRetry(operation string, attempt int, err error) bool {
+// mayRetry reports whether another attempt is worth making, and can do no harm.
+func (c *client) mayRetry(operation string, attempt int, err error) bool {
 	if limit := c.retryer.MaxAttempts(); limit > 0 && attempt >= limit {
 		return false
-	}
-	if cache, ok := c.credentials.(*aws.CredentialsCache); ok && attempt == 1 && answer(err).code == "ExpiredTokenException" {
-		cache.Invalidate()
-		return true
 	}
 	if answer(err).isThrottling() {
 		return true
 	}
-	// A second create finds the first, and an update has its condition, but a delete could hit a successor.
+	// A second create finds the first. A delete could hit a successor, and so could an update, as VersionId starts again with each entry.
 	failure, _ := errors.AsType[*net.OpError](err)
-	if isUnsent := failure != nil && failure.Op == "dial"; operation == "DeleteTable" && !isUnsent {
+	if isUnsent := failure != nil && failure.Op == "dial"; !isUnsent && (operation == "DeleteTable" || operation == "UpdateTable") {
 		return false
 	}
 	_, isUnanswered := errors.AsType[noReply](err)
-	return attempt < briefAttempts && (isUnanswered || answer(err).code == "OperationTimeoutException" || c.retryer.IsErrorRetryable(err))
+	return attempt < briefAttempts && (isUnanswered || answer(err).isPassing() || c.retryer.IsErrorRetryable(err))
+}
+
+// where names the catalog in an error.
+func (c *client) where() string {
+	if c.catalogID == "" {
+		return c.region
+	}
+	return c.region + " (catalog " + c.catalogID + ")"
 }
 
 func (c *client) send(ctx context.Context, operation string, body []byte) ([]byte, error) {

@@ -53,6 +53,11 @@ func (e *refusal) Is(target error) bool {
 func (e *refusal) isDenial() bool  { return e.code == "AccessDeniedException" }
 func (e *refusal) isMissing() bool { return e.code == "EntityNotFoundException" }
 
+// isPassing adds Glue's own codes to those that the SDK retries.
+func (e *refusal) isPassing() bool {
+	return e.code == "OperationTimeoutException" || e.code == "FederationSourceRetryableException"
+}
+
 func (e *refusal) isThrottling() bool {
 	_, throttled := retry.DefaultThrottleErrorCodes[e.code]
 	return throttled || e.status == http.StatusTooManyRequests

@@ -83,7 +83,7 @@ func TestOnlyPassingFaultsAreRetried(t *testing.T) {
 	server, lake := start(t)
 	for fault, attempts := range map[gluetest.Fault]int{
 		{Code: "ThrottlingException"}: 10, {Status: 500, Code: "InternalServiceException"}: 4, {Code: "OperationTimeoutException"}: 4,
-		{LoseReply: true}: 4, {Code: "InvalidInputException"}: 1, {Code: "AccessDeniedException"}: 1,
+		{Code: "FederationSourceRetryableException"}: 4, {LoseReply: true}: 4, {Code: "InvalidInputException"}: 1, {Code: "AccessDeniedException"}: 1,
 	} {
 		server.Intercept(always(fault))
 		_, err := lake.Find(t.Context(), orders)
@@ -122,7 +122,7 @@ func TestADenialNamesTheActionAndTheResource(t *testing.T) {
 		"glue:GetTable on catalog, database/sales and table/sales/orders":    second(lake.Find(t.Context(), orders)),
 		"glue:CreateTable on catalog, database/sales and table/sales/orders": lake.Add(t.Context(), orders, "s3://lake/orders", latest),
 	} {
-		tt.Fails(t, err, want, "eu-west-1", "Lake Formation")
+		tt.Fails(t, err, want, "eu-west-1", "123456789012", "Lake Formation")
 		equal(t, errors.Is(err, fs.ErrPermission), true)
 	}
 }
@@ -192,4 +192,24 @@ func TestTheEndpointFollowsTheStandardSettings(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCredentialsThatExpireWhileThrottledAreRenewedOnce(t *testing.T) {
+	server, _ := start(t)
+	config := server.Config()
+	config.Credentials = aws.NewCredentialsCache(config.Credentials)
+	server.Once("GetTable", func() *gluetest.Fault {
+		server.Intercept(always(gluetest.Fault{Code: "ExpiredTokenException"}))
+		return &gluetest.Fault{Code: "ThrottlingException"}
+	})
+	_, err := tt.Must(New(t.Context(), &Options{Config: config}))(t).Find(t.Context(), orders)
+	equal(t, []any{errors.Is(err, fs.ErrPermission), len(server.Calls())}, "[true 3]")
+}
+
+func TestAReplyWithoutItsDatabaseDoesNotLeadToTheWarehouse(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("{}")) }))
+	t.Cleanup(server.Close)
+	lake := tt.Must(New(t.Context(), &Options{Config: gluetest.New(t).Config(), Endpoint: server.URL, Warehouse: t.TempDir()}))(t)
+	_, err := lake.Place(t.Context(), orders)
+	tt.Fails(t, err, "has no database")
 }

@@ -19,14 +19,14 @@ func resources(name catalog.Name) string {
 
 func (s service) orNoSchema(err error, schema string) error {
 	if answer(err).isMissing() {
-		return errs.New(catalog.ErrNoSchema, "Glue has no database %s in %s", schema, s.region)
+		return errs.New(catalog.ErrNoSchema, "Glue has no database %s in %s", schema, s.where())
 	}
 	return err
 }
 
 func (s service) orNoTable(err error, name catalog.Name) error {
 	if answer(err).isMissing() {
-		return errs.New(errs.ErrNoTable, "Glue has no table %s in %s", name, s.region)
+		return errs.New(errs.ErrNoTable, "Glue has no table %s in %s", name, s.where())
 	}
 	return err
 }
@@ -64,6 +64,9 @@ func (s service) Schemas(ctx context.Context) (names []string, _ error) {
 func (s service) SchemaLocation(ctx context.Context, schema string) (string, error) {
 	var reply struct{ Database object }
 	err := s.call(ctx, "GetDatabase", "catalog and database/"+schema, object{"Name": schema}, &reply)
+	if err == nil && reply.Database == nil {
+		err = errors.New("the reply of Glue to GetDatabase has no database")
+	}
 	return text(reply.Database, "LocationUri"), s.orNoSchema(err, schema)
 }
 

@@ -47,7 +47,20 @@ func recordOf(table object) metastore.Record {
 		SerdeParameters: parametersOf(child(storage, "SerdeInfo")),
 		Parameters:      parametersOf(table), Comment: text(table, "Description"),
 		Columns: columnsOf(storage, "Columns"), PartitionKeys: columnsOf(table, "PartitionKeys"),
+		LinksTo: linkTarget(table),
 	}
+}
+
+func linkTarget(table object) string {
+	target := child(table, "TargetTable")
+	if target == nil {
+		return ""
+	}
+	name := text(target, "DatabaseName") + "." + text(target, "Name")
+	if id := text(target, "CatalogId"); id != "" {
+		name += " in the catalog " + id
+	}
+	return name
 }
 
 func columnsOf(parent object, key string) (columns []metastore.Column) {
@@ -80,7 +93,12 @@ func tableInput(table object, record metastore.Record) object {
 		stored[strings.ToLower(text(column, "Name"))] = column
 	}
 	storage["Columns"] = columnInputs(record.Columns, stored)
-	input := object{"StorageDescriptor": storage, "PartitionKeys": columnInputs(record.PartitionKeys, stored), "Parameters": record.Parameters}
+	keys := columnInputs(record.PartitionKeys, stored)
+	for _, key := range keys {
+		// Glue refuses them on a partition key, which the entry may have listed as a plain column.
+		delete(key, "Parameters")
+	}
+	input := object{"StorageDescriptor": storage, "PartitionKeys": keys, "Parameters": record.Parameters}
 	for _, key := range keptFields {
 		if value := table[key]; value != nil {
 			input[key] = value

@@ -12,7 +12,7 @@ import (
 	"github.com/delta/delta/internal/catalog/metastore/wire"
 )
 
-// changedAtKey is the second of an entry's last change, by any client.
+// changedAtKey is the second of an entry's last change. The server renews it only for a client that leaves it out.
 const changedAtKey = "transient_lastDdlTime"
 
 func (s service) replace(ctx context.Context, name catalog.Name, table wire.Struct, next metastore.Record) error {
@@ -38,13 +38,12 @@ func (s service) alterInSteps(ctx context.Context, name catalog.Name, table wire
 	}
 	// Hive compares types by position, for the sake of files that are read so. To drop, move
 	// or widen a column of ours, it and those after it are taken away and then added again.
-	old, shortened := recordOf(table).Columns, next
+	old := recordOf(table).Columns
 	kept := 0
 	for kept < min(len(old), len(next.Columns)) && old[kept].Type == next.Columns[kept].Type {
 		kept++
 	}
-	shortened.Columns = next.Columns[:kept]
-	if table, err = s.alter(ctx, name, table, shortened); err == nil {
+	if table, err = s.alter(ctx, name, table, next.Shortened(kept)); err == nil {
 		_, err = s.alter(ctx, name, table, next)
 	}
 	return err

@@ -39,8 +39,8 @@ type method struct {
 	name string
 	// throws names its exceptions in the order of their ids, which start at 1.
 	throws []string
-	// repeatable says that a second arrival does no harm.
-	repeatable bool
+	// isRead says that it has a result, and that a second arrival does no harm.
+	isRead bool
 }
 
 func parseAddresses(urls string) (addresses []string, _ error) {
@@ -75,7 +75,7 @@ func (c *client) call(ctx context.Context, m method, arguments wire.Struct) (wir
 				return nil, ctx.Err()
 			case errors.Is(err, wire.ErrTooLarge):
 				return nil, fmt.Errorf("the reply of the Hive Metastore to %s cannot be read: %w", m.name, err)
-			case sent && !m.repeatable:
+			case sent && !m.isRead:
 				return nil, fmt.Errorf("it is unknown whether the Hive Metastore at %s has carried out %s: %w", c.addresses[server], m.name, err)
 			case sent && !errors.Is(err, os.ErrDeadlineExceeded):
 				// That is all that such a server shows of itself.

@@ -37,7 +37,8 @@ func (e *exception) Error() string {
 func (e *exception) Is(target error) bool {
 	switch target {
 	case fs.ErrPermission:
-		return e.says("permission denied", "AccessControlException", "AuthorizationException", "access denied", "not authorized")
+		return e.says("permission denied", "AccessControlException", "AuthorizationException", "access denied",
+			"AccessDenied", "not authorized", "does not have privileges")
 	case metastore.ErrChanged:
 		return e.says("The table has been modified")
 	case metastore.ErrUnfit:
@@ -76,7 +77,14 @@ func exceptionIn(reply wire.Message, m method) error {
 		}
 		return &exception{m.name, name, reply.Body.Struct(id).Text(1)}
 	}
+	if m.isRead && reply.Body[0] == nil {
+		return errEmpty(m)
+	}
 	return nil
+}
+
+func errEmpty(m method) error {
+	return fmt.Errorf("the Hive Metastore answered %s with neither a result nor an exception", m.name)
 }
 
 // needing adds the right that a call takes to its error, if that is a denial.

@@ -24,8 +24,8 @@ type Options struct {
 // style lists partition columns among the others, as Spark does, since Hive lets nobody change an entry's keys.
 var style = metastore.Style{
 	// With these Hive does not list the table's files to count them.
-	Parameters: map[string]string{"numFiles": "-1", "totalSize": "-1"},
-	MaxType:    4000, MaxTableComment: 4000,
+	Parameters:  map[string]string{"numFiles": "-1", "totalSize": "-1"},
+	MakesFolder: true, MaxType: 4000, MaxTableComment: 4000,
 }
 
 // New returns the catalog at thrift://host:port. Several servers of one metastore

@@ -301,3 +301,72 @@ func TestADenialSaysWhatIsMissing(t *testing.T) {
 	tt.Fails(t, err, "the right to drop the table sales.orders", "user=hive")
 	l.equal(errors.Is(err, fs.ErrPermission), true)
 }
+
+func TestADenialByTheStoreOrAnAuthorizerIsOneToo(t *testing.T) {
+	l := start(t)
+	for _, message := range []string{"java.nio.file.AccessDeniedException: s3a://lake/orders: Forbidden", "User ann does not have privileges for CREATETABLE"} {
+		l.Once("create", func() *hivetest.Fault { return &hivetest.Fault{Message: message} })
+		err := catalog.Register(t.Context(), l.catalog, orders, l.newTable("id INT"))
+		tt.Fails(t, err, "the right to create tables in sales", message)
+		l.equal(errors.Is(err, fs.ErrPermission), true)
+	}
+}
+
+func TestACreateThatLosesARaceDoesNotTakeTheWinnersFiles(t *testing.T) {
+	l := start(t)
+	definition := deltalog.Definition{Schema: tt.Schema(t, "id INT")}
+	l.Once("create", func() *hivetest.Fault {
+		winner, err := catalog.Open(t.Context(), l.catalog, orders, &deltalog.Options{CreateOnWrite: &definition})
+		if err == nil {
+			_, err = winner.Append(t.Context(), tt.Rows(t, "id INT", "1"), nil)
+			err = errors.Join(err, winner.Shutdown(t.Context()))
+		}
+		if err != nil {
+			t.Error(err)
+		}
+		return nil
+	})
+	_, err := catalog.Create(t.Context(), l.catalog, orders, definition, nil)
+	tt.Holds(t, tt.Must(catalog.Open(t.Context(), l.catalog, orders, nil))(t), "1")
+	l.equal(errors.Is(err, deltalog.ErrTableExists), true)
+	l.equal(tt.Names(t, tt.Must(catalog.Store(t.Context(), l.catalog, orders, nil))(t), ".naming"), "[]")
+}
+
+func TestAnEmptyReplyIsNoResult(t *testing.T) {
+	l := start(t)
+	housed := tt.Must(hive.New(l.URL, &hive.Options{Warehouse: t.TempDir()}))(t)
+	l.register("id INT")
+	for method, call := range map[string]func() (any, error){
+		"get_all_databases":             func() (any, error) { return housed.Schemas(t.Context()) },
+		"get_database":                  func() (any, error) { return housed.Place(t.Context(), orders) },
+		"get_all_tables":                func() (any, error) { return housed.Tables(t.Context(), "sales") },
+		"get_table_objects_by_name_req": func() (any, error) { return housed.Tables(t.Context(), "sales") },
+		"get_table_req":                 func() (any, error) { return housed.Find(t.Context(), orders) },
+	} {
+		l.Once(method, func() *hivetest.Fault { return &hivetest.Fault{Empty: true} })
+		_, err := call()
+		tt.Fails(t, err, method, "neither")
+	}
+}
+
+func TestOthersCommentsOutlastAnAlterThatStopsHalfWay(t *testing.T) {
+	l := start(t)
+	l.register("id INT, note STRING")
+	columns := wire.ListOf(wire.Struct{1: "id", 2: "int", 3: "by a steward"}, wire.Struct{1: "note", 2: "string"})
+	l.Put(l.entry().With(7, l.entry().Struct(7).With(1, columns)))
+	// The second change leads to the placeholder.
+	for _, changes := range [][2]alter.Change{
+		{alter.MoveColumn("note", ""), alter.SetProperties(map[string]string{"x": "y"})}, {l.add("`x,y` INT"), alter.DropColumns("`x,y`")},
+	} {
+		l.Intercept(func(method string) *hivetest.Fault {
+			if strings.HasPrefix(method, "alter") && len(hivetest.Columns(l.entry())) == 0 {
+				return &hivetest.Fault{LoseCall: true}
+			}
+			return nil
+		})
+		tt.Fails(t, l.alter(changes[0]), "it is unknown whether")
+		l.Intercept(nil)
+		tt.OK(t, l.alter(changes[1]))
+		l.equal(hivetest.Columns(l.entry()), "[map[1:note 2:string] map[1:id 2:int 3:by a steward]]")
+	}
+}

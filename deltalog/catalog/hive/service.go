@@ -96,7 +96,7 @@ func (s service) Get(ctx context.Context, name catalog.Name) (metastore.Record, 
 	case err != nil:
 		return metastore.Record{}, needing(err, "read the table", name)
 	case table == nil:
-		return metastore.Record{}, errors.New("the Hive Metastore answered " + getTable.name + " with neither a table nor an exception")
+		return metastore.Record{}, errEmpty(getTable)
 	}
 	record := recordOf(table)
 	record.Replace = func(ctx context.Context, next metastore.Record) error { return s.replace(ctx, name, table, next) }

@@ -92,7 +92,11 @@ func (m *metastore) Find(ctx context.Context, name catalog.Name) (catalog.Entry,
 	if record.root() == "" {
 		return catalog.Entry{}, fmt.Errorf("the entry of %s does not say where the table is: set its serde parameter %s", name, pathKey)
 	}
-	return m.entry(name, record.root(), &record), nil
+	location, err := usable(record.root(), name)
+	if err != nil {
+		return catalog.Entry{}, err
+	}
+	return m.entry(name, location, &record), nil
 }
 
 func (m *metastore) entry(name catalog.Name, location string, found *Record) catalog.Entry {
@@ -112,13 +116,23 @@ func (m *metastore) Place(ctx context.Context, name catalog.Name) (catalog.Entry
 	case parent == "" && m.warehouse == "":
 		return catalog.Entry{}, fmt.Errorf("the schema %s has no location for new tables: give it one, or set the catalog's warehouse", name.Schema)
 	case parent == "":
-		parent = strings.TrimRight(m.warehouse, "/") + "/" + name.Schema + ".db"
+		parent = strings.TrimRight(toHadoop(m.warehouse), "/") + "/" + name.Schema + ".db"
 	}
-	return m.entry(name, fromHadoop(strings.TrimRight(parent, "/")+"/"+name.Table), nil), nil
+	if parent, err = usable(parent, "the schema "+name.Schema); err != nil {
+		return catalog.Entry{}, err
+	}
+	return m.entry(name, strings.TrimRight(parent, "/")+"/"+name.Table, nil), nil
 }
 
 func (m *metastore) Add(ctx context.Context, name catalog.Name, location string, table *deltalog.Snapshot) error {
 	name = lower(name)
+	if m.style.MakesFolder {
+		release, err := holdFolder(ctx, stateOf(table))
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	failure := m.style.write(m.style.newRecord(location), stateOf(table), func(next Record) error {
 		return m.service.Create(ctx, name, next)
 	})
@@ -132,16 +146,21 @@ func (m *metastore) Add(ctx context.Context, name catalog.Name, location string,
 		return failure
 	case record.otherKind() != "":
 		return errs.New(errs.ErrTableExists, "%s is %s", name, record.otherKind())
-	case !storeio.SamePlace(record.root(), location):
-		return errs.New(errs.ErrTableExists, "%s stands for the table at %s", name, redact.URL(record.root()))
+	case !record.isAt(location):
+		return errs.New(errs.ErrTableExists, "%s stands for the table at %s", name, redact.URL(fromHadoop(record.root())))
 	}
 	return nil
 }
 
 func (m *metastore) Remove(ctx context.Context, name catalog.Name) error {
 	name = lower(name)
-	if _, err := m.getDelta(ctx, name); err != nil {
+	record, err := m.getDelta(ctx, name)
+	if err != nil {
 		return err
+	}
+	// A purge takes the loss of a name as leave to delete the files, and those of a link are somebody else's.
+	if record.LinksTo != "" {
+		return errs.New(errs.ErrUnsupported, "%s is a resource link to %s: drop the table there, or delete the link in Glue", name, record.LinksTo)
 	}
 	failure := m.service.Delete(ctx, name)
 	if failure == nil || errors.Is(failure, errs.ErrNoTable) {

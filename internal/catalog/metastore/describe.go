@@ -30,6 +30,8 @@ type Style struct {
 	Parameters map[string]string
 	// PartitionKeys says that partition columns are listed apart. Otherwise an entry's keys stay as they are.
 	PartitionKeys bool
+	// MakesFolder says that the service makes a new entry's folder, and deletes it if the create fails.
+	MakesFolder bool
 	// MaxType and MaxTableComment are in bytes.
 	MaxType, MaxTableComment int
 }
@@ -57,6 +59,7 @@ func (s Style) describe(old Record, version *state.Snapshot) Record {
 	}
 	if old.Parameters[refusedKey] == definitionSum(version) {
 		setSparkSchema(next.Parameters, "", nil)
+		setAside(next.Parameters, commentsOf(old).byOthers(version.Schema))
 		return next
 	}
 	delete(next.Parameters, refusedKey)
@@ -64,7 +67,10 @@ func (s Style) describe(old Record, version *state.Snapshot) Record {
 
 	comments := commentsOf(old)
 	next.Comment = comments.choose("", oneLine(version.Metadata.Description, s.MaxTableComment))
-	if columns, fit := s.columns(version.Schema, comments); fit {
+	if columns, fit := s.columns(version.Schema, comments); !fit {
+		setAside(next.Parameters, comments.byOthers(version.Schema))
+	} else {
+		setAside(next.Parameters, nil)
 		if s.PartitionKeys {
 			for _, position := range version.Partitions {
 				next.PartitionKeys = append(next.PartitionKeys, columns[position])

@@ -213,3 +213,68 @@ func TestACrashAfterTheNameIsRepairedByWritingAgain(t *testing.T) {
 	l.hasColumns("id bigint")
 	l.equal(hivetest.Columns(metastore.Table("sales", "orders")), "[map[1:id 2:bigint]]")
 }
+
+func TestAPathWithoutASchemeIsNotTakenForALocalOne(t *testing.T) {
+	l := newLake(t)
+	l.Put("sales", entryOf("EXTERNAL_TABLE", object{provider: "delta"}, "hdfs://cluster/data/orders", object{"path": "/data/orders"}))
+	l.equal(l.find().Location, "hdfs://cluster/data/orders")
+
+	l.Put("sales", entryOf("EXTERNAL_TABLE", object{provider: "delta"}, "hdfs://cluster/orders-__PLACEHOLDER__", object{"path": l.dir}))
+	_, err := l.catalog.Find(t.Context(), orders)
+	tt.Fails(t, err, l.dir, "which file system")
+	l.AddDatabase("sales", l.dir)
+	_, err = l.catalog.Place(t.Context(), orders)
+	tt.Fails(t, err, l.dir, "which file system")
+}
+
+func TestCredentialsInALocationAreNotPassedOn(t *testing.T) {
+	const location = "s3a://key:hunter2@lake/sales"
+	l := newLake(t)
+	l.AddDatabase("sales", location)
+	l.Put("sales", entryOf("EXTERNAL_TABLE", object{provider: "delta"}, location, nil))
+	_, notDropped := catalog.Drop(t.Context(), l.catalog, orders, nil)
+	_, notPlaced := l.catalog.Place(t.Context(), orders)
+	for _, err := range []error{notDropped, notPlaced} {
+		tt.Fails(t, err, "holds credentials", "s3a://lake/sales")
+		l.equal(strings.Contains(err.Error(), "hunter2"), false)
+	}
+}
+
+func TestAResourceLinkGivesNoRightToDropItsTarget(t *testing.T) {
+	l := newLake(t)
+	l.create("id INT")
+	tt.Append(t, l.byPath(), "1")
+	target := object{"CatalogId": "111122223333", "DatabaseName": "theirs", "Name": "shared"}
+	l.edit(func(entry, _, _ object) { entry["TargetTable"] = target })
+	_, err := catalog.Drop(t.Context(), l.catalog, orders, &catalog.DropOptions{Purge: true})
+	tt.Fails(t, err, "resource link to theirs.shared in the catalog 111122223333")
+	tt.Holds(t, l.open(), "1")
+
+	l.Put("sales", object{"Name": "orders", "TargetTable": target})
+	_, err = l.catalog.Find(t.Context(), orders)
+	tt.Fails(t, err, "resource link to theirs.shared", "glue:GetTable")
+}
+
+func TestOthersCommentsComeBackAfterThePlaceholder(t *testing.T) {
+	l := newLake(t)
+	l.create("a INT COMMENT 'from the log', b INT, c INT")
+	l.edit(func(entry, _, _ object) {
+		gluetest.Columns(entry)[1]["Comment"], gluetest.Columns(entry)[2]["Comment"] = "by a steward", "by another"
+	})
+	l.alter(l.add("`x,y` INT"))
+	l.hasColumns(placeholder)
+	l.alter(alter.DropColumns("`x,y`", "c"), alter.SetColumnComment("a", ""))
+	l.hasColumns("a int", "b int by a steward")
+	l.equal(strings.Contains(fmt.Sprint(l.parameters()), "deltactl."), false)
+}
+
+func TestAColumnWithParametersCanBecomeAPartitionKey(t *testing.T) {
+	l := newLake(t)
+	l.create("id INT, day DATE", "day")
+	l.edit(func(entry, storage, _ object) {
+		gluetest.Columns(entry)[1]["Parameters"] = object{"pii": "no"}
+		storage["Columns"], entry["PartitionKeys"] = gluetest.Columns(entry), nil
+	})
+	l.alter(l.add("a INT"))
+	l.hasColumns("id int", "a int", "day date")
+}

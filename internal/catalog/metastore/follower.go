@@ -11,7 +11,6 @@ import (
 	"github.com/delta/delta/deltalog/catalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/log/state"
-	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/table/meta"
 )
 
@@ -48,6 +47,7 @@ func (f *follower) update(ctx context.Context, table *deltalog.Snapshot) error {
 // each write. So a slow writer that cannot be stopped by a condition mends what it has overwritten.
 func (f *follower) catchUp(ctx context.Context, log *state.Log) error {
 	var written *meta.Table
+	hasFailed := false
 	for range maxRounds {
 		latest, err := log.Latest(ctx)
 		if err != nil {
@@ -67,7 +67,7 @@ func (f *follower) catchUp(ctx context.Context, log *state.Log) error {
 				return err
 			}
 		}
-		if record.Replace == nil || record.otherKind() != "" || !storeio.SamePlace(record.root(), f.location) || f.style.isCurrent(record, latest) {
+		if !record.isOursToUpdate(f.location) || f.style.isCurrent(record, latest) {
 			f.settled = latest.Table
 			return nil
 		}
@@ -79,8 +79,12 @@ func (f *follower) catchUp(ctx context.Context, log *state.Log) error {
 			// Spark's writers need no right to change such an entry, so neither do ours.
 			f.settled = latest.Table
 			return nil
-		case !errors.Is(err, ErrChanged):
+		case errors.Is(err, ErrChanged):
+		case hasFailed || errors.Is(err, fs.ErrPermission) || errors.Is(err, ErrUnfit):
 			return err
+		default:
+			// The fault may pass, or only the reply be lost. The request itself is never sent twice.
+			hasFailed = true
 		}
 	}
 	return fmt.Errorf("the entry of %s or its table's definition changed %d times while the entry was being updated", f.name, maxRounds)

@@ -100,6 +100,9 @@ func TestAnEntryThatIsNoLongerOursIsNotTouched(t *testing.T) {
 			l.Put("sales", entryOf("EXTERNAL_TABLE", object{provider: "parquet"}, l.dir+"/orders", nil))
 		},
 		func(l lake) { l.edit(func(entry, _, _ object) { entry["TargetTable"] = object{"Name": "theirs"} }) },
+		func(l lake) {
+			l.edit(func(_, _, parameters object) { parameters["metadata_location"] = "s3://lake/v1.metadata.json" })
+		},
 	} {
 		l := newLake(t)
 		l.create("id INT")
@@ -132,4 +135,30 @@ func TestADeniedUpdateIsAnErrorOnlyIfTheEntryIsLeftWrong(t *testing.T) {
 	tt.OK(t, entry.Update(t.Context(), changed))
 	tt.OK(t, entry.Update(t.Context(), changed))
 	l.equal(l.Operations(), "GetTable UpdateTable")
+}
+
+func TestAFailedUpdateIsNotRepeatedOnASuccessor(t *testing.T) {
+	l := newLake(t)
+	l.create("id INT")
+	var successor object
+	l.Once("UpdateTable", func() *gluetest.Fault {
+		// A new entry has the first VersionId again.
+		l.AddDatabase("sales", "")
+		l.Put("sales", entryOf("EXTERNAL_TABLE", object{provider: "delta"}, "s3://lake/other", nil))
+		successor = l.entry()
+		return &gluetest.Fault{Status: 500, Code: "InternalServiceException"}
+	})
+	l.alter(l.add("a INT"))
+	l.equal(l.entry(), successor)
+}
+
+func TestAFailedUpdateStartsAgainFromTheEntry(t *testing.T) {
+	for _, fault := range []gluetest.Fault{{Status: 500, Code: "InternalServiceException"}, {LoseReply: true}} {
+		l := newLake(t)
+		l.create("id INT")
+		l.Once("UpdateTable", func() *gluetest.Fault { return &fault })
+		l.alter(l.add("a INT"))
+		l.hasColumns("id int", "a int")
+		l.equal(l.entry()["VersionId"], "1")
+	}
 }

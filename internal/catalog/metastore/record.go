@@ -3,7 +3,6 @@ package metastore
 import (
 	"context"
 	"maps"
-	"path/filepath"
 	"strings"
 )
 
@@ -11,9 +10,8 @@ const (
 	providerKey = "spark.sql.sources.provider"
 	// FormatKey is where Athena and Iceberg name a table's format.
 	FormatKey = "table_type"
-	pathKey   = "path"
-	// placeholderSuffix ends the location that Spark gives to the metastore in place of the real one.
-	placeholderSuffix = "-__PLACEHOLDER__"
+	// icebergKey is where Iceberg's writers commit, also in an entry that they share with a Delta table.
+	icebergKey = "metadata_location"
 )
 
 // Record is the part of an entry that we read or write.
@@ -27,6 +25,8 @@ type Record struct {
 	Parameters             map[string]string
 	Comment                string
 	Columns, PartitionKeys []Column
+	// LinksTo names the target, if the entry is one of Glue's resource links.
+	LinksTo string
 
 	// Replace stores the parameters, comment and columns of next, and leaves the rest of the entry as
 	// it was read. It may fail with ErrChanged or ErrUnfit. It is nil if the entry is not ours to change.
@@ -71,44 +71,13 @@ func (r Record) otherKind() string {
 		return "a table of symlink manifests"
 	case r.InputFormat != "":
 		return "a Hive table stored with " + r.InputFormat[strings.LastIndex(r.InputFormat, ".")+1:]
+	case r.LinksTo != "":
+		return "a resource link to " + r.LinksTo + " that Glue did not follow (that needs glue:GetTable on the target, and a database that is no link)"
 	}
 	return "an entry that names no format"
 }
 
-// root returns where the table is, or "".
-func (r Record) root() string {
-	path := r.SerdeParameters[pathKey]
-	for key, value := range r.SerdeParameters {
-		if path == "" && strings.EqualFold(key, pathKey) {
-			path = value
-		}
-	}
-	if path == "" && !strings.HasSuffix(r.Location, placeholderSuffix) {
-		path = r.Location
-	}
-	return fromHadoop(path)
-}
-
-// fromHadoop reads one of Hadoop's paths, which look like URLs but are not escaped. Those of
-// clouds are taken so by logstore.Open too. A file URL might be decoded there, so it becomes a path.
-func fromHadoop(location string) string {
-	path, isFile := strings.CutPrefix(location, "file:")
-	if strings.HasPrefix(path, "///") {
-		path = path[len("//"):]
-	}
-	if !isFile || !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") {
-		return location
-	}
-	if filepath.VolumeName(path[1:]) != "" {
-		path = path[1:]
-	}
-	return filepath.FromSlash(path)
-}
-
-// toHadoop names the disk, as a bare path would mean the cluster's default file system.
-func toHadoop(location string) string {
-	if !filepath.IsAbs(location) {
-		return location
-	}
-	return "file:///" + strings.TrimPrefix(filepath.ToSlash(location), "/")
+// isOursToUpdate reports whether the entry stands for the table at a location, and nobody else keeps its columns.
+func (r Record) isOursToUpdate(location string) bool {
+	return r.Replace != nil && r.Parameters[icebergKey] == "" && r.otherKind() == "" && r.isAt(location)
 }

@@ -121,6 +121,10 @@ func check(table Object) (problem string) {
 			return "a column failed to satisfy a constraint"
 		}
 	}
+	keys, _ := table["PartitionKeys"].([]any)
+	if slices.ContainsFunc(keys, func(key any) bool { return key.(Object)["Parameters"] != nil }) {
+		return "Parameters not supported for partition columns"
+	}
 	parameters, _ := table["Parameters"].(Object)
 	for key := range parameters {
 		if !isLine(key, 255) || len(text(parameters, key)) > 512000 {

@@ -9,10 +9,12 @@ import (
 	"github.com/delta/delta/internal/catalog/metastore/wire"
 )
 
+const createTable = "create_table_with_environment_context"
+
 // metaExceptions has the id of that exception in each method. The numbers here are those of hive_metastore.thrift.
 var metaExceptions = map[string]int16{
 	"get_all_databases": 1, "get_database": 2, "get_all_tables": 1, "get_table_req": 1, "get_table_objects_by_name_req": 1,
-	"create_table_with_environment_context": 3, "alter_table_with_environment_context": 2, "drop_table": 2,
+	createTable: 3, "alter_table_with_environment_context": 2, "drop_table": 2,
 }
 
 func throw(id int16, message string) wire.Struct { return wire.Struct{id: wire.Struct{1: message}} }
@@ -53,12 +55,21 @@ func (s *Server) carryOut(method string, arguments wire.Struct) wire.Struct {
 			}
 		}
 		return wire.Struct{0: wire.Struct{1: wire.ListOf(tables...)}}
-	case "create_table_with_environment_context":
+	case createTable:
 		return s.create(request)
 	case "alter_table_with_environment_context":
 		return s.alter(db, arguments.Text(2), arguments.Struct(3), arguments.Struct(4).Dictionary(1))
 	}
 	return db.drop(arguments.Text(2), arguments[3] == true)
+}
+
+// makeFolder returns the folder of a new table if it was missing. Hive deletes that, with all in it, if the create fails.
+func makeFolder(table wire.Struct) (made string) {
+	folder, isLocal := strings.CutPrefix(table.Struct(7).Text(2), "file://")
+	if !isLocal || os.Mkdir(folder, 0o700) != nil {
+		return ""
+	}
+	return folder
 }
 
 func (s *Server) create(table wire.Struct) wire.Struct {

@@ -4,6 +4,7 @@ package hivetest
 import (
 	"context"
 	"net"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,8 @@ type Fault struct {
 	Message string
 	// LoseReply carries the call out, and then hangs up. LoseCall only hangs up.
 	LoseReply, LoseCall bool
+	// Empty answers with neither a result nor an exception.
+	Empty bool
 }
 
 // Server is safe for concurrent use.
@@ -130,6 +133,10 @@ func (s *Server) serve(connection net.Conn) {
 	s.methods = append(s.methods, call.Method)
 	intercept := s.intercept
 	s.mu.Unlock()
+	var madeFolder string
+	if call.Method == createTable {
+		madeFolder = makeFolder(call.Body.Struct(1))
+	}
 	var fault *Fault
 	if intercept != nil {
 		fault = intercept(call.Method)
@@ -146,8 +153,11 @@ func (s *Server) serve(connection net.Conn) {
 		return
 	case fault.LoseCall:
 		return
-	default:
+	case !fault.Empty:
 		reply.Body = throw(metaException, fault.Message)
+	}
+	if hasFailed := len(reply.Body) > 0; hasFailed && madeFolder != "" {
+		_ = os.RemoveAll(madeFolder)
 	}
 	_ = wire.Write(context.Background(), connection, reply)
 }
