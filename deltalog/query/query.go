@@ -11,11 +11,11 @@ import (
 	_ "time/tzdata" // for machines without zone files
 
 	"github.com/delta/delta/deltalog"
-	lake "github.com/delta/delta/deltalog/catalog"
+	"github.com/delta/delta/deltalog/catalog"
 	_ "github.com/delta/delta/deltalog/collations" // so that a query can compare under any collation
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/statement"
-	"github.com/delta/delta/internal/statement/catalog"
+	tables "github.com/delta/delta/internal/statement/catalog"
 )
 
 // Options says where tables are, and what a statement may do and use. Nil means the defaults.
@@ -23,7 +23,7 @@ type Options struct {
 	// Tables gives names, which match in any letter case, to paths and URLs.
 	Tables map[string]string
 	// Catalogs makes catalog.schema.table a name, for each catalog by its own in any letter case.
-	Catalogs map[string]lake.Catalog
+	Catalogs map[string]catalog.Catalog
 	// OnlyNamedTables refuses a statement that has a path or a URL for a table, with fs.ErrPermission.
 	OnlyNamedTables bool
 	// ReadOnly refuses a statement that changes a table, with fs.ErrPermission.
@@ -78,18 +78,18 @@ func (o *Options) internal() (*statement.Options, error) {
 	if o.MemoryBytes < 0 {
 		return nil, fmt.Errorf("MemoryBytes is negative: %d", o.MemoryBytes)
 	}
-	names := catalog.Names{}
+	names := tables.Names{}
 	for name, location := range o.Tables {
 		if err := names.Add(name, location); err != nil {
 			return nil, err
 		}
 	}
-	catalogs, err := catalog.CatalogsOf(o.Catalogs, o.TableOptions)
+	catalogs, err := tables.CatalogsOf(o.Catalogs, o.TableOptions)
 	if err != nil {
 		return nil, err
 	}
 	return &statement.Options{
-		Catalog: catalog.Options{
+		Catalog: tables.Options{
 			Names: names, Catalogs: catalogs, OnlyNamed: o.OnlyNamedTables, HowToName: "give the name in Options.Tables", TableOptions: o.TableOptions,
 		},
 		MemoryBytes: o.MemoryBytes, TempDir: o.TempDir, ReadOnly: o.ReadOnly, DryRun: o.DryRun, Force: o.Force,
