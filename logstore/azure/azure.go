@@ -19,7 +19,6 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/delta/delta/internal/base/redact"
-	"github.com/delta/delta/internal/log/vended"
 	"github.com/delta/delta/logstore"
 	"github.com/delta/delta/logstore/internal/remote"
 	"github.com/delta/delta/logstore/internal/storepath"
@@ -63,8 +62,8 @@ type Options struct {
 // New returns the store at location, which is
 // abfss://container@account.dfs.core.windows.net/prefix, or az://container/prefix
 // in the account AZURE_STORAGE_ACCOUNT. The prefix is taken as written, not
-// unescaped. It sends no request.
-func New(ctx context.Context, location string, opts *Options) (logstore.Store, error) {
+// unescaped. It sends no request, and the first reports any fault in the credentials.
+func New(_ context.Context, location string, opts *Options) (logstore.Store, error) {
 	at, err := parse(location)
 	if err != nil {
 		return nil, err
@@ -74,11 +73,11 @@ func New(ctx context.Context, location string, opts *Options) (logstore.Store, e
 	if err != nil {
 		return nil, err
 	}
-	client, err := newClient(at, link, opts, vended.From(ctx))
+	client, err := newClient(at, link, opts)
 	if err != nil {
 		return nil, err
 	}
-	return &store{client: client, link: link, address: at}, nil
+	return &store{client: client, link: link, endpoint: opts.Endpoint, address: at}, nil
 }
 
 // address is a parsed location.
@@ -113,6 +112,8 @@ const fullForm = "abfss://container@account.dfs.core.windows.net/prefix"
 type store struct {
 	client *container.Client
 	link   *remote.Link
+	// endpoint is that of the options.
+	endpoint string
 	address
 }
 

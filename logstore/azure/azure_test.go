@@ -205,7 +205,7 @@ func TestLocationsNameTheBlobEndpoint(t *testing.T) {
 }
 
 func TestBadSettingsAreRefusedAndNotQuoted(t *testing.T) {
-	endpoint := remotetest.Serve(t, http.NotFound)
+	endpoint := remotetest.Serve(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was requested", r.URL.Path) })
 	for _, test := range [][]string{
 		{table + "?" + sas},
 		{table + "&" + sas},
@@ -220,7 +220,12 @@ func TestBadSettingsAreRefusedAndNotQuoted(t *testing.T) {
 		{table, "CONNECTION_STRING", "AccountName=other;BlobEndpoint=" + endpoint + ";SharedAccessSignature=" + sas},
 	} {
 		setEnv(t, append([]string{"SERVICE_ENDPOINT", endpoint}, test[1:]...)...)
-		_, err := logstore.Open(t.Context(), test[0])
+		store, err := logstore.Open(t.Context(), test[0])
+		if err == nil {
+			if err = store.Create(t.Context(), "file", nil); !errors.Is(err, logstore.ErrRejected) || !strings.Contains(err.Error(), "AZURE_STORAGE_") {
+				t.Errorf("%s: got %v, want a rejection that names the setting", test[1], err)
+			}
+		}
 		remotetest.WantNoSecret(t, err)
 	}
 }

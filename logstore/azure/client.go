@@ -17,45 +17,66 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 
 	"github.com/delta/delta/internal/base/redact"
-	"github.com/delta/delta/internal/log/vended"
 	"github.com/delta/delta/logstore/internal/remote"
 )
 
 // noRetries leaves them to the link.
 var noRetries = policy.RetryOptions{MaxRetries: -1}
 
-// newClient drops the SDK's errors about settings, which may quote them.
-func newClient(at address, link *remote.Link, opts *Options, vendor *vended.Source) (*container.Client, error) {
-	if opts.Client != nil && vendor == nil {
+func sendingWith(transport http.RoundTripper) *container.ClientOptions {
+	return &container.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: remote.NewClient(transport), Retry: noRetries}}
+}
+
+func newClient(at address, link *remote.Link, opts *Options) (*container.Client, error) {
+	if opts.Client != nil {
 		return opts.Client, nil
 	}
-	transport := link.Watch(remote.NewTransport().RoundTrip)
-	if vendor != nil {
-		transport = link.WithTokens(vendor, sasToken, transport)
-	}
-	settings := &container.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: remote.NewClient(transport), Retry: noRetries}}
+	settings := sendingWith(link.Watch(remote.NewTransport().RoundTrip))
 	anonymous, err := remote.Switch(opts.Anonymous, "AZURE_SKIP_SIGNATURE")
 	if err != nil {
 		return nil, err
 	}
-	if text := os.Getenv("AZURE_STORAGE_CONNECTION_STRING"); text != "" && opts.Credential == nil && opts.Endpoint == "" && !anonymous && vendor == nil {
-		return fromConnectionString(text, at, settings)
+	if text := os.Getenv("AZURE_STORAGE_CONNECTION_STRING"); text != "" && opts.Credential == nil && opts.Endpoint == "" && !anonymous {
+		return failingLater(fromConnectionString(text, at, settings))
 	}
-	configured := cmp.Or(os.Getenv("AZURE_STORAGE_ACCOUNT"), os.Getenv("AZURE_STORAGE_ACCOUNT_NAME"))
-	account := cmp.Or(accountOf(at.host), configured)
-	target, err := containerURL(at, account, cmp.Or(opts.Endpoint, os.Getenv("AZURE_STORAGE_SERVICE_ENDPOINT")))
-	if err != nil {
-		return nil, err
-	}
-	key := cmp.Or(os.Getenv("AZURE_STORAGE_KEY"), os.Getenv("AZURE_STORAGE_ACCOUNT_KEY"))
-	sas := os.Getenv("AZURE_STORAGE_SAS_TOKEN")
+	target, err := targetOf(at, opts.Endpoint)
 	switch {
-	case vendor != nil:
-		return container.NewClientWithNoCredential(target, settings)
+	case err != nil:
+		return nil, err
 	case opts.Credential != nil:
 		return container.NewClient(target, quietCredential{opts.Credential}, settings)
 	case anonymous:
 		return container.NewClientWithNoCredential(target, settings)
+	}
+	return failingLater(withMachinesCredentials(at, target, link, settings))
+}
+
+// failingLater keeps a fault in the machine's credentials for the first request, as a catalog may give others before that.
+func failingLater(client *container.Client, fault error) (*container.Client, error) {
+	if fault == nil {
+		return client, nil
+	}
+	return container.NewClientWithNoCredential("https://nowhere.invalid/", sendingWith(remote.Sender(func(request *http.Request) (*http.Response, error) {
+		return remote.Unsent(request, &remote.Error{Unsent: true, Message: fault.Error()})
+	})))
+}
+
+func configuredAccount() string {
+	return cmp.Or(os.Getenv("AZURE_STORAGE_ACCOUNT"), os.Getenv("AZURE_STORAGE_ACCOUNT_NAME"))
+}
+
+// targetOf returns the URL of the container, with the environment's settings for what is not given.
+func targetOf(at address, endpoint string) (string, error) {
+	return containerURL(at, cmp.Or(accountOf(at.host), configuredAccount()), cmp.Or(endpoint, os.Getenv("AZURE_STORAGE_SERVICE_ENDPOINT")))
+}
+
+// withMachinesCredentials drops the SDK's errors about settings, which may quote them.
+func withMachinesCredentials(at address, target string, link *remote.Link, settings *container.ClientOptions) (*container.Client, error) {
+	configured := configuredAccount()
+	account := cmp.Or(accountOf(at.host), configured)
+	key := cmp.Or(os.Getenv("AZURE_STORAGE_KEY"), os.Getenv("AZURE_STORAGE_ACCOUNT_KEY"))
+	sas := os.Getenv("AZURE_STORAGE_SAS_TOKEN")
+	switch {
 	case key+sas != "" && configured != "" && configured != account:
 		return nil, otherAccount(configured, account)
 	case key != "":
@@ -79,15 +100,6 @@ func newClient(at address, link *remote.Link, opts *Options, vendor *vended.Sour
 		return nil, fmt.Errorf("find Azure credentials: %s", redact.Reply(err.Error()))
 	}
 	return container.NewClient(target, quietCredential{credential}, settings)
-}
-
-// sasToken is how one from a catalog is sent.
-var sasToken = remote.Bearer{
-	Attach: func(request *http.Request, token string) {
-		signature, _ := url.ParseQuery(strings.TrimPrefix(token, "?")) // Azure refuses what is left of a bad one
-		request.URL.RawQuery = strings.TrimPrefix(request.URL.RawQuery+"&"+signature.Encode(), "&")
-	},
-	IsExpired: func(reply *http.Response) bool { return reply.Header.Get("X-Ms-Error-Code") == "AuthenticationFailed" },
 }
 
 var accountInConnectionString = regexp.MustCompile(`(?:^|;)(?:AccountName=(\w+)|BlobEndpoint=https://(\w+)\.blob\.)`)

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -17,7 +16,6 @@ import (
 	"golang.org/x/oauth2"
 	"google.golang.org/api/option"
 	"google.golang.org/api/storage/v1"
-	htransport "google.golang.org/api/transport/http"
 
 	"github.com/delta/delta/internal/base/redact"
 	"github.com/delta/delta/internal/log/vended"
@@ -60,8 +58,8 @@ type Options struct {
 }
 
 // New returns the store at location, gs://bucket/prefix, whose prefix is taken
-// as written, not unescaped. It finds the credentials, and sends no request to
-// the bucket.
+// as written, not unescaped. It sends no request, and looks for the default
+// credentials only when the first needs them.
 func New(ctx context.Context, location string, opts *Options) (logstore.Store, error) {
 	scheme, rest, _ := strings.Cut(location, "://")
 	bucket, root, _ := strings.Cut(rest, "/")
@@ -78,12 +76,20 @@ func New(ctx context.Context, location string, opts *Options) (logstore.Store, e
 	if err != nil {
 		return nil, err
 	}
+	s := &store{link: link, bucket: bucket, root: root, options: *opts}
+	return s.connect(ctx, nil)
+}
+
+// connect takes a nil source for the credentials of the options, or the machine's.
+func (s *store) connect(ctx context.Context, source *vended.Source) (logstore.Store, error) {
 	// The context outlives this call, to refresh tokens.
-	service, err := newService(context.WithoutCancel(ctx), link, opts)
+	service, err := newService(context.WithoutCancel(ctx), s.link, &s.options, source)
 	if err != nil {
 		return nil, err
 	}
-	return &store{objects: service.Objects, link: link, bucket: bucket, root: root}, nil
+	connected := *s
+	connected.objects = service.Objects
+	return &connected, nil
 }
 
 type store struct {
@@ -91,6 +97,7 @@ type store struct {
 	link    *remote.Link
 	bucket  string
 	root    string // no slash at either end
+	options Options
 }
 
 func (*store) Capabilities() logstore.Capabilities { return remote.Capabilities }
@@ -98,7 +105,9 @@ func (*store) Capabilities() logstore.Capabilities { return remote.Capabilities 
 func (s *store) URL() string { return strings.TrimSuffix("gs://"+s.bucket+"/"+s.root, "/") }
 
 func (s *store) Reroot(path string) logstore.Store {
-	return &store{objects: s.objects, link: s.link, bucket: s.bucket, root: strings.Trim(path, "/")}
+	other := *s
+	other.root = strings.Trim(path, "/")
+	return &other
 }
 
 func (s *store) key(name string) string { return storepath.Prefix(s.root) + name }
@@ -106,7 +115,7 @@ func (s *store) key(name string) string { return storepath.Prefix(s.root) + name
 // silent keeps the SDK from printing requests, tokens included.
 var silent = option.WithLogger(slog.New(slog.DiscardHandler))
 
-func newService(ctx context.Context, link *remote.Link, opts *Options) (*storage.Service, error) {
+func newService(ctx context.Context, link *remote.Link, opts *Options, source *vended.Source) (*storage.Service, error) {
 	endpoint, emulated := opts.Endpoint, false
 	if host := os.Getenv("STORAGE_EMULATOR_HOST"); endpoint == "" && host != "" {
 		endpoint, emulated = host, true
@@ -122,16 +131,16 @@ func newService(ctx context.Context, link *remote.Link, opts *Options) (*storage
 		}
 		settings = append(settings, option.WithEndpoint(parsed.Scheme+"://"+parsed.Host+"/storage/v1/"))
 	}
-	client, err := newClient(ctx, link, opts, emulated)
+	client, err := newClient(ctx, link, opts, source, emulated)
 	if err != nil {
 		return nil, err
 	}
 	return storage.NewService(ctx, append(settings, option.WithHTTPClient(client))...)
 }
 
-func newClient(ctx context.Context, link *remote.Link, opts *Options, emulated bool) (*http.Client, error) {
+func newClient(ctx context.Context, link *remote.Link, opts *Options, source *vended.Source, emulated bool) (*http.Client, error) {
 	project := cmp.Or(opts.BillingProject, os.Getenv("GOOGLE_CLOUD_QUOTA_PROJECT"))
-	if source := vended.From(ctx); source != nil {
+	if source != nil {
 		return remote.NewClient(link.WithTokens(source, accessToken, billTo(project, link.Watch(remote.NewTransport().RoundTrip)))), nil
 	}
 	if opts.HTTPClient != nil {
@@ -146,22 +155,9 @@ func newClient(ctx context.Context, link *remote.Link, opts *Options, emulated b
 	case opts.TokenSource != nil:
 		transport = &oauth2.Transport{Source: oauth2.ReuseTokenSource(nil, copiedTokens{opts.TokenSource}), Base: transport}
 	case !emulated && !anonymous:
-		// A token is small, so its time-out is one for the whole request.
-		ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Timeout: link.StallTimeout})
-		transport, err = htransport.NewTransport(ctx, transport, silent,
-			option.WithScopes(storage.DevstorageReadWriteScope), option.WithTelemetryDisabled())
-		if err != nil {
-			return nil, fmt.Errorf("find Google credentials: %s; a public bucket needs none (deltactl --anonymous, or GOOGLE_SKIP_SIGNATURE=true)",
-				redact.Reply(err.Error()))
-		}
+		transport = &defaultCredentials{ctx: ctx, timeout: link.StallTimeout, next: transport}
 	}
 	return remote.NewClient(signer{transport}), nil
-}
-
-// accessToken is how one from a catalog is sent.
-var accessToken = remote.Bearer{
-	Attach:    func(request *http.Request, token string) { request.Header.Set("Authorization", "Bearer "+token) },
-	IsExpired: func(reply *http.Response) bool { return reply.StatusCode == http.StatusUnauthorized },
 }
 
 // billTo names the project that pays, if there is one.

@@ -239,3 +239,24 @@ func TestACompressedObjectResumesInItsContent(t *testing.T) {
 		t.Errorf("read %d other bytes, %v", len(got), err)
 	}
 }
+
+func TestDefaultCredentialsAreLookedForByEachRequestUntilTheyAreFound(t *testing.T) {
+	endpoint := remotetest.Serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/token" {
+			succeed(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprint(w, `{"access_token":"dummy","expires_in":3600}`)
+	})
+	setDefaultCredentials(t, endpoint)
+	t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", filepath.Join(t.TempDir(), "missing.json"))
+	store := openAt(t, "gs://lake/t", &gcs.Options{Endpoint: endpoint})
+	if err := store.Create(t.Context(), "file", nil); !errors.Is(err, logstore.ErrRejected) || !strings.Contains(err.Error(), "find Google credentials") {
+		t.Errorf("got %v", err)
+	}
+	setDefaultCredentials(t, endpoint)
+	if _, err := store.Stat(t.Context(), "file"); err != nil {
+		t.Error(err)
+	}
+}

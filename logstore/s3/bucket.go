@@ -30,6 +30,8 @@ type bucket struct {
 	name   string
 	amazon bool
 	probe  *probe
+	// options are those that it was made with.
+	options Options
 	// vendor is nil unless a catalog gives the credentials.
 	vendor *vended.Source
 
@@ -42,8 +44,8 @@ type bucket struct {
 	refusesCondition atomic.Bool
 }
 
-func newBucket(ctx context.Context, scheme, name string, opts *Options) (_ *bucket, err error) {
-	b := &bucket{scheme: scheme, name: name, probe: newProbe(), vendor: vended.From(ctx), ignoreDynamo: opts.IgnoreDynamoDB}
+func newBucket(ctx context.Context, scheme, name string, opts *Options, vendor *vended.Source) (_ *bucket, err error) {
+	b := &bucket{scheme: scheme, name: name, probe: newProbe(), options: *opts, vendor: vendor, ignoreDynamo: opts.IgnoreDynamoDB}
 	style := strings.ToLower(cmp.Or(opts.AddressingStyle, os.Getenv("AWS_S3_ADDRESSING_STYLE"), "auto"))
 	if style != "auto" && style != "path" && style != "virtual" {
 		return nil, fmt.Errorf("%q is no addressing style of S3: use path, virtual or auto", style)

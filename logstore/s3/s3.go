@@ -76,7 +76,7 @@ func New(ctx context.Context, location string, opts *Options) (logstore.Store, e
 	if scheme != "s3" && scheme != "s3a" || name == "" || strings.Contains(name, "?") || storepath.CheckDir(root) != nil {
 		return nil, errors.New("not an S3 location: write s3://bucket/prefix")
 	}
-	b, err := newBucket(ctx, scheme, name, cmp.Or(opts, &Options{}))
+	b, err := newBucket(ctx, scheme, name, cmp.Or(opts, &Options{}), nil)
 	if err != nil {
 		return nil, err
 	}

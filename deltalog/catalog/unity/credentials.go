@@ -127,5 +127,8 @@ func open(ctx context.Context, location string, source *vended.Source) (logstore
 	if !storeio.IsAbsolute(location) {
 		return nil, fmt.Errorf("%s gives %q for the table's location, which is neither a URL nor an absolute path", service, location)
 	}
-	return logstore.Open(vended.With(ctx, source), location)
+	if source == nil {
+		return logstore.Open(ctx, location)
+	}
+	return vended.Open(ctx, location, source)
 }

@@ -389,6 +389,7 @@ func TestTokensForGoogleAndAzure(t *testing.T) {
 			t.Setenv(cloud.endpoint, store.URL)
 			t.Setenv("GOOGLE_APPLICATION_CREDENTIALS", filepath.Join(os.DevNull, "none"))
 			t.Setenv("AZURE_STORAGE_KEY", "dGVzdGtleQ==")
+			t.Setenv("AZURE_STORAGE_ACCOUNT", "other")
 			t.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 			l.server.With(func(s *unitytest.State) {
 				s.NoDeltaAPI = isOld
@@ -424,4 +425,15 @@ func TestATokenDoesNotFollowARedirectToAnotherHost(t *testing.T) {
 		s.Vend = new(issuer).vend(func(token string) map[string]string { return map[string]string{"gcs.oauth-token": token} })
 	})
 	l.equal(string(tt.Must(logstore.ReadAll(t.Context(), l.store(), "a"))(t)), "got:")
+}
+
+func TestAStoreThatCannotTakeTheCatalogsCredentialsIsRefused(t *testing.T) {
+	l := newLake(t)
+	logstore.Register("own", func(context.Context, string) (logstore.Store, error) { return logstore.Local(t.TempDir()) })
+	l.server.With(func(s *unitytest.State) {
+		s.Tables["sales.orders"] = &unitytest.Table{ID: "id", Type: "EXTERNAL", Format: "DELTA", Location: "own://lake/t"}
+		s.Vend = new(issuer).vend(s3Keys)
+	})
+	_, err := catalog.Open(t.Context(), l.main, orders, nil)
+	l.wantError(err, deltalog.ErrUnsupported, "own://lake/t", "cannot take")
 }

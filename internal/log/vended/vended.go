@@ -1,7 +1,4 @@
 // Package vended carries a catalog's short-lived credentials to the store of a cloud, and keeps them current.
-//
-// They travel in the context of logstore.Open. So a catalog links no cloud, the program's
-// own settings for the store still hold, and the store never looks for the machine's credentials.
 package vended
 
 import (
@@ -64,19 +61,6 @@ func NewSource(fetch Fetch, first []Credential, theyWrite bool) *Source {
 		s.held.Store(newGrant(first, theyWrite))
 	}
 	return s
-}
-
-type sourceKey struct{}
-
-// With returns the context with which to open a store that is to use a source.
-func With(ctx context.Context, source *Source) context.Context {
-	return context.WithValue(ctx, sourceKey{}, source)
-}
-
-// From returns the source that a store is being opened with, or nil.
-func From(ctx context.Context) *Source {
-	source, _ := ctx.Value(sourceKey{}).(*Source)
-	return source
 }
 
 // For returns the credential with the longest prefix of a URL.

@@ -136,3 +136,11 @@ func Fail(op string, store logstore.Store, name string, err error) error {
 	}
 	return &fs.PathError{Op: op, Path: strings.TrimSuffix(store.URL()+"/"+name, "/"), Err: err}
 }
+
+// Unsent is what a transport returns for a request that it has no credentials for.
+func Unsent(request *http.Request, cause error) (*http.Response, error) {
+	if request.Body != nil {
+		_ = request.Body.Close()
+	}
+	return nil, cause
+}

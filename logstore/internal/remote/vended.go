@@ -63,10 +63,7 @@ func (l *Link) WithTokens(source *vended.Source, bearer Bearer, next http.RoundT
 		ctx := request.Context()
 		credential, err := Credential(ctx, source)
 		if err != nil {
-			if request.Body != nil {
-				_ = request.Body.Close()
-			}
-			return nil, err
+			return Unsent(request, err)
 		}
 		request = request.Clone(ctx)
 		bearer.Attach(request, credential.Token)
