@@ -40,6 +40,9 @@ func Drop(ctx context.Context, c Catalog, name Name, opts *DropOptions) (_ Dropp
 	if err != nil {
 		return Dropped{}, err
 	}
+	if err := checkOutlivesName(entry, name); err != nil {
+		return Dropped{}, err
+	}
 	if !entry.Managed && !opts.Purge {
 		return Dropped{}, fmt.Errorf("%w at %s, which others may use by that path", ErrExternal, entry.Location)
 	}

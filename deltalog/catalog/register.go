@@ -8,6 +8,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
+	"github.com/delta/delta/internal/log/managed"
 	"github.com/delta/delta/internal/log/pin"
 )
 
@@ -50,5 +51,17 @@ func Unregister(ctx context.Context, c Catalog, name Name) (location string, err
 		return "", errs.Mark(errs.ErrUnsupported, fmt.Errorf(
 			"the catalog owns the files of %s, so the table cannot lose its name and stay: drop it, after a deep clone if it is still needed", name))
 	}
+	if err := checkOutlivesName(entry, name); err != nil {
+		return "", err
+	}
 	return entry.Location, c.Remove(ctx, name)
+}
+
+// checkOutlivesName refuses an external table whose files could not be reached without its entry.
+func checkOutlivesName(entry Entry, name Name) error {
+	if !entry.Managed && managed.Of(entry.Store) != nil {
+		return errs.New(errs.ErrUnsupported, "the catalog decides the commits of %s, so its files could be neither read nor deleted without the name: "+
+			"use the catalog's own tools", name)
+	}
+	return nil
 }

@@ -16,8 +16,6 @@ import (
 	"github.com/delta/delta/internal/table/property"
 )
 
-const tableIDProperty = "io.unitycatalog.tableId"
-
 // A server says what it demands only to whoever creates a table. These are what its specification lists.
 var (
 	demandedFeatures   = []string{features.CatalogManaged, features.DeletionVectors, features.InCommitTimestamp, features.V2Checkpoint, features.VacuumProtocolCheck}
@@ -57,7 +55,7 @@ func newManagedTable(t table, id string, required map[string]string) *managedTab
 }
 
 func existingTable(t table, found *record) *managedTable {
-	required := map[string]string{tableIDProperty: found.Metadata.ID}
+	required := map[string]string{property.UnityTableID: found.Metadata.ID}
 	for key, value := range demandedProperties {
 		if strings.EqualFold(found.Metadata.Properties[key], value) {
 			required[key] = value
@@ -117,10 +115,15 @@ func (m *managedTable) Ratify(ctx context.Context, staged managed.Proposal) (man
 		return managed.State{}, errs.Mark(errs.ErrRejected, err)
 	}
 	found, err := m.forRecord(ctx, m.request(updates))
-	if err != nil {
-		return managed.State{}, m.explain(m.needing(err, "SELECT and MODIFY", m.String()))
+	if err == nil {
+		return m.learn(found)
 	}
-	return m.learn(found)
+	err = m.needing(err, "SELECT and MODIFY", m.String())
+	// A refusal is about the last attempt, and an earlier one may still be on its way.
+	if rest.Answer(err).MayHaveLanded {
+		return managed.State{}, err
+	}
+	return managed.State{}, m.explain(err)
 }
 
 func (m *managedTable) updatesFor(staged managed.Proposal) ([]object, error) {

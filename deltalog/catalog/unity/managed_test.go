@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/delta/delta/deltalog"
@@ -266,4 +267,60 @@ func TestAFirstVersionThatWasRefusedIsReplaced(t *testing.T) {
 	l.wantError(l.append(table, "1"), logstore.ErrRejected)
 	tt.OK(t, l.append(table, "2"))
 	tt.Holds(t, l.open(), "2")
+}
+
+func TestACommitThatAProxyGaveUpOnMayStillLand(t *testing.T) {
+	for _, status := range []int{http.StatusRequestTimeout, 499} {
+		l := newLake(t)
+		table, held := l.create(), make(chan pass, 1)
+		ctx, cancel := context.WithCancel(t.Context())
+		l.fault(always, isCommit, func(w http.ResponseWriter, next pass) {
+			select {
+			case held <- next:
+			default:
+				cancel()
+			}
+			w.WriteHeader(status)
+		})
+		_, err := table.Append(ctx, tt.Rows(t, "id BIGINT", "1"), nil)
+		cancel()
+		(<-held)(httptest.NewRecorder())
+		tt.Holds(t, l.open(), "1")
+		l.wantUnknown(err)
+	}
+}
+
+func TestABacklogSaysNothingOfAnEarlierAttempt(t *testing.T) {
+	l := newLake(t)
+	l.connect(unity.Options{})
+	table, held := l.create(), make(chan pass, 1)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var attempts atomic.Int64
+	l.fault(always, isCommit, func(w http.ResponseWriter, next pass) {
+		switch attempts.Add(1) {
+		case 1:
+			held <- next
+			w.WriteHeader(http.StatusGatewayTimeout)
+			return
+		case 4:
+			cancel()
+		}
+		unitytest.Refuse(w, http.StatusTooManyRequests, "ResourceExhaustedException", "publish first")
+	})
+	_, err := table.Append(ctx, tt.Rows(t, "id BIGINT", "1"), nil)
+	(<-held)(httptest.NewRecorder())
+	tt.Holds(t, l.open(), "1")
+	l.wantUnknown(err)
+}
+
+func TestAnExternalTableWhoseCommitsTheCatalogDecidesKeepsItsName(t *testing.T) {
+	l := newLake(t)
+	tt.OK(t, l.create().Shutdown(t.Context()))
+	l.server.With(func(s *unitytest.State) { s.Tables["sales.orders"].Type = "EXTERNAL" })
+	_, err := catalog.Unregister(t.Context(), l.main, orders)
+	l.wantError(err, deltalog.ErrUnsupported, "decides the commits")
+	_, err = catalog.Drop(t.Context(), l.main, orders, &catalog.DropOptions{Purge: true})
+	l.wantError(err, deltalog.ErrUnsupported, "decides the commits")
+	tt.Holds(t, l.open())
 }

@@ -22,6 +22,8 @@ const (
 	maxMessageBytes = 1000
 	// statusTokenExpired is Iceberg's own.
 	statusTokenExpired = 419
+	// statusClientClosed is what a proxy answers when a request was cut short.
+	statusClientClosed = 499
 )
 
 // Error is a call that has failed. A denial is also an fs.ErrPermission, and a call
@@ -93,9 +95,11 @@ func refusal(reply *http.Response, content []byte, secrets ...string) *Error {
 	}
 	// These two redirects are also how a server answers a request that it has carried out.
 	pointsToResult := reply.StatusCode == http.StatusFound || reply.StatusCode == http.StatusSeeOther
+	// The server behind a proxy that has given up may not have.
+	wasGivenUp := reply.StatusCode == http.StatusRequestTimeout || reply.StatusCode == statusClientClosed
 	return &Error{
 		Status: reply.StatusCode, Type: field("error.type", "error_code", "error"), Message: field("error.message", "message", "error_description"),
-		MayHaveLanded: reply.StatusCode >= http.StatusInternalServerError || pointsToResult, retryAfter: retryAfter(reply.Header),
+		MayHaveLanded: reply.StatusCode >= http.StatusInternalServerError || pointsToResult || wasGivenUp, retryAfter: retryAfter(reply.Header),
 	}
 }
 

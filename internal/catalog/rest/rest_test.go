@@ -85,6 +85,8 @@ func TestOnlyWhatIsSafeIsSentAgain(t *testing.T) {
 		{post, []int{429, 409}, 2, 409, false},
 		{post, []int{503, 200}, 1, 503, true},
 		{post, []int{500, 200}, 1, 500, true},
+		{post, []int{408, 200}, 1, 408, true},
+		{post, []int{499, 200}, 1, 499, true},
 		{repeatable, []int{503, 200}, 2, 0, false},
 		{repeatable, []int{504, 409}, 2, 409, true},
 	} {
