@@ -14,6 +14,7 @@ import (
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/engine/compact"
+	"github.com/delta/delta/internal/log/managed"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
 	"github.com/delta/delta/vacuum"
@@ -142,13 +143,31 @@ func (e *exam) checkHealth(ctx context.Context, latest *state.Snapshot) error {
 	if e.LogTail > 3*latest.Properties.Int(property.CheckpointInterval) {
 		e.advise([]string{"checkpoint"}, "every reader replays %d commits", e.LogTail)
 	}
-	files, request, err := compact.Advise(ctx, latest)
-	if err != nil {
+	if err := e.ifPermitted(ctx, managed.Reorganization, func() error { return e.checkLayout(ctx, latest) }); err != nil {
 		return err
 	}
-	if files > 0 {
+	return e.ifPermitted(ctx, managed.DataCleanup, func() error { return e.checkOrphans(ctx) })
+}
+
+// ifPermitted passes over a check for work that a managing catalog keeps to itself.
+func (e *exam) ifPermitted(ctx context.Context, work managed.Maintenance, check func() error) error {
+	if err := e.log.Permit(ctx, work); errors.Is(err, errs.ErrUnsupported) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return check()
+}
+
+func (e *exam) checkLayout(ctx context.Context, latest *state.Snapshot) error {
+	files, request, err := compact.Advise(ctx, latest)
+	if err == nil && files > 0 {
 		e.advise(optimizeCommand(latest, request), "%d of the files are small, unclustered or largely deleted", files)
 	}
+	return err
+}
+
+func (e *exam) checkOrphans(ctx context.Context) error {
 	plan, err := vacuum.NewPlan(ctx, e.table, nil)
 	if err != nil {
 		return err

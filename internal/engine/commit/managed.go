@@ -33,6 +33,19 @@ func (t *Txn) checkManaged() error {
 		return errs.New(errs.ErrUnsupported, "a table whose commits a catalog decides must keep the feature %s", features.CatalogManaged)
 	case isManaged && !t.Table.HasInCommitTimestamps():
 		return errors.New("a catalog-managed table must keep its in-commit timestamps")
+	case isManaged && t.Read.Exists():
+		return t.checkKeepsRequired()
+	}
+	return nil
+}
+
+// checkKeepsRequired is the client's duty, as a catalog need not check.
+func (t *Txn) checkKeepsRequired() error {
+	required := t.Read.Log.Manager.Required()
+	for _, key := range slices.Sorted(maps.Keys(required)) {
+		if strings.EqualFold(t.Read.Properties[key], required[key]) && !strings.EqualFold(t.Table.Properties[key], required[key]) {
+			return fmt.Errorf("the catalog requires %s=%s of a managed table, so that must stay", key, required[key])
+		}
 	}
 	return nil
 }

@@ -112,3 +112,20 @@ func TestACommitSaysWhichPropertiesItRemoves(t *testing.T) {
 	tt.Actions(t, f.store(), 1)[0].CommitInfo.Lookup(managed.RemovedProperties, &removed)
 	tt.Same(t, removed, "owner")
 }
+
+func TestTheDoctorAdvisesNoMaintenanceThatIsTheCatalogs(t *testing.T) {
+	f := newFixture(t)
+	f.catalog.Allowed = nil
+	f.appendUnpublished("1", "2", "3")
+	if report := tt.Must(doctor.Check(t.Context(), f.open(), nil))(t); len(report.Findings) > 0 || report.Rows != 3 {
+		t.Errorf("%+v", report)
+	}
+}
+
+func TestARequiredPropertyStaysThoughTheCatalogDoesNotCheck(t *testing.T) {
+	f := newFixture(t, "io.unitycatalog.tableId=first")
+	f.catalog.Required["io.unitycatalog.tableId"] = "first"
+	for _, change := range []alter.Change{alter.UnsetProperties("io.unitycatalog.tableId"), alter.SetProperties(map[string]string{"io.unitycatalog.tableId": "x"})} {
+		tt.Fails(t, failure(alter.Apply(t.Context(), f.open(), []alter.Change{change}, nil)), "requires io.unitycatalog.tableId=first")
+	}
+}
