@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -149,7 +150,8 @@ func (d directory) locate(ctx context.Context, name Name) (at spot, _ error) {
 func (d directory) entryAt(ctx context.Context, at spot, name Name) (Entry, error) {
 	switch {
 	case at.hasTable:
-		return Entry{Location: d.url(at.folder), Managed: true}, nil
+		target := storeio.LinkTarget(d.url(at.folder))
+		return Entry{Location: cmp.Or(target, d.url(at.folder)), Managed: target == ""}, nil
 	case at.link != "":
 		location, err := readLink(ctx, d.root, at.link)
 		return Entry{Location: location}, err
@@ -178,7 +180,11 @@ func (d directory) Place(ctx context.Context, name Name) (Entry, error) {
 			return Entry{}, fmt.Errorf("%s would lie inside the table at %s", name, strings.TrimSuffix(d.url(folder), "/"))
 		}
 	}
-	return Entry{Location: d.url(at.folder), Managed: true}, nil
+	location := d.url(at.folder)
+	if storeio.IsOnDisk(location) {
+		location = strings.ReplaceAll(location, "%", "%25") // the URL of a folder that is missing is read as escaped
+	}
+	return Entry{Location: location, Managed: true}, nil
 }
 
 func (d directory) Add(ctx context.Context, name Name, location string, _ *deltalog.Snapshot) error {
@@ -210,6 +216,8 @@ func (d directory) Remove(ctx context.Context, name Name) error {
 	entry, err := d.entryAt(ctx, at, name)
 	if err != nil {
 		return err
+	} else if !entry.Managed {
+		return d.root.Delete(ctx, at.folder) // a symbolic link
 	}
 	store, err := logstore.Open(ctx, entry.Location)
 	if err != nil {

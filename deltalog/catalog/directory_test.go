@@ -1,7 +1,9 @@
 package catalog_test
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -11,6 +13,8 @@ import (
 	"github.com/delta/delta/deltalog/catalog"
 	"github.com/delta/delta/deltalog/catalog/catalogtest"
 	"github.com/delta/delta/deltalog/refs"
+	"github.com/delta/delta/internal/log/managed"
+	"github.com/delta/delta/internal/log/managed/managedtest"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
 	"github.com/delta/delta/logstore"
 )
@@ -100,4 +104,73 @@ func TestDropDeletesOnlyWhatIsTheTables(t *testing.T) {
 	if _, err := os.Stat(folder); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("the folder is still there: %v", err)
 	}
+}
+
+func TestDropSparesACloneOfABranch(t *testing.T) {
+	ctx := t.Context()
+	lake, dir := newLake(t)
+	table := tt.Create(t, tt.Must(logstore.Local(dir+"/sales/orders"))(t), "id BIGINT")
+	tt.Must(refs.CreateBranch(ctx, table, "audit", nil))(t)
+	branch := tt.Must(refs.OpenBranch(ctx, table, "audit"))(t)
+	tt.Append(t, branch, "1")
+	tt.OK(t, errors.Join(branch.Close(), table.Close()))
+	clone := tt.Must(alter.Clone(ctx, tt.Latest(t, branch), t.TempDir(), nil))(t)
+	_, err := catalog.Drop(ctx, lake, orders, nil)
+	tt.Fails(t, err, "shallow clone", "--branch audit", clone.Pin)
+}
+
+func TestDropSparesATableThatAnotherCatalogManages(t *testing.T) {
+	lake, dir := newLake(t)
+	files, manager := tt.Must(logstore.Local(dir+"/sales/orders"))(t), managedtest.NewTable()
+	table := tt.Create(t, managed.New(files, manager.Client(nil)), "id BIGINT")
+	tt.Append(t, table, "1")
+	tt.OK(t, table.Shutdown(t.Context()))
+	_, err := catalog.Drop(t.Context(), lake, orders, nil)
+	tt.Fails(t, err, "catalog-managed")
+	tt.Holds(t, table, "1")
+}
+
+func TestASymbolicLinkOnlyPointsToItsTable(t *testing.T) {
+	ctx := t.Context()
+	lake, dir := newLake(t)
+	elsewhere := t.TempDir()
+	table := tableAt(t, elsewhere, "1")
+	tt.OK(t, errors.Join(table.Close(), os.Mkdir(dir+"/sales", 0o777)))
+	link := func() {
+		if err := os.Symlink(elsewhere, dir+"/sales/orders"); err != nil {
+			t.Skip(err)
+		}
+	}
+	link()
+	if _, err := catalog.Drop(ctx, lake, orders, nil); !errors.Is(err, catalog.ErrExternal) {
+		t.Errorf("got %v", err)
+	}
+	tt.Must(catalog.Unregister(ctx, lake, orders))(t)
+	tt.Same(t, tt.Must(lake.Tables(ctx, "sales"))(t))
+	tt.Holds(t, table, "1")
+
+	link()
+	tt.Must(catalog.Drop(ctx, lake, orders, &catalog.DropOptions{Purge: true}))(t)
+	if _, err := os.Stat(elsewhere); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("the folder is still there: %v", err)
+	}
+}
+
+func TestANewTableGoesIntoARootWithAPercentSign(t *testing.T) {
+	parent := t.TempDir()
+	lake := tt.Must(catalog.Directory(t.Context(), parent+"/a%20b"))(t)
+	table := tt.Must(catalog.Create(t.Context(), lake, orders, deltalog.Definition{Schema: tt.Schema(t, "id INT")}, nil))(t)
+	tt.OK(t, table.Close())
+	tt.Must(os.Stat(parent + "/a%20b/sales/orders/_delta_log"))(t)
+	tt.Holds(t, tt.Must(catalog.Open(t.Context(), lake, orders, nil))(t))
+}
+
+func TestADirectoryInABucketNamesNoTableOnADisk(t *testing.T) {
+	ctx, root := t.Context(), logstore.Memory()
+	logstore.Register("bucket", func(context.Context, string) (logstore.Store, error) { return root, nil })
+	lake, private := tt.Must(catalog.Directory(ctx, "bucket://lake"))(t), tableAt(t, t.TempDir(), "1")
+	tt.Fails(t, catalog.Register(ctx, lake, orders, private), "on a disk")
+	tt.Put(t, root, "sales/orders.link.json", fmt.Sprintf(`{"formatVersion":1,"location":%q}`, private.URL()))
+	_, err := catalog.Open(ctx, lake, orders, nil)
+	tt.Fails(t, err, "on a disk")
 }

@@ -9,6 +9,7 @@ import (
 	json "github.com/goccy/go-json"
 
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
 )
 
@@ -25,6 +26,9 @@ type link struct {
 
 // createLink leaves a link that is there as it is.
 func createLink(ctx context.Context, root logstore.Store, name, location string) error {
+	if err := checkReach(root, location); err != nil {
+		return err
+	}
 	content, err := json.Marshal(link{linkFormat, location})
 	if err == nil {
 		err = root.Create(ctx, name, append(content, '\n'))
@@ -47,5 +51,13 @@ func readLink(ctx context.Context, root logstore.Store, name string) (location s
 	case found.FormatVersion != linkFormat:
 		return "", fmt.Errorf("%s/%s is in format %d, and this build reads format %d", root.URL(), name, found.FormatVersion, linkFormat)
 	}
-	return found.Location, nil
+	return found.Location, checkReach(root, found.Location)
+}
+
+// checkReach keeps whoever writes to a bucket from the disks of its readers.
+func checkReach(root logstore.Store, location string) error {
+	if storeio.IsOnDisk(location) && !storeio.IsOnDisk(root.URL()) {
+		return fmt.Errorf("%s is shared between machines, so it cannot name a table on a disk, such as %s", root.URL(), location)
+	}
+	return nil
 }

@@ -41,12 +41,12 @@ func checkPart(kind, part string) error {
 }
 
 // ParseName splits catalog.schema.table. As in SQL, a part may stand in backticks.
-// It reports false for any other text, such as a path or a URL.
+// It reports false for any other text, such as a path, a pattern of files or a URL.
 func ParseName(text string) (catalog string, name Name, ok bool) {
 	parts := strings.Split(text, ".")
 	if strings.Contains(text, "`") {
 		parts, _ = schema.ParsePath(text)
-	} else if strings.ContainsAny(text, `/\`) {
+	} else if strings.ContainsAny(text, `/\*?[`) {
 		return "", Name{}, false
 	}
 	if len(parts) != 3 || slices.Contains(parts, "") {

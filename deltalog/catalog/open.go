@@ -55,7 +55,7 @@ type StoreOptions struct {
 }
 
 // Store returns what a name leads to, for deltalog.Options.Store. That is how calls which
-// take a location, such as alter.Clone, are given a name. It must not be wrapped.
+// take a location, such as alter.Clone, are given a name. To wrap it, use OpenFiles.
 func Store(ctx context.Context, c Catalog, name Name, opts *StoreOptions) (_ logstore.Store, err error) {
 	defer errs.Recover(&err)
 	if opts == nil {

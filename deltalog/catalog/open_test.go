@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/deltalog/alter"
 	"github.com/delta/delta/deltalog/catalog"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
+	"github.com/delta/delta/logstore"
 )
 
 // pointer is a catalog of one name, which only points to its table.
@@ -102,10 +103,19 @@ func TestOnlyThreePartsAreAName(t *testing.T) {
 	for text, want := range map[string]string{
 		"main.sales.orders": "main sales orders", "my-lake.sales.web-orders": "my-lake sales web-orders", "main.`sales`.`a b`": "main sales a b",
 		"orders": "", "main.orders": "", "a.b.c.d": "", "./a.b": "", "main.sales.orders/": "", "s3://a.b.c": "", "a..b": "", `C:\a.b.c`: "", "a.b.`c": "",
+		"main.*.csv": "", "main.202?.csv": "", "main.[ab].csv": "", "main.sales.`a*`": "main sales a*",
 	} {
 		first, name, ok := catalog.ParseName(text)
 		if got := strings.TrimSpace(first + " " + name.Schema + " " + name.Table); got != want || ok != (want != "") {
 			t.Errorf("%s gives %q", text, got)
 		}
 	}
+}
+
+func TestAWrapperCannotMakeATableThatMissesItsName(t *testing.T) {
+	p := &pointer{place: t.TempDir()}
+	store := tt.Must(catalog.Store(t.Context(), p, orders, &catalog.StoreOptions{MayCreate: true}))(t)
+	_, err := deltalog.Create(t.Context(), "", deltalog.Definition{Schema: tt.Schema(t, "id INT")}, &deltalog.Options{Store: struct{ logstore.Store }{store}})
+	tt.Fails(t, err, "wrapped", "OpenFiles")
+	tt.Same(t, tt.Names(t, store, ".json"))
 }

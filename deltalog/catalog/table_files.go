@@ -2,13 +2,19 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 
+	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine/view"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/log/pin"
+	"github.com/delta/delta/internal/log/ref"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/internal/storeio/datafile"
 	"github.com/delta/delta/logstore"
@@ -25,15 +31,21 @@ type tableFiles struct {
 }
 
 // surveyFiles fails if deleting the folder's files would harm more than its table.
-// It reads no version, so that a table which is damaged or half deleted can be dropped.
+// It needs no version, so that a table which is damaged or half deleted can be dropped.
 func surveyFiles(ctx context.Context, store logstore.Store) (*tableFiles, error) {
-	files := &tableFiles{store: store}
+	if err := checkNotManaged(ctx, store); err != nil {
+		return nil, err
+	}
+	files, branches := &tableFiles{store: store}, map[pin.Ref]bool{}
 	for object, err := range store.List(ctx, logstore.ListOptions{Recursive: true}) {
 		if err != nil {
 			return nil, err
 		}
 		if err := checkBelongs(object.Name); err != nil {
 			return nil, fmt.Errorf("%s %w: move that away, or only unregister the table", store.URL(), err)
+		}
+		if owner, isOwned := pin.OwnerOf(object.Name); isOwned && strings.HasPrefix(object.Name, owner.Dir()+"/"+pin.Dir+"/") {
+			branches[owner] = true
 		}
 		if files.bytes += object.Size; logfile.Parse(object.Name).Kind != logfile.Other {
 			files.log = append(files.log, object.Name)
@@ -44,7 +56,27 @@ func surveyFiles(ctx context.Context, store logstore.Store) (*tableFiles, error)
 	if len(files.log) == 0 && slices.ContainsFunc(files.data, func(name string) bool { return !strings.HasPrefix(name, logfile.Dir+"/") }) {
 		return nil, fmt.Errorf("%s holds files, but no Delta log: only unregister the table", store.URL())
 	}
-	return files, checkNoClones(ctx, store)
+	for branch := range branches {
+		ofBranch, err := ref.BranchStore(ctx, store, branch)
+		if err == nil {
+			err = checkNoClones(ctx, ofBranch, "vacuum --branch "+branch.Name)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, checkNoClones(ctx, store, "vacuum")
+}
+
+func checkNotManaged(ctx context.Context, store logstore.Store) error {
+	table, err := deltalog.Open(ctx, "", &deltalog.Options{Store: store, Logger: slog.New(slog.DiscardHandler)})
+	if err == nil {
+		_, err = table.Latest(ctx)
+	}
+	if errors.Is(err, state.ErrByPath) {
+		return errs.New(errs.ErrUnsupported, "%s is catalog-managed: drop it in the catalog that manages it", store.URL())
+	}
+	return nil
 }
 
 func checkBelongs(name string) error {
@@ -64,7 +96,7 @@ func checkBelongs(name string) error {
 	return fmt.Errorf("holds %s, which is no file of a table", name)
 }
 
-func checkNoClones(ctx context.Context, store logstore.Store) error {
+func checkNoClones(ctx context.Context, store logstore.Store, vacuumCommand string) error {
 	names, err := pin.Names(ctx, store)
 	if err != nil {
 		return err
@@ -73,7 +105,7 @@ func checkNoClones(ctx context.Context, store logstore.Store) error {
 	if err != nil || len(clones) == 0 {
 		return err
 	}
-	return fmt.Errorf("the shallow clone at %s reads the table's files: if that has gone, release its pin with vacuum --release-pin %s", clones[0].Holder, clones[0].Name)
+	return fmt.Errorf("the shallow clone at %s reads the table's files: if that has gone, release its pin with %s --release-pin %s", clones[0].Holder, vacuumCommand, clones[0].Name)
 }
 
 // checkMayDelete also gets a catalog's credentials for that, while the table still has its name.

@@ -2,8 +2,11 @@ package engine
 
 import (
 	"context"
+	"errors"
 
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine/commit"
+	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/logstore"
@@ -22,6 +25,15 @@ type ListedStore struct {
 
 // Unwrap returns the store of the table's files.
 func (s *ListedStore) Unwrap() logstore.Store { return s.Store }
+
+// Create is only reached inside a user's wrapper, where the engine cannot see the entry.
+func (s *ListedStore) Create(ctx context.Context, name string, data []byte) error {
+	if logfile.Parse(name).Kind == logfile.Commit && (s.Add != nil || s.Update != nil) {
+		return errs.Rejected(errors.New("the store of a name has been wrapped, so the catalog would not learn of this commit: " +
+			"wrap the store of the files instead, in catalog.StoreOptions.OpenFiles"))
+	}
+	return s.Store.Create(ctx, name, data)
+}
 
 // unlist separates a store from its entry, which is empty if it has none.
 func unlist(store logstore.Store) (logstore.Store, *ListedStore) {

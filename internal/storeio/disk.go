@@ -57,7 +57,7 @@ func (r *Resolver) isPlainlyInside(at location) bool {
 		return false
 	}
 	for ; len(at.path) > len(r.root.path) && at.path != "/"; at.path = path.Dir(at.path) {
-		if info, err := os.Lstat(at.native()); err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+		if isLink(at) {
 			return false
 		}
 	}
@@ -88,4 +88,23 @@ func (r *Resolver) RootLimit() fileperm.Limit {
 		return fileperm.Limit{}
 	}
 	return fileperm.Of(r.root.native())
+}
+
+// IsOnDisk reports whether a URL or path is that of something on a local disk.
+func IsOnDisk(text string) bool {
+	at, _ := locationOf(text)
+	return at.scheme == "file"
+}
+
+// LinkTarget returns the URL that a folder on a disk leads to if it is a symbolic link, and otherwise "".
+func LinkTarget(folder string) string {
+	if at, _ := locationOf(folder); at.onDisk() && isLink(at) {
+		return at.withoutLinks().String()
+	}
+	return ""
+}
+
+func isLink(at location) bool {
+	info, err := os.Lstat(at.native())
+	return err == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0
 }

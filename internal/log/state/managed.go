@@ -10,13 +10,13 @@ import (
 	"github.com/delta/delta/internal/table/meta"
 )
 
-var errByPath = errs.New(errs.ErrUnsupported, "the table has the feature %s, so only its catalog knows its commits: "+
+// ErrByPath is for a catalog-managed table that has been reached without its catalog.
+var ErrByPath = errs.New(errs.ErrUnsupported, "the table has the feature %s, so only its catalog knows its commits: "+
 	"open it by its name, as catalog.schema.table (catalog.Open in Go)", features.CatalogManaged)
 
-// checkWayIn refuses a catalog-managed table that has been reached without its catalog.
 func (l *Log) checkWayIn(table *meta.Table) error {
 	if l.Manager == nil && table.Has(features.CatalogManaged) {
-		return errByPath
+		return ErrByPath
 	}
 	return nil
 }
@@ -24,7 +24,7 @@ func (l *Log) checkWayIn(table *meta.Table) error {
 // unlessManaged replaces the error for a log that seems to have lost its newest commits,
 // if those are merely not published.
 func (l *Log) unlessManaged(ctx context.Context, files *listing, lost error) error {
-	if _, err := l.load(ctx, files, newest); errors.Is(err, errByPath) {
+	if _, err := l.load(ctx, files, newest); errors.Is(err, ErrByPath) {
 		return err
 	}
 	return lost
