@@ -48,7 +48,7 @@ The exit status is 1 if there is damage.`,
 		if report.Damaged() {
 			out.verdict = errors.New("the table is damaged")
 		}
-		return out.result(report, describeHealth(report)+describeFindings(report, args[0], app.allowedLocations))
+		return out.result(report, describeHealth(report)+describeFindings(report, args[0], app.flagsToReachTable()))
 	})
 	return cmd
 }
@@ -86,12 +86,22 @@ func shellWords(words []string) string {
 	return strings.Join(words, " ")
 }
 
-func describeFindings(r *doctor.Report, location string, allowed []string) string {
-	var text strings.Builder
-	var flags []string
-	for _, place := range allowed {
+// flagsToReachTable returns those without which a command would mean another table, or miss its files.
+func (a *app) flagsToReachTable() (flags []string) {
+	if a.catalogs.configPath != "" {
+		flags = append(flags, "--config", a.catalogs.configPath)
+	}
+	if a.branch != "" {
+		flags = append(flags, "--branch", a.branch)
+	}
+	for _, place := range a.allowedLocations {
 		flags = append(flags, "--allow-location", place)
 	}
+	return flags
+}
+
+func describeFindings(r *doctor.Report, location string, flags []string) string {
+	var text strings.Builder
 	for _, finding := range r.Findings {
 		kind := "Advice"
 		if finding.Repaired {

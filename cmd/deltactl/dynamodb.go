@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/delta/delta/cmd/deltactl/internal/output"
+	"github.com/delta/delta/internal/log/managed"
 	"github.com/delta/delta/logstore/dynamo"
 )
 
@@ -65,13 +66,19 @@ deleted, created again. Commits can be lost if a writer is still running.`,
 	cmd.Flags().BoolVar(&writersStopped, "writers-stopped", false, "confirm that every writer of the table has stopped")
 	cmd.Flags().BoolVar(&giveUpCommits, "give-up-commits", false, "drop a claimed commit that cannot be put into the log")
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
-		if !isS3(args[0]) || app.dynamoTableName() == "" {
+		location := args[0]
+		if named, err := app.namedStore(cmd, location, false); err != nil {
+			return err
+		} else if named != nil && managed.Of(named) == nil {
+			location = named.URL()
+		}
+		if !isS3(location) || app.dynamoTableName() == "" {
 			return usagef("give an s3:// table, and the DynamoDB table that its writers used, with --dynamodb-table")
 		}
 		if !writersStopped {
 			return usagef("commits can be lost if a writer is still running: stop them all, then add --writers-stopped")
 		}
-		store, err := app.openStore(cmd, args[0])
+		store, err := app.openStore(cmd, location)
 		if err != nil {
 			return err
 		}

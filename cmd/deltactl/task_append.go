@@ -11,7 +11,7 @@ import (
 	"github.com/delta/delta/deltalog"
 )
 
-// appendTask is a task whose input is the absolute path, or the URL, of a file.
+// appendTask is a task whose input is the absolute path, or the URL, of a file, or a table at a version.
 type appendTask struct {
 	deltalog.AppendTask
 	Format  string        `json:"inputFormat,omitempty"`
@@ -61,8 +61,8 @@ func (a *app) locateInput(name string) (string, error) {
 	if name == "-" {
 		return "", usagef("a task cannot read standard input: with --plan, name files")
 	}
-	if input.IsURL(name) {
-		return name, nil
+	if isName, err := a.isName(name); isName || err != nil || input.IsURL(name) {
+		return name, err
 	}
 	if !a.places.CanReread(name) {
 		return "", fmt.Errorf("%s is not a regular file, which a task needs so that it can run again", name)
@@ -82,8 +82,10 @@ func (t appendTask) run(ctx context.Context, table *deltalog.Table, a *app) (non
 	if planned.Metadata().ID != t.TableID {
 		return none, fmt.Errorf("task %d belongs to another table than the one at %s", t.Index, table.URL())
 	}
-	if !input.IsURL(t.Input) && !filepath.IsAbs(t.Input) {
-		return none, fmt.Errorf("the input %q of task %d is no absolute path or URL", t.Input, t.Index)
+	if isName, err := a.isName(t.Input); err != nil {
+		return none, err
+	} else if !isName && !input.IsURL(t.Input) && !filepath.IsAbs(t.Input) {
+		return none, fmt.Errorf("the input %q of task %d is no absolute path or URL, and in no catalog that is configured here", t.Input, t.Index)
 	}
 	var result deltalog.AppendTaskResult
 	options := input.Options{Format: format, Table: planned.Schema(), Dialect: t.Dialect, Places: a.places, Warn: a.warn}

@@ -22,6 +22,7 @@ CONVERT_TASKS_PER_SLICE = 64
 SHARED_OPTIONS = [
     "allow-location",
     "billing-project",
+    "config",
     "dynamodb-region",
     "dynamodb-table",
     "retry-for",
