@@ -11,6 +11,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/base/suggest"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
@@ -49,24 +50,12 @@ func (d directory) names(ctx context.Context, dir string) (folders, links []stri
 	return folders, links, nil
 }
 
-// spelling returns how a name stands among others, or "" if it does not.
-func (d directory) spelling(name string, among []string) (string, error) {
-	if slices.Contains(among, name) {
-		return name, nil
-	}
-	alike := slices.DeleteFunc(slices.Clone(among), func(other string) bool { return !strings.EqualFold(other, name) })
-	if len(alike) > 1 {
-		return "", fmt.Errorf("%s has %s, which differ only in letter case: spell %s as one of them", d.root.URL(), strings.Join(alike, " and "), name)
-	}
-	return strings.Join(alike, ""), nil
-}
-
 func (d directory) schemaFolder(ctx context.Context, schema string) (string, error) {
 	schemas, err := d.Schemas(ctx)
 	if err != nil {
 		return "", err
 	}
-	return d.spelling(schema, schemas)
+	return suggest.Spelling(schema, schemas, d.root.URL())
 }
 
 func (d directory) holdsTable(ctx context.Context, folder string) (bool, error) {
@@ -130,13 +119,13 @@ func (d directory) locate(ctx context.Context, name Name) (at spot, _ error) {
 	if err != nil {
 		return at, err
 	}
-	link, err := d.spelling(name.Table, links)
+	link, err := suggest.Spelling(name.Table, links, d.root.URL())
 	if err != nil {
 		return at, err
 	} else if link != "" {
 		at.link = dir + "/" + link + linkExtension
 	}
-	folder, err := d.spelling(name.Table, folders)
+	folder, err := suggest.Spelling(name.Table, folders, d.root.URL())
 	if at.folder = dir + "/" + strings.ToLower(name.Table); folder != "" {
 		at.folder = dir + "/" + folder
 		at.hasTable, err = d.holdsTable(ctx, at.folder)

@@ -26,6 +26,8 @@ import (
 	"github.com/delta/delta/logstore"
 )
 
+const service = "the Iceberg catalog"
+
 // loadsAtOnce bounds the calls of a listing, which must load each table to tell its kind.
 const loadsAtOnce = 8
 
@@ -59,7 +61,7 @@ func New(url string, opts *Options) (catalog.Catalog, error) {
 	}
 	url = strings.TrimRight(url, "/")
 	connection, err := newConnection(opts.Warehouse, rest.Options{
-		Service: "the Iceberg catalog", URL: url, AllowHTTP: opts.AllowHTTP, HTTPClient: opts.HTTPClient,
+		Service: service, URL: url, AllowHTTP: opts.AllowHTTP, HTTPClient: opts.HTTPClient,
 		Credentials: rest.Credentials{
 			Token: opts.Token, ClientID: opts.ClientID, ClientSecret: opts.ClientSecret,
 			TokenURL: cmp.Or(opts.TokenURL, url+"/v1/oauth/tokens"), Scope: cmp.Or(opts.Scope, "catalog"),

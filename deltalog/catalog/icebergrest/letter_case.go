@@ -4,27 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/delta/delta/deltalog/catalog"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/suggest"
 	"github.com/delta/delta/internal/catalog/rest"
 )
 
 // Most servers tell letter cases apart. A name is tried as it is, and only then looked for in listings.
-
-// spellingOf returns the one of the names that is meant, or "".
-func spellingOf(wanted string, names []string) (string, error) {
-	if slices.Contains(names, wanted) {
-		return wanted, nil
-	}
-	matches := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !strings.EqualFold(name, wanted) })
-	if len(matches) > 1 {
-		return "", fmt.Errorf("the Iceberg catalog has %s, which differ only in letter case: write one exactly", strings.Join(matches, " and "))
-	}
-	return strings.Join(matches, ""), nil
-}
 
 func noSchema(schema string) error {
 	return errs.New(catalog.ErrNoSchema, "the Iceberg catalog has no namespace %s", schema)
@@ -35,7 +23,7 @@ func (s *server) namespaceInAnyCase(ctx context.Context, schema string) (string,
 	if err != nil {
 		return "", err
 	}
-	spelt, err := spellingOf(schema, all)
+	spelt, err := suggest.Spelling(schema, all, service)
 	if err == nil && spelt == "" {
 		return "", noSchema(schema)
 	}
@@ -85,7 +73,7 @@ func (s *server) tableInAnyCase(ctx context.Context, name catalog.Name) (catalog
 	} else if err != nil {
 		return name, err
 	}
-	table, err := spellingOf(name.Table, tables)
+	table, err := suggest.Spelling(name.Table, tables, service)
 	if err == nil && table == "" {
 		err = noTable(name)
 	}

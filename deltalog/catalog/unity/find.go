@@ -11,6 +11,7 @@ import (
 
 	"github.com/delta/delta/deltalog/catalog"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/suggest"
 	"github.com/delta/delta/internal/catalog/rest"
 	"github.com/delta/delta/internal/log/managed"
 	"github.com/delta/delta/internal/table/features"
@@ -108,7 +109,7 @@ func (c *client) locate(ctx context.Context, name catalog.Name) (table, *record,
 	if err != nil {
 		return t, nil, err
 	}
-	if t.Table, err = spelling(name.Table, namesOf(tables)); err != nil || t.Table == "" {
+	if t.Table, err = suggest.Spelling(name.Table, namesOf(tables), service); err != nil || t.Table == "" {
 		return t, nil, cmp.Or(err, missing)
 	}
 	found, err := t.describe(ctx)

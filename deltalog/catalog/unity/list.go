@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/delta/delta/deltalog/catalog"
 	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/suggest"
 	"github.com/delta/delta/internal/catalog/rest"
 )
 
@@ -80,7 +80,7 @@ func (c *client) inSchema(ctx context.Context, name catalog.Name) (table, error)
 	if err != nil {
 		return table{}, err
 	}
-	spelt, err := spelling(name.Schema, schemas)
+	spelt, err := suggest.Spelling(name.Schema, schemas, service)
 	if err == nil && spelt == "" {
 		err = errs.New(catalog.ErrNoSchema, "%s has no %s.%s, or it takes USE SCHEMA to see it", service, c.catalog, name.Schema)
 	}
@@ -91,16 +91,4 @@ func (c *client) inSchema(ctx context.Context, name catalog.Name) (table, error)
 func (t table) neighbours(ctx context.Context) ([]listed, error) {
 	tables, err := t.list(ctx, "/tables", url.Values{"schema_name": {t.Schema}, "omit_columns": {"true"}})
 	return tables, t.needingSchema(err)
-}
-
-// spelling returns how a name stands among others, or "" if it does not.
-func spelling(name string, among []string) (string, error) {
-	if slices.Contains(among, name) {
-		return name, nil
-	}
-	alike := slices.DeleteFunc(slices.Clone(among), func(other string) bool { return !strings.EqualFold(other, name) })
-	if len(alike) > 1 {
-		return "", fmt.Errorf("%s has %s, which differ only in letter case: spell %s as one of them", service, strings.Join(alike, " and "), name)
-	}
-	return strings.Join(alike, ""), nil
 }
