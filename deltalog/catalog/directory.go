@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/base/suggest"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/storeio"
 	"github.com/delta/delta/logstore"
@@ -48,24 +50,12 @@ func (d directory) names(ctx context.Context, dir string) (folders, links []stri
 	return folders, links, nil
 }
 
-// spelling returns how a name stands among others, or "" if it does not.
-func (d directory) spelling(name string, among []string) (string, error) {
-	if slices.Contains(among, name) {
-		return name, nil
-	}
-	alike := slices.DeleteFunc(slices.Clone(among), func(other string) bool { return !strings.EqualFold(other, name) })
-	if len(alike) > 1 {
-		return "", fmt.Errorf("%s has %s, which differ only in letter case: spell %s as one of them", d.root.URL(), strings.Join(alike, " and "), name)
-	}
-	return strings.Join(alike, ""), nil
-}
-
 func (d directory) schemaFolder(ctx context.Context, schema string) (string, error) {
 	schemas, err := d.Schemas(ctx)
 	if err != nil {
 		return "", err
 	}
-	return d.spelling(schema, schemas)
+	return suggest.Spelling(schema, schemas, d.root.URL())
 }
 
 func (d directory) holdsTable(ctx context.Context, folder string) (bool, error) {
@@ -129,13 +119,13 @@ func (d directory) locate(ctx context.Context, name Name) (at spot, _ error) {
 	if err != nil {
 		return at, err
 	}
-	link, err := d.spelling(name.Table, links)
+	link, err := suggest.Spelling(name.Table, links, d.root.URL())
 	if err != nil {
 		return at, err
 	} else if link != "" {
 		at.link = dir + "/" + link + linkExtension
 	}
-	folder, err := d.spelling(name.Table, folders)
+	folder, err := suggest.Spelling(name.Table, folders, d.root.URL())
 	if at.folder = dir + "/" + strings.ToLower(name.Table); folder != "" {
 		at.folder = dir + "/" + folder
 		at.hasTable, err = d.holdsTable(ctx, at.folder)
@@ -149,7 +139,8 @@ func (d directory) locate(ctx context.Context, name Name) (at spot, _ error) {
 func (d directory) entryAt(ctx context.Context, at spot, name Name) (Entry, error) {
 	switch {
 	case at.hasTable:
-		return Entry{Location: d.url(at.folder), Managed: true}, nil
+		target := storeio.LinkTarget(d.url(at.folder))
+		return Entry{Location: cmp.Or(target, d.url(at.folder)), Managed: target == ""}, nil
 	case at.link != "":
 		location, err := readLink(ctx, d.root, at.link)
 		return Entry{Location: location}, err
@@ -178,7 +169,11 @@ func (d directory) Place(ctx context.Context, name Name) (Entry, error) {
 			return Entry{}, fmt.Errorf("%s would lie inside the table at %s", name, strings.TrimSuffix(d.url(folder), "/"))
 		}
 	}
-	return Entry{Location: d.url(at.folder), Managed: true}, nil
+	location := d.url(at.folder)
+	if storeio.IsOnDisk(location) {
+		location = strings.ReplaceAll(location, "%", "%25") // the URL of a folder that is missing is read as escaped
+	}
+	return Entry{Location: location, Managed: true}, nil
 }
 
 func (d directory) Add(ctx context.Context, name Name, location string, _ *deltalog.Snapshot) error {
@@ -210,6 +205,8 @@ func (d directory) Remove(ctx context.Context, name Name) error {
 	entry, err := d.entryAt(ctx, at, name)
 	if err != nil {
 		return err
+	} else if !entry.Managed {
+		return d.root.Delete(ctx, at.folder) // a symbolic link
 	}
 	store, err := logstore.Open(ctx, entry.Location)
 	if err != nil {
