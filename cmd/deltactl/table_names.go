@@ -69,7 +69,7 @@ func (a *app) isName(table string) (bool, error) {
 		return isConfigured, err
 	}
 	if _, said := a.catalogs.warned.LoadOrStore(table, true); isConfigured && !said {
-		a.warn("%s is taken for the path that exists here, and not for a table of the catalog %s: write ./%[1]s to mean that", table, first)
+		a.warn("%s is taken for the path that exists here, and not for a table of the catalog %s: write ./%[1]s to mean the path, or move it away to mean the table", table, first)
 	}
 	return false, nil
 }
@@ -101,15 +101,21 @@ func (a *app) namedStore(cmd *cobra.Command, table string, mayCreate bool) (logs
 
 // missedCatalog returns why a TABLE that looks like a name, and is no path, has been taken for one. Otherwise it is nil.
 func (a *app) missedCatalog(table string) error {
-	first, _, fits := catalog.ParseName(table)
-	if _, err := os.Lstat(table); !fits || err == nil {
+	first, _, hasDot := strings.Cut(table, ".")
+	if _, err := os.Lstat(table); !hasDot || first == "" || strings.ContainsAny(first, `/\:`) || err == nil {
 		return nil
 	}
 	settings, err := a.catalogs.settings()
-	if err != nil || settings.Catalogs[strings.ToLower(first)] != nil {
+	if err != nil {
 		return nil
 	}
-	return settings.Unknown(first)
+	switch _, _, fits := catalog.ParseName(table); {
+	case settings.Catalogs[strings.ToLower(first)] == nil && fits:
+		return settings.Unknown(first)
+	case settings.Catalogs[strings.ToLower(first)] != nil && !fits:
+		return fmt.Errorf("a table of the catalog %s is written %[1]s.SCHEMA.TABLE", first)
+	}
+	return nil
 }
 
 // withMissedCatalog adds that to the error for a missing table.

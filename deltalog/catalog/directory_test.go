@@ -13,6 +13,7 @@ import (
 	"github.com/delta/delta/deltalog/catalog"
 	"github.com/delta/delta/deltalog/catalog/catalogtest"
 	"github.com/delta/delta/deltalog/refs"
+	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/log/managed"
 	"github.com/delta/delta/internal/log/managed/managedtest"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
@@ -86,9 +87,12 @@ func TestDropDeletesOnlyWhatIsTheTables(t *testing.T) {
 		tt.Holds(t, table, "1")
 	}
 
-	tt.OK(t, os.WriteFile(folder+"/notes.txt", nil, 0o666))
-	isRefused("notes.txt")
-	tt.OK(t, os.Remove(folder+"/notes.txt"))
+	for _, name := range []string{"notes.txt", "export.parquet", ".env", "_README.md", ".git/HEAD"} {
+		tt.Put(t, tt.Must(logstore.Local(folder))(t), name, "precious")
+		isRefused(name)
+		tt.OK(t, os.Remove(folder+"/"+name))
+	}
+	tt.OK(t, os.WriteFile(folder+"/_SUCCESS", nil, 0o666))
 
 	tt.OK(t, tableAt(t, folder+"/_old", "2").Close())
 	isRefused("another table", "_old")
@@ -173,4 +177,38 @@ func TestADirectoryInABucketNamesNoTableOnADisk(t *testing.T) {
 	tt.Put(t, root, "sales/orders.link.json", fmt.Sprintf(`{"formatVersion":1,"location":%q}`, private.URL()))
 	_, err := catalog.Open(ctx, lake, orders, nil)
 	tt.Fails(t, err, "on a disk")
+}
+
+func TestAConvertedTablesFilesAreItsOwn(t *testing.T) {
+	lake, dir := newLake(t)
+	source := t.TempDir()
+	tt.OK(t, tableAt(t, source, "1").Close())
+	tt.OK(t, os.MkdirAll(dir+"/sales/orders", 0o777))
+	tt.OK(t, os.Rename(tt.Must(filepath.Glob(source + "/*.parquet"))(t)[0], dir+"/sales/orders/march.parquet"))
+	tt.Must(alter.Convert(t.Context(), dir+"/sales/orders", nil))(t)
+	tt.Must(catalog.Drop(t.Context(), lake, orders, nil))(t)
+	tt.Same(t, tt.Must(lake.Tables(t.Context(), "sales"))(t))
+}
+
+func TestAWriteStartsNoNewTableWhereOneHasGone(t *testing.T) {
+	lake, _ := newLake(t)
+	creating := &deltalog.Options{CreateOnWrite: &deltalog.Definition{}, Background: deltalog.Background{NoChecksums: true}}
+	write := func(table *deltalog.Table) error {
+		_, err := table.Append(t.Context(), tt.Rows(t, "id BIGINT", "1"), nil)
+		(*engine.Table)(table).Committer().AwaitHooks(t.Context())
+		return err
+	}
+	creator := tt.Must(catalog.Open(t.Context(), lake, orders, creating))(t)
+	tt.OK(t, write(creator))
+	later := tt.Must(catalog.Open(t.Context(), lake, orders, creating))(t)
+	tt.Must(catalog.Drop(t.Context(), lake, orders, nil))(t)
+	tt.Fails(t, write(creator), "has been dropped")
+	tt.Fails(t, write(later), "has been dropped")
+
+	elsewhere := t.TempDir() + "/orders"
+	moved := tableAt(t, elsewhere, "1")
+	tt.OK(t, moved.Close())
+	tt.OK(t, catalog.Register(t.Context(), lake, orders, moved))
+	tt.OK(t, os.Rename(elsewhere, elsewhere+"-moved"))
+	tt.Fails(t, write(tt.Must(catalog.Open(t.Context(), lake, orders, creating))(t)), "moved or deleted")
 }

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,6 +14,8 @@ import (
 // maxNameBytes is the limit of Unity, Glue and Hive, and of a folder's name.
 const maxNameBytes = 255
 
+var atVersion = regexp.MustCompile(`@v\d+$`)
+
 // Name is a table's name within a catalog.
 type Name struct{ Schema, Table string }
 
@@ -23,6 +26,9 @@ func (n Name) String() string { return schema.QuoteName(n.Schema) + "." + schema
 func (n Name) Check() error {
 	if err := checkPart("schema", n.Schema); err != nil {
 		return err
+	}
+	if atVersion.MatchString(n.Table) {
+		return fmt.Errorf("%s cannot be the name of a table, as it means a version where a table is input: elsewhere, give --version or VERSION AS OF", n.Table)
 	}
 	return checkPart("table", n.Table)
 }

@@ -73,21 +73,13 @@ func Store(ctx context.Context, c Catalog, name Name, opts *StoreOptions) (_ log
 	if err != nil {
 		return nil, err
 	}
-	listed := &engine.ListedStore{Store: store}
-	if entry.Update != nil {
-		listed.Update = func(ctx context.Context, committed *state.Snapshot) error {
-			return entry.Update(ctx, public(committed))
-		}
-	}
+	n := &naming{catalog: c, name: name, entry: entry, isNew: isNew}
 	if isNew && !entry.Managed {
-		// The name comes first. A crash then leaves one without a table, which the next write
-		// fills, and never rows that nobody can find and that a second try would double.
-		listed.Add = func(ctx context.Context, first *state.Snapshot) error {
-			return c.Add(ctx, name, entry.Location, public(first))
+		if err := n.requireNoOtherTable(ctx, store); err != nil {
+			return nil, err
 		}
-		err = requireNoOtherTable(ctx, c, name, store)
 	}
-	return listed, err
+	return &engine.ListedStore{Store: store, Add: n.beforeFirst, Update: n.afterCommit}, nil
 }
 
 func find(ctx context.Context, c Catalog, name Name) (Entry, error) {
@@ -107,23 +99,6 @@ func (o *StoreOptions) open(ctx context.Context, entry Entry) (logstore.Store, e
 		return o.OpenFiles(ctx, entry.Location)
 	}
 	return logstore.Open(ctx, entry.Location)
-}
-
-// requireNoOtherTable keeps a new name from taking over a table that has been renamed or unregistered.
-func requireNoOtherTable(ctx context.Context, c Catalog, name Name, place logstore.Store) error {
-	if _, err := deltalog.Open(ctx, "", &deltalog.Options{Store: place}); errors.Is(err, errs.ErrNoTable) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	// Another writer may have made it meanwhile.
-	if entry, err := c.Find(ctx, name); err == nil && storeio.SamePlace(entry.Location, place.URL()) {
-		return nil
-	} else if err != nil && !errors.Is(err, errs.ErrNoTable) {
-		return err
-	}
-	return errs.New(errs.ErrTableExists, "a new table %s would go to %s, which holds one without that name: "+
-		"give it the name with deltactl catalog register (catalog.Register in Go), or choose another", name, place.URL())
 }
 
 func public(version *state.Snapshot) *deltalog.Snapshot {

@@ -8,15 +8,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/delta/delta/deltalog"
+	"github.com/delta/delta/internal/base/env"
 	"github.com/delta/delta/internal/base/errs"
-	"github.com/delta/delta/internal/engine/view"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/log/pin"
 	"github.com/delta/delta/internal/log/ref"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
-	"github.com/delta/delta/internal/storeio/datafile"
 	"github.com/delta/delta/logstore"
 )
 
@@ -33,16 +31,20 @@ type tableFiles struct {
 // surveyFiles fails if deleting the folder's files would harm more than its table.
 // It needs no version, so that a table which is damaged or half deleted can be dropped.
 func surveyFiles(ctx context.Context, store logstore.Store) (*tableFiles, error) {
-	if err := checkNotManaged(ctx, store); err != nil {
+	latest, err := latestIfAny(ctx, store)
+	if err != nil {
 		return nil, err
 	}
-	files, branches := &tableFiles{store: store}, map[pin.Ref]bool{}
+	files, branches, doubtful := &tableFiles{store: store}, map[pin.Ref]bool{}, map[string]bool{}
 	for object, err := range store.List(ctx, logstore.ListOptions{Recursive: true}) {
 		if err != nil {
 			return nil, err
 		}
-		if err := checkBelongs(object.Name); err != nil {
-			return nil, fmt.Errorf("%s %w: move that away, or only unregister the table", store.URL(), err)
+		if other := otherTable(object.Name); other != "" {
+			return nil, fmt.Errorf("its folder holds another table, in %s: move that away", other)
+		}
+		if !belongsByName(object.Name) {
+			doubtful[object.Name] = true
 		}
 		if owner, isOwned := pin.OwnerOf(object.Name); isOwned && strings.HasPrefix(object.Name, owner.Dir()+"/"+pin.Dir+"/") {
 			branches[owner] = true
@@ -56,6 +58,9 @@ func surveyFiles(ctx context.Context, store logstore.Store) (*tableFiles, error)
 	if len(files.log) == 0 && slices.ContainsFunc(files.data, func(name string) bool { return !strings.HasPrefix(name, logfile.Dir+"/") }) {
 		return nil, fmt.Errorf("%s holds files, but no Delta log: only unregister the table", store.URL())
 	}
+	if err := checkLogged(ctx, latest, doubtful); err != nil {
+		return nil, err
+	}
 	for branch := range branches {
 		ofBranch, err := ref.BranchStore(ctx, store, branch)
 		if err == nil {
@@ -68,32 +73,13 @@ func surveyFiles(ctx context.Context, store logstore.Store) (*tableFiles, error)
 	return files, checkNoClones(ctx, store, "vacuum")
 }
 
-func checkNotManaged(ctx context.Context, store logstore.Store) error {
-	table, err := deltalog.Open(ctx, "", &deltalog.Options{Store: store, Logger: slog.New(slog.DiscardHandler)})
-	if err == nil {
-		_, err = table.Latest(ctx)
-	}
+// latestIfAny returns nil for a table that cannot be read, and fails only for one that a catalog manages.
+func latestIfAny(ctx context.Context, store logstore.Store) (*state.Snapshot, error) {
+	latest, err := state.NewLog(store, state.Access{}, env.Real(), slog.New(slog.DiscardHandler)).Latest(ctx)
 	if errors.Is(err, state.ErrByPath) {
-		return errs.New(errs.ErrUnsupported, "%s is catalog-managed: drop it in the catalog that manages it", store.URL())
+		return nil, errs.New(errs.ErrUnsupported, "%s is catalog-managed: drop it in the catalog that manages it", store.URL())
 	}
-	return nil
-}
-
-func checkBelongs(name string) error {
-	top, _, isInFolder := strings.Cut(name, "/")
-	root, _, isInLog := strings.Cut(name, "/"+logfile.Dir+"/")
-	switch {
-	case isInLog && top != pin.Branch.Dir():
-		return fmt.Errorf("holds another table, in %s", root)
-	case datafile.IsHidden(name, false), isInFolder && view.OwnsDir(top), datafile.IsTemporary(name), datafile.NamedByAWriter(name):
-		return nil
-	}
-	// A converted table's files have any name, but lie only in partitions.
-	dirs := strings.Split(name, "/")
-	if strings.HasSuffix(name, ".parquet") && !slices.ContainsFunc(dirs[:len(dirs)-1], func(dir string) bool { return !strings.Contains(dir, "=") }) {
-		return nil
-	}
-	return fmt.Errorf("holds %s, which is no file of a table", name)
+	return latest, nil
 }
 
 func checkNoClones(ctx context.Context, store logstore.Store, vacuumCommand string) error {

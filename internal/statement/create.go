@@ -55,10 +55,8 @@ func (r *run) nameLocation(s *parse.Create) error {
 	if _, err := r.catalog.Locate(&parse.Table{Path: s.Location}); err != nil {
 		return err
 	}
-	if name, err := r.catalog.InCatalog(s.Target()); err != nil {
-		return err
-	} else if name != "" {
-		return invalid("the catalog says where %s goes: leave LOCATION out, or create the table by its path and then register it", name)
+	if name := s.Target().Name; len(name) == 3 {
+		return invalid("the catalog says where %s goes: leave LOCATION out, or create the table by its path and then register it", meta.QuotedPath(name))
 	}
 	if s.Target().Name != nil {
 		return r.Catalog.Names.Add(strings.Join(s.Target().Name, "."), s.Location)

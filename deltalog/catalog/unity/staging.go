@@ -187,11 +187,16 @@ func (s *stagedTable) create(ctx context.Context) (managed.State, error) {
 	if err != nil {
 		return s.settle(ctx, s.needingToCreate(err))
 	}
-	state, err := s.learn(found)
-	if err == nil {
-		s.exists.Store(true)
+	if _, err := s.learn(found); err != nil {
+		return managed.State{}, err
 	}
-	return state, err
+	// The open-source server can give one name to two tables that are created at once, and then finds neither.
+	state, err := s.managedTable.Load(ctx)
+	if err != nil {
+		return state, fmt.Errorf("%s has taken %s, and does not find it by that name: %s", service, s.table, err.Error())
+	}
+	s.exists.Store(true)
+	return state, nil
 }
 
 // settle looks whose the name is, since the server refuses a repeat of a request that has succeeded.

@@ -190,3 +190,19 @@ func TestACatalogCannotNameAFileOutsideTheStagedCommits(t *testing.T) {
 		t.Error("the file was written")
 	}
 }
+
+func TestACatalogThatHasLostPublishedCommitsIsNotFollowed(t *testing.T) {
+	f := newFixture(t)
+	restored := managedtest.NewTable()
+	first := tt.Must(logstore.ReadAll(t.Context(), f.files, logfile.CommitName(0)))(t)
+	tt.Must(restored.Client(nil).Ratify(t.Context(), managed.Proposal{Name: "0.json", Data: first}))(t)
+	tt.OK(t, restored.Client(nil).Published(t.Context(), 0))
+	table := f.open()
+	tt.Append(t, table, "1")
+	tt.OK(t, table.Shutdown(t.Context()))
+
+	behind := tt.Open(t, managed.New(f.files, restored.Client(nil)))
+	tt.Fails(t, failure(behind.Latest(t.Context())), "the catalog has lost commits")
+	tt.Fails(t, failure(behind.Append(t.Context(), tt.Rows(t, ids, "2"), nil)), "the catalog has lost commits")
+	tt.Holds(t, f.open(), "1")
+}

@@ -133,12 +133,14 @@ func (s *Store) listLog(ctx context.Context, opts logstore.ListOptions, yield fu
 	}
 	latest := logfile.CommitName(state.Latest)
 	isWhole := state.Latest < 0 || len(state.Commits) > 0 || latest <= opts.After
+	isAhead := false
 	for object, err := range s.Store.List(ctx, opts) {
 		if err != nil {
 			return err
 		}
 		name := logfile.Parse(object.Name)
 		isWhole = isWhole || name.Version >= state.Latest && (name.Kind == logfile.Commit || name.Kind == logfile.Checkpoint)
+		isAhead = isAhead || name.Kind == logfile.Commit && name.Version == state.Latest+1 && state.Latest >= 0
 		version, isTrace := logfile.TracedVersion(object.Name)
 		_, isStaged := state.commit(version)
 		if (isTrace || name.Kind == logfile.Commit) && version > state.Latest || name.Kind == logfile.Commit && isStaged {
@@ -150,6 +152,11 @@ func (s *Store) listLog(ctx context.Context, opts logstore.ListOptions, yield fu
 	}
 	if !isWhole {
 		return errs.New(errs.ErrCorrupt, "the catalog has version %d for published, and %s is missing", state.Latest, latest)
+	}
+	if isAhead {
+		if err := s.checkNotBehind(ctx, state.Latest+1); err != nil {
+			return err
+		}
 	}
 	for _, commit := range state.Commits {
 		if object := commit.inLog(); object.Name > opts.After && !yield(object) {

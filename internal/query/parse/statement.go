@@ -14,7 +14,7 @@ var verbs = strings.Fields(`SELECT WITH VALUES TABLE EXPLAIN INSERT UPDATE DELET
 // unsupported says, for the statements of Spark that are refused, what to do instead.
 var unsupported = [][2]string{
 	{"BEGIN START COMMIT ROLLBACK", "there are no transactions: each statement is a commit of its own"},
-	{"DROP", "there is no catalog to drop a table from: delete its directory"},
+	{"DROP", "use deltactl catalog drop, or for a table without a name, delete its directory"},
 	{"SET RESET USE DECLARE", "there are no session settings or variables"},
 	{"CONVERT", "use deltactl convert"},
 	{"ANALYZE", "use deltactl optimize --stats"},

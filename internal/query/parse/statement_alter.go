@@ -59,7 +59,7 @@ func (p *parser) alteration() (a Alteration) {
 			a.ClusterBy = enclosed(p, p.columnPath)
 		}
 	case p.at("RENAME", "TO"), p.at("SET", "LOCATION"):
-		p.refuse("moving a table", "there is no catalog, and deltactl clone --deep makes a copy")
+		p.refuse("moving a table", "deltactl catalog register gives it another name, and clone --deep makes a copy")
 	case p.at("REPLACE", "COLUMNS"):
 		p.refuse("REPLACE COLUMNS", "add, alter and drop them one by one")
 	case p.Peek(1).Is("PARTITION"):

@@ -28,7 +28,7 @@ func (p *parser) show() *Describe {
 		return &Describe{Subject: Partitions, Table: p.tableAt()}
 	}
 	if !p.Accept("TBLPROPERTIES") {
-		p.refuse("SHOW "+strings.ToUpper(p.Token().Text), "there are SHOW TBLPROPERTIES, SHOW PARTITIONS and DESCRIBE")
+		p.refuse("SHOW "+strings.ToUpper(p.Token().Text), "there are SHOW TBLPROPERTIES, SHOW PARTITIONS, DESCRIBE, and the command deltactl catalog tables")
 	}
 	s := &Describe{Subject: Properties, Table: p.tableAt()}
 	if p.Accept("(") {

@@ -116,7 +116,7 @@ func (c *Catalog) Locate(written *parse.Table) (string, error) {
 	location := written.Path
 	if written.Name != nil {
 		if location = c.options.Names[strings.ToLower(strings.Join(written.Name, "."))]; location == "" {
-			if name, err := c.InCatalog(written); err != nil || name != "" {
+			if name, err := c.inCatalog(written); err != nil || name != "" {
 				return name, err
 			}
 			return "", c.unknown(written)
@@ -142,7 +142,7 @@ func (c *Catalog) known() string {
 func (c *Catalog) unknown(written *parse.Table) error {
 	advice := ""
 	if len(written.Name) == 3 {
-		advice = fmt.Sprintf(", and %s is no catalog", written.Name[0])
+		advice = fmt.Sprintf(", and either %s is no catalog, or a path of that whole name comes first", written.Name[0])
 	} else if !c.options.OnlyNamed {
 		advice = fmt.Sprintf(". Write a path in quotes, or %s", c.options.HowToName)
 	}

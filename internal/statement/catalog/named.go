@@ -76,8 +76,8 @@ func (c *Catalog) isName(table string) (bool, error) {
 	return c.options.Catalogs.IsName(table)
 }
 
-// InCatalog returns a table's name as text if its first part is a catalog, and otherwise "".
-func (c *Catalog) InCatalog(written *parse.Table) (string, error) {
+// inCatalog returns a table's name as text if its first part is a catalog, and otherwise "".
+func (c *Catalog) inCatalog(written *parse.Table) (string, error) {
 	parts := make([]string, len(written.Name))
 	for i, part := range written.Name {
 		parts[i] = schema.QuoteName(part)

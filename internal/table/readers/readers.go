@@ -55,7 +55,7 @@ func Judge(table *meta.Table) []Verdict {
 	verdicts := make([]Verdict, len(all))
 	for i, reader := range all {
 		verdicts[i] = Verdict{Reader: reader.name, Reads: true}
-		for _, limit := range reader.limits {
+		for _, limit := range slices.Concat([]limit{onlyByName}, reader.limits) {
 			if reason := limit(table); reason != "" {
 				verdicts[i] = Verdict{Reader: reader.name, Reason: reason}
 				break
@@ -93,6 +93,10 @@ func reasonIf(applies bool, reason string) string {
 		return reason
 	}
 	return ""
+}
+
+func onlyByName(t *meta.Table) string {
+	return reasonIf(t.Has(features.CatalogManaged), "can read it only through its catalog, if at all")
 }
 
 func activeMapping(t *meta.Table) string {

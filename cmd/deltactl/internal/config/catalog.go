@@ -57,7 +57,13 @@ type Catalog struct {
 func (c *Catalog) Kind() string { return strings.ToLower(cmp.Or(c.settings["kind"], defaultKind)) }
 
 // URL is safe to print.
-func (c *Catalog) URL() string { return redact.URL(c.settings["url"]) }
+func (c *Catalog) URL() string {
+	url := c.settings["url"]
+	if c.Kind() != defaultKind && url != "" && !storeio.IsAbsolute(url) {
+		return "" // without a scheme, a password in it could not be told
+	}
+	return redact.URL(url)
+}
 
 func (c *Catalog) set(key, value string) error {
 	if slices.Contains(keys, key) {
