@@ -110,7 +110,7 @@ func describePublished(name string, result refs.PublishResult, dryRun bool) stri
 }
 
 // withoutBranch names the commands that make a table, or that are about the main line or no table.
-var withoutBranch = []string{"create", "convert", "tag", "branch", "catalog", "iceberg", "dynamodb"}
+var withoutBranch = []string{"create", "convert", "tag", "branch", "serve", "maintain", "token", "catalog", "iceberg", "dynamodb"}
 
 // offerBranch gives the flag to the other commands. It reaches them through the options that tables are opened with.
 func (a *app) offerBranch(parent *cobra.Command) {

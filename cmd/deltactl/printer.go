@@ -23,6 +23,8 @@ const (
 	printsRows effect = iota
 	printsResult
 	changesTable
+	// runsUntilStopped has no result, and no progress to show.
+	runsUntilStopped
 )
 
 // printer is where, and how, a command prints.
@@ -80,7 +82,7 @@ func (a *app) action(effect effect, body func(*cobra.Command, []string, *printer
 			a.adaptToTerminal(p)
 		}
 		// Rows on the same terminal, or an endless input, would collide with the line.
-		if a.terminal != nil && cmd.Name() != "ingest" && (effect != printsRows || !a.stdout.isTerminal() || a.writesFile()) {
+		if a.terminal != nil && cmd.Name() != "ingest" && effect != runsUntilStopped && (effect != printsRows || !a.stdout.isTerminal() || a.writesFile()) {
 			a.progress = output.StartProgress(a.terminal, cmd.Name())
 			p.progress = a.progress
 			defer a.progress.Stop()

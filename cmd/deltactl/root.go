@@ -95,6 +95,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	addGroup(root, "Maintain:", newOptimizeCommand(app), newIndexCommand(app), newVacuumCommand(app), newEraseCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
 		newRestoreCommand(app), newRevertCommand(app), newRewindCommand(app), newCloneCommand(app), newConvertCommand(app))
 	addGroup(root, "Name versions:", newTagCommand(app), newBranchCommand(app))
+	addGroup(root, "Run a lake:", newServeCommand(app), newTokenCommand(app))
 	addGroup(root, "Connect:", newCatalogCommand(app), newIcebergCommand(app), newDynamoCommand(app), newTaskCommand(app))
 	app.offerUserMetadata(root)
 	app.offerBranch(root)

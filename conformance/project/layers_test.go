@@ -38,7 +38,7 @@ var layers = map[string]layer{
 	"statements": {[]string{"deltalog/query", "deltalog/check", "internal/statement"}, belowData + " data engine query deltalog operations"},
 	"command":    {[]string{"cmd"}, belowData + " data engine query deltalog operations statements"},
 	"examples":   {[]string{"docs"}, "actions store deltalog operations"},
-	"tests":      {[]string{"conformance", "internal/testkit"}, belowData + " engine deltalog operations statements"},
+	"tests":      {[]string{"conformance", "internal/testkit", "cmd/deltactl/internal/server/servertest"}, belowData + " engine deltalog operations statements command"},
 }
 
 const belowData = "base syntax actions store values parquet storeio protocol sql table log"

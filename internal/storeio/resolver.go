@@ -131,6 +131,14 @@ func (r *Resolver) Allowed(logPath string) bool {
 	})
 }
 
+// Beneath reports whether a file lies below a URL or local path, or below where that really is.
+func (r *Resolver) Beneath(dir, logPath string) bool {
+	root, isValid := locationOf(dir)
+	_, isBeneath := root.nameOf(r.locate(logPath))
+	_, isReallyBeneath := root.withoutLinks().nameOf(r.locate(logPath))
+	return isValid && (isBeneath || isReallyBeneath)
+}
+
 // Nearby reports whether a file lies in the table's bucket, or on a disk as the table does.
 func (r *Resolver) Nearby(logPath string) bool { return r.locate(logPath).sameOrigin(r.root) }
 

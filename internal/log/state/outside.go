@@ -24,6 +24,9 @@ type Access struct {
 	// LocalTables lets a table on a disk read the data files of other tables there
 	// without a pin, as one in a bucket may those in its bucket.
 	LocalTables bool
+	// Within, if set, overrides the others. A file that does not really lie in the table must then
+	// lie below that location, in a table that has pinned it for this one.
+	Within string
 }
 
 const allowHint = "if you trust the table, allow it (deltactl --allow-location, or Options.AllowedLocations in Go)"
@@ -34,6 +37,12 @@ func (l *Log) Locate(ctx context.Context, logPath string) (logstore.Store, strin
 	target := l.Paths.Follow(logPath)
 	_, spelt := l.Paths.Name(logPath)
 	_, inside := l.Paths.Name(target)
+	if l.outside.Within != "" && !inside {
+		if err := l.checkPinnedWithin(ctx, target); err != nil {
+			return nil, "", fmt.Errorf("%s lies outside the table, and %w", redact.URL(logPath), err)
+		}
+		return l.Paths.Open(ctx, logPath)
+	}
 	// A table may keep some of its own files on another disk, behind a link.
 	if isOwn := inside || spelt && datafile.NamedByAWriter(target); !isOwn && !l.Paths.Allowed(target) {
 		if readable, err := l.isSharedData(ctx, logPath, target); err != nil {
@@ -43,6 +52,21 @@ func (l *Log) Locate(ctx context.Context, logPath string) (logstore.Store, strin
 		}
 	}
 	return l.Paths.Open(ctx, logPath)
+}
+
+func (l *Log) checkPinnedWithin(ctx context.Context, target string) error {
+	if !l.Paths.Beneath(l.outside.Within, target) {
+		return errors.New("outside the lake")
+	}
+	owner, name, err := l.ownerOf(ctx, target)
+	pinned := false
+	if owner != nil {
+		pinned, err = owner.pins(ctx, l.Store.URL(), name)
+	}
+	if err == nil && !pinned {
+		return errors.New("no table has pinned it for this one")
+	}
+	return err
 }
 
 // isSharedData takes a path, and the one that it has once links are followed.

@@ -1,0 +1,77 @@
+package lake
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+	"sync"
+
+	"github.com/delta/delta/internal/base/errs"
+	"github.com/delta/delta/internal/base/parallel"
+	"github.com/delta/delta/internal/log/logfile"
+	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/logstore"
+)
+
+// InFolder returns the lake in which sales.orders is the folder sales/orders below a path or URL.
+func InFolder(ctx context.Context, location string, options Options) (*Lake, error) {
+	root, err := logstore.Open(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return &Lake{Label: root.URL(), source: &folder{root: root, paths: storeio.NewResolver(root, nil), options: options}, options: options}, nil
+}
+
+type folder struct {
+	root    logstore.Store
+	paths   *storeio.Resolver
+	options Options
+}
+
+// names looks into no table, and follows no link.
+func (f *folder) names(ctx context.Context) (names []string, _ error) {
+	var mu sync.Mutex
+	for dirs, depth := []string{""}, 0; len(dirs) > 0 && depth <= maxDepth; depth++ {
+		var below []string
+		err := parallel.Each(ctx, storeio.Workers(f.root), len(dirs), func(ctx context.Context, i int) error {
+			isTable, children, err := f.look(ctx, dirs[i])
+			mu.Lock()
+			defer mu.Unlock()
+			if below = append(below, children...); isTable {
+				names = append(names, strings.ReplaceAll(dirs[i], "/", "."))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		dirs = below
+	}
+	return names, nil
+}
+
+func (f *folder) look(ctx context.Context, dir string) (isTable bool, children []string, _ error) {
+	for object, err := range f.root.List(ctx, logstore.ListOptions{Dir: dir}) {
+		switch name := path.Base(object.Name); {
+		case err != nil:
+			return false, nil, err
+		case name == logfile.Dir && dir == "":
+			return false, nil, fmt.Errorf("%s is a table: give the folder that holds it", f.root.URL())
+		case name == logfile.Dir:
+			return true, nil, nil
+		case object.IsDir && checkPart(name) == nil && !f.paths.BehindLink(object.Name):
+			children = append(children, object.Name)
+		}
+	}
+	return false, children, nil
+}
+
+func (f *folder) store(ctx context.Context, parts []string) (logstore.Store, string, error) {
+	dir := strings.Join(parts, "/")
+	if f.paths.BehindLink(dir) || f.paths.BehindLink(dir+"/"+logfile.Dir) {
+		return nil, "", fmt.Errorf("%w: a link is not followed", errs.ErrNoTable)
+	}
+	store, err := f.options.openStore(ctx, f.root.URL()+"/"+dir)
+	return store, f.root.URL(), err
+}
