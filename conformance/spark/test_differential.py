@@ -1,11 +1,13 @@
 """The same expressions and statements give the same rows in both engines, or fail in both."""
 
+import json
 import random
+import subprocess
 from pathlib import Path
 
 import pyarrow as pa
 from engines import Definition, Deltactl, Spark
-from harness import by_id
+from harness import by_id, tool
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
@@ -36,7 +38,12 @@ def expressions():
 
 
 def by_deltactl(engine, text):
-    if engine.table.attempt("update", f"--set=result={text}").returncode:
+    done = engine.table.attempt("update", f"--set=result={text}")
+    if b"with itself" in done.stderr:  # which only a query may compare
+        query = f"SELECT {text} AS result FROM '{engine.table.url}' ORDER BY id"
+        printed = subprocess.check_output([tool("DELTACTL"), "sql", query, "--format", "json"])
+        return [row["result"] for row in json.loads(printed)]
+    if done.returncode:
         return FAILS
     return [row["result"] for row in by_id(engine.rows())]
 

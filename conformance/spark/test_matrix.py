@@ -14,6 +14,7 @@ from test_features import PROFILES, supported, switched_on
 DOCS = Path(__file__).parents[2] / "docs" / "reference"
 PAGE = (DOCS / "interop.md").read_text()
 FEATURES = re.findall(r"^\| `(\w+)`.* \| yes \| yes \|$", (DOCS / "protocol.md").read_text(), re.MULTILINE)
+FEATURES.remove("catalogManaged")  # no engine reaches such a table by its path: see conformance/catalogs
 COLUMNS = {"id": "BIGINT", "n": "BIGINT"}
 REFUSAL = re.compile(r"(?i)unsupported|not (yet |currently )?supported")
 # A feature without an entry is only listed in the table's protocol.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 
 	"github.com/delta/delta/actions"
@@ -40,7 +41,7 @@ func referToFiles(ctx context.Context, source *state.Log, tx *commit.Txn) error 
 			if _, _, err := source.Locate(ctx, logPath); err != nil {
 				return err
 			}
-			paths[i] = source.Paths.Absolute(logPath)
+			paths[i] = hadoopSpelling(source.Paths.Absolute(logPath))
 			if _, _, err := tx.Read.Log.Locate(ctx, paths[i]); err != nil {
 				return fmt.Errorf("a shallow clone there could not read the source's files, so make a deep one: %w", err)
 			}
@@ -50,6 +51,14 @@ func referToFiles(ctx context.Context, source *state.Log, tx *commit.Txn) error 
 		}
 	}
 	return nil
+}
+
+// hadoopSpelling has one slash after file:. Spark compares these paths as text when it writes deletion vectors.
+func hadoopSpelling(uri string) string {
+	if path, isLocal := strings.CutPrefix(uri, "file:///"); isLocal {
+		return "file:/" + path
+	}
+	return uri
 }
 
 func movedVector(vector *actions.DeletionVector, storageType, place string) *actions.DeletionVector {
