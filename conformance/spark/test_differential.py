@@ -39,7 +39,7 @@ def expressions():
 
 def by_deltactl(engine, text):
     done = engine.table.attempt("update", f"--set=result={text}")
-    if b"with itself" in done.stderr:  # which only a query may compare
+    if b"the same column" in done.stderr:  # only a query may compare one with itself
         query = f"SELECT {text} AS result FROM '{engine.table.url}' ORDER BY id"
         printed = subprocess.check_output([tool("DELTACTL"), "sql", query, "--format", "json"])
         return [row["result"] for row in json.loads(printed)]
