@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race race-quick poison fuzz lint dist cross interop interop-spark interop-catalogs differential differential-spark differential-sql sqlrun tools
+.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race race-quick poison fuzz lint dist cross interop interop-spark interop-catalogs interop-kafka bench-kafka kafka-tools differential differential-spark differential-sql sqlrun tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out. The flags are those of dist.
@@ -107,6 +107,18 @@ interop-catalogs: export PYTHONPATH = $(CURDIR)/conformance:$(CURDIR)/conformanc
 interop-catalogs: build
 	@.ci/tools catalogs
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio .ci/loopback-only $(spark)/bin/pytest -q conformance/catalogs $(PYTEST_FLAGS)
+
+# A real Kafka broker. Needs Java 17, mvn, unshare and ip.
+kafka = PYTHONPATH=conformance/catalogs DELTACTL=$(CURDIR)/bin/deltactl KAFKA_TOPIC=$(CURDIR)/bin/topic .ci/loopback-only
+kafka-tools: build
+	@.ci/tools kafka
+	CGO_ENABLED=0 go build -trimpath -tags grpcnotrace -o bin/ ./conformance/kafka/topic
+
+interop-kafka: kafka-tools
+	$(kafka) $(venv)/pytest -q -rP conformance/kafka $(PYTEST_FLAGS)
+
+bench-kafka: kafka-tools
+	$(kafka) $(venv)/python -u conformance/kafka/kafka_rate.py
 
 # Random tables that the engines take turns on. DIFFERENTIAL_FLAGS='--replay FILE' plays one case.
 FIRST_SEED ?= 0

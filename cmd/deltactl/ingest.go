@@ -44,6 +44,7 @@ type ingestFlags struct {
 	maxWait  time.Duration
 	rejects  string
 	finished bool
+	kafka    kafkaFlags
 }
 
 func newIngestCommand(app *app) *cobra.Command {
@@ -51,9 +52,10 @@ func newIngestCommand(app *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ingest TABLE [FILE]",
 		Short: "Commit a stream of rows in small batches",
-		Long:  ingestHelp,
+		Long:  ingestHelp + "\n\n" + kafkaHelp,
 		Example: `  producer | deltactl ingest ./events --max-wait 500ms --rejects bad.jsonl
-  deltactl ingest s3://lake/events events.jsonl --app-id backfill --max-rows 50000`,
+  deltactl ingest s3://lake/events events.jsonl --app-id backfill --max-rows 50000
+  deltactl ingest ./clicks kafka://broker:9092/clicks --group lake`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				return nil
@@ -68,6 +70,7 @@ func newIngestCommand(app *app) *cobra.Command {
 	flags.StringVar(&f.appID, "app-id", "", "resume after the records that the writer `NAME` has consumed")
 	flags.StringVar(&f.rejects, "rejects", "", "add bad rows to `FILE`, and go on")
 	flags.BoolVar(&f.finished, "finished", false, "with --app-id, take a last line without a line end for a whole row")
+	f.kafka.register(cmd)
 	cmd.RunE = app.action(changesTable, func(cmd *cobra.Command, args []string, out *printer) error {
 		path := "-"
 		if len(args) > 1 {
@@ -76,7 +79,13 @@ func newIngestCommand(app *app) *cobra.Command {
 		interrupt := cmd.Context()
 		// An interrupt ends the input, and must not cut the commits short.
 		cmd.SetContext(context.WithoutCancel(interrupt))
-		err := app.ingest(interrupt, cmd, args[0], path, &f, out)
+		ingest := app.ingest
+		if isKafkaURL(path) {
+			ingest = app.ingestTopic
+		} else if err := f.kafka.checkUnused(); err != nil {
+			return err
+		}
+		err := ingest(interrupt, cmd, args[0], path, &f, out)
 		app.drained = true
 		return err
 	})

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"crypto/tls"
+	"encoding/pem"
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	tt "github.com/delta/delta/internal/testkit/tabletest"
+)
+
+// topicOf returns the URL of a topic that holds some messages.
+func topicOf(t *testing.T, messages ...string) string {
+	cluster := tt.Must(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "events")))(t)
+	t.Cleanup(cluster.Close)
+	producer := tt.Must(kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.DefaultProduceTopic("events")))(t)
+	defer producer.Close()
+	for _, message := range messages {
+		tt.OK(t, producer.ProduceSync(t.Context(), &kgo.Record{Key: []byte("k"), Value: append([]byte{}, message...)}).FirstErr())
+	}
+	return "kafka://" + cluster.ListenAddrs()[0] + "/events"
+}
+
+func TestKafkaMessagesAreTypedAndRefusedAsByAppend(t *testing.T) {
+	const columns = "n INT, d DECIMAL(5,2), at TIMESTAMP, s STRING, box STRUCT<a: INT>, kind STRING DEFAULT 'plain'"
+	messages := []string{
+		`{"n": 1, "d": "1.50", "at": "2026-01-02 03:04:05+01:00", "s": 12, "box": {"a": 1}}`, `{"n": "2", "kind": null}`, `{"n": 1.5}`, `{"n": 3000000000}`,
+		`{"d": 1.234}`, `{"at": 1700000000}`, `{"other": 1}`, `{"box": {"b": 1}}`, `{"n": 1, "n": 2}`, "{\n  \"n\": 4\n}\n", "{\"s\": \"a\nb\"}", `{"n": 5`, `7`, "{\"s\": \"\xff\"}",
+	}
+	dir := t.TempDir()
+	appended, ingested, letters := filepath.Join(dir, "appended"), filepath.Join(dir, "ingested"), filepath.Join(dir, "letters")
+	mustRun(t, "", "create", appended, "--schema", columns)
+	var refused strings.Builder
+	for offset, message := range messages {
+		if deltactl(t.Context(), strings.NewReader(message), "append", appended, "-", "--input-format", "json").status != 0 {
+			fmt.Fprintf(&refused, "{\"kafka_offset\":%d}\n", offset)
+		}
+	}
+	// A message is one row, so these have no like in a file.
+	for _, message := range []string{"", `{"n": 6} {"n": 7}`, `[{"n": 8}]`} {
+		fmt.Fprintf(&refused, "{\"kafka_offset\":%d}\n", len(messages))
+		messages = append(messages, message)
+	}
+	mustRun(t, "", "ingest", ingested, topicOf(t, messages...), "--schema", columns, "--dead-letters", letters, "--stop-at-end")
+	rowsOf := func(args ...string) []string {
+		return strings.Fields(mustRun(t, "", append([]string{"scan", "--format", "jsonl"}, args...)...))
+	}
+	if rows := rowsOf(appended); len(rows) != 3 {
+		t.Errorf("append took %q", rows)
+	}
+	tt.Same(t, rowsOf(ingested), rowsOf(appended)...)
+	tt.Same(t, rowsOf(letters, "--columns", "kafka_offset"), strings.Fields(refused.String())...)
+}
+
+func TestKafkaConsumersThatRaceToMakeATableLandEachMessageOnce(t *testing.T) {
+	table, topic := filepath.Join(t.TempDir(), "t"), topicOf(t, `{"id": 1}`, `{"id": 2, "code": "007"}`)
+	var consumers sync.WaitGroup
+	for range 3 {
+		consumers.Go(func() {
+			if got := deltactl(t.Context(), nil, "ingest", table, topic, "--stop-at-end", "--offset-column", "o"); got.status != 0 {
+				t.Errorf("%+v", got)
+			}
+		})
+	}
+	consumers.Wait()
+	tt.Same(t, strings.Fields(mustRun(t, "", "scan", table, "--format", "jsonl")), `{"id":1,"code":null,"o":0}`, `{"id":2,"code":"007","o":1}`)
+}
+
+func TestKafkaOverTLSWithSASL(t *testing.T) {
+	// The server is only here for its certificate.
+	server := httptest.NewTLSServer(nil)
+	server.Close()
+	cluster := tt.Must(kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "events"), kfake.TLS(&tls.Config{Certificates: server.TLS.Certificates}),
+		kfake.EnableSASL(), kfake.Superuser("SCRAM-SHA-512", "lake", "hunter2"), kfake.Superuser("PLAIN", "lake", "hunter2")))(t)
+	defer cluster.Close()
+	dir := t.TempDir()
+	authority, password := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "password")
+	tt.OK(t, os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	tt.OK(t, os.WriteFile(password, []byte("hunter2\n"), 0o600))
+	t.Setenv("KAFKA_USERNAME", "lake")
+	t.Setenv("KAFKA_PASSWORD_FILE", password)
+	args := []string{"ingest", filepath.Join(dir, "t"), "kafka://" + cluster.ListenAddrs()[0] + "/events", "--stop-at-end", "--schema", "id INT"}
+	for _, mechanism := range []string{"plain", "scram-sha-512"} {
+		mustRun(t, "", append(args, "--tls-ca", authority, "--sasl", mechanism)...)
+	}
+	if got := deltactl(t.Context(), nil, append(args, "--tls", "--sasl", "plain")...); got.status != 1 || !strings.Contains(got.stderr, "certificate") {
+		t.Errorf("an unknown authority gives %+v", got)
+	}
+}
+
+func TestKafkaUsageIsCheckedAndShowsNoSecret(t *testing.T) {
+	const topic = "kafka://127.0.0.1:9/events"
+	t.Setenv("KAFKA_USERNAME", "lake")
+	t.Setenv("KAFKA_PASSWORD", "hunter2")
+	for args, want := range map[string]string{
+		"kafka://lake:hunter2@127.0.0.1:9/events":                     "without credentials",
+		topic + "?password=hunter2":                                   "without credentials",
+		topic + " --schema-registry http://lake:hunter2@127.0.0.1:9/": "without credentials",
+		topic + " --sasl plain":                                       "needs --tls",
+		topic + " --start yesterday":                                  "--start takes",
+		topic + " --rejects bad.jsonl":                                "--dead-letters",
+		topic + " --input-format debezium":                            "--on",
+		topic + " --delimiter ;":                                      "goes with files",
+		"- --group lake":                                              "goes with kafka://",
+	} {
+		got := deltactl(t.Context(), nil, append([]string{"ingest", filepath.Join(t.TempDir(), "t")}, strings.Fields(args)...)...)
+		if got.status == 0 || !strings.Contains(got.stderr, want) || strings.Contains(got.stderr, "hunter2") {
+			t.Errorf("%s gives %+v", args, got)
+		}
+	}
+}
