@@ -167,7 +167,12 @@ func (a *app) ingestTopic(interrupt context.Context, cmd *cobra.Command, locatio
 		return err
 	}
 	inputOpts.NewColumns, inputOpts.Warn = f.mergeSchema, input.WarnOnce(a.warn)
-	table, err := a.openToWrite(cmd, location, definition)
+	tableOpts, err := a.tableOptions(cmd, location)
+	if err != nil {
+		return err
+	}
+	tableOpts.CreateOnWrite = &definition
+	table, err := deltalog.Open(cmd.Context(), location, tableOpts)
 	if err != nil {
 		return err
 	}
@@ -185,7 +190,7 @@ func (a *app) ingestTopic(interrupt context.Context, cmd *cobra.Command, locatio
 		return err
 	}
 	if options.Decode = messages.Decode; f.kafka.deadLetters != "" {
-		if options.DeadLetters, err = a.openToWrite(cmd, f.kafka.deadLetters, deltalog.Definition{}); err != nil {
+		if options.DeadLetters, err = a.openDeadLetters(cmd, f.kafka.deadLetters); err != nil {
 			return fmt.Errorf("--dead-letters: %w", err)
 		}
 		defer a.closeTable(options.DeadLetters)
@@ -205,12 +210,13 @@ func (a *app) ingestTopic(interrupt context.Context, cmd *cobra.Command, locatio
 	return out.result(result, topicSummary(result, table, f.kafka.deadLetters))
 }
 
-func (a *app) openToWrite(cmd *cobra.Command, location string, definition deltalog.Definition) (*deltalog.Table, error) {
-	options, err := a.tableOptions(cmd, location)
+// openDeadLetters ignores --branch and --rules, which are for the main table.
+func (a *app) openDeadLetters(cmd *cobra.Command, location string) (*deltalog.Table, error) {
+	options, err := a.mainLineOptions(cmd, location, true)
 	if err != nil {
 		return nil, err
 	}
-	options.CreateOnWrite = &definition
+	options.CreateOnWrite, options.Gate = &deltalog.Definition{}, nil
 	return deltalog.Open(cmd.Context(), location, options)
 }
 

@@ -117,3 +117,13 @@ func TestKafkaUsageIsCheckedAndShowsNoSecret(t *testing.T) {
 		}
 	}
 }
+
+func TestKafkaMessageInDoubtIsNoDeadLetter(t *testing.T) {
+	dir := t.TempDir()
+	args := []string{"ingest", filepath.Join(dir, "t"), topicOf(t, `{}`, `{"day": "03/04/2026"}`), "--schema", "day DATE", "--dead-letters", filepath.Join(dir, "bad"), "--stop-at-end"}
+	if got := deltactl(t.Context(), nil, args...); got.status != 1 || !strings.Contains(got.stderr, "partition 0, offset 1") || !strings.Contains(got.stderr, "--date-order") {
+		t.Errorf("%+v", got)
+	}
+	mustRun(t, "", append(args, "--date-order", "dmy")...)
+	tt.Same(t, strings.Fields(mustRun(t, "", "scan", args[1], "--format", "jsonl")), `{"day":null}`, `{"day":"2026-04-03"}`)
+}

@@ -24,7 +24,7 @@ def rate(topic: Topic, table: Path) -> float:
     seconds, used = time.monotonic() - started, processor_seconds() - used
     if done.returncode != 0:
         raise RuntimeError(done.stderr)
-    ids = DeltaTable(table).to_pyarrow_table(columns=["id"])["id"]
+    ids = DeltaTable(table).to_pyarrow_table(columns=["id"], engine="datafusion")["id"]
     if not len(ids) == len(ids.unique()) == MESSAGES:
         raise RuntimeError("the table does not have each message once")
     print(f"{MESSAGES / seconds:,.0f} messages a second: {seconds:.2f} s, {used:.2f} s of processor time")

@@ -22,8 +22,8 @@ def broker(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
         yield address
 
 
-def column(table: Path, name: str) -> list[int]:
-    return sorted(DeltaTable(table).to_pyarrow_table(columns=[name])[name].to_pylist())
+def column(table: Path, name: str) -> list[object]:
+    return sorted(DeltaTable(table).to_pyarrow_table(columns=[name], engine="datafusion")[name].to_pylist())
 
 
 def test_three_consumers_land_each_message_once(broker: str, tmp_path: Path) -> None:
@@ -65,8 +65,7 @@ def test_three_consumers_land_each_message_once(broker: str, tmp_path: Path) -> 
 
     assert amid_faults > MESSAGES // 4
     assert column(table, "id") == list(range(MESSAGES))
-    bad = DeltaTable(letters).to_pyarrow_table()["value"].to_pylist()
-    assert sorted(bad) == sorted(f"bad {first}".encode() for first in range(0, MESSAGES, 10_000))
+    assert column(letters, "value") == sorted(f"bad {first}".encode() for first in range(0, MESSAGES, 10_000))
 
 
 def test_a_gap_and_a_new_topic_of_the_same_name_are_refused(broker: str, tmp_path: Path) -> None:

@@ -191,6 +191,8 @@ func (c *consumer) settleOptions() (err error) {
 		return errors.New("a broker and a topic are needed")
 	case c.Changes != nil && c.Columns != Columns{}:
 		return errors.New("changes have no columns for the key, partition, offset or time of their messages")
+	case c.Changes != nil && (len(c.Changes.Keys) == 0 || c.Changes.Options.DryRun):
+		return errors.New("changes need key columns, and have no dry run")
 	case c.DeadLetters != nil && c.DeadLetters.URL() == c.table.URL():
 		return errors.New("dead letters need a table of their own")
 	case c.Registry != nil:

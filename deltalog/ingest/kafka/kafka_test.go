@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
@@ -340,4 +341,39 @@ func TestAZombieRepeatsNoDeadLetter(t *testing.T) {
 	}
 	tt.Holds(t, table, "0", "1")
 	tt.Same(t, columnsOf(t, letters, "kafka_offset"), "0", "2")
+}
+
+func TestAPartitionThatIsAddedIsReadFromItsBeginning(t *testing.T) {
+	b, store := newBroker(t, 1, nil), logstore.Memory()
+	table := tt.Create(t, store, "id BIGINT")
+	ctx, interrupt := context.WithTimeout(t.Context(), time.Minute)
+	defer interrupt()
+	own, stalled, wake := stalling(t, store)
+	var running sync.WaitGroup
+	running.Go(func() {
+		if _, err := b.consume(ctx, own, kafka.Options{Start: kafka.Latest(), MaxWait: time.Millisecond}); err != nil {
+			t.Error(err)
+		}
+	})
+	<-stalled
+	request := kmsg.NewPtrCreatePartitionsRequest()
+	request.Topics = []kmsg.CreatePartitionsRequestTopic{{Topic: topic, Count: 2}}
+	tt.Must(request.RequestWith(ctx, b.producer))(t)
+	b.producer = b.client()
+	b.send(1, ids(0, 2)...)
+	b.send(0, ids(2, 3)...)
+	for wake(); ctx.Err() == nil && len(tt.Read(t, tt.Latest(t, table), "")) < 3; {
+		time.Sleep(10 * time.Millisecond)
+	}
+	interrupt()
+	running.Wait()
+	tt.Holds(t, table, "0", "1", "2")
+}
+
+func TestTheDefaultDecoderFillsOnlyWhatAMessageLeavesOut(t *testing.T) {
+	b := newBroker(t, 1, nil)
+	table := tt.Create(t, logstore.Memory(), "id BIGINT, kind STRING DEFAULT 'plain'")
+	b.send(0, `null`, `{"id":1}`, `{"id":1.5}`, `{"id":2,"kind":null}`)
+	b.mustDrain(table, kafka.Options{DeadLetters: madeOnWrite(t, newLetters(t))})
+	tt.Holds(t, table, `1,"plain"`, "2,null")
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/data/write"
 	"github.com/delta/delta/internal/engine"
 	"github.com/delta/delta/internal/table/meta"
@@ -100,7 +101,9 @@ func (f *flush) decode(ctx context.Context, messages []*kgo.Record) (arrow.Recor
 		}
 	}
 	rows, bad, err := f.Decode(texts, slices.DeleteFunc(columns, func(c schema.Field) bool { return isFact(c.Name) }))
-	if err != nil {
+	if at, isPlaced := errors.AsType[*errs.RecordError](err); isPlaced && at.Record >= 0 && at.Record < int64(len(messages)) {
+		return nil, nil, fmt.Errorf("partition %d, offset %d: %w", messages[at.Record].Partition, messages[at.Record].Offset, err)
+	} else if err != nil {
 		return nil, nil, err
 	}
 	for i, cause := range bad {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/cmd/deltactl/internal/input/split"
+	"github.com/delta/delta/internal/base/errs"
 )
 
 // Messages types JSON objects that arrive one by one, as a stream types its lines.
@@ -33,7 +34,7 @@ func (m *Messages) Decode(texts [][]byte, columns schema.Schema) (arrow.RecordBa
 	records := make([]textRecord, len(texts))
 	for i, text := range texts {
 		line, err := onOneLine(text)
-		records[i] = textRecord{text: line, length: len(line), err: err}
+		records[i] = textRecord{text: line, length: len(line), line: i + 1, err: err}
 	}
 	s := &Stream{
 		opts:    StreamOptions{Options: m.source.opts, Target: fixedColumns(columns), MaxRows: len(records), KeepGoing: true, Guessed: m.guessed},
@@ -42,7 +43,7 @@ func (m *Messages) Decode(texts [][]byte, columns schema.Schema) (arrow.RecordBa
 	}
 	chunk, err := s.nextChunk()
 	if placed, isPlaced := errors.AsType[*split.Error](err); isPlaced {
-		err = placed.Err // messages have no line numbers
+		err = errs.InRecord(int64(placed.Line-1), placed.Err)
 	}
 	if err != nil {
 		return nil, nil, err
