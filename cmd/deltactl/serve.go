@@ -9,6 +9,7 @@ import (
 
 	"github.com/delta/delta/cmd/deltactl/internal/server"
 	"github.com/delta/delta/cmd/deltactl/internal/server/door"
+	"github.com/delta/delta/cmd/deltactl/internal/server/web"
 	"github.com/delta/delta/internal/base/redact"
 )
 
@@ -113,7 +114,7 @@ func (f *serveFlags) doors(services door.Services) (doors []door.Door, _ error) 
 
 	// SHARING-DOORS
 
-	// WEB-DOOR
+	doors = append(doors, web.New(services, nil))
 
 	return doors, nil
 }
