@@ -108,6 +108,12 @@ interop-catalogs: build
 	@.ci/tools catalogs
 	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio .ci/loopback-only $(spark)/bin/pytest -q conformance/catalogs $(PYTEST_FLAGS)
 
+# The web page in Chromium, which is installed with apt if it is not on PATH.
+.PHONY: interop-browser
+interop-browser: build
+	@.ci/tools browser
+	DELTACTL=$(CURDIR)/bin/deltactl $(DELTA_TOOLS)/browser/bin/pytest -q conformance/serve/test_web.py $(PYTEST_FLAGS)
+
 # Random tables that the engines take turns on. DIFFERENTIAL_FLAGS='--replay FILE' plays one case.
 FIRST_SEED ?= 0
 differential-flags = --first-seed $(FIRST_SEED) $(DIFFERENTIAL_FLAGS)
