@@ -16,7 +16,7 @@ const (
 	maxNameBytes = 300
 	maxTextBytes = 1000
 	// maxSearchedBytes is how much of a text is searched. What is shown ends far before that.
-	maxSearchedBytes = 16 * maxTextBytes
+	maxSearchedBytes = 4 * maxTextBytes
 
 	hiddenSecret = "[redacted]"
 	hiddenPath   = "[path]"
@@ -28,7 +28,7 @@ const (
 var (
 	secretName = regexp.MustCompile(`(?i)` + secretWords)
 	// secretInText finds password=… in a connection string, and "password":"…" in JSON, which may be within a JSON string.
-	secretInText = regexp.MustCompile(`(?i)(?P<name>(` + secretWords + `)[\w.-]*(=|\\*"\s*:\s*))(\\+"[^"]*"?|"(\\.|[^"\\])*"?|'[^']*'?|[^\s;,&]+)`)
+	secretInText = regexp.MustCompile(`(?i)(?P<name>(` + secretWords + `)([\w.-]*=|[^"]*"\s*:\s*))(\\+"[^"]*"?|"(\\.|[^"\\])*"?|'[^']*'?|[^\s;,&]+)`)
 	storageURL   = regexp.MustCompile(`(?i)\b(file|s3[an]?|gs|az|abfss?|wasbs?|hdfs|dbfs):/[^\s"']*[^\s"':;,.)\\]`)
 	absolutePath = regexp.MustCompile(`(^|[\s"'(=\[])(/[^\s"'/<>]+/|[A-Za-z]:[\\/])[^\s"']*[^\s"':;,.)\\]`)
 )

@@ -75,16 +75,24 @@ func spread(versions []int64, most int) []int64 {
 	return picked
 }
 
+// totalsCounter goes from the head back.
 type totalsCounter struct {
-	head          *state.Snapshot
+	head *state.Snapshot
+	// last is the version counted before, by which the cost of the next is guessed.
+	last          state.Totals
 	replayedFiles int64
 }
 
-func (c *totalsCounter) at(ctx context.Context, version int64) (_ state.Totals, isKnown bool, _ error) {
-	if sum := c.head.Log.ReadChecksum(ctx, version); sum != nil && sum.NumFiles != nil && sum.TableSizeBytes != nil {
-		return state.Totals{Files: *sum.NumFiles, Bytes: *sum.TableSizeBytes}, true, nil
+func (c *totalsCounter) at(ctx context.Context, version int64) (_ state.Totals, isKnown bool, err error) {
+	if version == c.head.Version {
+		c.last, err = c.head.Totals(ctx)
+		return c.last, true, err
 	}
-	if c.replayedFiles >= maxReplayedFiles {
+	if sum := c.head.Log.ReadChecksum(ctx, version); sum != nil && sum.NumFiles != nil && sum.TableSizeBytes != nil {
+		c.last = state.Totals{Files: *sum.NumFiles, Bytes: *sum.TableSizeBytes}
+		return c.last, true, nil
+	}
+	if c.replayedFiles+c.last.Files > maxReplayedFiles {
 		return state.Totals{}, false, nil
 	}
 	s, err := c.head.Log.AtVersion(ctx, version)
@@ -93,7 +101,7 @@ func (c *totalsCounter) at(ctx context.Context, version int64) (_ state.Totals, 
 	} else if err != nil {
 		return state.Totals{}, false, err
 	}
-	totals, err := s.Totals(ctx)
-	c.replayedFiles += totals.Files
-	return totals, true, err
+	c.last, err = s.Totals(ctx)
+	c.replayedFiles += c.last.Files
+	return c.last, true, err
 }

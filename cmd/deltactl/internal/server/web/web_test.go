@@ -135,6 +135,7 @@ func TestTheCensorLeavesWhatIsHarmless(t *testing.T) {
 		"Server=db;Password=hunter2;User=me":   "Server=db;Password=[redacted];User=me",
 		`{"api_key":"a\"b","team":"web"}`:      `{"api_key":[redacted],"team":"web"}`,
 		"amount / 2 > 1 and/or day = 2025/3/1": "amount / 2 > 1 and/or day = 2025/3/1",
+		`{"secret of db/1":"x"}`:               `{"secret of db/1":[redacted]}`,
 		"<b>bold</b>":                          "<b>bold</b>",
 	} {
 		same(t, c.text(text), want)
@@ -199,6 +200,24 @@ func TestALongHistoryComesInPagesAndItsGrowthInPoints(t *testing.T) {
 	}
 	cleaned := load[growthList](t, s, "/v1/tables/a/growth").Points
 	same(t, cleaned[len(cleaned)-1], points[maxPoints-1])
+}
+
+func TestALargeVersionWithoutAChecksumIsNotReplayed(t *testing.T) {
+	s := start(t, nil)
+	table := s.Create("a", "id BIGINT")
+	addFiles(t, table, 100)
+	addFiles(t, table, 100)
+	tt.OK(t, table.Close())
+	tt.OK(t, os.RemoveAll(filepath.Join(s.Location, "a", "_delta_log", "00000000000000000001.crc")))
+	shared := tt.Must(s.Lake.Use(t.Context(), "a"))(t)
+	defer shared.Release()
+	for files, want := range map[int64]bool{maxReplayedFiles: true, maxReplayedFiles + 1: false} {
+		counter := totalsCounter{head: tt.State(t, shared.Table)}
+		counter.last.Files = files
+		_, isKnown, err := counter.at(t.Context(), 1)
+		tt.OK(t, err)
+		same(t, isKnown, want)
+	}
 }
 
 func TestDamageIsNamedWithoutAPath(t *testing.T) {

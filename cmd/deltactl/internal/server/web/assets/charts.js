@@ -39,7 +39,7 @@ export function sizesChart({ buckets, numFiles, partial }) {
 
 /** @param {{version: number, timestamp: string, numFiles: number, sizeInBytes: number}[]} points with the oldest first */
 export function growthChart(points) {
-  if (points.length < 2) return [note("There is only one version to show.")];
+  if (points.length < 2) return [note("The size of no earlier version is known.")];
   const largest = Math.max(...points.map((p) => p.sizeInBytes), 1);
   const unit = 1024 ** Math.floor(Math.log2(largest) / 10);
   const top = roundUp(largest / unit) * unit;

@@ -22,7 +22,7 @@ export async function historyTab(get) {
       place.focus();
     };
     return [
-      grid("Commits", commitColumns, commits),
+      grid("Commit details", commitColumns, commits),
       el("div", { class: "toolbar" },
         query && button("Newest commits", turn("")),
         hasOlder && button("Older commits", turn(`?before=${commits.at(-1).version}`))),
@@ -30,7 +30,7 @@ export async function historyTab(get) {
   }
 
   place.append(...(await page("")));
-  return [section("History", place)];
+  return [section("Commits", place)];
 }
 
 const tagColumns = [

@@ -1,6 +1,6 @@
 // A table's figures, charts and definition.
 import { growthChart, sizesChart } from "./charts.js";
-import { el, facts, grid, note, section } from "./dom.js";
+import { el, facts, grid, section } from "./dom.js";
 import { ago, number, shortfall, size } from "./format.js";
 import { badge, verdict } from "./health.js";
 import { later, notice } from "./loading.js";
@@ -9,8 +9,9 @@ const schemaColumns = [
   { title: "Column", style: "name", cell: (c) => c.name },
   { title: "Type", style: "code", cell: (c) => c.type },
   { title: "Nullable", cell: (c) => (c.nullable ? "yes" : "no") },
-  { title: "Comment", style: "prose", cell: (c) => c.comment },
 ];
+
+const commentColumn = { title: "Comment", style: "prose", cell: (c) => c.comment };
 
 const propertyColumns = [
   { title: "Name", style: "name", cell: (p) => p.name },
@@ -39,9 +40,14 @@ export async function overviewTab(get) {
     health?.problem && notice("Maintenance reports a problem", health.problem),
     facts([["Health", badge(verdict(health))], ["Size", bytes], ["Files", files], ["Version", String(table.version)], ["Last commit", committed]], "card figures"),
     el("div", { class: "pair" }, section("File sizes", el("div", { class: "card" }, sizes)), section("Growth", el("div", { class: "card" }, growth))),
-    section("Schema", grid("Columns", schemaColumns, table.columns), shortfall(table.columns.length, table.numColumns, "column")),
+    section("Schema", schema(table)),
     el("div", { class: "pair" }, section("Layout", layout(table)), section("Properties", properties(table))),
   ];
+}
+
+function schema({ columns, numColumns }) {
+  const shown = columns.some((c) => c.comment) ? [...schemaColumns, commentColumn] : schemaColumns;
+  return [grid("Columns", shown, columns), shortfall(columns.length, numColumns, "column")];
 }
 
 function layout(table) {
@@ -55,6 +61,6 @@ function layout(table) {
 }
 
 function properties({ properties: shown, numProperties }) {
-  if (shown.length === 0) return note("None is set.");
+  if (shown.length === 0) return el("div", { class: "card note" }, "None is set.");
   return [grid("Property values", propertyColumns, shown), shortfall(shown.length, numProperties, "property value")];
 }

@@ -12,7 +12,7 @@ const tabs = [
   { id: "", title: "Overview", load: overviewTab },
   { id: "rows", title: "Rows", load: rowsTab },
   { id: "history", title: "History", load: historyTab },
-  { id: "refs", title: "Tags and branches", load: refsTab },
+  { id: "refs", title: "Tags", load: refsTab },
   { id: "jobs", title: "Jobs", load: jobsTab },
 ];
 

@@ -7,7 +7,7 @@ export function tokenView(wasRefused, onEntered) {
   const field = el("input", { id: "token", type: "password", required: true, autocomplete: "off", pattern: " *[!-~]+ *" });
   const form = el("form", { class: "card token" },
     el("h1", {}, "This server needs a token"),
-    note("deltactl token create makes one. It is kept in this tab until you close it."),
+    el("p", { class: "note" }, "Make one with ", el("code", {}, "deltactl token create"), ". This tab keeps it until you close it."),
     wasRefused && el("p", { class: "bad", role: "alert" }, "The server does not know that token. It may have been revoked."),
     el("label", { for: "token" }, "Token"),
     field,
