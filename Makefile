@@ -120,6 +120,12 @@ interop-kafka: kafka-tools
 bench-kafka: kafka-tools
 	$(kafka) $(venv)/python -u conformance/kafka/kafka_rate.py
 
+# The web page in Chromium, which is installed with apt if it is not on PATH.
+.PHONY: interop-browser
+interop-browser: build
+	@.ci/tools browser
+	DELTACTL=$(CURDIR)/bin/deltactl $(DELTA_TOOLS)/browser/bin/pytest -q conformance/serve/test_web.py $(PYTEST_FLAGS)
+
 # Random tables that the engines take turns on. DIFFERENTIAL_FLAGS='--replay FILE' plays one case.
 FIRST_SEED ?= 0
 differential-flags = --first-seed $(FIRST_SEED) $(DIFFERENTIAL_FLAGS)
