@@ -29,7 +29,7 @@ type serveFlags struct {
 
 	// INGEST-FLAGS
 
-	// SHARING-FLAGS
+	sharing sharingFlags
 }
 
 func newServeCommand(app *app) *cobra.Command {
@@ -49,7 +49,7 @@ func newServeCommand(app *app) *cobra.Command {
 
 	// INGEST-REGISTER
 
-	// SHARING-REGISTER
+	f.sharing.register(cmd.Flags())
 
 	cmd.RunE = app.action(runsUntilStopped, func(cmd *cobra.Command, args []string, _ *printer) error { return app.serve(cmd, args[0], &f) })
 	return cmd
@@ -111,7 +111,11 @@ func (a *app) serve(cmd *cobra.Command, location string, f *serveFlags) error {
 func (f *serveFlags) doors(services door.Services) (doors []door.Door, _ error) {
 	// INGEST-DOOR
 
-	// SHARING-DOORS
+	shared, err := f.sharingDoors(services)
+	if err != nil {
+		return nil, err
+	}
+	doors = append(doors, shared...)
 
 	// WEB-DOOR
 
