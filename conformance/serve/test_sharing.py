@@ -108,12 +108,14 @@ def disk(tmp_path_factory):
     for name, properties in TABLES.items():
         make(home / "lake/eu/sales" / name, properties)
     make(home / "lake/hr/pay", TABLES["ice"])
+    deltactl("clone", home / "lake/eu/sales/vectors", home / "lake/eu/sales/clone")
     with sharing(home / "lake", home) as shared:
         yield shared
 
 
 def test_the_client_lists_what_its_token_may_read(client, disk):
-    assert client("list_all_tables", str(disk.profile)) == [f"lake.eu:sales.{name}" for name in sorted(TABLES)]
+    names = ["clone", *sorted(TABLES)]
+    assert client("list_all_tables", str(disk.profile)) == [f"lake.eu:sales.{name}" for name in names]
     with pytest.raises(RefusedError, match="403"):
         client("load_as_pandas", f"{disk.profile}#lake.hr.pay")
 
@@ -125,6 +127,10 @@ def test_versions(client, disk, name, as_delta):
     assert len(client("load_as_pandas", disk.table(name), use_delta_format=as_delta, limit=25)) == 25
 
 
+def test_a_shallow_clone(client, disk):
+    same(client("load_as_pandas", disk.table("clone")), LATEST)
+
+
 def test_times(client, disk):
     committed = datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=disk.files("plain", version=1)[0]["timestamp"])
     same(client("load_as_pandas", disk.table("plain"), timestamp=committed.isoformat()), FIRST)
@@ -132,7 +138,7 @@ def test_times(client, disk):
     assert client("get_table_version", disk.table("plain")) == 3
 
 
-@pytest.mark.parametrize(("name", "as_delta"), [case for case in READABLE if case[0] != "mapped"])
+@pytest.mark.parametrize(("name", "as_delta"), READABLE)
 @pytest.mark.parametrize("start", [0, 2])
 def test_change_feed(client, disk, name, as_delta, start):
     rows = client("load_table_changes_as_pandas", disk.table(name), starting_version=start, use_delta_format=as_delta)
