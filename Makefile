@@ -204,5 +204,10 @@ bench-ingest: bench-tools
 soak:
 	GOGC=400 go test ./conformance/simulation -timeout 0 -v -run SurviveFaults -seeds $(or $(SEEDS),10000)
 
+# The server beside writers. It fails unless files, memory and goroutines stay level.
+.PHONY: soak-serve
+soak-serve: build
+	DELTACTL=$(CURDIR)/bin/deltactl python3 -u conformance/serve/soak.py --minutes $(or $(MINUTES),30)
+
 tools:
 	@.ci/tools

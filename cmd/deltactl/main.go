@@ -64,7 +64,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 
 	status := exitStatus(err)
 	switch {
-	case status == exitDone, status == exitFailed && app.stdout.closed && !errors.Is(err, errRulesFail):
+	case status == exitDone, status == exitFailed && app.stdout.closed && !errors.Is(err, errRulesFail) && !errors.Is(err, errJobsFail):
 		return exitDone
 	case status == exitUsage:
 		app.report("%v\nRun '%s --help' for usage.", err, command.CommandPath())

@@ -84,7 +84,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	flags.StringVar(&app.format, "format", "", "print as `FORMAT`: table (the default), json or jsonl; rows also as csv, parquet, arrow or xlsx")
 	flags.StringVarP(&app.outputPath, "output", "o", "", "write to `FILE`, a path or a URL, in the format that its name implies")
 	flags.StringArrayVar(&app.allowedLocations, "allow-location", nil, "let the table's log name files under `LOCATION`, to be read and copied; may be repeated")
-	flags.StringVar(&app.catalogs.configPath, "config", "", "read the catalogs from `FILE` (default $DELTACTL_CONFIG, or else deltactl/config.toml in the user's config folder)")
+	flags.StringVar(&app.catalogs.configPath, "config", "", "read catalogs and policy defaults from `FILE` (default $DELTACTL_CONFIG, or else deltactl/config.toml in the user's config folder)")
 	app.storeFlags.register(flags) //nolint:staticcheck // The name says whose flags these are.
 	completeWith(root, "format", "table", "json", "jsonl", "csv", "parquet", "arrow", "xlsx")
 	addGroup(root, "Write:", newCreateCommand(app), newAppendCommand(app), newOverwriteCommand(app), newIngestCommand(app),
@@ -95,7 +95,7 @@ Exit status: 0 done, 1 failed, 2 wrong usage, 3 lost to a conflicting commit,
 	addGroup(root, "Maintain:", newOptimizeCommand(app), newIndexCommand(app), newVacuumCommand(app), newEraseCommand(app), newCheckpointCommand(app), newDoctorCommand(app),
 		newRestoreCommand(app), newRevertCommand(app), newRewindCommand(app), newCloneCommand(app), newConvertCommand(app))
 	addGroup(root, "Name versions:", newTagCommand(app), newBranchCommand(app))
-	addGroup(root, "Run a lake:", newServeCommand(app), newTokenCommand(app))
+	addGroup(root, "Run a lake:", newServeCommand(app), newMaintainCommand(app), newTokenCommand(app))
 	addGroup(root, "Connect:", newCatalogCommand(app), newIcebergCommand(app), newDynamoCommand(app), newTaskCommand(app))
 	app.offerUserMetadata(root)
 	app.offerBranch(root)

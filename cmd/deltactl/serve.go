@@ -25,7 +25,7 @@ type serveFlags struct {
 	listenFlags
 	auditLog string
 
-	// MAINTAIN-FLAGS
+	maintenance serveMaintenanceFlags
 
 	// INGEST-FLAGS
 
@@ -45,7 +45,7 @@ func newServeCommand(app *app) *cobra.Command {
 	f.listenFlags.register(cmd.Flags())
 	cmd.Flags().StringVar(&f.auditLog, "audit-log", "", "add a line of JSON for each request and job to `FILE`; - is standard output")
 
-	// MAINTAIN-REGISTER
+	f.maintenance.register(cmd.Flags())
 
 	// INGEST-REGISTER
 
@@ -80,7 +80,12 @@ func (a *app) serve(cmd *cobra.Command, location string, f *serveFlags) error {
 	}
 	services := door.Services{Lake: tables, Logger: logger, Meter: meters.Meter("deltactl serve")}
 
-	// MAINTAIN-START
+	status, stopMaintenance, err := a.startMaintenance(cmd, &f.maintenance, services, audit)
+	if err != nil {
+		return err
+	}
+	defer stopMaintenance()
+	_ = status // for the web door
 
 	doors, err := f.doors(services)
 	if err != nil {
@@ -97,7 +102,7 @@ func (a *app) serve(cmd *cobra.Command, location string, f *serveFlags) error {
 	logger.InfoContext(ctx, "serving at "+url, "lake", tables.Label, "tables", len(names))
 	err = web.Run(ctx, listener, entrance.certificate)
 
-	// MAINTAIN-STOP
+	stopMaintenance()
 
 	a.drained = true
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)

@@ -20,6 +20,7 @@ import (
 	"github.com/delta/delta/internal/engine/view"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/table/property"
+	"github.com/delta/delta/logstore"
 )
 
 func init() { view.Link(metadataView{}) }
@@ -29,6 +30,14 @@ type metadataView struct{ view.Iceberg }
 func (metadataView) Update(ctx context.Context, committed *state.Snapshot) error {
 	_, err := catchUp(ctx, committed.Log, committed.Version)
 	return err
+}
+
+func (metadataView) Shown(ctx context.Context, store logstore.Store) (int64, error) {
+	current, err := readCurrent(ctx, store)
+	if err != nil {
+		return 0, err
+	}
+	return current.deltaVersion(), nil
 }
 
 // Result describes a table's current Iceberg metadata.

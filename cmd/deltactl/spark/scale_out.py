@@ -3,6 +3,7 @@
     spark-submit scale_out.py --deltactl ./deltactl optimize s3://lake/events --zorder a,b --task-size 8gb
 
 The driver plans and commits. Executors get the binary from Spark, and run the tasks.
+With the command run, the caller has planned and will commit, as deltactl maintain does.
 """
 
 import argparse
@@ -44,15 +45,19 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("--slices", type=int, help="how many Spark tasks share the plan's tasks")
     parser.add_argument("--memory", default="2gb", help="what each task may use, outside the JVM's heap")
     parser.add_argument("--format", default="table", choices=["table", "json", "jsonl"], help="of the commit's result")
+    parser.add_argument("--tasks", type=Path, help="for run: the file that holds the plan")
+    parser.add_argument("--results", type=Path, help="for run: the file to write the results to")
     for name in SHARED_OPTIONS:
         parser.add_argument(f"--{name}", dest=name, action="append", default=[], help="as for deltactl")
     for name in SHARED_SWITCHES:
         parser.add_argument(f"--{name}", dest=name, action="store_true", help="as for deltactl")
-    parser.add_argument("command", choices=["optimize", "convert", "append"])
+    parser.add_argument("command", choices=["optimize", "convert", "append", "run"])
     parser.add_argument("table", metavar="TABLE")
     arguments, rest = parser.parse_known_args()
     if arguments.slices is not None and arguments.slices < 1:
         parser.error("--slices must be at least 1")
+    if any((file is None) == (arguments.command == "run") for file in (arguments.tasks, arguments.results)):
+        parser.error("run needs --tasks and --results, and no other command takes them")
     if "--dry-run" in rest or "--dry-run=true" in rest:
         parser.error("--dry-run needs no cluster: give it to deltactl itself")
     binary = shutil.which(arguments.deltactl)
@@ -78,11 +83,14 @@ def main() -> int:
     table = [arguments.table, *(f"--{name}" for name in SHARED_SWITCHES if given[name])]
     table += [f"--{name}={value}" for name in SHARED_OPTIONS for value in given[name]]
 
-    plan_command = [arguments.deltactl, arguments.command, "--plan", *table, *rest]
-    plan = subprocess.run(plan_command, stdout=subprocess.PIPE, check=False)
-    if plan.returncode != 0:
-        return plan.returncode
-    tasks = plan.stdout.splitlines()
+    if arguments.command == "run":
+        tasks = arguments.tasks.read_bytes().splitlines()
+    else:
+        plan_command = [arguments.deltactl, arguments.command, "--plan", *table, *rest]
+        plan = subprocess.run(plan_command, stdout=subprocess.PIPE, check=False)
+        if plan.returncode != 0:
+            return plan.returncode
+        tasks = plan.stdout.splitlines()
     if not tasks:
         print("The plan has no tasks.", file=sys.stderr)
         return 0
@@ -94,6 +102,9 @@ def main() -> int:
         spark.addFile(arguments.deltactl)
         run = partial(run_slice, Path(arguments.deltactl).name, [*table, "--memory", arguments.memory])
         results = spark.parallelize(tasks, min(arguments.slices or slices, len(tasks))).mapPartitions(run).collect()
+        if arguments.command == "run":
+            arguments.results.write_bytes(b"\n".join(results))
+            return 0
         commit = [arguments.deltactl, "task", "commit", *table, "--format", arguments.format]
         return subprocess.run(commit, input=b"\n".join(results), check=False).returncode
 

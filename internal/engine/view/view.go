@@ -28,6 +28,12 @@ type View interface {
 	Forget(ctx context.Context, kept *state.Snapshot) (unknown []string, err error)
 }
 
+// Versioned is a view that records which version it describes.
+type Versioned interface {
+	// Shown returns that version, or -1 if there is none.
+	Shown(ctx context.Context, store logstore.Store) (int64, error)
+}
+
 // IcebergDir is where Iceberg readers look for metadata.
 const IcebergDir = "metadata"
 

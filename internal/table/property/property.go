@@ -80,12 +80,14 @@ var known = map[string]spec{
 	AppendOnly:               {"false", isBool},
 	AutoCompact:              {"false", oneOf("true", "false", "auto", "legacy")},
 	CaptureRetention:         {"interval 30 days", isInterval},
+	CaptureSource:            {},
 	ChangeDataFeed:           {"false", isBool},
 	CheckpointInterval:       {"10", atLeast(1)},
 	CheckpointPolicy:         {"classic", oneOf("classic", "v2")},
 	Codec:                    {"snappy", parquetio.CheckCodec},
 	ColumnMapping:            {"none", oneOf("none", "name", "id")},
 	DeletionVectors:          {"false", isBool},
+	FormerPartitions:         {},
 	IcebergCompatV1:          {"false", isBool},
 	IcebergCompatV2:          {"false", isBool},
 	InCommitTimestampStart:   {"0", atLeast(0)},
@@ -221,12 +223,12 @@ func SpellSettable(given string) (string, error) {
 }
 
 // Spell returns the right spelling of a key that a user gave. It refuses a key
-// under "delta." that does not exist, as that would silently do nothing.
+// under "delta." or "delta-go." that does not exist, as that would silently do nothing.
 func Spell(key string) (string, error) {
-	if bare := strings.Trim(key, " '\"`"); bare != key && strings.HasPrefix(strings.ToLower(bare), "delta.") {
+	if bare := strings.Trim(key, " '\"`"); bare != key && (strings.HasPrefix(strings.ToLower(bare), "delta.") || seemsOurs(bare)) {
 		return "", fmt.Errorf("there is no table property %q: write %s without quotes or spaces", key, bare)
 	}
-	if _, reserved := cutPrefixFold(key, "delta."); !reserved {
+	if _, reserved := cutPrefixFold(key, "delta."); !reserved && !seemsOurs(key) {
 		return key, nil
 	}
 	if name, ok := cutPrefixFold(key, ConstraintPrefix); ok && name != "" {
@@ -241,6 +243,8 @@ func Spell(key string) (string, error) {
 		return nearest, nil
 	case nearest != "":
 		return "", fmt.Errorf("there is no table property %q; did you mean %s?", key, nearest)
+	case seemsOurs(key):
+		return "", fmt.Errorf("there is no table property %q, and keys that start with %q are reserved", key, OwnPrefix)
 	}
 	return "", fmt.Errorf("there is no table property %q, and keys that start with \"delta.\" are reserved", key)
 }

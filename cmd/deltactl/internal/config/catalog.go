@@ -80,21 +80,27 @@ func (c *Catalog) set(key, value string) error {
 func (c *Catalog) anchorPaths(dir string) (err error) {
 	for _, key := range []string{"url", "warehouse"} {
 		path := c.settings[key]
-		if path == "" || storeio.IsAbsolute(path) || key == "url" && c.Kind() != defaultKind || c.Kind() == icebergKind {
+		if path == "" || key == "url" && c.Kind() != defaultKind || c.Kind() == icebergKind {
 			continue
 		}
-		from := dir
-		if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
-			if from, err = os.UserHomeDir(); err != nil {
-				return err
-			}
-			path = rest
-		}
-		if c.settings[key], err = filepath.Abs(filepath.Join(from, path)); err != nil {
+		if c.settings[key], err = anchor(path, dir); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func anchor(path, dir string) (_ string, err error) {
+	if storeio.IsAbsolute(path) {
+		return path, nil
+	}
+	if rest, inHome := strings.CutPrefix(path, "~/"); inHome {
+		if dir, err = os.UserHomeDir(); err != nil {
+			return "", err
+		}
+		path = rest
+	}
+	return filepath.Abs(filepath.Join(dir, path))
 }
 
 func (c *Catalog) allowsHTTP() bool {

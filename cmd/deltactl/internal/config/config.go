@@ -30,6 +30,7 @@ type Config struct {
 	Path string
 	// Catalogs has each by its name in lower case.
 	Catalogs map[string]*Catalog
+	Maintenance
 }
 
 // Load reads the file at a path, or if that is empty, the one that the environment or the user's folder has.
@@ -67,10 +68,19 @@ func (c *Config) readFile() error {
 		return fmt.Errorf(`line %d is not TOML: write [catalogs.NAME], and below it each setting once, as key = "value"; `+
 			`a value with backslashes takes 'single quotes'`, failure.Position.Line)
 	}
-	catalogs, isTable := content["catalogs"].(map[string]any)
-	if len(content) > 1 || len(content) == 1 && !isTable {
-		return errors.New("it has settings outside a section [catalogs.NAME]")
+	readers := map[string]func(map[string]any) error{"policy": c.readPolicy, "replicas": c.readReplicas, "spark": c.readSpark}
+	for _, name := range slices.Sorted(maps.Keys(content)) {
+		section, isTable := content[name].(map[string]any)
+		if !isTable || readers[name] == nil && name != "catalogs" {
+			return errors.New("it has settings outside a section [catalogs.NAME], [policy], [replicas] or [spark]")
+		}
+		if read := readers[name]; read != nil {
+			if err := read(section); err != nil {
+				return fmt.Errorf("[%s]: %w", name, err)
+			}
+		}
 	}
+	catalogs, _ := content["catalogs"].(map[string]any)
 	for _, name := range slices.Sorted(maps.Keys(catalogs)) {
 		if err := c.addFromFile(name, catalogs[name]); err != nil {
 			return fmt.Errorf("[catalogs.%s]: %w", name, err)

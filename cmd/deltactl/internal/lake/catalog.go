@@ -22,7 +22,7 @@ type listed struct {
 }
 
 // names leaves out the schemas that it may not look into.
-func (l listed) names(ctx context.Context) (names []string, _ error) {
+func (l listed) names(ctx context.Context, _ Vouch) (names []string, _ error) {
 	schemas, err := l.catalog.Schemas(ctx)
 	if err != nil {
 		return nil, err
@@ -50,4 +50,9 @@ func (l listed) store(ctx context.Context, parts []string) (logstore.Store, stri
 		return nil, "", err
 	}
 	return store, store.URL(), nil
+}
+
+func (l listed) files(ctx context.Context, parts []string) (Files, error) {
+	store, _, err := l.store(ctx, parts)
+	return Files{Store: store}, err
 }

@@ -1,8 +1,12 @@
 package lake
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"log/slog"
 	"path"
 	"strings"
 	"sync"
@@ -30,16 +34,21 @@ type folder struct {
 }
 
 // names looks into no table, and follows no link.
-func (f *folder) names(ctx context.Context) (names []string, _ error) {
+func (f *folder) names(ctx context.Context, isVouched Vouch) (names []string, _ error) {
 	var mu sync.Mutex
 	for dirs, depth := []string{""}, 0; len(dirs) > 0 && depth <= maxDepth; depth++ {
 		var below []string
 		err := parallel.Each(ctx, storeio.Workers(f.root), len(dirs), func(ctx context.Context, i int) error {
-			isTable, children, err := f.look(ctx, dirs[i])
+			name := strings.ReplaceAll(dirs[i], "/", ".")
+			isTable, children, err := f.look(ctx, dirs[i], name != "" && isVouched(ctx, name))
+			if name != "" && errors.Is(err, fs.ErrPermission) {
+				cmp.Or(f.options.Logger, slog.Default()).WarnContext(ctx, "a folder is left out of the lake", "error", err)
+				return nil
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			if below = append(below, children...); isTable {
-				names = append(names, strings.ReplaceAll(dirs[i], "/", "."))
+				names = append(names, name)
 			}
 			return err
 		})
@@ -51,7 +60,10 @@ func (f *folder) names(ctx context.Context) (names []string, _ error) {
 	return names, nil
 }
 
-func (f *folder) look(ctx context.Context, dir string) (isTable bool, children []string, _ error) {
+func (f *folder) look(ctx context.Context, dir string, isVouched bool) (isTable bool, children []string, _ error) {
+	if isVouched {
+		return true, nil, nil
+	}
 	for object, err := range f.root.List(ctx, logstore.ListOptions{Dir: dir}) {
 		switch name := path.Base(object.Name); {
 		case err != nil:
@@ -67,11 +79,19 @@ func (f *folder) look(ctx context.Context, dir string) (isTable bool, children [
 	return false, children, nil
 }
 
-func (f *folder) store(ctx context.Context, parts []string) (logstore.Store, string, error) {
+func (f *folder) files(_ context.Context, parts []string) (Files, error) {
 	dir := strings.Join(parts, "/")
 	if f.paths.BehindLink(dir) || f.paths.BehindLink(dir+"/"+logfile.Dir) {
-		return nil, "", fmt.Errorf("%w: a link is not followed", errs.ErrNoTable)
+		return Files{}, fmt.Errorf("%w: a link is not followed", errs.ErrNoTable)
 	}
-	store, err := f.options.openStore(ctx, f.root.URL()+"/"+dir)
+	return Files{Store: f.root, Prefix: dir + "/"}, nil
+}
+
+func (f *folder) store(ctx context.Context, parts []string) (logstore.Store, string, error) {
+	files, err := f.files(ctx, parts)
+	if err != nil {
+		return nil, "", err
+	}
+	store, err := f.options.openStore(ctx, f.root.URL()+"/"+strings.TrimSuffix(files.Prefix, "/"))
 	return store, f.root.URL(), err
 }

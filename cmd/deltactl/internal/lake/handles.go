@@ -56,6 +56,10 @@ func (l *Lake) Use(ctx context.Context, name string) (*Table, error) {
 
 // Open is Use for a caller that wants a handle of its own, which it closes.
 func (l *Lake) Open(ctx context.Context, name string) (*deltalog.Table, error) {
+	return l.open(ctx, name, engine.Background{})
+}
+
+func (l *Lake) open(ctx context.Context, name string, off engine.Background) (*deltalog.Table, error) {
 	parts, err := Parts(name)
 	if err != nil {
 		return nil, err
@@ -67,7 +71,9 @@ func (l *Lake) Open(ctx context.Context, name string) (*deltalog.Table, error) {
 	if l.options.Adapt != nil {
 		store = l.options.Adapt(store)
 	}
-	opened, err := engine.Open(ctx, "", engine.Options{Store: store, Logger: l.options.Logger, Meters: l.options.Meters, Access: state.Access{Within: within}})
+	opened, err := engine.Open(ctx, "", engine.Options{
+		Store: store, Logger: l.options.Logger, Meters: l.options.Meters, Access: state.Access{Within: within}, Background: off,
+	})
 	return (*deltalog.Table)(opened), err
 }
 

@@ -42,7 +42,8 @@ func (o Options) openStore(ctx context.Context, location string) (logstore.Store
 
 // source finds tables, in a folder or a catalog.
 type source interface {
-	names(ctx context.Context) ([]string, error)
+	names(ctx context.Context, isTable Vouch) ([]string, error)
+	files(ctx context.Context, parts []string) (Files, error)
 	// store also returns the location beyond which the table's log may name no file.
 	store(ctx context.Context, parts []string) (_ logstore.Store, within string, _ error)
 }
@@ -64,7 +65,15 @@ type Lake struct {
 
 // Search looks for the tables, and returns their names in order.
 func (l *Lake) Search(ctx context.Context) ([]string, error) {
-	names, err := l.source.names(ctx)
+	return l.SearchBeyond(ctx, func(context.Context, string) bool { return false })
+}
+
+// Vouch reports whether a name is known to be a table's. Calls may overlap.
+type Vouch func(ctx context.Context, name string) bool
+
+// SearchBeyond is Search that spends no request on the folders which are vouched for.
+func (l *Lake) SearchBeyond(ctx context.Context, isTable Vouch) ([]string, error) {
+	names, err := l.source.names(ctx, isTable)
 	if err != nil {
 		return nil, fmt.Errorf("find the tables of %s: %w", l.Label, err)
 	}
