@@ -154,7 +154,7 @@ func (s *survey) sortStored(ctx context.Context) (foreign []suspect, _ error) {
 			s.doomed = append(s.doomed, file)
 		case top == ledger.Dir:
 			s.remnants = append(s.remnants, Remnant{Reason: HashedKeys, Path: file.Name})
-		case top == pin.Dir, top == keyindex.Dir, view.OwnsDir(top), isPast && s.log.Paths.BehindLink(file.Name):
+		case top == pin.Dir, top == keyindex.Dir, file.Name == datafile.MaintenanceRecord, view.OwnsDir(top), isPast && s.log.Paths.BehindLink(file.Name):
 		case sweep.IsHidden(s.latest, file.Name), s.needed.StandingOf(file.Name) == retention.Retained, s.spared.StandingOf(file.Name) == retention.Retained:
 			foreign = append(foreign, s.foreign(file))
 		case isPast:

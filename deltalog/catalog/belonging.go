@@ -35,7 +35,7 @@ func otherTable(name string) string {
 // belongsByName reports whether a file's name shows it to be a table's.
 func belongsByName(name string) bool {
 	top, _, isInFolder := strings.Cut(name, "/")
-	return isInFolder && (slices.Contains(ownDirs, top) || view.OwnsDir(top)) ||
+	return isInFolder && (slices.Contains(ownDirs, top) || view.OwnsDir(top)) || name == datafile.MaintenanceRecord ||
 		datafile.IsTemporary(name) || datafile.NamedByAWriter(name) || litter.MatchString(path.Base(name))
 }
 

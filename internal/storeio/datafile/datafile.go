@@ -11,6 +11,9 @@ import (
 // ChangeDir holds the change data.
 const ChangeDir = "_change_data"
 
+// MaintenanceRecord says when a table was last maintained by its policy. It holds nothing of any row.
+const MaintenanceRecord = "_maintenance/state.json"
+
 // LongestPrefix bounds the name of a random directory that this engine puts files in.
 const LongestPrefix = 8
 

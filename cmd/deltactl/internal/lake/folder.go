@@ -31,6 +31,10 @@ type folder struct {
 	root    logstore.Store
 	paths   *storeio.Resolver
 	options Options
+
+	mu sync.Mutex
+	// shared is the root as the options open it, once a table has been.
+	shared logstore.Store
 }
 
 // names looks into no table, and follows no link.
@@ -92,6 +96,35 @@ func (f *folder) store(ctx context.Context, parts []string) (logstore.Store, str
 	if err != nil {
 		return nil, "", err
 	}
-	store, err := f.options.openStore(ctx, f.root.URL()+"/"+strings.TrimSuffix(files.Prefix, "/"))
+	store, err := f.open(ctx, f.root.URL()+"/"+strings.TrimSuffix(files.Prefix, "/"))
 	return store, f.root.URL(), err
+}
+
+// open gives all tables one client where it can. Each of their own would look for credentials, and keep connections.
+func (f *folder) open(ctx context.Context, location string) (logstore.Store, error) {
+	shared, err := f.sharedStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if bucket, ok := shared.(logstore.Rerooter); ok {
+		_, rest, _ := strings.Cut(location, "://")
+		_, below, _ := strings.Cut(rest, "/")
+		if store := bucket.Reroot("/" + below); store.URL() == location {
+			return store, nil
+		}
+	}
+	return f.options.openStore(ctx, location)
+}
+
+func (f *folder) sharedStore(ctx context.Context) (logstore.Store, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.shared == nil {
+		store, err := f.options.openStore(context.WithoutCancel(ctx), f.root.URL())
+		if err != nil {
+			return nil, err
+		}
+		f.shared = store
+	}
+	return f.shared, nil
 }

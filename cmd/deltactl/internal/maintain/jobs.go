@@ -84,6 +84,7 @@ func (e *exam) isOurs(ctx context.Context, key string, work managed.Maintenance)
 	}
 	err := e.latest.Log.Permit(ctx, work)
 	if errors.Is(err, deltalog.ErrUnsupported) {
+		e.wakeAt(e.now.Add(recheck)) // as the catalog can change its mind without a commit
 		return false, nil
 	}
 	return err == nil, err

@@ -9,18 +9,19 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"path"
 	"time"
 
 	"github.com/delta/delta/cmd/deltactl/internal/lake"
 	"github.com/delta/delta/internal/log/logfile"
 	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/internal/storeio"
+	"github.com/delta/delta/internal/storeio/datafile"
 	"github.com/delta/delta/logstore"
 )
 
 const (
-	recordDir      = "_maintenance"
-	recordName     = recordDir + "/state.json"
+	recordName     = datafile.MaintenanceRecord
 	recordFormat   = 1
 	maxRecordBytes = 64 << 10
 )
@@ -116,7 +117,7 @@ func writeRecord(ctx context.Context, log *state.Log, fresh, stored record) erro
 	if before, _ := json.Marshal(stored); err != nil || bytes.Equal(data, before) {
 		return err
 	}
-	if log.Paths.BehindLink(recordDir) || log.Paths.BehindLink(recordName) {
+	if log.Paths.BehindLink(path.Dir(recordName)) || log.Paths.BehindLink(recordName) {
 		return errors.New(recordName + " is behind a link, which is not followed")
 	}
 	return log.Store.Put(ctx, recordName, bytes.NewReader(data))
