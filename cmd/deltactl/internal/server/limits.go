@@ -9,7 +9,7 @@ import (
 const (
 	defaultMaxBodyBytes = 1 << 20
 	maxHeaderBytes      = 32 << 10
-	maxConnections      = 2048
+	maxConnections      = 4096
 
 	headerTimeout = 10 * time.Second
 	// bodyTimeout is for all of a request's body, so that one which trickles holds no memory for long.

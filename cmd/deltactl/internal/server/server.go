@@ -83,6 +83,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) serve(d door.Door, route door.Route, w http.ResponseWriter, r *http.Request) {
 	started, reply := time.Now(), newReply(w)
+	// On a copy, as net/http would wait for a body of a type not its own before it sent a refusal.
+	r = r.WithContext(r.Context())
 	r.Body = boundBody(w, r, cmp.Or(route.MaxBodyBytes, defaultMaxBodyBytes))
 	call := &door.Call{W: reply, R: r}
 	err := s.admit(route, call)
