@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/engine/commit"
 )
@@ -17,6 +18,7 @@ type batch struct {
 	count, weight int64
 	id            *commit.Batch
 	fingerprint   int64
+	typedFor      schema.Schema
 	arrived       time.Time
 	// refusal is why Submit failed, for a batch that only marks its place in a stream.
 	refusal error

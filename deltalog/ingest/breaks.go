@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/engine/commit"
 )
 
@@ -53,4 +54,15 @@ func (b breaks) blocking(id *commit.Batch) error {
 	}
 	// The cause is only quoted, as this batch has not shared its fate.
 	return fmt.Errorf("%w: send batch %d of %q again first (it failed with: %.300s)", ErrStreamBroken, failed[0].number, id.AppID, failed[0].cause.Error())
+}
+
+// checkLink returns an error unless a chained batch is the next of its application.
+func checkLink(id *commit.Batch, last int64, started bool) error {
+	if !started {
+		last = 0
+	}
+	if last == *id.After {
+		return nil
+	}
+	return errs.Mark(ErrStreamBroken, fmt.Errorf("batch %d comes after %d, but the application's last batch is %d", id.Number, *id.After, last))
 }

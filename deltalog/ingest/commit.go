@@ -29,7 +29,9 @@ func (a *Appender) commitAll(groups <-chan *group, slots <-chan struct{}) {
 		for next = poll(groups); next != nil && parallel.IsClosed(next.staged) && rows+next.rows <= a.options.MaxRows; next = poll(groups) {
 			ready, rows = append(ready, next), rows+next.rows
 		}
-		broken = a.commit(ready, broken)
+		if broken = a.commit(ready, broken); a.options.Chained {
+			clear(broken)
+		}
 		for range ready {
 			<-slots
 		}
@@ -52,7 +54,8 @@ func poll(groups <-chan *group) *group {
 type plan struct {
 	*draft
 	*findings
-	broken breaks
+	broken    breaks
+	isChained bool
 	// progress holds the last batch of each stream that the commit takes.
 	progress map[string]*batch
 	failures map[*batch]error
@@ -78,7 +81,7 @@ func (a *Appender) commit(groups []*group, broken breaks) breaks {
 		MaxAttempts: maxReplans + batches, // each batch may have to be ruled out
 		Begin: func(context.Context, commit.Attempts) (_ *commit.Txn, err error) {
 			defer errs.Recover(&err)
-			p = &plan{findings: findings, broken: maps.Clone(broken), progress: map[string]*batch{}, failures: map[*batch]error{}, skipped: map[*batch]bool{}}
+			p = &plan{findings: findings, broken: maps.Clone(broken), isChained: a.options.Chained, progress: map[string]*batch{}, failures: map[*batch]error{}, skipped: map[*batch]bool{}}
 			if p.draft, err = a.begin(p.ruledOut, groups...); err != nil {
 				return nil, err
 			}
@@ -196,7 +199,9 @@ func (p *plan) takes(b *batch, unfit error) bool {
 			p.skipped[b] = true
 			return false
 		}
-		if unfit = cmp.Or(p.broken.blocking(id), unfit); unfit == nil && started {
+		if p.isChained {
+			unfit = cmp.Or(checkLink(id, last, started), unfit)
+		} else if unfit = cmp.Or(p.broken.blocking(id), unfit); unfit == nil && started {
 			unfit = id.Overlap(last, p.Read.Version)
 		}
 		if unfit == nil {

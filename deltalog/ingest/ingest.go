@@ -21,6 +21,7 @@ import (
 	arrowutil "github.com/apache/arrow-go/v18/arrow/util"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/delta/delta/actions/schema"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/base/errs"
 	"github.com/delta/delta/internal/base/telemetry"
@@ -48,6 +49,10 @@ type Options struct {
 	// StopAtFailure makes every batch after one that fails fail too, with ErrStreamBroken,
 	// so that the table has a prefix of the input even without batch ids.
 	StopAtFailure bool
+	// Chained is for streams whose batches may arrive in any order. Each id must have an
+	// After, which is 0 for an application's first. A batch fails with ErrStreamBroken
+	// unless the table is at just that number, so no failure has to be remembered.
+	Chained bool
 }
 
 // BatchOptions adjusts one batch. Nil means the defaults.
@@ -58,6 +63,9 @@ type BatchOptions struct {
 	// that it resumes the same input. It is the last batch of the application's id
 	// followed by FingerprintSuffix.
 	Fingerprint int64
+	// TypedFor is the table's schema, if the rows were made from text by it. Should the table
+	// have other columns or types by the commit, the batch fails with ErrSchemaMismatch.
+	TypedFor schema.Schema
 }
 
 // FingerprintSuffix follows an application's id in that of its fingerprint.
@@ -136,10 +144,13 @@ func (a *Appender) Submit(ctx context.Context, rows arrow.RecordBatch, opts *Bat
 	defer errs.Recover(&err)
 	b := &batch{done: make(chan struct{})}
 	if opts != nil {
-		b.id, b.fingerprint = engine.BatchID(opts.Once).Batch(), opts.Fingerprint
+		b.id, b.fingerprint, b.typedFor = engine.BatchID(opts.Once).Batch(), opts.Fingerprint, opts.TypedFor
 	}
 	if err = b.id.Check(); err != nil {
 		return nil, err
+	}
+	if a.options.Chained && b.id != nil && b.id.After == nil {
+		return nil, errors.New("a chained batch must say which one it comes after")
 	}
 	if rows == nil {
 		err = errors.New("there is no batch to append")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sort"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -143,6 +144,9 @@ func (g *group) filesFit(d *draft) bool {
 
 func (d *draft) conform(b *batch) (columns []arrow.Array, err error) {
 	defer errs.Recover(&err)
+	if b.typedFor != nil && d.Read.Exists() && !meta.SameTypes(b.typedFor, d.Read.Schema) {
+		return nil, errs.New(errs.ErrSchemaMismatch, "its columns have changed since they were typed")
+	}
 	in := d.inputOf(b)
 	rows, fitted := b.rows, in.arrow
 	if in.layout != nil {
@@ -162,7 +166,27 @@ func (d *draft) conform(b *batch) (columns []arrow.Array, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return in.conformer.Apply(columns, int(b.count))
+	conformed, err := in.conformer.Apply(columns, int(b.count))
+	if err != nil && in.layout == nil && !errors.As(err, new(*errs.RowError)) {
+		err = blameRow(in.conformer, columns, int(b.count), err)
+	}
+	return conformed, err
+}
+
+// blameRow finds the row for which a conversion or an expression has failed, if it is any one's fault.
+func blameRow(conformer *write.Conformer, columns []arrow.Array, rows int, failure error) error {
+	fewest := sort.Search(rows, func(count int) bool {
+		first := make([]arrow.Array, len(columns))
+		for i, column := range columns {
+			first[i] = array.NewSlice(column, 0, int64(count))
+		}
+		_, err := conformer.Apply(first, count)
+		return err != nil
+	})
+	if fewest == 0 {
+		return failure
+	}
+	return errs.AtRow(fewest-1, failure)
 }
 
 // stageEarly writes the files that the group will most likely need. The commit
