@@ -27,7 +27,7 @@ type serveFlags struct {
 
 	// MAINTAIN-FLAGS
 
-	// INGEST-FLAGS
+	rows rowsFlags
 
 	// SHARING-FLAGS
 }
@@ -47,7 +47,7 @@ func newServeCommand(app *app) *cobra.Command {
 
 	// MAINTAIN-REGISTER
 
-	// INGEST-REGISTER
+	f.rows.register(cmd.Flags())
 
 	// SHARING-REGISTER
 
@@ -109,7 +109,11 @@ func (a *app) serve(cmd *cobra.Command, location string, f *serveFlags) error {
 }
 
 func (f *serveFlags) doors(services door.Services) (doors []door.Door, _ error) {
-	// INGEST-DOOR
+	rows, err := f.rows.door(services)
+	if err != nil {
+		return nil, err
+	}
+	doors = append(doors, rows)
 
 	// SHARING-DOORS
 

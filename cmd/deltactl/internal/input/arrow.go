@@ -55,6 +55,9 @@ func openArrow(s *source) (*typedFile, error) {
 }
 
 func newIPCReader(s *source) (ipcReader, error) {
+	if s.body != nil {
+		return s.body.arrowReader()
+	}
 	limit := ipc.WithBodySizeLimit(maxArrowBatch)
 	if s.copy == nil {
 		stream, err := s.stream()

@@ -81,7 +81,7 @@ func isDataName(name string) bool {
 // detect sets the format, if it is not given: by magic bytes, then the
 // extension, then the look of the text.
 func (s *source) detect() error {
-	if s.format == deltaTable {
+	if s.format == deltaTable || s.body != nil {
 		return nil
 	}
 	r, err := s.stream()

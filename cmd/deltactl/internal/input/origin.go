@@ -11,13 +11,14 @@ import (
 	"github.com/delta/delta/deltalog"
 )
 
-// origin is where a source's bytes come from: a pipe, an object, a table, or else a regular file.
+// origin is where a source's bytes come from: a pipe, an object, a table, a body, or else a regular file.
 type origin struct {
 	ctx      context.Context
 	pipe     *replay
 	object   *object
 	snapshot *deltalog.Snapshot
 	file     *os.File // nil while closed
+	body     *body
 
 	copy   *spool // the decompressed bytes, if a reader must seek in them
 	zipped *spool // a ZIP archive that is no regular file

@@ -66,15 +66,22 @@ type textMode struct {
 
 // openText settles the dialect of a text, and returns a cutter that stands at its first row.
 func (s *source) openText(mode textMode) (*split.Cutter, *rules, error) {
+	if s.body != nil {
+		return s.settleText(split.CutterOf(s.body.content), mode)
+	}
 	raw, err := s.stream()
 	if err != nil {
 		return nil, nil, err
 	}
-	text, d := decodeText(raw, s.dialect.encoding), &s.dialect
+	text := decodeText(raw, s.dialect.encoding)
 	if mode.wrap != nil {
 		text = mode.wrap(text)
 	}
-	cutter := split.NewCutter(text)
+	return s.settleText(split.NewCutter(text), mode)
+}
+
+func (s *source) settleText(cutter *split.Cutter, mode textMode) (_ *split.Cutter, _ *rules, err error) {
+	d := &s.dialect
 	if d.SkipFooter != nil {
 		cutter.Footer = *d.SkipFooter
 	}

@@ -36,6 +36,11 @@ func NewCutter(r io.Reader) *Cutter {
 	return &Cutter{Allocate: func(size int) []byte { return make([]byte, 0, size) }, r: r, rest: Chunk{Line: 1}}
 }
 
+// CutterOf returns a cutter of a whole text, which it does not copy.
+func CutterOf(text []byte) *Cutter {
+	return &Cutter{rest: Chunk{Text: text, Line: 1, Last: true}, err: io.EOF}
+}
+
 // read reads once, into room for at least size bytes in all.
 func (c *Cutter) read(size int) {
 	text := c.rest.Text
