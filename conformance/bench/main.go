@@ -10,9 +10,9 @@ import (
 )
 
 func main() {
-	commands := map[string]func([]string) error{"proxy": runProxy, "load": runLoad, "endurance": runEndurance, "hold": runHold, "scan": runScan}
+	commands := map[string]func([]string) error{"proxy": runProxy, "load": runLoad, "post": runPost, "endurance": runEndurance, "hold": runHold, "scan": runScan}
 	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: bench proxy|load|endurance|hold|scan [flags]")
+		fmt.Fprintln(os.Stderr, "usage: bench proxy|load|post|endurance|hold|scan [flags]")
 		os.Exit(2)
 	}
 	if err := commands[os.Args[1]](os.Args[2:]); err != nil {
