@@ -3,7 +3,7 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race race-quick poison fuzz lint dist cross interop interop-spark interop-catalogs differential differential-spark differential-sql sqlrun tools
+.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest bench-serve soak build test race race-quick poison fuzz lint dist cross interop interop-spark interop-catalogs differential differential-spark differential-sql sqlrun tools
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out. The flags are those of dist.
@@ -199,6 +199,9 @@ bench-s3: bench-tools $(BENCH_DATA)/.complete
 
 bench-ingest: bench-tools
 	$(bench-python) conformance/bench/ingest.py
+
+bench-serve: bench-tools
+	$(subst PYTHONPATH=,PYTHONPATH=conformance/serve:,$(bench-python)) conformance/bench/http_ingest.py $(BENCH_FLAGS)
 
 # Each scenario of the fault simulator, with each commit mechanism.
 soak:
