@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/delta/delta/actions/schema"
+	"github.com/delta/delta/cmd/deltactl/internal/input/split"
 	"github.com/delta/delta/internal/values/absent"
 )
 
@@ -85,14 +86,7 @@ func (p *planner) readTextBody(s *source) (arrow.RecordBatch, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A short record still gives each column a cell, and a short element each of its fields.
-	b := s.body
-	b.charge(int64(len(chunk.Text)), 1)
-	b.charge(int64(max(s.survey.rows, chunk.Lines+1)), cellBytes*int64(absent.Count(p.opts.Table)))
-	if cells := widestElement(schema.Type{Fields: p.columns}); cells > 0 {
-		elements := bytes.Count(chunk.Text, []byte(",")) + bytes.Count(chunk.Text, []byte("[")) + bytes.Count(chunk.Text, []byte(":{"))
-		b.charge(int64(elements), cellBytes*int64(cells))
-	}
+	s.body.charge(textBytes(chunk, s.survey.rows, p.opts.Table), 1)
 	s.survey.rules = r
 	load, job := &textLoad{planner: p, source: s}, chunkJob{chunk: chunk}
 	load.replan()
@@ -102,6 +96,16 @@ func (p *planner) readTextBody(s *source) (arrow.RecordBatch, error) {
 		return nil, err
 	}
 	return done.batch, nil
+}
+
+// textBytes is about what some text takes once it is typed. A short record still gives each column a cell, and a short element each of its fields.
+func textBytes(chunk split.Chunk, records int, table schema.Schema) int64 {
+	cells := int64(max(records, chunk.Lines+1)) * int64(absent.Count(table))
+	if widest := widestElement(schema.Type{Fields: table}); widest > 0 {
+		elements := bytes.Count(chunk.Text, []byte(",")) + bytes.Count(chunk.Text, []byte("[")) + bytes.Count(chunk.Text, []byte("{"))
+		cells += int64(elements) * int64(widest)
+	}
+	return int64(len(chunk.Text)) + cellBytes*cells
 }
 
 // widestElement returns the most cells that one element of an array or a map within a type has.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -72,6 +73,9 @@ func objectEnds(chunk Chunk) iter.Seq2[int, bool] {
 // Split implements Dialect.
 func (d JSON) Split(chunk Chunk) Splitter {
 	s := &jsonSplitter{JSON: d, chunk: chunk, valid: utf8.Valid(chunk.Text)}
+	// A short text would spend much of its time on growing these.
+	const usualNodeBytes, usualNodes = 5, 1 << 10
+	s.block.nodes, s.block.Records = slices.Grow(s.block.nodes, min(len(chunk.Text)/usualNodeBytes, usualNodes)), make([]Record, 0, min(chunk.Lines+1, blockRows))
 	if s.block.text = chunk.Text[:len(chunk.Text):len(chunk.Text)]; chunk.inArray {
 		s.position = afterElement
 	}

@@ -57,10 +57,9 @@ type Caller struct {
 }
 
 // Anyone is the caller on a server without tokens.
-func Anyone() *Caller {
-	all, _ := ParseGrant(string(Admin) + ":" + Everything)
-	return &Caller{grants: []Grant{all}}
-}
+func Anyone() *Caller { return &Caller{grants: []Grant{adminOfAll}} }
+
+var adminOfAll, _ = ParseGrant(string(Admin) + ":" + Everything)
 
 // May reports whether the caller has a level on a table. As no name holds a *, only a grant on all has Everything.
 // Letter case counts, since two folders may differ by it alone.

@@ -3,11 +3,9 @@ package ingestion
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/delta/delta/cmd/deltactl/internal/input"
 	"github.com/delta/delta/cmd/deltactl/internal/server/door"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/ingest"
@@ -15,11 +13,8 @@ import (
 	"github.com/delta/delta/internal/log/state"
 )
 
-const (
-	// maxTypings bounds how often one body is typed, as other writers change the schema.
-	maxTypings  = 4
-	maxWarnings = 10
-)
+// maxTypings bounds how often one body is typed, as other writers change the schema.
+const maxTypings = 4
 
 // deliver types a body by the schema that was seen last, which the commit checks. Rows are refused only by the latest.
 func (s *service) deliver(ctx context.Context, f *feed, r *request, held *lease) (_ answer, err error) {
@@ -51,7 +46,7 @@ func (s *service) deliver(ctx context.Context, f *feed, r *request, held *lease)
 }
 
 func (s *service) attempt(ctx context.Context, f *feed, r *request, known *state.Snapshot, held *lease) (answer, error) {
-	rows, warnings, err := s.typeRows(ctx, r, known, held)
+	rows, warnings, err := s.typeRows(ctx, f, r, known, held)
 	if err != nil {
 		return answer{}, err
 	}
@@ -68,21 +63,6 @@ func (s *service) attempt(ctx context.Context, f *feed, r *request, known *state
 		}
 	}
 	return answer{Version: done.Version, Rows: done.Rows, Skipped: done.Skipped, Warnings: warnings}, s.explain(ctx, f, err)
-}
-
-func (s *service) typeRows(ctx context.Context, r *request, known *state.Snapshot, held *lease) (rows arrow.RecordBatch, warnings []string, err error) {
-	s.decoders <- struct{}{}
-	defer func() { <-s.decoders }()
-	warn := func(format string, args ...any) {
-		if len(warnings) < maxWarnings {
-			warnings = append(warnings, fmt.Sprintf(format, args...))
-		}
-	}
-	rows, err = input.ReadBody(ctx, r.body, input.Options{Format: r.format, Dialect: r.dialect, Table: known.OpenSchema(), Warn: warn}, held.reserve)
-	if err != nil && ctx.Err() == nil && !errors.As(err, new(*door.Error)) {
-		err = badRows.errorf("%.2000s", err.Error())
-	}
-	return rows, warnings, err
 }
 
 func (f *feed) appendInOrder(ctx context.Context, r *request, rows arrow.RecordBatch, options *ingest.BatchOptions) (deltalog.Commit, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/delta/delta/cmd/deltactl/internal/lake"
@@ -24,6 +25,7 @@ const (
 type feed struct {
 	name    string
 	streams streams
+	lines   atomic.Pointer[plannedLines]
 
 	// opening sets err, or else the three below it.
 	opening  sync.Once

@@ -263,7 +263,9 @@ func TestColumnsFillThemselvesAndOddPartitionsFailNobody(t *testing.T) {
 	tt.Must(alter.Apply(t.Context(), table, []alter.Change{alter.SetDefault("size", "7")}, nil))(t)
 	var clients sync.WaitGroup
 	clients.Go(func() { f.want(f.post("", jsonLines, `{"id":1,"part":"a"} {"id":2,"part":"a","size":null}`), 200) })
-	clients.Go(func() { f.want(f.post("", arrowStream, streamOf(t, batchOf(t, "id INT, part STRING", `3,"a"`), 2)), 200) })
+	clients.Go(func() {
+		f.want(f.post("", arrowStream, streamOf(t, batchOf(t, "id INT, part STRING", `3,"a"`), 2)), 200)
+	})
 	for _, part := range []string{"", `\u0000`, "../..", strings.Repeat("é", 5000)} {
 		clients.Go(func() {
 			if reply := f.post("", jsonLines, `{"id":0,"part":"`+part+`"}`); reply.Status != 200 {

@@ -4,6 +4,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strconv"
 	"strings"
 	"unicode"
@@ -30,8 +31,10 @@ var formats = map[string]input.Format{
 
 // request is some rows, and what their sender says of them.
 type request struct {
-	format      input.Format
-	dialect     input.Dialect
+	format  input.Format
+	dialect input.Dialect
+	// hasDialect says that it is not the default one.
+	hasDialect  bool
 	compression string
 	// app is as the table stores it. It is empty for rows without a batch id.
 	app          string
@@ -53,6 +56,7 @@ func parseRequest(from *http.Request) (*request, error) {
 			return nil, err
 		}
 	}
+	r.hasDialect = !reflect.ValueOf(&r.dialect).Elem().IsZero()
 	if err := r.dialect.Check(); err != nil {
 		return nil, badRequest.errorf("%v", err)
 	}
