@@ -3,7 +3,9 @@ export DELTA_TOOLS
 venv := $(DELTA_TOOLS)/venv/bin
 conda := $(DELTA_TOOLS)/conda/bin
 
-.PHONY: generate purego cover bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-tools bench-ingest soak build test race race-quick poison fuzz lint dist cross interop interop-spark interop-catalogs interop-kafka bench-kafka kafka-tools differential differential-spark differential-sql sqlrun tools
+.PHONY: build test race race-quick poison purego cover fuzz generate lint dist cross tools sqlrun kafka-tools bench-tools
+.PHONY: interop interop-spark interop-catalogs interop-kafka interop-serve interop-browser differential differential-spark differential-sql soak soak-serve
+.PHONY: bench bench-named bench-shapes bench-scale bench-scale-shapes bench-s3 bench-test bench-ingest bench-serve bench-kafka
 
 # Google's SDK imports gRPC, whose debug pages stop the linker from dropping
 # unused methods anywhere. The tag leaves those pages out. The flags are those of dist.
@@ -120,8 +122,12 @@ interop-kafka: kafka-tools
 bench-kafka: kafka-tools
 	$(kafka) $(venv)/python -u conformance/kafka/kafka_rate.py
 
+# The server's doors, with the clients of Delta Sharing and PyIceberg, and under kills.
+interop-serve: export PYTHONPATH = $(CURDIR)/conformance:$(CURDIR)/conformance/interop
+interop-serve: tools build
+	DELTACTL=$(CURDIR)/bin/deltactl MINIO=$(conda)/minio $(venv)/pytest -q conformance/serve --ignore conformance/serve/test_web.py $(PYTEST_FLAGS)
+
 # The web page in Chromium, which is installed with apt if it is not on PATH.
-.PHONY: interop-browser
 interop-browser: build
 	@.ci/tools browser
 	DELTACTL=$(CURDIR)/bin/deltactl $(DELTA_TOOLS)/browser/bin/pytest -q conformance/serve/test_web.py $(PYTEST_FLAGS)
@@ -218,12 +224,14 @@ bench-s3: bench-tools $(BENCH_DATA)/.complete
 bench-ingest: bench-tools
 	$(bench-python) conformance/bench/ingest.py
 
+bench-serve: bench-tools
+	$(subst PYTHONPATH=,PYTHONPATH=conformance/serve:,$(bench-python)) conformance/bench/http_ingest.py $(BENCH_FLAGS)
+
 # Each scenario of the fault simulator, with each commit mechanism.
 soak:
 	GOGC=400 go test ./conformance/simulation -timeout 0 -v -run SurviveFaults -seeds $(or $(SEEDS),10000)
 
 # The server beside writers. It fails unless files, memory and goroutines stay level.
-.PHONY: soak-serve
 soak-serve: build
 	DELTACTL=$(CURDIR)/bin/deltactl python3 -u conformance/serve/soak.py --minutes $(or $(MINUTES),30)
 

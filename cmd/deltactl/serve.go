@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/delta/delta/cmd/deltactl/internal/maintain"
 	"github.com/delta/delta/cmd/deltactl/internal/server"
 	"github.com/delta/delta/cmd/deltactl/internal/server/door"
 	"github.com/delta/delta/cmd/deltactl/internal/server/web"
@@ -24,12 +25,10 @@ Without --tokens it listens only on this machine, and refuses web pages' request
 
 type serveFlags struct {
 	listenFlags
-	auditLog string
-
+	auditLog    string
 	maintenance serveMaintenanceFlags
 
-	// INGEST-FLAGS
-
+	rows    rowsFlags
 	sharing sharingFlags
 }
 
@@ -45,11 +44,8 @@ func newServeCommand(app *app) *cobra.Command {
 	}
 	f.listenFlags.register(cmd.Flags())
 	cmd.Flags().StringVar(&f.auditLog, "audit-log", "", "add a line of JSON for each request and job to `FILE`; - is standard output")
-
 	f.maintenance.register(cmd.Flags())
-
-	// INGEST-REGISTER
-
+	f.rows.register(cmd.Flags())
 	f.sharing.register(cmd.Flags())
 
 	cmd.RunE = app.action(runsUntilStopped, func(cmd *cobra.Command, args []string, _ *printer) error { return app.serve(cmd, args[0], &f) })
@@ -86,13 +82,12 @@ func (a *app) serve(cmd *cobra.Command, location string, f *serveFlags) error {
 		return err
 	}
 	defer stopMaintenance()
-	_ = status // for the web door
 
-	doors, err := f.doors(services)
+	doors, err := f.doors(services, status)
 	if err != nil {
 		return err
 	}
-	web, err := server.New(server.Options{Services: services, Tokens: entrance.tokens, Audit: audit, Metrics: metrics}, doors...)
+	front, err := server.New(server.Options{Services: services, Tokens: entrance.tokens, Audit: audit, Metrics: metrics}, doors...)
 	if err != nil {
 		return err
 	}
@@ -101,10 +96,8 @@ func (a *app) serve(cmd *cobra.Command, location string, f *serveFlags) error {
 		return err
 	}
 	logger.InfoContext(ctx, "serving at "+url, "lake", tables.Label, "tables", len(names))
-	err = web.Run(ctx, listener, entrance.certificate)
-
+	err = front.Run(ctx, listener, entrance.certificate)
 	stopMaintenance()
-
 	a.drained = true
 	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
@@ -114,8 +107,12 @@ func (a *app) serve(cmd *cobra.Command, location string, f *serveFlags) error {
 	return err
 }
 
-func (f *serveFlags) doors(services door.Services) (doors []door.Door, _ error) {
-	// INGEST-DOOR
+func (f *serveFlags) doors(services door.Services, status maintain.Status) (doors []door.Door, _ error) {
+	rows, err := f.rows.door(services)
+	if err != nil {
+		return nil, err
+	}
+	doors = append(doors, rows)
 
 	shared, err := f.sharingDoors(services)
 	if err != nil {
@@ -123,7 +120,7 @@ func (f *serveFlags) doors(services door.Services) (doors []door.Door, _ error) 
 	}
 	doors = append(doors, shared...)
 
-	doors = append(doors, web.New(services, nil))
+	doors = append(doors, web.New(services, status))
 
 	return doors, nil
 }

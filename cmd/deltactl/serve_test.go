@@ -100,8 +100,8 @@ type operation struct {
 	isOnTable bool
 }
 
-// operations returns every route of the OpenAPI file, which another test holds to the server's own list.
-func (s *served) operations(share string) (all []operation) {
+// operations returns every route of the OpenAPI file, which the server holds to its own list.
+func (s *served) operations() (all []operation) {
 	var description struct {
 		Paths map[string]map[string]json.RawMessage
 	}
@@ -112,7 +112,7 @@ func (s *served) operations(share string) (all []operation) {
 		if strings.Contains(template, "{schema}") || strings.Contains(template, "{namespace}") {
 			table = "people"
 		}
-		path := strings.NewReplacer("{table}", table, "{schema}", "hr", "{namespace}", "hr", "{share}", share).Replace(template)
+		path := strings.NewReplacer("{table}", table, "{schema}", "hr", "{namespace}", "hr", "{share}", "lake").Replace(template)
 		path = regexp.MustCompile(`\{[^}]*\}`).ReplaceAllString(path, "x")
 		for method, content := range item {
 			var security struct{ Security *[]any }
@@ -129,7 +129,7 @@ func TestEveryRouteRefusesNoTokenAWrongOneAndAnotherTables(t *testing.T) {
 	tokens, audit := t.TempDir(), filepath.Join(t.TempDir(), "audit.jsonl")
 	other := mustRun(t, "", "token", "create", tokens, "sales", "--grant", "admin:sales.*")
 	s := startServe(t, sampleLake(t), "--tokens", tokens, "--audit-log", audit)
-	operations := s.operations(shareName(s, other))
+	operations := s.operations()
 	if len(operations) < 20 {
 		t.Fatalf("only %d routes are described", len(operations))
 	}
@@ -171,7 +171,7 @@ func TestATokenIsStoredHashedAndEndsWhenItIsRevoked(t *testing.T) {
 
 func TestWithoutTokensNoWebPageReachesAnyRoute(t *testing.T) {
 	s := startServe(t, sampleLake(t))
-	for _, o := range s.operations("lake") {
+	for _, o := range s.operations() {
 		for _, header := range [][]string{{"Host", "rebound.example"}, {"Origin", "https://page.example"}, {"Origin", "null"}, {"Sec-Fetch-Site", "same-site"}} {
 			if status, _ := s.do(o.method, o.path, header...); status != http.StatusForbidden {
 				t.Errorf("%s %s with %q: %d", o.method, o.path, header, status)

@@ -29,7 +29,7 @@ func TestNoNameLinkOrLogEntryLeadsOutside(t *testing.T) {
 	tableAt(inside+"/swapped", "3")
 	swapped := tt.Must(filepath.Glob(inside + "/swapped/*.parquet"))(t)[0]
 	tt.OK(t, os.Remove(swapped))
-	tt.OK(t, os.Symlink(tt.Must(filepath.Glob(outside+"/foreign/*.parquet"))(t)[0], swapped))
+	tt.OK(t, os.Symlink(tt.Must(filepath.Glob(outside + "/foreign/*.parquet"))(t)[0], swapped))
 
 	tables := tt.Must(lake.InFolder(ctx, inside, lake.Options{}))(t)
 	tt.Same(t, tt.Must(tables.Search(ctx))(t), "imported", "own", "pinned", "prying", "swapped")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"strings"
 
 	json "github.com/goccy/go-json"
 
@@ -48,6 +49,13 @@ type openAPI struct {
 	Components map[string]map[string]json.RawMessage `json:"components"`
 }
 
+// describes takes the pattern of a route.
+func (o openAPI) describes(pattern string) bool {
+	method, path, _ := strings.Cut(strings.NewReplacer("{$}", "", "...}", "}").Replace(pattern), " ")
+	var operations map[string]json.RawMessage
+	return json.Unmarshal(o.Paths[path], &operations) == nil && operations[strings.ToLower(method)] != nil
+}
+
 func mergeOpenAPI(doors []door.Door) (whole openAPI, _ error) {
 	if err := json.Unmarshal(ownOpenAPI, &whole); err != nil {
 		return whole, err
@@ -56,6 +64,11 @@ func mergeOpenAPI(doors []door.Door) (whole openAPI, _ error) {
 		var part openAPI
 		if err := json.Unmarshal(d.OpenAPI, &part); err != nil {
 			return whole, fmt.Errorf("the description of %s: %w", d.Routes[0].Pattern, err)
+		}
+		for _, route := range d.Routes {
+			if !part.describes(route.Pattern) {
+				return whole, fmt.Errorf("the description lacks %s", route.Pattern)
+			}
 		}
 		maps.Copy(whole.Paths, part.Paths)
 		maps.Copy(whole.Components["schemas"], part.Components["schemas"])

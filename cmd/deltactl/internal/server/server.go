@@ -54,14 +54,6 @@ func New(options Options, doors ...door.Door) (*Server, error) {
 	return s, err
 }
 
-// Routes returns those of every door.
-func (s *Server) Routes() (routes []door.Route) {
-	for _, d := range s.doors {
-		routes = append(routes, d.Routes...)
-	}
-	return routes
-}
-
 // Close closes the doors, once no request is under way.
 func (s *Server) Close(ctx context.Context) (failure error) {
 	for _, d := range s.doors {
@@ -83,6 +75,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) serve(d door.Door, route door.Route, w http.ResponseWriter, r *http.Request) {
 	started, reply := time.Now(), newReply(w)
+	// On a copy, as net/http would wait for a body of a type not its own before it sent a refusal.
+	r = r.WithContext(r.Context())
 	r.Body = boundBody(w, r, cmp.Or(route.MaxBodyBytes, defaultMaxBodyBytes))
 	call := &door.Call{W: reply, R: r}
 	err := s.admit(route, call)
