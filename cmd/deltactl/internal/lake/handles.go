@@ -118,7 +118,7 @@ func (t *Table) Release() {
 func (h *handles) retire(t *Table) {
 	delete(h.byName, t.Name)
 	h.idle = slices.DeleteFunc(h.idle, func(other *Table) bool { return other == t })
-	h.closing.Go(func() { _ = t.Table.Close() }) // which logs its failures
+	h.closing.Go(func() { _ = t.Close() }) // which logs its failures
 }
 
 // Close waits for the work behind the commits, or until the context ends. The handles must have been released.

@@ -119,7 +119,7 @@ func Parts(name string) ([]string, error) {
 // checkPart refuses the folders that a table has, so that no name reaches a branch or a partition.
 func checkPart(part string) error {
 	if strings.HasPrefix(part, "_") || strings.ContainsAny(part, "=*:") {
-		return fmt.Errorf("%q starts with _, or holds one of = * :", part)
+		return fmt.Errorf("%q starts with _, or holds =, * or a colon", part)
 	}
 	return catalog.Name{Schema: "any", Table: part}.Check()
 }
