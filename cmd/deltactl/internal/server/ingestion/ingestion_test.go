@@ -226,17 +226,17 @@ func TestOverloadIsAnsweredBeforeTheBodyIsRead(t *testing.T) {
 	table := f.Create("t", "id BIGINT")
 	f.Create("other", "id BIGINT")
 	body := "id\n1" + strings.Repeat(" ", 300<<10)
-	announce := func(name string, length int) (net.Conn, func() *http.Response) {
+	announce := func(name string, length int) (net.Conn, *bufio.Reader) {
 		conn := tt.Must(new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(f.URL, "http://")))(t)
 		t.Cleanup(func() { _ = conn.Close() })
 		tt.Must(fmt.Fprintf(conn, "POST /v1/tables/%s/rows HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"+
 			"Content-Type: text/csv\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", name, f.Admin, length))(t)
-		replies := bufio.NewReader(conn)
-		return conn, func() *http.Response { return tt.Must(http.ReadResponse(replies, nil))(t) }
+		return conn, bufio.NewReader(conn)
 	}
-	wantStatus := func(next func() *http.Response, status int) http.Header {
+	wantStatus := func(replies *bufio.Reader, status int) http.Header {
 		t.Helper()
-		reply := next()
+		reply, err := http.ReadResponse(replies, nil)
+		tt.OK(t, err)
 		if tt.OK(t, reply.Body.Close()); reply.StatusCode != status {
 			t.Fatalf("got %d, want %d", reply.StatusCode, status)
 		}
