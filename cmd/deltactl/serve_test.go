@@ -40,13 +40,8 @@ func (s startLine) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func mustRun(t *testing.T, stdin string, args ...string) string {
-	t.Helper()
-	got := deltactl(t.Context(), strings.NewReader(stdin), args...)
-	if got.status != exitDone {
-		t.Fatalf("%q: %+v", args, got)
-	}
-	return strings.TrimSpace(got.stdout)
+func newToken(t *testing.T, folder, name, grant string) string {
+	return strings.TrimSpace(mustRun(t, "", "token", "create", folder, name, "--grant", grant))
 }
 
 func sampleLake(t *testing.T) string {
@@ -127,7 +122,7 @@ func (s *served) operations() (all []operation) {
 
 func TestEveryRouteRefusesNoTokenAWrongOneAndAnotherTables(t *testing.T) {
 	tokens, audit := t.TempDir(), filepath.Join(t.TempDir(), "audit.jsonl")
-	other := mustRun(t, "", "token", "create", tokens, "sales", "--grant", "admin:sales.*")
+	other := newToken(t, tokens, "sales", "admin:sales.*")
 	s := startServe(t, sampleLake(t), "--tokens", tokens, "--audit-log", audit)
 	operations := s.operations()
 	if len(operations) < 20 {
@@ -155,7 +150,7 @@ func TestEveryRouteRefusesNoTokenAWrongOneAndAnotherTables(t *testing.T) {
 func TestATokenIsStoredHashedAndEndsWhenItIsRevoked(t *testing.T) {
 	tokens := t.TempDir()
 	s := startServe(t, sampleLake(t), "--tokens", tokens)
-	secret := mustRun(t, "", "token", "create", tokens, "ops", "--grant", "admin:*")
+	secret := newToken(t, tokens, "ops", "admin:*")
 	if stored := string(tt.Must(os.ReadFile(tokens + "/ops.json"))(t)); strings.Contains(stored, secret[len(secret)-20:]) {
 		t.Errorf("the file has the secret: %s", stored)
 	}
@@ -163,7 +158,7 @@ func TestATokenIsStoredHashedAndEndsWhenItIsRevoked(t *testing.T) {
 		t.Errorf("%d %.200s", status, body)
 	}
 	mustRun(t, "", "token", "revoke", tokens, "ops")
-	mustRun(t, "", "token", "create", tokens, "ops", "--grant", "admin:*")
+	newToken(t, tokens, "ops", "admin:*")
 	if status, _ := s.do(http.MethodGet, "/metrics", "Authorization", "Bearer "+secret); status != http.StatusUnauthorized {
 		t.Errorf("a revoked token gets %d", status)
 	}
