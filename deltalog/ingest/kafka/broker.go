@@ -21,6 +21,7 @@ const (
 type topicInfo struct {
 	// id is zero before Kafka 2.8.
 	id      [16]byte
+	cluster string
 	leaders []int32
 }
 
@@ -38,6 +39,9 @@ func describeTopic(ctx context.Context, client *kgo.Client, topic string) (topic
 		return topicInfo{}, fmt.Errorf("the topic %q: %w", topic, err)
 	}
 	info := topicInfo{id: found.TopicID, leaders: make([]int32, len(found.Partitions))}
+	if reply.ClusterID != nil {
+		info.cluster = *reply.ClusterID
+	}
 	for _, p := range found.Partitions {
 		if p.Partition >= 0 && int(p.Partition) < len(info.leaders) {
 			info.leaders[p.Partition] = p.Leader
@@ -76,34 +80,4 @@ func (s *session) listOffsets(ctx context.Context, at int64, isolation int8) ([]
 		return nil, errors.New("the brokers did not list the offsets of every partition")
 	}
 	return offsets, nil
-}
-
-// holdsNothing reports whether a partition has no record to read in a range of offsets, as after
-// compaction or an abort. A consumer would wait there for ever. If in doubt, it says no.
-func (s *session) holdsNothing(ctx context.Context, number int32, from, end int64) bool {
-	for from < end {
-		asked := kmsg.NewFetchRequestTopicPartition()
-		asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = number, from, 64<<10
-		request := kmsg.NewPtrFetchRequest()
-		request.IsolationLevel, request.MaxWaitMillis = readCommitted, 0
-		request.Topics = []kmsg.FetchRequestTopic{{Topic: s.topic, TopicID: s.info.id, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
-		reply, err := request.RequestWith(ctx, s.admin.Broker(int(s.info.leaders[number])))
-		if err != nil || len(reply.Topics) != 1 || len(reply.Topics[0].Partitions) != 1 {
-			return false
-		}
-		raw := &reply.Topics[0].Partitions[0]
-		fetched, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
-			KeepControlRecords: true, Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: s.topic, Partition: number,
-		}, raw, kgo.DefaultDecompressor(), nil)
-		switch {
-		case fetched.Err != nil:
-			return false
-		case len(fetched.Records) > 0:
-			return fetched.Records[0].Offset >= end
-		case next <= from:
-			return len(raw.RecordBatches) == 0 && raw.LastStableOffset >= end
-		}
-		from = next
-	}
-	return true
 }

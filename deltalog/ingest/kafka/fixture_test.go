@@ -29,7 +29,12 @@ type broker struct {
 
 func newBroker(t *testing.T, partitions int32, configs map[string]string) *broker {
 	t.Parallel()
-	b := &broker{t: t, Cluster: tt.Must(kfake.NewCluster(kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(100*time.Millisecond)))(t)}
+	return startBroker(t, partitions, configs)
+}
+
+func startBroker(t *testing.T, partitions int32, configs map[string]string, options ...kfake.Opt) *broker {
+	options = append(options, kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(100*time.Millisecond))
+	b := &broker{t: t, Cluster: tt.Must(kfake.NewCluster(options...))(t)}
 	t.Cleanup(b.Close)
 	tt.OK(t, b.CreateTopic(topic, partitions, configs))
 	b.producer = b.client()

@@ -48,6 +48,9 @@ func (s *session) flush(ctx context.Context) error {
 	if err := s.checkTopic(ctx); err != nil {
 		return err
 	}
+	if s.schemas != nil {
+		clear(s.schemas.unknown)
+	}
 	f := &flush{session: s, faults: map[*kgo.Record]error{}}
 	for conflicts := 0; ; {
 		err := f.attempt(ctx)

@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -128,4 +129,107 @@ func TestDebeziumEventsInAvro(t *testing.T) {
 	}))
 	b.mustDrain(table, kafka.Options{Changes: &kafka.Changes{Keys: []string{"id"}}, Registry: newRegistry(t, envelope)})
 	tt.Holds(t, table, `1,"1970-01-01T00:00:01.5Z",7`)
+}
+
+func TestDebeziumEventsInAvroGiveNewColumnsTheirTypes(t *testing.T) {
+	const envelope = `{"type":"record","name":"Envelope","fields":[{"name":"op","type":"string"},
+		{"name":"after","type":{"type":"record","name":"Value","fields":[{"name":"id","type":"long"},
+			{"name":"price","type":{"type":"bytes","logicalType":"decimal","precision":20,"scale":2}},{"name":"raw","type":"bytes"},{"name":"secret","type":"int"},
+			{"name":"at","type":{"type":"long","connect.name":"io.debezium.time.MicroTimestamp"}},
+			{"name":"seen","type":{"type":"string","connect.name":"io.debezium.time.ZonedTimestamp"}}]}},
+		{"name":"source","type":{"type":"record","name":"Source","fields":[{"name":"lsn","type":"long"}]}}]}`
+	b := newBroker(t, 1, nil)
+	table := tt.Create(t, logstore.Memory(), "id BIGINT, lsn BIGINT", "delta.feature.timestampNtz=supported")
+	row := map[string]any{"id": int64(1), "price": big.NewRat(123456789012345679, 100), "raw": []byte{0xff}, "secret": 1, "at": int64(1_500_000), "seen": "1970-01-01T01:00:00+01:00"}
+	b.send(0, inAvro(t, 1, envelope, map[string]any{"op": "c", "after": row, "source": map[string]any{"lsn": int64(7)}}))
+	changes := &kafka.Changes{Keys: []string{"id"}}
+	changes.Options.IgnoreColumns = []string{"secret"}
+	b.mustDrain(table, kafka.Options{Changes: changes, Registry: newRegistry(t, envelope), MergeSchema: true})
+	want := tt.Schema(t, "id BIGINT, lsn BIGINT, price DECIMAL(20,2), raw BINARY, at TIMESTAMP_NTZ, seen TIMESTAMP")
+	if got := tt.Latest(t, table).Schema(); !got.Arrow().Equal(want.Arrow()) {
+		t.Errorf("the columns are %v", got)
+	}
+	tt.Same(t, tt.Read(t, tt.Latest(t, table), ""), `1,7,1234567890123456.79,"/w==","1970-01-01T00:00:01.5","1970-01-01T00:00:00Z"`)
+}
+
+func TestAvroTextAndBytesAreNotTakenForEachOther(t *testing.T) {
+	const layout = `{"type":"record","name":"R","fields":[{"name":"raw","type":%q},{"name":"notes","type":{"type":"array","items":%q}}]}`
+	fits, textForBytes, bytesForText := fmt.Sprintf(layout, "bytes", "string"), fmt.Sprintf(layout, "string", "string"), fmt.Sprintf(layout, "bytes", "bytes")
+	b, letters := newBroker(t, 1, nil), newLetters(t)
+	table := tt.Create(t, logstore.Memory(), "raw BINARY, notes ARRAY<STRING>")
+	// Avro writes the two alike, and lets a schema change from one to the other.
+	body := inAvro(t, 1, textForBytes, map[string]any{"raw": "abcd", "notes": []any{"abcd"}})[5:]
+	b.send(0, "\x00\x00\x00\x00\x01"+body, "\x00\x00\x00\x00\x02"+body, "\x00\x00\x00\x00\x03"+body)
+	b.mustDrain(table, kafka.Options{Registry: newRegistry(t, fits, textForBytes, bytesForText), DeadLetters: madeOnWrite(t, letters)})
+	tt.Holds(t, table, `"YWJjZA==",["abcd"]`)
+	tt.Same(t, columnsOf(t, letters, "kafka_offset"), "1", "2")
+}
+
+func TestADeleteThatCompactionHasDroppedStopsTheRun(t *testing.T) {
+	b := newBroker(t, 1, map[string]string{"cleanup.policy": "compact"})
+	const columns = "id BIGINT, name STRING, lsn BIGINT"
+	table, options := tt.Create(t, logstore.Memory(), columns), kafka.Options{Changes: &kafka.Changes{Keys: []string{"id"}}}
+	b.sendRecords(kgo.KeyStringRecord("0", change("c", 0, 0, `"z"`)), kgo.KeyStringRecord("1", change("c", 1, 1, `"a"`)))
+	b.mustDrain(table, options)
+	for _, r := range []*kgo.Record{kgo.KeyStringRecord("1", change("d", 2, 1, "null")), {Key: []byte("1")}, kgo.KeyStringRecord("2", change("c", 3, 2, `"b"`))} {
+		b.sendRecords(r)
+	}
+	b.Compact()
+	_, err := b.drain(table, options)
+	tt.Fails(t, err, "partition 0, offset 3", "tombstone", "--skip-gaps")
+
+	// Whoever reads from the beginning never had the row.
+	fresh := tt.Create(t, logstore.Memory(), columns)
+	b.mustDrain(fresh, options)
+	tt.Holds(t, fresh, `0,"z",0`, `2,"b",3`)
+	options.SkipGaps = true
+	b.mustDrain(table, options)
+	tt.Holds(t, table, `0,"z",0`, `1,"a",1`, `2,"b",3`)
+}
+
+func TestAnEventThatAnOptionWouldSettleIsNoDeadLetter(t *testing.T) {
+	b := newBroker(t, 1, nil)
+	table := tt.Create(t, logstore.Memory(), "id BIGINT, name TIMESTAMP, lsn BIGINT")
+	options := kafka.Options{Changes: &kafka.Changes{Keys: []string{"id"}}, DeadLetters: madeOnWrite(t, newLetters(t))}
+	b.send(0, change("c", 1, 1, "null"), change("c", 2, 2, "1000"))
+	_, err := b.drain(table, options)
+	tt.Fails(t, err, "partition 0, offset 1", "--epoch")
+	options.Changes.Options.TimestampUnit = time.Millisecond
+	b.mustDrain(table, options)
+	tt.Holds(t, table, "1,null,1", `2,"1970-01-01T00:00:01Z",2`)
+}
+
+// unknowing stands in for a registry on another machine, which has no schema.
+type unknowing struct{ requests int }
+
+func (u *unknowing) RoundTrip(*http.Request) (*http.Response, error) {
+	u.requests++
+	reply := httptest.NewRecorder()
+	http.Error(reply, `{"error_code": 40403}`, http.StatusNotFound)
+	return reply.Result(), nil
+}
+
+func TestTheRegistrysPasswordIsNotSentUnencrypted(t *testing.T) {
+	b, remote := newBroker(t, 1, nil), &unknowing{}
+	table := tt.Create(t, logstore.Memory(), "id BIGINT")
+	b.send(0, "\x00\x00\x00\x00\x01")
+	registry := &kafka.Registry{URL: "http://registry.invalid", User: "reader", Password: "hunter2", Client: &http.Client{Transport: remote}}
+	_, err := b.drain(table, kafka.Options{Registry: registry})
+	if remote.requests > 0 {
+		t.Error("the password was sent")
+	}
+	tt.Fails(t, err, "unencrypted")
+	registry.AllowHTTP = true
+	_, err = b.drain(table, kafka.Options{Registry: registry})
+	tt.Fails(t, err, "no schema in the registry")
+}
+
+func TestAnUnknownSchemaIsAskedForOnceInABatch(t *testing.T) {
+	b, remote := newBroker(t, 1, nil), &unknowing{}
+	b.send(0, slices.Repeat([]string{"\x00\x00\x00\x00\x01"}, 50)...)
+	registry := &kafka.Registry{URL: "http://registry.invalid", Client: &http.Client{Transport: remote}}
+	result := b.mustDrain(tt.Create(t, logstore.Memory(), "id BIGINT"), kafka.Options{Registry: registry, DeadLetters: madeOnWrite(t, newLetters(t)), MaxWait: time.Hour})
+	if result.DeadLetters != 50 || remote.requests != 1 {
+		t.Errorf("%d requests give %+v", remote.requests, result)
+	}
 }

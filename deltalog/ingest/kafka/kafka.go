@@ -63,7 +63,7 @@ type Options struct {
 }
 
 // Start is a place in every partition. The zero Start is Earliest, but is refused
-// if the table has the offsets of another application that may have read the topic.
+// if the table has the offsets of another application that may have read the topic, or is a clone.
 type Start struct {
 	given bool
 	// at is a time in milliseconds, or one of Kafka's codes for the two ends.
@@ -92,6 +92,8 @@ type Registry struct {
 	// URL must hold no credentials.
 	URL            string
 	User, Password string
+	// AllowHTTP lets the password go unencrypted to another machine.
+	AllowHTTP bool
 	// Client may be nil.
 	Client *http.Client
 }
@@ -183,6 +185,7 @@ type consumer struct {
 func (c *consumer) settleOptions() (err error) {
 	c.AppID, c.Logger = cmp.Or(c.AppID, "kafka:"+c.topic), cmp.Or(c.Logger, slog.Default())
 	c.MaxMessages, c.MaxWait = cmp.Or(max(c.MaxMessages, 0), 100_000), cmp.Or(c.MaxWait, time.Second)
+	c.MergeSchema = c.MergeSchema || c.Changes != nil && c.Changes.Options.MergeSchema
 	if c.Decode == nil {
 		c.Decode = decodePlain
 	}

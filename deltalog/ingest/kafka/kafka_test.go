@@ -5,16 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/alter"
+	"github.com/delta/delta/deltalog/dml"
 	"github.com/delta/delta/deltalog/ingest/kafka"
 	"github.com/delta/delta/internal/base/errs"
 	tt "github.com/delta/delta/internal/testkit/tabletest"
@@ -376,4 +381,65 @@ func TestTheDefaultDecoderFillsOnlyWhatAMessageLeavesOut(t *testing.T) {
 	b.send(0, `null`, `{"id":1}`, `{"id":1.5}`, `{"id":2,"kind":null}`)
 	b.mustDrain(table, kafka.Options{DeadLetters: madeOnWrite(t, newLetters(t))})
 	tt.Holds(t, table, `1,"plain"`, "2,null")
+}
+
+func TestTheDefaultDecoderChangesNoValue(t *testing.T) {
+	b, letters := newBroker(t, 1, nil), newLetters(t)
+	table := tt.Create(t, logstore.Memory(), "s STRING")
+	b.send(0, "{\"s\":\"caf\xe9\"}", `{"s":"a","S":"b"}`, `{"s":"c"}`)
+	b.mustDrain(table, kafka.Options{DeadLetters: madeOnWrite(t, letters)})
+	tt.Holds(t, table, `"c"`)
+	tt.Same(t, columnsOf(t, letters, "kafka_offset"), "0", "1")
+}
+
+func TestTwoClustersWithoutTopicIDsAreToldApart(t *testing.T) {
+	east, west := newBroker(t, 1, nil), startBroker(t, 1, nil, kfake.ClusterID("west"))
+	table := tt.Create(t, logstore.Memory(), "id BIGINT")
+	options := kafka.Options{Client: []kgo.Opt{kgo.MaxVersions(kversion.V2_7_0())}}
+	east.send(0, ids(0, 2)...)
+	west.send(0, ids(2, 5)...)
+	east.mustDrain(table, options)
+	_, err := west.drain(table, options)
+	tt.Fails(t, err, "another topic")
+	options.AppID = "west"
+	west.mustDrain(table, options)
+	tt.Holds(t, table, tt.Numbers(0, 5)...)
+}
+
+func TestACloneIsNotFedFromTheBeginningUnasked(t *testing.T) {
+	b, store := newBroker(t, 1, nil), tt.Must(logstore.Local(t.TempDir()))(t)
+	table, location := tt.Create(t, store, "id BIGINT"), filepath.Join(t.TempDir(), "clone")
+	b.send(0, ids(0, 2)...)
+	b.mustDrain(table, kafka.Options{})
+	tt.Must(alter.Clone(t.Context(), tt.Latest(t, table), location, &alter.CloneOptions{Deep: true}))(t)
+	clone := tt.Open(t, tt.Must(logstore.Local(location))(t))
+	_, err := b.drain(clone, kafka.Options{})
+	tt.Fails(t, err, "clone", "--start")
+	b.mustDrain(clone, kafka.Options{Start: kafka.Latest()})
+	b.send(0, ids(2, 3)...)
+	b.mustDrain(clone, kafka.Options{})
+	tt.Holds(t, clone, "0", "1", "2")
+}
+
+func TestARevertThatRewindsHasTheMessagesReadAgain(t *testing.T) {
+	b := newBroker(t, 1, nil)
+	table := tt.Create(t, logstore.Memory(), "id BIGINT")
+	b.send(0, ids(0, 2)...)
+	first := b.mustDrain(table, kafka.Options{MaxWait: time.Hour})
+	tt.Must(dml.Revert(t.Context(), table, first.Version, first.Version, &dml.RevertOptions{Rewind: true}))(t)
+	tt.Holds(t, table)
+	b.mustDrain(table, kafka.Options{})
+	tt.Holds(t, table, "0", "1")
+}
+
+func TestAFirstRunNeedsNoVersionZero(t *testing.T) {
+	b, dir := newBroker(t, 1, nil), t.TempDir()
+	old := tt.Create(t, tt.Must(logstore.Local(dir))(t), "id BIGINT", "delta.checkpointInterval=1")
+	tt.Must(old.Append(t.Context(), tt.Rows(t, "id BIGINT", "0"), nil))(t)
+	tt.OK(t, old.Close())
+	tt.OK(t, os.Remove(filepath.Join(dir, "_delta_log", "00000000000000000000.json")))
+	table := tt.Open(t, tt.Must(logstore.Local(dir))(t))
+	b.send(0, ids(1, 2)...)
+	b.mustDrain(table, kafka.Options{})
+	tt.Holds(t, table, "0", "1")
 }

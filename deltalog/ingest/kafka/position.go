@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/zeebo/xxh3"
@@ -29,6 +27,10 @@ type partition struct {
 	stored, last int64
 	// pending has no transaction markers.
 	pending []*kgo.Record
+	// backlog is where the partition ended, if this session reads it from its beginning, and otherwise 0.
+	backlog int64
+	// silences counts the empty answers to probes since the last record.
+	silences int
 }
 
 func (p *partition) hasMoved() bool { return p.last > p.stored }
@@ -56,7 +58,11 @@ func offsetIn(head *state.Snapshot, appID string) int64 {
 
 // fingerprint tells the topic from any other, and from a later one of its name.
 func (s *session) fingerprint() int64 {
-	return int64(xxh3.HashString(s.topic+string(s.info.id[:])) >> 1)
+	id := string(s.info.id[:])
+	if s.info.id == [16]byte{} {
+		id += s.info.cluster
+	}
+	return int64(xxh3.HashString(s.topic+id) >> 1)
 }
 
 // newest also has a snapshot for a table that does not exist yet.
@@ -95,7 +101,7 @@ func (s *session) catchUp(ctx context.Context) error {
 	for _, p := range s.partitions {
 		switch stored := offsetIn(s.head, p.appID); {
 		case stored < p.stored:
-			return fmt.Errorf("partition %d: the table's offset has gone back from %d to %d, as after a restore: start again to read on from there", p.number, p.stored, stored)
+			return fmt.Errorf("partition %d: the table's offset has gone back from %d to %d, as after a rewind: start again to read on from there", p.number, p.stored, stored)
 		case stored > p.stored && s.claims:
 			return errRestart
 		default:
@@ -118,7 +124,7 @@ func (s *session) place(ctx context.Context) (err error) {
 	if s.claims = !claimed; claimed && known != s.fingerprint() {
 		return s.otherTopic()
 	}
-	if err := s.checkStart(); err != nil {
+	if err := s.checkStart(ctx); err != nil {
 		return err
 	}
 	firsts, firstErr := s.listOffsets(ctx, earliest, 0)
@@ -154,6 +160,9 @@ func (s *session) place(ctx context.Context) (err error) {
 			s.Logger.Warn("going on without offsets that Kafka has dropped", "partition", i, "first", p.last+1, "last", firsts[i]-1)
 			p.last = firsts[i] - 1
 		}
+		if p.stored < 0 && p.last < firsts[i] {
+			p.backlog = ends[i]
+		}
 		s.partitions = append(s.partitions, p)
 	}
 	return nil
@@ -161,40 +170,6 @@ func (s *session) place(ctx context.Context) (err error) {
 
 func (s *session) otherTopic() error {
 	return fmt.Errorf("the table's offsets for %q are of another topic, or %q was deleted and made again: to read it as a new one, give a new --app-id and --start", s.AppID, s.topic)
-}
-
-// checkStart refuses a first run that might lose or repeat messages.
-func (s *session) checkStart() error {
-	if !s.head.Exists() {
-		if s.DeadLetters != nil || s.Changes != nil || s.Start == Latest() {
-			return errors.New("there is no table yet, which dead letters, changes and a start at the latest offset need: create it, or give --schema")
-		}
-		return nil
-	}
-	if !s.claims || s.Start.given {
-		return nil
-	}
-	other := ""
-	for _, action := range s.head.Summary() {
-		if action.Txn == nil {
-			continue
-		}
-		cut := strings.LastIndexByte(action.Txn.AppID, '-')
-		if number, err := strconv.Atoi(action.Txn.AppID[cut+1:]); cut < 0 || err != nil || number >= len(s.info.leaders) {
-			continue
-		}
-		app := action.Txn.AppID[:cut]
-		if app == s.AppID {
-			return nil
-		}
-		if known, claimed := s.head.AppVersion(app + topicSuffix); !claimed || known == s.fingerprint() {
-			other = app
-		}
-	}
-	if other != "" {
-		return fmt.Errorf("the table has what may be this topic's offsets under the application id %q: to go on from them give that as --app-id, or else give --start", other)
-	}
-	return nil
 }
 
 // resume is called by the group when it hands this consumer partitions, in another goroutine.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -33,6 +34,8 @@ var errNoSchema = errors.New("the message has no schema in the registry")
 type schemas struct {
 	Registry
 	byID map[uint32]*registered
+	// unknown holds the ids that it has denied during this flush.
+	unknown map[uint32]error
 }
 
 // registered is the schema that a message was written with. Its fields are nil for JSON Schema.
@@ -64,11 +67,15 @@ func newSchemas(registry Registry) (*schemas, error) {
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.User != nil || address.RawQuery != "" {
 		return nil, errors.New("the schema registry's URL must be http:// or https://, without credentials or a query")
 	}
+	isLoopback := strings.EqualFold(address.Hostname(), "localhost") || net.ParseIP(address.Hostname()).IsLoopback()
+	if address.Scheme == "http" && !isLoopback && !registry.AllowHTTP && registry.User != "" {
+		return nil, fmt.Errorf("the schema registry's password would go to %s unencrypted: use https://, or give --allow-http (AllowHTTP in Go)", address.Host)
+	}
 	client := *cmp.Or(registry.Client, &http.Client{})
 	client.Timeout = cmp.Or(client.Timeout, 30*time.Second)
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	registry.URL, registry.Client = strings.TrimSuffix(registry.URL, "/"), &client
-	return &schemas{registry, map[uint32]*registered{}}, nil
+	return &schemas{registry, map[uint32]*registered{}, map[uint32]error{}}, nil
 }
 
 // of splits a message into its schema and its body.
@@ -77,10 +84,15 @@ func (s *schemas) of(ctx context.Context, message []byte) (*registered, []byte, 
 		return nil, nil, fmt.Errorf("%w: it does not start with a zero byte and an id", errNoSchema)
 	}
 	id := binary.BigEndian.Uint32(message[1:])
-	if s.byID[id] == nil {
+	if err := s.unknown[id]; err != nil {
+		return nil, nil, err
+	} else if s.byID[id] == nil {
 		found, err := s.load(ctx, id)
 		if err != nil {
-			return nil, nil, fmt.Errorf("schema %d: %w", id, err)
+			if err = fmt.Errorf("schema %d: %w", id, err); errors.Is(err, errNoSchema) {
+				s.unknown[id] = err
+			}
+			return nil, nil, err
 		}
 		s.byID[id] = found
 	}

@@ -94,15 +94,6 @@ func (s *session) readerOptions() []kgo.Opt {
 		}))
 }
 
-func (s *session) isAtEnd() bool {
-	for i, end := range s.ends {
-		if s.partitions[i].last+1 < end {
-			return false
-		}
-	}
-	return s.StopAtEnd
-}
-
 // step polls once, and commits if that is due.
 func (s *session) step(ctx, lasting context.Context) error {
 	wait := idleCheck
@@ -160,7 +151,14 @@ func (s *session) take(ctx context.Context, fetched kgo.FetchPartition) error {
 		if r.Offset <= p.last {
 			continue
 		}
-		if p.last = r.Offset; !r.Attrs.IsControl() {
+		if s.Changes != nil {
+			if err := s.checkTombstone(ctx, p, r); err != nil {
+				return err
+			} else if r.Offset <= p.last {
+				continue // another consumer has landed it
+			}
+		}
+		if p.last, p.silences = r.Offset, 0; !r.Attrs.IsControl() {
 			p.pending = append(p.pending, r)
 		}
 		s.messages, s.bytes = s.messages+1, s.bytes+len(r.Key)+len(r.Value)+messageOverhead
@@ -201,13 +199,8 @@ func (s *session) lookAround(ctx, lasting context.Context) error {
 	if len(s.info.leaders) > len(s.partitions) && s.messages == 0 {
 		return errRestart
 	}
-	for i := 0; i < len(s.ends) && s.StopAtEnd; i++ {
-		if p := s.partitions[i]; p.last+1 < s.ends[i] {
-			if !s.holdsNothing(ctx, p.number, p.last+1, s.ends[i]) {
-				break
-			}
-			p.last = s.ends[i] - 1
-		}
+	if s.StopAtEnd {
+		return s.passEmptyEnds(ctx, lasting)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -100,9 +101,7 @@ func (c *converter) value(s avro.Schema, depth int) {
 	case *avro.RefSchema:
 		c.value(s.Schema(), depth)
 	case *avro.UnionSchema:
-		if i, ok := c.choice(len(s.Types())); ok {
-			c.value(s.Types()[i], depth)
-		}
+		c.union(s.Types(), depth)
 	case *avro.EnumSchema:
 		if i, ok := c.choice(len(s.Symbols())); ok {
 			c.put(schema.String, s.Symbols()[i])
@@ -131,6 +130,36 @@ func (c *converter) value(s avro.Schema, depth int) {
 	default:
 		c.primitive(s)
 	}
+}
+
+// union puts one of several records under its name, as their fields may not tell them apart. A whole message stays a row.
+func (c *converter) union(types avro.Schemas, depth int) {
+	i, ok := c.choice(len(types))
+	if !ok {
+		return
+	}
+	name := recordName(types[i])
+	isRival := func(s avro.Schema) bool { return recordName(s) != "" && recordName(s) != name }
+	if name == "" || depth == 0 || !slices.ContainsFunc(types, isRival) {
+		c.value(types[i], depth)
+		return
+	}
+	c.text = append(c.text, '{')
+	c.put(schema.String, name)
+	c.text = append(c.text, ':')
+	c.value(types[i], depth)
+	c.text = append(c.text, '}')
+}
+
+// recordName is empty for what is no record.
+func recordName(s avro.Schema) string {
+	switch s := s.(type) {
+	case *avro.RefSchema:
+		return recordName(s.Schema())
+	case *avro.RecordSchema:
+		return s.FullName()
+	}
+	return ""
 }
 
 func (c *converter) blocks(opener, closer byte, item func()) {

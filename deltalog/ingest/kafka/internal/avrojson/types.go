@@ -1,6 +1,7 @@
 package avrojson
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -86,6 +87,9 @@ func typeOf(s avro.Schema, within []string) schema.Type {
 		}
 		return record
 	}
+	if primitive, is := s.(*avro.PrimitiveSchema); is && s.Type() == avro.String && primitive.Prop("connect.name") == "io.debezium.time.ZonedTimestamp" {
+		return schema.Type{Kind: schema.Timestamp}
+	}
 	if t, isTime := timeOf(s); isTime {
 		return schema.Type{Kind: t.kind}
 	}
@@ -95,4 +99,26 @@ func typeOf(s avro.Schema, within []string) schema.Type {
 		return schema.Type{Kind: kind}
 	}
 	return text
+}
+
+// CheckColumns refuses text for a BINARY and bytes for a STRING. JSON has bytes in base64, so either would land as another value.
+func CheckColumns(declared, table schema.Schema) error {
+	for _, field := range declared {
+		if i := table.Index(field.Name); i >= 0 {
+			if err := checkType(field.Type, table[i].Type); err != nil {
+				return fmt.Errorf("column %s: %w", schema.QuoteName(field.Name), err)
+			}
+		}
+	}
+	return nil
+}
+
+func checkType(declared, column schema.Type) error {
+	switch {
+	case declared.Kind == schema.String && column.Kind == schema.Binary, declared.Kind == schema.Binary && column.Kind == schema.String:
+		return fmt.Errorf("it is a %s in the table, and a %s in the message's Avro schema", column, declared)
+	case declared.Elem != nil && column.Elem != nil:
+		return checkType(*declared.Elem, *column.Elem)
+	}
+	return CheckColumns(declared.Fields, column.Fields)
 }
