@@ -129,6 +129,12 @@ func (f *ingestFlags) checkForTopic(cmd *cobra.Command) (err error) {
 		return usagef("--input-format debezium needs the key columns, in --on")
 	case !k.capture.isDebezium && slices.ContainsFunc([]string{"on", "sequence-by", "keep-history", "unavailable-value", "mix-source-tables"}, given):
 		return usagef("--on, --sequence-by, --keep-history, --unavailable-value and --mix-source-tables need --input-format debezium")
+	case k.capture.isDebezium && slices.ContainsFunc([]string{"null", "date-order", "decimal-mark", "century-from"}, given):
+		return usagef("--null, --date-order, --decimal-mark and --century-from do not go with Debezium's events, which spell each value in one way")
+	case given("session-timeout") && !given("group"):
+		return usagef("--session-timeout needs --group")
+	case given("allow-http") && !given("schema-registry"):
+		return usagef("--allow-http needs --schema-registry")
 	}
 	return errors.Join(err, f.check(cmd))
 }

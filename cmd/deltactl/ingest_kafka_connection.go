@@ -23,7 +23,7 @@ var saslMechanisms = []string{"plain", "scram-sha-256", "scram-sha-512"}
 
 // kafkaConnection says how to reach the brokers and the schema registry.
 type kafkaConnection struct {
-	tls                         bool
+	tls, allowHTTP              bool
 	authority, certificate, key string
 	sasl, registry              string
 	sessionTimeout              time.Duration
@@ -36,6 +36,7 @@ func (c *kafkaConnection) register(flags *pflag.FlagSet) {
 	flags.StringVar(&c.key, "tls-key", "", "read that certificate's key from the PEM `FILE`")
 	flags.StringVar(&c.sasl, "sasl", "", "log in to the brokers by `MECHANISM`: plain, scram-sha-256 or scram-sha-512")
 	flags.StringVar(&c.registry, "schema-registry", "", "read Avro messages by the schemas at `URL`")
+	flags.BoolVar(&c.allowHTTP, "allow-http", false, "let the schema registry's password go unencrypted to another machine")
 	durationVar(flags, &c.sessionTimeout, "session-timeout", 45*time.Second, "let the group wait `DURATION` for a silent consumer")
 }
 
@@ -109,7 +110,7 @@ func (c *kafkaConnection) login(isSecure bool) (kgo.Opt, error) {
 
 func (c *kafkaConnection) schemaRegistry(secure *tls.Config) (*kafka.Registry, error) {
 	user, password, err := credentialsFromEnvironment("SCHEMA_REGISTRY")
-	registry := &kafka.Registry{URL: c.registry, User: user, Password: password}
+	registry := &kafka.Registry{URL: c.registry, User: user, Password: password, AllowHTTP: c.allowHTTP}
 	if secure != nil {
 		registry.Client = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure.Clone()}}
 	}

@@ -2,8 +2,12 @@ package main
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"math"
+	"math/big"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -11,6 +15,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/hamba/avro/v2"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -97,25 +102,34 @@ func TestKafkaOverTLSWithSASL(t *testing.T) {
 }
 
 func TestKafkaUsageIsCheckedAndShowsNoSecret(t *testing.T) {
-	const topic = "kafka://127.0.0.1:9/events"
+	// The topic is empty, so no registry is ever asked.
+	topic := topicOf(t)
+	broker := strings.Split(topic, "/")[2]
+	t.Setenv("SCHEMA_REGISTRY_USERNAME", "lake")
+	t.Setenv("SCHEMA_REGISTRY_PASSWORD", "hunter2")
 	t.Setenv("KAFKA_USERNAME", "lake")
 	t.Setenv("KAFKA_PASSWORD", "hunter2")
 	for args, want := range map[string]string{
-		"kafka://lake:hunter2@127.0.0.1:9/events":                     "without credentials",
-		topic + "?password=hunter2":                                   "without credentials",
-		topic + " --schema-registry http://lake:hunter2@127.0.0.1:9/": "without credentials",
-		topic + " --sasl plain":                                       "needs --tls",
-		topic + " --start yesterday":                                  "--start takes",
-		topic + " --rejects bad.jsonl":                                "--dead-letters",
-		topic + " --input-format debezium":                            "--on",
-		topic + " --delimiter ;":                                      "goes with files",
-		"- --group lake":                                              "goes with kafka://",
+		"kafka://lake:hunter2@" + broker + "/events":               "without credentials",
+		topic + "?password=hunter2":                                "without credentials",
+		topic + " --schema-registry http://lake:hunter2@" + broker: "without credentials",
+		topic + " --sasl plain":                                    "needs --tls",
+		topic + " --start yesterday":                               "--start takes",
+		topic + " --rejects bad.jsonl":                             "--dead-letters",
+		topic + " --input-format debezium":                         "--on",
+		topic + " --delimiter ;":                                   "goes with files",
+		topic + " --schema-registry http://registry.invalid":       "unencrypted",
+		topic + " --allow-http":                                    "needs --schema-registry",
+		topic + " --session-timeout 10s":                           "needs --group",
+		topic + " --input-format debezium --on id --null NA":       "do not go with Debezium",
+		"- --group lake":                                           "goes with kafka://",
 	} {
 		got := deltactl(t.Context(), nil, append([]string{"ingest", filepath.Join(t.TempDir(), "t")}, strings.Fields(args)...)...)
 		if got.status == 0 || !strings.Contains(got.stderr, want) || strings.Contains(got.stderr, "hunter2") {
 			t.Errorf("%s gives %+v", args, got)
 		}
 	}
+	mustRun(t, "", "ingest", filepath.Join(t.TempDir(), "t"), topic, "--stop-at-end", "--schema-registry", "http://registry.invalid", "--allow-http")
 }
 
 func TestKafkaMessageInDoubtIsNoDeadLetter(t *testing.T) {
@@ -126,4 +140,21 @@ func TestKafkaMessageInDoubtIsNoDeadLetter(t *testing.T) {
 	}
 	mustRun(t, "", append(args, "--date-order", "dmy")...)
 	tt.Same(t, strings.Fields(mustRun(t, "", "scan", args[1], "--format", "jsonl")), `{"day":null}`, `{"day":"2026-04-03"}`)
+}
+
+func TestKafkaAvroValuesAreNotGuessedAt(t *testing.T) {
+	const order = `{"type":"record","name":"Order","fields":[{"name":"country","type":"string"},{"name":"code","type":"string"},{"name":"ratio","type":"double"},
+		{"name":"weight","type":{"type":"bytes","logicalType":"decimal","precision":9,"scale":3}},{"name":"raw","type":"bytes"},
+		{"name":"either","type":["null","long","string"]},{"name":"tags","type":{"type":"map","values":"int"}}]}`
+	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(map[string]string{"schema": order})
+	}))
+	defer registry.Close()
+	body := tt.Must(avro.Marshal(avro.MustParse(order), map[string]any{
+		"country": "NA", "code": "007", "ratio": math.NaN(), "weight": big.NewRat(1234, 1000), "raw": []byte{}, "either": int64(5), "tags": map[string]any{"a": 1, "A": 2},
+	}))(t)
+	table := filepath.Join(t.TempDir(), "t")
+	mustRun(t, "", "ingest", table, topicOf(t, "\x00\x00\x00\x00\x01"+string(body)), "--stop-at-end", "--schema-registry", registry.URL)
+	rows := strings.Replace(mustRun(t, "", "scan", table, "--format", "jsonl"), `"a":1,"A":2`, `"A":2,"a":1`, 1)
+	tt.Same(t, strings.Fields(rows), `{"country":"NA","code":"007","ratio":"NaN","weight":1.234,"raw":"","either":"5","tags":{"A":2,"a":1}}`)
 }
