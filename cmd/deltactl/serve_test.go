@@ -176,8 +176,13 @@ func TestWithoutTokensNoWebPageReachesAnyRoute(t *testing.T) {
 	if status, _ := s.do(http.MethodGet, "/readyz", "Origin", s.url, "Sec-Fetch-Site", "same-origin"); status != http.StatusOK {
 		t.Errorf("its own page gets %d", status)
 	}
-	if status, _ := s.do(http.MethodGet, "/healthz", "X-Long", strings.Repeat("a", 64<<10)); status != http.StatusRequestHeaderFieldsTooLarge {
-		t.Errorf("a long header gets %d", status)
+	// The server hangs up after this answer, so its body may not arrive.
+	long := tt.Must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/healthz", nil))(t)
+	long.Header.Set("X-Long", strings.Repeat("a", 40<<10))
+	reply, err := s.client.Do(long)
+	tt.OK(t, err)
+	if _ = reply.Body.Close(); reply.StatusCode != http.StatusRequestHeaderFieldsTooLarge {
+		t.Errorf("a long header gets %d", reply.StatusCode)
 	}
 }
 
