@@ -112,7 +112,7 @@ func describeErased(plan *erase.Plan, report erase.Report, url string) string {
 			output.Count(report.RowsDeleted, "row"), countFiles(report.FilesRewritten), countFiles(report.FilesDeleted),
 			output.Size(report.BytesDeleted), report.LogFilesDeleted, report.OldestVersion)
 	}
-	text += describeRemnants(report.Remnants, "Left") + "\nNot reached: backups, exports, deep clones and followers' copies"
+	text += describeRemnants(report.Remnants, "Left") + "\nNot reached: backups, exports, replicas, deep clones and followers' copies"
 	if !strings.HasPrefix(url, "file:") {
 		text += ", and what the bucket keeps of deleted objects if it has versioning or soft delete"
 	}

@@ -30,6 +30,9 @@ type CloneOptions struct {
 	// Unpinned makes a shallow clone that writes nothing to its source. It breaks
 	// once the source vacuums its files.
 	Unpinned bool
+	// Unmaintained sets delta-go.policy.enabled=false, as a replica needs. Otherwise the
+	// clone has the source's policy, except that it deletes no old rows.
+	Unmaintained bool
 	// Table says how to open the new table. For a shallow clone outside the source's
 	// bucket or disk, its AllowedLocations must cover the source.
 	Table *deltalog.Options
@@ -76,12 +79,12 @@ func Clone(ctx context.Context, source *deltalog.Snapshot, location string, opts
 	}
 	defer committer.Close()
 	if opts.Deep && head.Exists() {
-		return cloneAgain(ctx, from, committer, opts.Progress)
+		return cloneAgain(ctx, from, committer, opts)
 	}
 	var result CloneResult
 	var pins *retention.Pins
 	err = create(ctx, committer, head, func(tx *commit.Txn) (err error) {
-		if result, err = planClone(ctx, from, tx, opts.Deep); err != nil {
+		if result, err = planClone(ctx, from, tx, opts); err != nil {
 			return err
 		}
 		if opts.Deep {
@@ -152,7 +155,7 @@ func create(ctx context.Context, committer *commit.Committer, head *state.Snapsh
 }
 
 // planClone gives the transaction the source's definition, domains and files.
-func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, deep bool) (_ CloneResult, err error) {
+func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, opts *CloneOptions) (_ CloneResult, err error) {
 	log := tx.Read.Log
 	isBranch := pin.MainLineOf(log.Store.URL()) == from.Log.Store.URL()
 	if !isBranch && storeio.Nested(from.Log.Store.URL(), log.Store.URL()) {
@@ -165,6 +168,12 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, deep b
 	}
 	if tx.Table, err = clonedAcrossCatalogs(from, tx); err != nil {
 		return CloneResult{}, err
+	}
+	// A branch is published with its properties, and no maintenance reaches it.
+	if !isBranch {
+		if tx.Table, err = withClonesPolicy(tx.Table, opts.Unmaintained); err != nil {
+			return CloneResult{}, err
+		}
 	}
 	if err := tx.CheckDefinition(); err != nil {
 		return CloneResult{}, err
@@ -190,7 +199,7 @@ func planClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, deep b
 		}
 	}
 	result := CloneResult{SourceVersion: from.Version, Files: int64(len(tx.Adds)), Bytes: bytesOfFiles(tx.Adds)}
-	describeClone(tx, from, result, deep)
+	describeClone(tx, from, result, opts.Deep)
 	// The clone's log repeats the source's, with the values in its statistics.
 	log.KeepWithin(from.Log.Limit().And(from.Log.Paths.RootLimit()).Elsewhere())
 	if err := ledger.Carry(ctx, from, tx); err != nil {

@@ -26,7 +26,7 @@ const (
 )
 
 // cloneAgain brings a deep clone up to a later version of its source.
-func cloneAgain(ctx context.Context, from *state.Snapshot, committer *commit.Committer, progress func(done, total int64)) (CloneResult, error) {
+func cloneAgain(ctx context.Context, from *state.Snapshot, committer *commit.Committer, opts *CloneOptions) (CloneResult, error) {
 	return commit.Operation[CloneResult]{
 		MaxAttempts: maxAttempts,
 		Begin:       committer.OnLatest,
@@ -34,7 +34,7 @@ func cloneAgain(ctx context.Context, from *state.Snapshot, committer *commit.Com
 			return checkUntouchedClone(ctx, from, clone)
 		},
 		Attempt: func(ctx context.Context, tx *commit.Txn) (CloneResult, error) {
-			return catchUpClone(ctx, from, tx, progress)
+			return catchUpClone(ctx, from, tx, opts)
 		},
 	}.Run(ctx)
 }
@@ -72,9 +72,9 @@ func checkUntouchedClone(ctx context.Context, from, clone *state.Snapshot) error
 	return fmt.Errorf("%w, and its log does not show it to be a deep clone of this table: choose an empty place", exists)
 }
 
-func catchUpClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, progress func(done, total int64)) (CloneResult, error) {
+func catchUpClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, opts *CloneOptions) (CloneResult, error) {
 	clone := tx.Read
-	result, err := planClone(ctx, from, tx, true)
+	result, err := planClone(ctx, from, tx, opts)
 	if err != nil {
 		return CloneResult{}, err
 	}
@@ -90,7 +90,7 @@ func catchUpClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, pro
 	if len(removed) > 0 && clone.Properties.Bool(property.AppendOnly) {
 		return CloneResult{}, liftAppendOnly(ctx, tx)
 	}
-	if err := copies.run(ctx, tx, progress); err != nil {
+	if err := copies.run(ctx, tx, opts.Progress); err != nil {
 		return CloneResult{}, err
 	}
 	for _, file := range removed {

@@ -30,6 +30,7 @@ const noClustering = `{"clusteringColumns":[]}`
 func restoredDefinition(current, target *meta.Table) (*meta.Table, error) {
 	metadata := target.Metadata
 	metadata.Configuration = restoredProperties(current.Properties, target.Properties)
+	keepPolicy(metadata.Configuration, current, target)
 	if !current.SamePartitionKeys(target) && len(target.Partitions) > 0 && current.Has(features.Clustering) {
 		return nil, errors.New("it is partitioned, which a table cannot be once it has been clustered: clone that version instead")
 	}

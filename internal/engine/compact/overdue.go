@@ -39,6 +39,12 @@ func Overdue(ctx context.Context, snapshot *state.Snapshot, zOrderBy []string, l
 	return tasks, nil
 }
 
+// CheckZOrder says why a table cannot be ordered by some columns.
+func CheckZOrder(snapshot *state.Snapshot, columns []string) error {
+	_, err := Request{ZOrderBy: columns}.template(snapshot)
+	return err
+}
+
 func (t Task) isPiledUp(files []*actions.Add, least int) bool {
 	return len(files) >= least || sizeOf(files) >= t.TargetSize
 }

@@ -14,8 +14,11 @@ import (
 	"github.com/delta/delta/internal/values/casts"
 )
 
-// columnLists are the properties that hold column names with commas between.
-var columnLists = []string{property.StatsColumns, BloomColumns}
+// columnLists are the properties that hold column names with commas between. Those in dataColumnLists take no partition column.
+var (
+	dataColumnLists = []string{property.StatsColumns, BloomColumns, property.PolicyZOrderBy}
+	columnLists     = append([]string{property.PolicyRetainRowsBy}, dataColumnLists...)
+)
 
 // AlterProperties is SetProperties for a table that exists. It asks for the
 // features that the properties need.
@@ -50,8 +53,10 @@ func (d *Draft) AlterProperties(given map[string]string) error {
 
 // Relist keeps the properties that list columns right when a column is about to
 // get a new name, or with an empty one, to be dropped.
-func (d *Draft) Relist(column []string, newName string) {
-	for _, key := range columnLists {
+func (d *Draft) Relist(column []string, newName string) { d.relist(columnLists, column, newName) }
+
+func (d *Draft) relist(keys, column []string, newName string) {
+	for _, key := range keys {
 		var kept []string
 		changed := false
 		for _, listed := range SplitNames(d.Properties[key]) {

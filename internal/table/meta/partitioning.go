@@ -115,7 +115,7 @@ func (t *Table) Repartitioned(items []string) (*Draft, error) {
 	for _, field := range slices.Clone(d.Schema) {
 		partitions := containsFold(d.PartitionBy, field.Name)
 		if partitions && !t.IsPartition(field.Name) || !partitions && IsTransform(field) {
-			d.Relist([]string{field.Name}, "") // it can have neither statistics nor a Bloom filter
+			d.relist(dataColumnLists, []string{field.Name}, "")
 		}
 		if partitions || !IsTransform(field) {
 			continue

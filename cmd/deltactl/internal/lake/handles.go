@@ -9,6 +9,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/engine"
+	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/internal/log/state"
 )
 
@@ -56,10 +57,10 @@ func (l *Lake) Use(ctx context.Context, name string) (*Table, error) {
 
 // Open is Use for a caller that wants a handle of its own, which it closes.
 func (l *Lake) Open(ctx context.Context, name string) (*deltalog.Table, error) {
-	return l.open(ctx, name, engine.Background{})
+	return l.open(ctx, name, engine.Background{}, nil)
 }
 
-func (l *Lake) open(ctx context.Context, name string, off engine.Background) (*deltalog.Table, error) {
+func (l *Lake) open(ctx context.Context, name string, off engine.Background, gate commit.Gate) (*deltalog.Table, error) {
 	parts, err := Parts(name)
 	if err != nil {
 		return nil, err
@@ -72,7 +73,7 @@ func (l *Lake) open(ctx context.Context, name string, off engine.Background) (*d
 		store = l.options.Adapt(store)
 	}
 	opened, err := engine.Open(ctx, "", engine.Options{
-		Store: store, Logger: l.options.Logger, Meters: l.options.Meters, Access: state.Access{Within: within}, Background: off,
+		Store: store, Logger: l.options.Logger, Meters: l.options.Meters, Access: state.Access{Within: within}, Background: off, Gate: gate,
 	})
 	return (*deltalog.Table)(opened), err
 }
@@ -82,7 +83,7 @@ func (h *handles) take(name string, opened *deltalog.Table) *Table {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	t := h.byName[name]
-	if t != nil && t.users == 0 && time.Since(t.opened) > maxAge {
+	if t != nil && time.Since(t.opened) > maxAge {
 		h.retire(t)
 		t = nil
 	}
@@ -94,6 +95,8 @@ func (h *handles) take(name string, opened *deltalog.Table) *Table {
 			h.byName = map[string]*Table{}
 		}
 		h.byName[name] = t
+	} else if opened != nil {
+		h.close(opened) // Another caller was quicker.
 	}
 	if t.users++; t.users == 1 {
 		h.idle = slices.DeleteFunc(h.idle, func(other *Table) bool { return other == t })
@@ -109,15 +112,23 @@ func (t *Table) Release() {
 	if t.users--; t.users > 0 {
 		return
 	}
-	if h.idle = append(h.idle, t); len(h.idle) > maxIdle {
+	if h.byName[t.Name] != t {
+		h.close(t.Table)
+	} else if h.idle = append(h.idle, t); len(h.idle) > maxIdle {
 		h.retire(h.idle[0])
 	}
 }
 
-// retire is called with the mutex held, for a handle that is idle.
+// retire is called with the mutex held. A handle that is in use is closed by its last Release.
 func (h *handles) retire(t *Table) {
 	delete(h.byName, t.Name)
-	h.idle = slices.DeleteFunc(h.idle, func(other *Table) bool { return other == t })
+	if t.users == 0 {
+		h.idle = slices.DeleteFunc(h.idle, func(other *Table) bool { return other == t })
+		h.close(t.Table)
+	}
+}
+
+func (h *handles) close(t *deltalog.Table) {
 	h.closing.Go(func() { _ = t.Close() }) // which logs its failures
 }
 

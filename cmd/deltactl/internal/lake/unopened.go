@@ -5,6 +5,7 @@ import (
 
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/internal/engine"
+	"github.com/delta/delta/internal/engine/commit"
 	"github.com/delta/delta/logstore"
 )
 
@@ -24,7 +25,7 @@ func (l *Lake) FilesOf(ctx context.Context, name string) (Files, error) {
 	return l.source.files(ctx, parts)
 }
 
-// OpenWith is Open with some of the work behind commits turned off.
-func (l *Lake) OpenWith(ctx context.Context, name string, off deltalog.Background) (*deltalog.Table, error) {
-	return l.open(ctx, name, engine.Background(off))
+// OpenWith is Open with some of the work behind commits turned off, and a gate before them.
+func (l *Lake) OpenWith(ctx context.Context, name string, off deltalog.Background, gate commit.Gate) (*deltalog.Table, error) {
+	return l.open(ctx, name, engine.Background(off), gate)
 }

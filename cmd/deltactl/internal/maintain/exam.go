@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/delta/delta/cmd/deltactl/internal/lake"
@@ -46,7 +47,7 @@ type exam struct {
 func (m *Maintainer) examine(ctx context.Context, t *table) (_ *exam, err error) {
 	e := &exam{Maintainer: m, table: t, now: m.options.Now(), next: never}
 	t.wake = time.Time{}
-	if e.handle, err = m.lake.OpenWith(ctx, t.name, onlyByPolicy); err != nil {
+	if e.handle, err = m.lake.OpenWith(ctx, t.name, onlyByPolicy, e.checkStillAsked); err != nil {
 		return nil, err
 	}
 	t.url = e.handle.URL()
@@ -55,11 +56,20 @@ func (m *Maintainer) examine(ctx context.Context, t *table) (_ *exam, err error)
 		return nil, err
 	}
 	e.asked, e.fault = e.latest.Properties.Policy(m.options.Defaults)
-	if policy := digest(fmt.Sprint(e.asked, e.fault)); policy != t.policy {
+	if policy := digest(fmt.Sprint(e.latest.Metadata.ID, e.asked, e.fault)); policy != t.policy {
 		t.policy, t.setbacks = policy, nil
 	}
 	delete(t.setbacks, examineJob)
 	return e, nil
+}
+
+// checkStillAsked is the gate of a job that changes rows, which would otherwise be redone on whatever the table has become.
+func (e *exam) checkStillAsked(_ context.Context, _, parent *state.Snapshot) error {
+	asked, err := parent.Properties.Policy(e.options.Defaults)
+	if err != nil || !maps.Equal(asked, e.asked) || parent.Metadata.ID != e.latest.Metadata.ID {
+		return errors.New("the policy has changed meanwhile, so no row was deleted")
+	}
+	return nil
 }
 
 func (e *exam) engine() *engine.Table { return (*engine.Table)(e.handle) }
@@ -80,12 +90,11 @@ func (e *exam) read(ctx context.Context) (err error) {
 	if e.stored, err = readRecord(ctx, lake.Files{Store: log.Store}); err != nil {
 		return err
 	}
-	fresh := record{Format: recordFormat, TableID: e.latest.Metadata.ID, Settings: e.settings, Done: map[string]success{}}
+	fresh := record{Format: recordFormat, TableID: e.latest.Metadata.ID, Settings: e.settingsFor(e.name), Done: map[string]success{}}
 	for _, earlier := range []record{e.record, e.stored} {
 		for _, j := range jobs {
-			// A time to come is that of a wrong clock, and would put the job off until then.
 			done := earlier.Done[j.name]
-			if earlier.TableID == fresh.TableID && done.At.After(fresh.Done[j.name].At) && done.At.Before(e.now.Add(time.Hour)) {
+			if earlier.TableID == fresh.TableID && done.At.After(fresh.Done[j.name].At) && !isToCome(done.At, e.now) {
 				fresh.Done[j.name] = done
 			}
 		}
@@ -187,7 +196,7 @@ func (e *exam) survey(ctx context.Context, report func(Run)) waiting {
 		return waiting{}
 	}
 	if len(due) == 0 && len(e.setbacks) == 0 {
-		e.record.IdleUntil = e.next.UTC()
+		e.record.IdleSince, e.record.IdleUntil = e.now.UTC(), e.next.UTC()
 	}
 	for _, s := range e.setbacks {
 		e.wakeAt(s.retry)

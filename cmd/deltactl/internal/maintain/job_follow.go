@@ -107,7 +107,7 @@ func (e *exam) needsReplication(context.Context) (*need, error) {
 			return "", err
 		}
 		copied := &deltalog.Options{Store: store, Logger: e.options.Logger, Background: onlyByPolicy}
-		done, err := alter.Clone(ctx, e.snapshot(), location, &alter.CloneOptions{Deep: true, Table: copied})
+		done, err := alter.Clone(ctx, e.snapshot(), location, &alter.CloneOptions{Deep: true, Unmaintained: true, Table: copied})
 		return fmt.Sprintf("%s has version %d, with %s copied", name, done.SourceVersion, output.Count(done.FilesCopied, "file")), err
 	}}, nil
 }

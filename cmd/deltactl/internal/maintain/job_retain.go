@@ -16,15 +16,18 @@ import (
 func (e *exam) needsRetention(ctx context.Context) (*need, error) {
 	column := e.asked.Text(property.PolicyRetainRowsBy)
 	age, hasAge := e.asked.Duration(property.PolicyRetainRowsFor)
-	// An empty column is how a table opts out, and an age among the defaults waits for tables to name theirs.
-	_, setsAge := e.latest.Properties[property.PolicyRetainRowsFor]
-	if _, setsColumn := e.asked[property.PolicyRetainRowsBy]; column == "" && (setsColumn || !setsAge) {
-		return nil, nil
-	} else if column == "" || !hasAge {
-		return nil, fmt.Errorf("%s and %s go together", property.PolicyRetainRowsBy, property.PolicyRetainRowsFor)
+	if _, hasColumn := e.asked[property.PolicyRetainRowsBy]; hasColumn && column == "" {
+		return nil, nil // which is how a table opts out
+	} else if !hasColumn || !hasAge {
+		if e.isOwn(property.PolicyRetainRowsBy) || e.isOwn(property.PolicyRetainRowsFor) {
+			return nil, fmt.Errorf("%s and %s go together", property.PolicyRetainRowsBy, property.PolicyRetainRowsFor)
+		}
+		return nil, nil // One of the two among the defaults waits for tables to set the other.
 	}
 	predicate, err := olderThan(e.latest.Schema, column, e.now.Add(-age))
-	if err != nil {
+	if err != nil && !e.isOwn(property.PolicyRetainRowsBy) {
+		return nil, fmt.Errorf("%s is the config file's default, and %w: give the table its own, or an empty one", property.PolicyRetainRowsBy, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", property.PolicyRetainRowsBy, err)
 	}
 	setting, every := digest(fmt.Sprint(column, " ", age)), e.interval(property.PolicyRetainRowsEvery)
@@ -48,19 +51,25 @@ func (e *exam) needsRetention(ctx context.Context) (*need, error) {
 	return &need{reason: fmt.Sprintf("%s may hold rows with %s", output.Count(files, "file"), predicate), gain: files, setting: setting, run: run}, nil
 }
 
-// olderThan is true of no null, and of a date only once all of its day has passed the cutoff.
+// westernmost is the zone whose clocks are furthest behind.
+var westernmost = time.FixedZone("UTC-12", -12*60*60)
+
+// olderThan is true of no null. A date, or a time without a zone, must have passed the cutoff whatever zone was meant.
 func olderThan(columns schema.Schema, column string, cutoff time.Time) (predicate string, _ error) {
 	path, err := meta.ResolveText(columns, column)
 	if err != nil {
 		return "", err
 	}
-	layout, isTime := map[schema.Kind]string{
-		schema.Date:         "DATE '2006-01-02'",
-		schema.Timestamp:    "TIMESTAMP '2006-01-02 15:04:05Z07:00'",
-		schema.TimestampNTZ: "TIMESTAMP_NTZ '2006-01-02 15:04:05'",
-	}[path[len(path)-1].Type.Kind]
-	if !isTime {
+	var literal string
+	switch path[len(path)-1].Type.Kind {
+	case schema.Timestamp:
+		literal = cutoff.UTC().Format("TIMESTAMP '2006-01-02 15:04:05Z07:00'")
+	case schema.TimestampNTZ:
+		literal = cutoff.In(westernmost).Format("TIMESTAMP_NTZ '2006-01-02 15:04:05'")
+	case schema.Date:
+		literal = cutoff.In(westernmost).Format("DATE '2006-01-02'")
+	default:
 		return "", fmt.Errorf("the column %s is no date or timestamp", column)
 	}
-	return meta.QuotedPath(schema.Schema(path).Names()) + " < " + cutoff.UTC().Format(layout), nil
+	return meta.QuotedPath(schema.Schema(path).Names()) + " < " + literal, nil
 }

@@ -16,7 +16,22 @@ func (e *exam) needsCompaction(ctx context.Context) (*need, error) {
 }
 
 func (e *exam) needsClustering(ctx context.Context) (*need, error) {
+	if _, err := e.zOrder(); err != nil && e.isOwn(property.PolicyZOrderBy) && e.asked.Bool(property.PolicyCompact) {
+		return nil, fmt.Errorf("%s: %w", property.PolicyZOrderBy, err)
+	}
 	return e.needsRewrite(ctx, true, "to put in order")
+}
+
+// zOrder returns no columns if the policy's do not fit the table.
+func (e *exam) zOrder() ([]string, error) {
+	columns := meta.SplitNames(e.asked.Text(property.PolicyZOrderBy))
+	if len(columns) == 0 {
+		return nil, nil
+	}
+	if err := compact.CheckZOrder(e.latest, columns); err != nil {
+		return nil, err
+	}
+	return columns, nil
 }
 
 func (e *exam) needsRewrite(ctx context.Context, ordering bool, flaw string) (*need, error) {
@@ -55,10 +70,7 @@ func (e *exam) planRewrites(ctx context.Context) error {
 	var tasks []compact.Task
 	isOurs, err := e.isOurs(ctx, property.PolicyCompact, managed.Reorganization)
 	if isOurs && e.latest.CheckWritable() == nil {
-		var zOrderBy []string
-		if columns := e.asked.Text(property.PolicyZOrderBy); columns != "" {
-			zOrderBy = meta.SplitNames(columns)
-		}
+		zOrderBy, _ := e.zOrder() // That is the failure of clustering, and must not stop compaction.
 		tasks, err = compact.Overdue(ctx, e.latest, zOrderBy, int(e.asked.Int(property.PolicyCompactMinFiles)))
 	}
 	e.rewrites = &tasks

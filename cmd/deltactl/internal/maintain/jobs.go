@@ -77,6 +77,12 @@ func (e *exam) interval(key string) time.Duration {
 	return length
 }
 
+// isOwn reports whether the table sets a property itself.
+func (e *exam) isOwn(key string) bool {
+	_, isSet := e.latest.Properties[key]
+	return isSet
+}
+
 // isOurs reports whether the policy asks for some work, and no catalog keeps that to itself.
 func (e *exam) isOurs(ctx context.Context, key string, work managed.Maintenance) (bool, error) {
 	if !e.asked.Bool(key) {

@@ -111,6 +111,9 @@ func (m *Maintainer) Runs(name string) []Run {
 	return append([]Run{}, cmp.Or(m.tables[name], &table{}).runs...)
 }
 
+// settingsFor includes the name, which says where a replica goes, as a record moves with its folder.
+func (m *Maintainer) settingsFor(name string) string { return digest(m.settings + name) }
+
 func (m *Maintainer) memoryPerJob() int64 { return max(m.options.MemoryBytes/int64(m.options.Jobs), 1) }
 
 // finish makes a job known, and has one that failed wait.

@@ -28,12 +28,8 @@ type Pass struct {
 
 // Once makes one pass, and waits for its jobs. Their failures are no error.
 func (m *Maintainer) Once(ctx context.Context) (Pass, error) {
-	names, err := m.search(ctx)
-	if err != nil {
-		return Pass{}, err
-	}
 	var mu sync.Mutex
-	pass := Pass{Tables: len(names), Runs: []Run{}}
+	pass := Pass{Runs: []Run{}}
 	c := m.newCrew(func(run Run) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -41,10 +37,38 @@ func (m *Maintainer) Once(ctx context.Context) (Pass, error) {
 			pass.Failed++
 		}
 	})
-	c.visitAll(ctx, names)
-	c.busy.Wait()
+	err := c.visitEach(ctx)
+	pass.Tables = len(m.known())
 	slices.SortStableFunc(pass.Runs, func(a, b Run) int { return a.StartedAt.Compare(b.StartedAt) })
-	return pass, ctx.Err()
+	return pass, err
+}
+
+// visitEach searches again if a name has turned out to be no table's, as the record in its folder may have hidden some.
+func (c *crew) visitEach(ctx context.Context) error {
+	visited := map[string]bool{}
+	for {
+		found, err := c.search(ctx)
+		if err != nil {
+			return err
+		}
+		names := slices.DeleteFunc(found, func(name string) bool { return visited[name] })
+		c.visitAll(ctx, names)
+		c.busy.Wait()
+		known, isAnyGone := c.known(), false
+		for _, name := range names {
+			_, isKnown := slices.BinarySearch(known, name)
+			visited[name], isAnyGone = true, isAnyGone || !isKnown
+		}
+		if !isAnyGone || ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+}
+
+func (m *Maintainer) known() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(maps.Keys(m.tables))
 }
 
 // Serve makes passes until the context ends. A pass leaves out the tables that an earlier one is still busy with.
@@ -57,9 +81,7 @@ func (m *Maintainer) Serve(ctx context.Context, every time.Duration) {
 		names, err := m.search(ctx)
 		if err != nil && ctx.Err() == nil {
 			m.options.Logger.WarnContext(ctx, "only the tables that are known are maintained", "error", err)
-			m.mu.Lock()
-			names = slices.Sorted(maps.Keys(m.tables))
-			m.mu.Unlock()
+			names = m.known()
 		}
 		c.visitAll(ctx, names)
 		select {

@@ -59,10 +59,10 @@ func TestTablesComeChangeAndGo(t *testing.T) {
 
 	tt.OK(t, os.RemoveAll(f.dir+"/a"))
 	f.trickle(f.create("a.inner", "id BIGINT"), 0, 8)
-	f.expect(m)
+	f.expect(m, "a.inner compact")
 	_, isKnown := m.Health("a")
 	f.equal(isKnown, false)
-	f.expect(m, "a.inner compact")
+	f.expect(m)
 }
 
 func TestNewDefaultsWakeAnIdleTable(t *testing.T) {

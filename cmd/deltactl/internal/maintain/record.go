@@ -34,6 +34,8 @@ type record struct {
 	Head    head   `json:"head"`
 	// IdleUntil is zero if a job is due. Otherwise none is before then, while Head and Settings stay.
 	IdleUntil time.Time `json:"idleUntil,omitzero"`
+	// IdleSince is when that was found, by the same clock.
+	IdleSince time.Time `json:"idleSince,omitzero"`
 	Settings  string    `json:"settings"`
 
 	CommittedAt time.Time `json:"committedAt"`
@@ -70,6 +72,9 @@ type head struct {
 func headOf(version int64, commit logstore.Object) head {
 	return head{version, commit.Size, commit.ModTime.UnixNano()}
 }
+
+// isToCome reports whether a recorded time is that of a wrong clock, which must put no job off.
+func isToCome(recorded, now time.Time) bool { return recorded.After(now.Add(time.Hour)) }
 
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))

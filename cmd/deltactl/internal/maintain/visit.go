@@ -60,7 +60,7 @@ func (m *Maintainer) recall(ctx context.Context, t *table, files lake.Files) err
 	if err != nil {
 		return err
 	}
-	if t.record, t.isRecalled = stored, true; stored.Settings == m.settings {
+	if t.record, t.isRecalled = stored, true; stored.Settings == m.settingsFor(t.name) && !isToCome(stored.IdleSince, m.options.Now()) {
 		t.wake = stored.IdleUntil
 	}
 	return nil
