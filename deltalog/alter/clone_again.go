@@ -16,6 +16,7 @@ import (
 	"github.com/delta/delta/internal/table/features"
 	"github.com/delta/delta/internal/table/meta"
 	"github.com/delta/delta/internal/table/property"
+	"github.com/delta/delta/logstore"
 )
 
 // How a clone is recorded, by which the next one knows it.
@@ -82,7 +83,11 @@ func catchUpClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, opt
 	if err != nil {
 		return CloneResult{}, err
 	}
-	copies, err := planCopies(ctx, from, tx, present)
+	intact, err := withoutLost(ctx, clone.Log, present)
+	if err != nil {
+		return CloneResult{}, err
+	}
+	copies, err := planCopies(ctx, from, tx, intact)
 	if err != nil {
 		return CloneResult{}, err
 	}
@@ -120,6 +125,28 @@ func catchUpClone(ctx context.Context, from *state.Snapshot, tx *commit.Txn, opt
 	}
 	result.Version = done.Snapshot.Version
 	return result, nil
+}
+
+// withoutLost leaves out the files that the clone's store no longer has whole, so that they are copied again.
+func withoutLost(ctx context.Context, clone *state.Log, files []*actions.Add) (intact []*actions.Add, _ error) {
+	sizes := map[string]int64{}
+	for object, err := range clone.Store.List(ctx, logstore.ListOptions{Recursive: true}) {
+		if err != nil {
+			return nil, err
+		}
+		sizes[object.Name] = object.Size
+	}
+	for _, file := range files {
+		paths, err := state.StoredFiles(file.Path, file.DeletionVector)
+		if err != nil {
+			return nil, err
+		}
+		isLost := func(path string) bool { return sizes[clone.Paths.Identity(path)] == 0 }
+		if sizes[clone.Paths.Identity(file.Path)] == file.Size && !slices.ContainsFunc(paths, isLost) {
+			intact = append(intact, file)
+		}
+	}
+	return intact, nil
 }
 
 // liftAppendOnly makes way for files that the source has compacted. The clone's next version brings the property back.

@@ -70,3 +70,13 @@ func TestADeepCloneFollowsTheCompactionOfAnAppendOnlyTable(t *testing.T) {
 		t.Error(properties)
 	}
 }
+
+func TestADeepCloneAgainReplacesTheFilesThatItHasLost(t *testing.T) {
+	source, target := tt.Create(t, logstore.Memory(), "id BIGINT"), tt.Must(logstore.Local(t.TempDir()))(t)
+	tt.Append(t, source, "1")
+	tt.Append(t, source, "2")
+	backUp(t, source, target, 0, 2)
+	tt.OK(t, target.Delete(t.Context(), tt.Names(t, target, ".parquet")[0]))
+	backUp(t, source, target, 1, 1)
+	tt.Holds(t, tt.Open(t, target), "1", "2")
+}
