@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"strconv"
 
 	"github.com/delta/delta/cmd/deltactl/internal/lake"
@@ -25,7 +24,7 @@ func (s *Server) explain(call *door.Call, err error) *door.Error {
 		return &door.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	case errors.Is(err, deltalog.ErrNoTable):
 		return &door.Error{Status: http.StatusNotFound, Message: "there is no table named " + call.Table}
-	case errors.Is(err, os.ErrDeadlineExceeded) || call.R.Context().Err() != nil:
+	case call.R.Context().Err() != nil: // as after any failure to read or write the connection
 		return &door.Error{Status: http.StatusRequestTimeout, Message: "the request has stalled, or its client has gone"}
 	}
 	s.options.Logger.ErrorContext(call.R.Context(), "a request failed", "route", call.R.Pattern, "table", call.Table, "error", err)

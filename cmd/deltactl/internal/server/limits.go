@@ -1,7 +1,6 @@
 package server
 
 import (
-	"io"
 	"net/http"
 	"time"
 )
@@ -12,22 +11,12 @@ const (
 	maxConnections      = 4096
 
 	headerTimeout = 10 * time.Second
-	// bodyTimeout is for all of a request's body, so that one which trickles holds no memory for long.
-	bodyTimeout = time.Minute
+	// requestTimeout is for sending all of one, so that a body which trickles holds no memory for long.
+	requestTimeout = time.Minute
 	// stallTimeout is for each piece of a reply, as a large file may take any time.
 	stallTimeout = time.Minute
 	idleTimeout  = time.Minute
 )
-
-// boundBody limits a request's body in size and time.
-func boundBody(w http.ResponseWriter, r *http.Request, maxBytes int64) io.ReadCloser {
-	if r.ContentLength == 0 {
-		return r.Body
-	}
-	// The server clears the deadline when the body ends.
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(bodyTimeout))
-	return http.MaxBytesReader(w, r.Body, maxBytes)
-}
 
 // reply notes its status, and gives up on a client that stops reading.
 type reply struct {

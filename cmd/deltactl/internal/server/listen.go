@@ -8,8 +8,6 @@ import (
 	"net"
 	"net/http"
 	"time"
-
-	"golang.org/x/net/netutil"
 )
 
 // drainTimeout is how long requests under way get once the server is told to stop.
@@ -21,10 +19,13 @@ func (s *Server) Run(ctx context.Context, listener net.Listener, certificate *tl
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
 	web := &http.Server{
-		Handler: s, Protocols: &protocols, MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout,
+		Handler: s, Protocols: &protocols, MaxHeaderBytes: maxHeaderBytes,
+		// These also hold for what net/http answers by itself. A route's reply puts its deadline off with each piece.
+		ReadHeaderTimeout: headerTimeout, ReadTimeout: requestTimeout, WriteTimeout: stallTimeout, IdleTimeout: idleTimeout,
 		ErrorLog: slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelDebug),
 	}
-	listener = netutil.LimitListener(listener, maxConnections)
+	limited := limitConnections(listener)
+	listener, web.ConnState = limited, limited.follow
 	if certificate != nil {
 		listener = tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12})
 	}

@@ -34,6 +34,7 @@ type Server struct {
 	doors    []door.Door
 	mux      *http.ServeMux
 	duration metric.Float64Histogram
+	turns    turns
 }
 
 // New adds the operators' door to the others.
@@ -77,11 +78,11 @@ func (s *Server) serve(d door.Door, route door.Route, w http.ResponseWriter, r *
 	started, reply := time.Now(), newReply(w)
 	// On a copy, as net/http would wait for a body of a type not its own before it sent a refusal.
 	r = r.WithContext(r.Context())
-	r.Body = boundBody(w, r, cmp.Or(route.MaxBodyBytes, defaultMaxBodyBytes))
+	r.Body = http.MaxBytesReader(w, r.Body, cmp.Or(route.MaxBodyBytes, defaultMaxBodyBytes))
 	call := &door.Call{W: reply, R: r}
 	err := s.admit(route, call)
 	if err == nil {
-		err = handle(route, call)
+		err = s.handle(route, call)
 	}
 	isCutShort := err != nil && reply.status != 0
 	var failure *door.Error
@@ -100,8 +101,15 @@ func (s *Server) serve(d door.Door, route door.Route, w http.ResponseWriter, r *
 	}
 }
 
-func handle(route door.Route, call *door.Call) (err error) {
+func (s *Server) handle(route door.Route, call *door.Call) (err error) {
 	defer errs.Recover(&err)
+	if route.IsHeavy {
+		end, err := s.turns.await(call.R.Context(), call.Caller.Name)
+		if err != nil {
+			return err
+		}
+		defer end()
+	}
 	return route.Handle(call)
 }
 

@@ -46,6 +46,8 @@ type Route struct {
 	Table func(*http.Request) string
 	// MaxBodyBytes is 1 MiB if 0.
 	MaxBodyBytes int64
+	// IsHeavy says that a request may hold much of a table's log in memory, so a token's must take turns.
+	IsHeavy bool
 	// Unaudited keeps the successes of what is polled out of the audit log.
 	Unaudited bool
 	// Handle returns an error for the server to send. One that comes after the reply has begun breaks the connection.

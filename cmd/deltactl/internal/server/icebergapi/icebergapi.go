@@ -37,7 +37,7 @@ func New(services door.Services) door.Door {
 	a := &api{Services: services, names: namespace.Of(services.Lake)}
 	var routes []door.Route
 	add := func(method, path string, handle func(*door.Call) error) {
-		route := door.Route{Pattern: method + " " + prefix + path, Needs: access.Read, Handle: handle}
+		route := door.Route{Pattern: method + " " + prefix + path, Needs: access.Read, IsHeavy: strings.Contains(path, "/tables"), Handle: handle}
 		if path == tablePath {
 			route.Table = a.tableOf
 		}

@@ -26,7 +26,7 @@ var errNoView = door.Errorf(http.StatusNotFound, "the table has no Iceberg view:
 
 // use returns a table that has the view.
 func (a *api) use(ctx context.Context, name string) (*lake.Table, error) {
-	table, err := a.Lake.Use(ctx, name)
+	table, err := a.Use(ctx, name)
 	if err != nil {
 		return nil, err
 	}

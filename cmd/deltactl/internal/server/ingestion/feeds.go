@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/delta/delta/cmd/deltactl/internal/lake"
+	"github.com/delta/delta/cmd/deltactl/internal/server/door"
 	"github.com/delta/delta/deltalog"
 	"github.com/delta/delta/deltalog/ingest"
 	"github.com/delta/delta/internal/engine"
@@ -23,9 +23,10 @@ const (
 
 // feed is a table that is open for rows.
 type feed struct {
-	name    string
-	streams streams
-	lines   atomic.Pointer[plannedLines]
+	name     string
+	streams  streams
+	lines    atomic.Pointer[plannedLines]
+	lookedUp atomic.Pointer[time.Time]
 
 	// opening sets err, or else the three below it.
 	opening  sync.Once
@@ -41,7 +42,7 @@ type feed struct {
 
 // feeds shares one for each name.
 type feeds struct {
-	lake   *lake.Lake
+	tables door.Services
 	memory int64
 
 	mu       sync.Mutex
@@ -70,13 +71,17 @@ func (all *feeds) useOnce(ctx context.Context, name string, work func(*feed) err
 	}()
 	f.opening.Do(func() {
 		// Other requests wait for this too, so it outlasts its own.
-		if f.table, f.err = all.lake.Open(context.WithoutCancel(ctx), name); f.err == nil {
+		if f.table, f.err = all.tables.Open(context.WithoutCancel(ctx), name); f.err == nil {
 			f.log = (*engine.Table)(f.table).Log()
 			f.appender = ingest.New(f.table, &ingest.Options{Chained: true, MaxPendingBytes: all.memory})
+			f.lookedUp.Store(new(time.Now()))
 		}
 	})
 	if f.err != nil {
 		return f.err
+	}
+	if f.hasMoved(ctx, all.tables.Lake) {
+		return deltalog.ErrReplaced
 	}
 	return work(f)
 }

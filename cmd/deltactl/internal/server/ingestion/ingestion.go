@@ -33,7 +33,7 @@ type service struct {
 func New(services door.Services, memory int64) (door.Door, error) {
 	s := &service{
 		logger: services.Logger, budget: &budget{limit: memory}, decoders: make(chan struct{}, runtime.GOMAXPROCS(0)),
-		feeds: &feeds{lake: services.Lake, memory: memory, byName: map[string]*feed{}},
+		feeds: &feeds{tables: services, memory: memory, byName: map[string]*feed{}},
 	}
 	return door.Door{OpenAPI: openAPI, Close: s.feeds.close, Routes: []door.Route{
 		{Pattern: "POST /v1/tables/{table}/rows", Needs: access.Write, Table: door.PathTable, MaxBodyBytes: maxBodyBytes, Handle: s.postRows},

@@ -102,7 +102,7 @@ func (out *reply) link(logPath string) (signing.Link, error) {
 	if link, isSigned := out.links[identity]; isSigned {
 		return link, nil
 	}
-	link, err := out.signer.Sign(out.R, out.table, logPath)
+	link, err := out.signer.Sign(out.R, out.table, out.latest.Metadata.ID, logPath)
 	if out.links != nil {
 		out.links[identity] = link
 	}

@@ -57,7 +57,7 @@ func (a *api) listTables(c *door.Call) error {
 }
 
 func (a *api) readable(c *door.Call) ([]item, error) {
-	names, err := a.lake.Names(c.R.Context())
+	names, err := a.Lake.Names(c.R.Context())
 	tables := []item{}
 	for _, name := range c.Caller.Readable(names) {
 		levels, table := a.names.Split(name)

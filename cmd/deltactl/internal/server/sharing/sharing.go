@@ -25,18 +25,18 @@ const (
 var openAPI []byte
 
 type api struct {
-	lake   *lake.Lake
+	door.Services
 	names  namespace.Mapping
 	signer *signing.Signer
 }
 
 // New returns the door.
 func New(services door.Services, signer *signing.Signer) door.Door {
-	a := &api{lake: services.Lake, names: namespace.Of(services.Lake), signer: signer}
+	a := &api{Services: services, names: namespace.Of(services.Lake), signer: signer}
 	const share = prefix + "/shares/{share}"
 	onTable := func(method, suffix string, handle func(*request) error) door.Route {
 		pattern := method + " " + share + "/schemas/{schema}/tables/{table}" + suffix
-		return door.Route{Pattern: pattern, Needs: access.Read, Table: a.tableOf, Handle: inShare(a.withTable(handle))}
+		return door.Route{Pattern: pattern, Needs: access.Read, Table: a.tableOf, IsHeavy: true, Handle: inShare(a.withTable(handle))}
 	}
 	return door.Door{OpenAPI: openAPI, ErrorBody: errorBody, Routes: []door.Route{
 		{Pattern: "GET " + prefix + "/profile", Needs: access.Read, Handle: a.profile},
@@ -76,7 +76,7 @@ type request struct {
 
 func (a *api) withTable(handle func(*request) error) func(*door.Call) error {
 	return func(c *door.Call) error {
-		table, err := a.lake.Use(c.R.Context(), c.Table)
+		table, err := a.Use(c.R.Context(), c.Table)
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package signing
 
 import (
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/delta/delta/cmd/deltactl/internal/server/door"
+	"github.com/delta/delta/internal/log/state"
 	"github.com/delta/delta/logstore"
 )
 
@@ -36,13 +38,29 @@ func (s *Signer) serve(c *door.Call) error {
 		return err
 	}
 	defer table.Release()
+	log := table.Engine().Log()
+	if err := t.requireItsTable(c.R.Context(), log); err != nil {
+		return err
+	}
 	// The file may have become a link since it was signed for.
-	store, name, err := table.Engine().Log().Locate(c.R.Context(), t.logPath)
+	store, name, err := log.Locate(c.R.Context(), t.logPath)
 	if err == nil {
 		err = send(c, store, name)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return door.Errorf(http.StatusNotFound, "the file has been deleted, as by a vacuum")
+	}
+	return err
+}
+
+// requireItsTable spares most of a file's ranges a look at the log, but refuses none on the word of a cache.
+func (t ticket) requireItsTable(ctx context.Context, log *state.Log) error {
+	if head, err := log.Recent(ctx); err != nil || head.Exists() && markOf(head.Metadata.ID) == t.mark {
+		return err
+	}
+	latest, err := log.Latest(ctx)
+	if err == nil && markOf(latest.Metadata.ID) != t.mark {
+		return door.Errorf(http.StatusNotFound, "the table has been replaced: query it again")
 	}
 	return err
 }

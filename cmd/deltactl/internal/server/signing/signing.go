@@ -64,7 +64,7 @@ type Link struct {
 }
 
 // Sign returns the link to a file that a table's log names, for the sender of a request.
-func (s *Signer) Sign(r *http.Request, table *lake.Table, logPath string) (Link, error) {
+func (s *Signer) Sign(r *http.Request, table *lake.Table, tableID, logPath string) (Link, error) {
 	store, name, err := table.Engine().Log().Locate(r.Context(), logPath)
 	if err != nil {
 		return Link{}, err
@@ -77,7 +77,7 @@ func (s *Signer) Sign(r *http.Request, table *lake.Table, logPath string) (Link,
 		}
 	}
 	// Delta Kernel fetches a URL as it is only if it has a parameter by which some cloud signs. This one is Azure's "may read".
-	return Link{s.Base(r) + "/files/" + s.seal(ticket{table.Name, logPath, expires}) + "?sp=r", expires}, nil
+	return Link{s.Base(r) + "/files/" + s.seal(ticket{table.Name, logPath, markOf(tableID), expires}) + "?sp=r", expires}, nil
 }
 
 // signingStore fails with errors.ErrUnsupported when it cannot sign for that long.

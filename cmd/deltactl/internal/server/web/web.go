@@ -73,7 +73,7 @@ func (a *api) read(ctx context.Context, c *door.Call, read section) (any, error)
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	table, err := a.Lake.Open(ctx, c.Table)
+	table, err := a.Open(ctx, c.Table)
 	if err != nil {
 		return nil, err
 	}
