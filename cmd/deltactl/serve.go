@@ -54,7 +54,7 @@ func newServeCommand(app *app) *cobra.Command {
 
 func (a *app) serve(cmd *cobra.Command, location string, f *serveFlags) error {
 	ctx, logger := cmd.Context(), redact.Logger(slog.New(slog.NewTextHandler(a.stderr, nil)))
-	entrance, err := f.listenFlags.check()
+	entrance, err := f.listenFlags.check(cmd.Flags())
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,12 @@ type entrance struct {
 	certificate *tls.Certificate
 }
 
-func (f *listenFlags) check() (*entrance, error) {
+func (f *listenFlags) check(flags *pflag.FlagSet) (*entrance, error) {
+	for _, name := range []string{"tokens", "tls-cert", "tls-key"} {
+		if flags.Changed(name) && flags.Lookup(name).Value.String() == "" {
+			return nil, usagef("--%s is empty", name)
+		}
+	}
 	host, port, err := net.SplitHostPort(f.address)
 	switch isLocal := server.IsLoopback(host); {
 	case err != nil:
@@ -44,6 +49,8 @@ func (f *listenFlags) check() (*entrance, error) {
 		return nil, usagef("--tls-cert and --tls-key go together")
 	case !isLocal && f.tokens == "":
 		return nil, usagef("other machines can reach %s, so it needs --tokens: make one with deltactl token create", f.address)
+	case f.tokens == "" && (f.allowHTTP || flags.Changed("public-url")):
+		return nil, usagef("a proxy lets other machines in, so --allow-http and --public-url need --tokens")
 	case !isLocal && f.certificate == "" && !f.allowHTTP:
 		return nil, usagef("tokens and rows would cross the network unencrypted: give --tls-cert and --tls-key, or behind a proxy that has TLS, --allow-http")
 	case isLocal && net.ParseIP(host) == nil:

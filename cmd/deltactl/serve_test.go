@@ -198,6 +198,14 @@ func TestItListensBeyondThisMachineOnlyWithTokensAndTLS(t *testing.T) {
 	}
 }
 
+func TestAnUnsetVariableOrAProxyDoesNotOpenTheLake(t *testing.T) {
+	for _, flags := range [][]string{{"--tokens", ""}, {"--allow-http"}, {"--public-url", "https://lake.example"}} {
+		if got := deltactl(t.Context(), nil, append([]string{"serve", t.TempDir()}, flags...)...); got.status != exitUsage || !strings.Contains(got.stderr, "--tokens") {
+			t.Errorf("%q: %+v", flags, got)
+		}
+	}
+}
+
 func TestItServesTLS(t *testing.T) {
 	// The standard library's test server has a certificate for loopback.
 	source := httptest.NewTLSServer(http.NotFoundHandler())

@@ -32,7 +32,7 @@ type Grant struct {
 func ParseGrant(text string) (Grant, error) {
 	level, pattern, _ := strings.Cut(text, ":")
 	g := Grant{Level: Level(strings.ToLower(level)), Pattern: pattern}
-	if !slices.Contains([]Level{Read, Write, Admin}, g.Level) || pattern == "" || strings.ContainsAny(pattern, `/\:,`) {
+	if !slices.Contains([]Level{Read, Write, Admin}, g.Level) || pattern == "" || strings.ContainsAny(pattern, `/\:,?`) || strings.TrimSpace(pattern) != pattern {
 		return g, fmt.Errorf("%q is no grant: write read, write or admin, a colon, and one pattern of names, as in read:sales.*", text)
 	}
 	var err error

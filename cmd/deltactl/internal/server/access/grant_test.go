@@ -26,7 +26,7 @@ func TestAGrantReachesOnlyItsLevelAndNames(t *testing.T) {
 			t.Errorf("%s for %s on %s: %t", c.grant, c.level, c.table, got)
 		}
 	}
-	for _, text := range []string{"read", "read:", "sales.*", "all:*", "read:a,b", "read:sales/orders"} {
+	for _, text := range []string{"read", "read:", "sales.*", "all:*", "read:a,b", "read: a", "read:a.?", "read:sales/orders"} {
 		if _, err := access.ParseGrant(text); err == nil {
 			t.Errorf("%q is taken", text)
 		}

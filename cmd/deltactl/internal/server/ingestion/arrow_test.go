@@ -50,7 +50,7 @@ func TestAnArrowStreamIsOneBatch(t *testing.T) {
 	table := f.Create("t", "id BIGINT, tags ARRAY<STRING>")
 	rows := batchOf(t, "tags ARRAY<STRING>, id INT", `["a"],1`)
 	f.want(f.post("app-id=a&batch-id=1", arrowStream, streamOf(t, rows, 2, ipc.WithZstd())), 200, `"version":1,"rows":2`)
-	f.want(f.post("app-id=a&batch-id=2", arrowStream, streamOf(t, rows, 0)), 200, `"rows":0`)
+	f.want(f.post("app-id=a&batch-id=2&allow-empty=true", arrowStream, streamOf(t, rows, 0)), 200, `"rows":0`)
 	f.want(f.post("", arrowStream, streamOf(t, batchOf(t, "id DOUBLE", "1", "1.5"), 1)), 400, "row 2")
 	whole := streamOf(t, rows, 2)
 	f.want(f.post("", arrowStream, whole[:len(whole)-20]), 400, "cut short")

@@ -50,6 +50,10 @@ func (s *service) attempt(ctx context.Context, f *feed, r *request, known *state
 	if err != nil {
 		return answer{}, err
 	}
+	// Such a body is mostly one that has lost its rows on the way, and it would use up its batch id.
+	if rows.NumRows() == 0 && !r.allowEmpty {
+		return answer{}, badRows.errorf("the body has no rows: if that is meant, add allow-empty=true%s", r.hints(""))
+	}
 	done, options := deltalog.Commit{}, &ingest.BatchOptions{TypedFor: known.Schema}
 	switch {
 	case r.app != "":

@@ -82,7 +82,7 @@ func TestTextIsTypedByTheTable(t *testing.T) {
 	f.want(f.post("date-order=dmy", csv+"; charset=windows-1252", "id;code;day\n5;\xe9;01/02/2024\n"), 200)
 	f.want(f.post("", csv, gzipped(t, "id\n6\n"), "Content-Encoding", "gzip"), 200)
 	f.want(f.post("", csv, string(tt.Must(zstd.NewWriter(nil))(t).EncodeAll([]byte("id\n7\n"), nil)), "Content-Encoding", "zstd"), 200)
-	f.want(f.post("", csv, ""), 200, `{"version":6,"rows":0,`)
+	f.want(f.post("allow-empty=true", csv, ""), 200, `{"version":6,"rows":0,`)
 	tt.Holds(t, table, `1,"007","2024-02-29"`, "2,null,null", "3,null,null", `4,"007",null`, `5,"é","2024-02-01"`, "6,null,null", "7,null,null")
 }
 
@@ -135,7 +135,9 @@ func TestABatchLandsOnceAndNeverBeforeItsTurn(t *testing.T) {
 	f.want(f.batch(1, `{"id":1}`), 200, `"skipped":false`)
 	f.want(f.batch(1, `{"id":1}`), 200, `"rows":0,"skipped":true`)
 	f.want(f.batch(1, `{"id":"x"}`), 200, `"skipped":true`)
-	f.want(f.batch(2, ""), 200, `"rows":0,"skipped":false`)
+	f.want(f.batch(2, ""), 400, "allow-empty")
+	f.want(f.post("app-id=a&batch-id=2&skip-lines=1", csv, "Reportid7"), 400, "--data-binary")
+	f.want(f.post("app-id=a&batch-id=2&allow-empty=true", jsonLines, ""), 200, `"rows":0,"skipped":false`)
 	f.want(f.post("app-id=a&batch-id=9&after=1", jsonLines, `{"id":9}`), 409, "last batch is 2")
 	f.want(f.post("app-id=a&batch-id=9&after=2", jsonLines, `{"id":9}`), 200)
 	f.want(f.lastBatch(), 200, `{"lastBatch":9}`)

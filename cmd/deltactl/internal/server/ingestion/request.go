@@ -36,6 +36,7 @@ type request struct {
 	// hasDialect says that it is not the default one.
 	hasDialect  bool
 	compression string
+	allowEmpty  bool
 	// app is as the table stores it. It is empty for rows without a batch id.
 	app          string
 	batch, after int64
@@ -91,6 +92,8 @@ func (r *request) parseParameter(name string, values []string) (err error) {
 	}
 	switch d, value := &r.dialect, values[0]; name {
 	case "app-id", "batch-id", "after":
+	case "allow-empty":
+		r.allowEmpty, err = strconv.ParseBool(value)
 	case "null":
 		d.Nulls = values
 	case "delimiter":

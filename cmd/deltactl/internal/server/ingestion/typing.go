@@ -1,9 +1,11 @@
 package ingestion
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -45,7 +47,18 @@ func (s *service) typeRows(ctx context.Context, f *feed, r *request, known *stat
 	}
 	rows, err = input.ReadBody(ctx, r.body, input.Options{Format: r.format, Dialect: r.dialect, Table: known.OpenSchema(), Warn: warn}, held.reserve)
 	if err != nil && ctx.Err() == nil && !errors.As(err, new(*door.Error)) {
-		err = badRows.errorf("%.2000s", err.Error())
+		err = badRows.errorf("%.2000s%s", err.Error(), r.hints(err.Error()))
 	}
 	return rows, warnings, err
+}
+
+// hints adds to a refusal that was worded for deltactl append.
+func (r *request) hints(refusal string) (text string) {
+	if strings.Contains(refusal, " --") {
+		text += ". Over HTTP, a flag about the text is a query parameter, the encoding is the charset of Content-Type, and no request adds a column"
+	}
+	if r.format == input.CSV && !bytes.ContainsAny(r.body, "\r\n") {
+		text += ". The body has no line end: curl keeps those only with --data-binary"
+	}
+	return text
 }
