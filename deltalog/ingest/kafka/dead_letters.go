@@ -92,7 +92,7 @@ func (f *flush) bury(ctx context.Context, messages []*kgo.Record) error {
 		return fmt.Errorf("dead letters: %w", err)
 	}
 	for _, r := range messages {
-		f.buried[r] = true
+		f.buried[r], f.sent[r] = true, true
 	}
 	f.burials, f.result.DeadLetters = f.burials+1, f.result.DeadLetters+int64(len(messages))
 	return nil

@@ -12,6 +12,10 @@ import (
 	"github.com/delta/delta/internal/log/state"
 )
 
+// firstRunsID is the application id that counts the first runs on this topic.
+// Each moves it on, so of two that start together, one conflicts and then sees the other.
+func (s *session) firstRunsID() string { return fmt.Sprintf("kafka#readers:%016x", s.fingerprint()) }
+
 // checkStart refuses a first run that might lose or repeat messages.
 func (s *session) checkStart(ctx context.Context) error {
 	if !s.head.Exists() {
@@ -27,6 +31,10 @@ func (s *session) checkStart(ctx context.Context) error {
 	for _, action := range s.head.Summary() {
 		if action.Txn == nil {
 			continue
+		}
+		// An application that has begun may have no offset yet.
+		if app, isClaim := strings.CutSuffix(action.Txn.AppID, topicSuffix); isClaim && action.Txn.Version == s.fingerprint() {
+			other = app
 		}
 		cut := strings.LastIndexByte(action.Txn.AppID, '-')
 		if number, err := strconv.Atoi(action.Txn.AppID[cut+1:]); cut < 0 || err != nil || number >= len(s.info.leaders) {

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ type flush struct {
 	// faults holds why messages do not fit, and buried those that are in the table of dead letters.
 	faults map[*kgo.Record]error
 	buried map[*kgo.Record]bool
+	// sent holds those of them that this flush has put there.
+	sent map[*kgo.Record]bool
 	// burials numbers the last commit of dead letters that buried takes in.
 	burials int64
 	// stop is the bad message that ends the run, once the rest is committed.
@@ -51,7 +54,7 @@ func (s *session) flush(ctx context.Context) error {
 	if s.schemas != nil {
 		clear(s.schemas.unknown)
 	}
-	f := &flush{session: s, faults: map[*kgo.Record]error{}}
+	f := &flush{session: s, faults: map[*kgo.Record]error{}, sent: map[*kgo.Record]bool{}}
 	for conflicts := 0; ; {
 		err := f.attempt(ctx)
 		if err == nil {
@@ -146,7 +149,13 @@ func (f *flush) setBadAside(ctx context.Context, partitions []*partition) error 
 
 // commit adds rows, which may be nil, and moves the partitions' offsets past all that is pending.
 func (f *flush) commit(ctx context.Context, moved []*partition, rows arrow.RecordBatch) error {
-	if rows == nil && (!f.head.Exists() || len(moved) == 0 && !f.claims) {
+	if rows == nil && !f.head.Exists() {
+		// No table is made for tombstones alone, and they must not pile up until one is.
+		for _, p := range moved {
+			f.earlyTombstones, p.pending = f.earlyTombstones+int64(len(p.pending)), nil
+		}
+		return nil
+	} else if rows == nil && len(moved) == 0 && !f.claims {
 		return nil
 	}
 	done, err := appendRows(ctx, f.table, rows, f.MergeSchema, func(tx *commit.Txn) error {
@@ -156,7 +165,7 @@ func (f *flush) commit(ctx context.Context, moved []*partition, rows arrow.Recor
 			}
 		}
 		if f.claims {
-			return advance(tx, f.AppID+topicSuffix, -1, f.fingerprint())
+			return cmp.Or(advance(tx, f.AppID+topicSuffix, -1, f.fingerprint()), advance(tx, f.firstRunsID(), f.firstRuns, f.firstRuns+1))
 		}
 		return nil
 	})
@@ -179,12 +188,16 @@ func advance(tx *commit.Txn, appID string, from, to int64) error {
 
 func (f *flush) committed(version int64, moved ...*partition) {
 	f.result.Version, f.result.Commits = version, f.result.Commits+1
+	f.result.Tombstones, f.earlyTombstones = f.result.Tombstones+f.earlyTombstones, 0
 	for _, p := range moved {
 		for _, r := range p.pending {
-			if r.Value == nil {
+			switch {
+			case r.Value == nil:
 				f.result.Tombstones++
-			} else if !f.buried[r] {
+			case !f.buried[r]:
 				f.result.Messages++
+			case !f.sent[r]:
+				f.result.KnownDeadLetters++
 			}
 		}
 		p.landed(p.last)

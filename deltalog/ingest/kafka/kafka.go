@@ -31,6 +31,7 @@ type Options struct {
 	// To take over from kafka-delta-ingest, give its app id.
 	AppID string
 	// Group is a consumer group, whose members share the partitions. Without one, all are read.
+	// Kafka gets the name with a dot and a hash of the table and AppID after it, so several tables may use one name.
 	Group string
 	// Start places the partitions that have no offset in the table, on an application's first run.
 	Start Start
@@ -76,7 +77,7 @@ func Earliest() Start { return Start{true, earliest} }
 // Latest is the next message to arrive.
 func Latest() Start { return Start{true, latest} }
 
-// Since is the first message with a timestamp at or after t.
+// Since is the first message with a timestamp at or after t, which must not be in the future.
 func Since(t time.Time) Start { return Start{true, max(t.UnixMilli(), 0)} }
 
 // Columns names the columns for what Kafka knows of a message. An empty name leaves that out.
@@ -119,6 +120,8 @@ type Result struct {
 	Messages    int64 `json:"numMessages"`
 	Commits     int64 `json:"numCommits"`
 	DeadLetters int64 `json:"numDeadLetters"`
+	// KnownDeadLetters counts the messages that were left out because they were dead letters already.
+	KnownDeadLetters int64 `json:"numKnownDeadLetters"`
 	// Tombstones counts the messages without a value, which are passed over.
 	Tombstones int64 `json:"numTombstones"`
 }
@@ -192,6 +195,8 @@ func (c *consumer) settleOptions() (err error) {
 	switch {
 	case len(c.brokers) == 0 || c.topic == "":
 		return errors.New("a broker and a topic are needed")
+	case c.Start.at > time.Now().UnixMilli():
+		return errors.New("the start is in the future: give a time that has passed, or Latest")
 	case c.Changes != nil && c.Columns != Columns{}:
 		return errors.New("changes have no columns for the key, partition, offset or time of their messages")
 	case c.Changes != nil && (len(c.Changes.Keys) == 0 || c.Changes.Options.DryRun):

@@ -443,3 +443,37 @@ func TestAFirstRunNeedsNoVersionZero(t *testing.T) {
 	b.mustDrain(table, kafka.Options{})
 	tt.Holds(t, table, "0", "1")
 }
+
+func TestAStartInTheFutureIsRefused(t *testing.T) {
+	_, err := newBroker(t, 1, nil).drain(tt.Create(t, logstore.Memory(), "id BIGINT"), kafka.Options{Start: kafka.Since(time.Now().Add(time.Hour))})
+	tt.Fails(t, err, "in the future")
+}
+
+func TestAFieldWithTheNameOfAFilledColumnStopsTheRun(t *testing.T) {
+	b := newBroker(t, 1, nil)
+	b.send(0, `{"id":1,"Own":null}`)
+	for flag, test := range map[string]struct {
+		kind    string
+		columns kafka.Columns
+	}{
+		"--key-column":       {"STRING", kafka.Columns{Key: "own"}},
+		"--partition-column": {"INT", kafka.Columns{Partition: "own"}},
+		"--offset-column":    {"BIGINT", kafka.Columns{Offset: "own"}},
+		"--time-column":      {"TIMESTAMP", kafka.Columns{Time: "own"}},
+	} {
+		table := tt.Create(t, logstore.Memory(), "id BIGINT, own "+test.kind)
+		result, err := b.drain(table, kafka.Options{Columns: test.columns, DeadLetters: madeOnWrite(t, newLetters(t))})
+		if tt.Fails(t, err, "offset 0", "of its own", flag); result.DeadLetters != 0 {
+			t.Errorf("%s gives %+v", flag, result)
+		}
+	}
+}
+
+func TestTheDefaultDecoderRefusesARepeatedFieldAtAnyDepth(t *testing.T) {
+	b, letters := newBroker(t, 1, nil), newLetters(t)
+	table := tt.Create(t, logstore.Memory(), "box STRUCT<a: INT>, list ARRAY<STRUCT<a: INT>>, named MAP<STRING, STRUCT<a: INT>>")
+	b.send(0, `{"box":{"a":1,"A":2}}`, `{"list":[{"a":1},{"a":1,"a":2}]}`, `{"named":{"x":{"a":1,"a":2}}}`,
+		`{"box":{"a":1},"list":[{"a":1},null,{"a":2}],"named":{"a":{"a":1},"A":{"a":2}}}`)
+	b.mustDrain(table, kafka.Options{DeadLetters: madeOnWrite(t, letters)})
+	tt.Same(t, columnsOf(t, letters, "kafka_offset"), "0", "1", "2")
+}

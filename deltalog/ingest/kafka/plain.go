@@ -48,14 +48,32 @@ func parsePlain(text []byte, columns schema.Schema) (row []any, given []bool, er
 	if err != nil {
 		return nil, nil, err
 	}
-	given = make([]bool, len(columns))
-	gjson.ParseBytes(text).ForEach(func(name, _ gjson.Result) bool {
-		if column := columns.Index(name.Str); column >= 0 && given[column] {
+	given, err = givenFields(gjson.ParseBytes(text), columns)
+	return parsed.([]any), given, err
+}
+
+// givenFields says which fields an object names, and refuses one that is named twice at any depth.
+func givenFields(object gjson.Result, fields schema.Schema) (given []bool, err error) {
+	given = make([]bool, len(fields))
+	object.ForEach(func(name, value gjson.Result) bool {
+		if i := fields.Index(name.Str); i >= 0 && given[i] {
 			err = fmt.Errorf("the message has the field %s twice", schema.QuoteName(name.Str))
-		} else if column >= 0 {
-			given[column] = true
+		} else if i >= 0 {
+			given[i], err = true, checkRepeats(value, fields[i].Type)
 		}
 		return err == nil
 	})
-	return parsed.([]any), given, err
+	return given, err
+}
+
+func checkRepeats(value gjson.Result, t schema.Type) (err error) {
+	if t.Kind == schema.Struct {
+		_, err = givenFields(value, t.Fields)
+	} else if t.Elem != nil && t.Elem.Kind.IsNested() {
+		value.ForEach(func(_, element gjson.Result) bool {
+			err = checkRepeats(element, *t.Elem)
+			return err == nil
+		})
+	}
+	return err
 }

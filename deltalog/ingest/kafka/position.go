@@ -98,6 +98,9 @@ func (s *session) catchUp(ctx context.Context) error {
 	if _, claimed := s.head.AppVersion(s.AppID + topicSuffix); claimed && s.claims {
 		return errRestart // another consumer has settled where to start
 	}
+	if s.claims && offsetIn(s.head, s.firstRunsID()) != s.firstRuns {
+		return errRestart // another application has begun on this topic, which checkStart must see
+	}
 	for _, p := range s.partitions {
 		switch stored := offsetIn(s.head, p.appID); {
 		case stored < p.stored:
@@ -124,6 +127,7 @@ func (s *session) place(ctx context.Context) (err error) {
 	if s.claims = !claimed; claimed && known != s.fingerprint() {
 		return s.otherTopic()
 	}
+	s.firstRuns = offsetIn(s.head, s.firstRunsID())
 	if err := s.checkStart(ctx); err != nil {
 		return err
 	}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -39,22 +39,22 @@ func (f *flush) decode(ctx context.Context, messages []*kgo.Record) (arrow.Recor
 		return nil, nil, err
 	}
 	facts := f.Columns.facts(keyKind)
-	isFact := func(name string) bool {
-		return slices.ContainsFunc(facts, func(f fact) bool { return strings.EqualFold(f.name, name) })
-	}
 	for _, fact := range facts {
 		if f.head.Exists() && !f.MergeSchema && columns.Index(fact.name) < 0 {
 			return nil, nil, fmt.Errorf("the table has no column %s: add it, or give --merge-schema", schema.QuoteName(fact.name))
 		}
 	}
-	rows, bad, err := f.Decode(texts, slices.DeleteFunc(columns, func(c schema.Field) bool { return isFact(c.Name) }))
+	rows, bad, err := f.Decode(texts, slices.DeleteFunc(columns, func(c schema.Field) bool { return f.Columns.flagFor(c.Name) != "" }))
 	if at, isPlaced := errors.AsType[*errs.RecordError](err); isPlaced && at.Record >= 0 && at.Record < int64(len(messages)) {
 		return nil, nil, fmt.Errorf("partition %d, offset %d: %w", messages[at.Record].Partition, messages[at.Record].Offset, err)
 	} else if err != nil {
 		return nil, nil, err
 	}
-	for i, cause := range bad {
-		f.faults[messages[i]] = cause
+	for _, i := range slices.Sorted(maps.Keys(bad)) {
+		if err := f.Columns.checkFields(texts[i]); err != nil {
+			return nil, nil, fmt.Errorf("partition %d, offset %d: %w", messages[i].Partition, messages[i].Offset, err)
+		}
+		f.faults[messages[i]] = bad[i]
 	}
 	if messages = f.withoutBad(messages); len(messages) == 0 {
 		return nil, nil, nil
@@ -62,8 +62,8 @@ func (f *flush) decode(ctx context.Context, messages []*kgo.Record) (arrow.Recor
 		return nil, nil, fmt.Errorf("the decoder did not give one row for each of the %d messages that it took", len(messages))
 	}
 	for _, field := range rows.Schema().Fields() {
-		if isFact(field.Name) {
-			return nil, nil, fmt.Errorf("the messages have a field %s of their own: give the column for their key, partition, offset or time another name", schema.QuoteName(field.Name))
+		if err := f.Columns.checkField(field.Name); err != nil {
+			return nil, nil, err
 		}
 	}
 	return absent.With(withFacts(rows.Schema().Fields(), rows.Columns(), facts, messages), absent.Of(rows)), messages, nil

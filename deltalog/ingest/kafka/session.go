@@ -39,6 +39,12 @@ type session struct {
 	partitions    []*partition
 	// claims says that the next commit is the application's first, and settles where every partition starts.
 	claims bool
+	// firstRuns numbers the last first run on this topic that checkStart has seen.
+	firstRuns int64
+	// group is the one that it joins, by Kafka's name for it.
+	group string
+	// earlyTombstones were read while there was no table, and count with the first commit.
+	earlyTombstones int64
 	// messages and bytes have been read since the last commit, the first of them at since.
 	messages, bytes int
 	since           time.Time
@@ -66,11 +72,15 @@ func (c *consumer) runSession(ctx context.Context) (err error) {
 	if err := s.flush(lasting); err != nil || s.isAtEnd() {
 		return err
 	}
+	s.group = s.groupName()
 	if s.reader, err = c.newClient(s.readerOptions()...); err != nil {
 		return err
 	}
 	defer s.reader.Close()
 	for ctx.Err() == nil && !s.isAtEnd() {
+		if s.mustJoinGroup() {
+			return errRestart
+		}
 		if err := s.step(ctx, lasting); err != nil {
 			return err
 		}
@@ -85,10 +95,10 @@ func (s *session) readerOptions() []kgo.Opt {
 	for i, p := range s.partitions {
 		floors[i], starts[p.number] = p.last, after(p.last)
 	}
-	if s.Group == "" {
+	if s.group == "" {
 		return append(options, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{s.topic: starts}))
 	}
-	return append(options, kgo.ConsumerGroup(s.Group), kgo.ConsumeTopics(s.topic), kgo.DisableAutoCommit(),
+	return append(options, kgo.ConsumerGroup(s.group), kgo.ConsumeTopics(s.topic), kgo.DisableAutoCommit(),
 		kgo.AdjustFetchOffsetsFn(func(ctx context.Context, assigned map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
 			return s.resume(ctx, assigned, floors)
 		}))
@@ -181,7 +191,7 @@ func (s *session) judge(fetched kgo.FetchPartition) error {
 		s.Logger.Warn("reading from Kafka is held up", "cause", err)
 		return nil
 	case ofGroup:
-		return fmt.Errorf("the group %q: %w", s.Group, err)
+		return fmt.Errorf("the group %q: %w", s.group, err)
 	}
 	return fmt.Errorf("reading partition %d: %w", fetched.Partition, err)
 }
@@ -215,18 +225,4 @@ func (s *session) checkTopic(ctx context.Context) error {
 	}
 	s.info = info
 	return nil
-}
-
-// tellGroup lets Kafka's tools show the lag. Nothing depends on it, so it may fail.
-func (s *session) tellGroup(ctx context.Context, moved []*partition) {
-	if s.Group == "" || s.reader == nil {
-		return
-	}
-	offsets := map[int32]kgo.EpochOffset{}
-	for _, p := range moved {
-		offsets[p.number] = kgo.EpochOffset{Epoch: -1, Offset: p.stored + 1}
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	s.reader.CommitOffsetsSync(ctx, map[string]map[int32]kgo.EpochOffset{s.topic: offsets}, nil)
 }
