@@ -80,15 +80,29 @@ func (f *kafkaFlags) checkUnused() (err error) {
 	return err
 }
 
-var kafkaURL = regexp.MustCompile(`^(?i:kafka)://([\w.:\[\]-]+(?:,[\w.:\[\]-]+)*)/([\w.-]+)$`)
+var (
+	kafkaBrokers = regexp.MustCompile(`^[\w.:\[\]-]+(,[\w.:\[\]-]+)*$`)
+	kafkaTopic   = regexp.MustCompile(`^[\w.-]+$`)
+)
 
-// parseKafkaURL does not repeat what it refuses, which may hold a password.
+// parseKafkaURL does not repeat what it refuses, which may hold a password. Its errors show no URL, as that would be redacted.
 func parseKafkaURL(address string) (brokers []string, topic string, _ error) {
-	match := kafkaURL.FindStringSubmatch(address)
-	if match == nil {
-		return nil, "", usagef("a topic is kafka://HOST:PORT,HOST:PORT/TOPIC, without credentials or a query: for those, see --sasl and --tls")
+	hosts, topic, _ := strings.Cut(address[len("kafka://"):], "/")
+	switch {
+	case strings.ContainsAny(address, "@?"):
+		return nil, "", usagef("give the topic's address without credentials or a query: for those, see --sasl and --tls")
+	case !kafkaBrokers.MatchString(hosts):
+		return nil, "", usagef("the address must start with its brokers, as HOST:PORT or HOST:PORT,HOST:PORT")
+	case topic == "":
+		return nil, "", usagef("the address names no topic: add /TOPIC after the brokers")
+	case strings.Contains(topic, "/"):
+		return nil, "", usagef("the address has a slash after the topic's name: end it with /TOPIC")
+	case strings.Contains(topic, ","):
+		return nil, "", usagef("the address names several topics: run one ingest for each")
+	case !kafkaTopic.MatchString(topic):
+		return nil, "", usagef("a topic's name has only ASCII letters, digits, dots, underscores and hyphens")
 	}
-	return strings.Split(match[1], ","), match[2], nil
+	return strings.Split(hosts, ","), topic, nil
 }
 
 func (f *kafkaFlags) parseStart() (kafka.Start, error) {
@@ -104,7 +118,22 @@ func (f *kafkaFlags) parseStart() (kafka.Start, error) {
 	if !isTime {
 		return kafka.Start{}, usagef("--start takes earliest, latest or a time such as 2026-01-31T12:00:00Z, not %q", f.start)
 	}
-	return kafka.Since(clock.Add(-offset)), nil
+	at := clock.Add(-offset)
+	if at.After(time.Now()) {
+		return kafka.Start{}, usagef("--start %s is in the future: give a time that has passed, or latest. A time without a zone is UTC", f.start)
+	}
+	return kafka.Since(at), nil
+}
+
+// checkDeclared refuses to make a table that lacks a column which a flag is to fill.
+func (f *ingestFlags) checkDeclared(definition deltalog.Definition) error {
+	for _, flag := range []string{"key-column", "partition-column", "offset-column", "time-column"} {
+		name := f.kafka.set.Lookup(flag).Value.String()
+		if name != "" && !f.mergeSchema && definition.Schema.Index(name) < 0 {
+			return usagef("--schema has no column %q for --%s: add it, or give --merge-schema", name, flag)
+		}
+	}
+	return nil
 }
 
 // checkForTopic also takes debezium out of the flags for input.
@@ -183,7 +212,7 @@ func (a *app) ingestTopic(interrupt context.Context, cmd *cobra.Command, locatio
 		return err
 	}
 	defer a.closeTable(table)
-	snapshot, created, err := latestOrDeclared(cmd.Context(), table, definition)
+	snapshot, created, err := f.latestOrDeclared(cmd.Context(), table, definition)
 	if snapshot != nil {
 		_, inputOpts.Widens = f.target(snapshot)
 		err = compareDefinition(definition, snapshot)
@@ -227,12 +256,14 @@ func (a *app) openDeadLetters(cmd *cobra.Command, location string) (*deltalog.Ta
 }
 
 // latestOrDeclared makes a missing table if its columns are given, and otherwise returns no snapshot for it.
-func latestOrDeclared(ctx context.Context, table *deltalog.Table, definition deltalog.Definition) (_ *deltalog.Snapshot, created bool, _ error) {
+func (f *ingestFlags) latestOrDeclared(ctx context.Context, table *deltalog.Table, definition deltalog.Definition) (_ *deltalog.Snapshot, created bool, _ error) {
 	snapshot, err := table.Latest(ctx)
 	if !errors.Is(err, deltalog.ErrNoTable) {
 		return snapshot, false, err
 	} else if len(definition.Schema) == 0 {
 		return nil, false, nil
+	} else if err := f.checkDeclared(definition); err != nil {
+		return nil, false, err
 	}
 	feed := &feeder{ctx: ctx, table: table, declared: definition.Schema}
 	createErr := feed.createEmpty()
@@ -256,6 +287,10 @@ func topicSummary(r kafka.Result, table *deltalog.Table, deadLetters string) str
 	}
 	if r.DeadLetters > 0 {
 		text += fmt.Sprintf("\nKept %s in %s.", output.Count(r.DeadLetters, "bad message"), output.Printable(deadLetters))
+	}
+	if r.KnownDeadLetters > 0 {
+		text += fmt.Sprintf("\nLeft out %s that %s already has. To replay dead letters, delete them there, and then rewind.",
+			output.Count(r.KnownDeadLetters, "message"), output.Printable(deadLetters))
 	}
 	return text
 }

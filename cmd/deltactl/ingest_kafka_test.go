@@ -122,6 +122,12 @@ func TestKafkaUsageIsCheckedAndShowsNoSecret(t *testing.T) {
 		topic + " --allow-http":                                    "needs --schema-registry",
 		topic + " --session-timeout 10s":                           "needs --group",
 		topic + " --input-format debezium --on id --null NA":       "do not go with Debezium",
+		topic + " --start 2999-01-01":                              "in the future",
+		topic + "/":                                                "a slash after the topic's name",
+		topic + ",other":                                           "several topics",
+		topic + "!":                                                "only ASCII letters",
+		"kafka://" + broker:                                        "names no topic",
+		"kafka:///events":                                          "HOST:PORT,HOST:PORT",
 		"- --group lake":                                           "goes with kafka://",
 	} {
 		got := deltactl(t.Context(), nil, append([]string{"ingest", filepath.Join(t.TempDir(), "t")}, strings.Fields(args)...)...)
@@ -157,4 +163,71 @@ func TestKafkaAvroValuesAreNotGuessedAt(t *testing.T) {
 	mustRun(t, "", "ingest", table, topicOf(t, "\x00\x00\x00\x00\x01"+string(body)), "--stop-at-end", "--schema-registry", registry.URL)
 	rows := strings.Replace(mustRun(t, "", "scan", table, "--format", "jsonl"), `"a":1,"A":2`, `"A":2,"a":1`, 1)
 	tt.Same(t, strings.Fields(rows), `{"country":"NA","code":"007","ratio":"NaN","weight":1.234,"raw":"","either":"5","tags":{"A":2,"a":1}}`)
+}
+
+func scannedRows(t *testing.T, args ...string) []string {
+	t.Helper()
+	return strings.Split(strings.TrimSpace(mustRun(t, "", append([]string{"scan", "--format", "jsonl"}, args...)...)), "\n")
+}
+
+func TestKafkaMessageIsNotSettledByItsNeighbours(t *testing.T) {
+	for _, test := range []struct{ flags, clear, unclear, want string }{
+		{"--schema=v DATE", "04/13/2026", "03/04/2026", "--date-order"},
+		{"--schema=v TIMESTAMP", "13/04/2026 10:00", "03/04/2026 10:00", "--date-order"},
+		{"--merge-schema", "13/04/2026", "03/04/2026", "--date-order"},
+		{"--schema=v DOUBLE", "1,5", "1,234", "--decimal-mark"},
+		{"--schema=v DOUBLE", "1.5", "1,234", "--decimal-mark"},
+		{"--schema=v INT", "1.234.567", "1.234", "--decimal-mark"},
+	} {
+		topic := topicOf(t, `{"v":"`+test.clear+`"}`, `{"v":"`+test.unclear+`"}`)
+		for _, batch := range []string{"1", "2"} {
+			got := deltactl(t.Context(), nil, "ingest", filepath.Join(t.TempDir(), "t"), topic, test.flags, "--stop-at-end", "--max-rows", batch)
+			if got.status != 1 || !strings.Contains(got.stderr, "offset 1") || !strings.Contains(got.stderr, test.want) {
+				t.Errorf("%+v in batches of %s gives %+v", test, batch, got)
+			}
+		}
+	}
+}
+
+func TestKafkaMessagesMayEachHaveTheirOwnSpelling(t *testing.T) {
+	table := filepath.Join(t.TempDir(), "t")
+	topic := topicOf(t, `{"d":"04/13/2026","n":"1,5","s":"1,5"}`, `{ "N" : "1.234", "d" : "13\/04\/2026" }`, `{"d":"03.04.2026","n":"NA"}`, `{"n":"1,234.5","s":"NA"}`)
+	mustRun(t, "", "ingest", table, topic, "--schema", "d DATE, n DOUBLE, s STRING", "--stop-at-end")
+	tt.Same(t, scannedRows(t, table), `{"d":"2026-04-13","n":1.5,"s":"1,5"}`, `{"d":"2026-04-13","n":1.234,"s":null}`,
+		`{"d":"2026-04-03","n":null,"s":null}`, `{"d":null,"n":1234.5,"s":"NA"}`)
+}
+
+func TestKafkaDeadLetterQuotesNoOtherMessage(t *testing.T) {
+	table, letters := filepath.Join(t.TempDir(), "t"), filepath.Join(t.TempDir(), "bad")
+	const good = `{"pw":"hunter2"}`
+	mustRun(t, "", "ingest", table, topicOf(t, "oops", good, "[", good, `{"pw":`, good), "--schema", "pw STRING", "--dead-letters", letters, "--stop-at-end")
+	if reasons := scannedRows(t, letters, "--columns", "reason"); len(reasons) != 3 || strings.Contains(strings.Join(reasons, ""), "hunt") {
+		t.Errorf("the reasons are %q", reasons)
+	}
+}
+
+func TestKafkaDeadLettersAreReplayedOnceDeleted(t *testing.T) {
+	table, letters := filepath.Join(t.TempDir(), "t"), filepath.Join(t.TempDir(), "bad")
+	ingest := []string{"ingest", table, topicOf(t, `{"id":1}`, `{"id":2,"note":"new"}`), "--dead-letters", letters, "--stop-at-end"}
+	rewind := []string{"rewind", table, "--app-id", "kafka:events-0", "--to", "0"}
+	if said := mustRun(t, "", append(ingest, "--schema", "id INT")...); !strings.Contains(said, "Kept 1 bad") || strings.Contains(said, "Left out") {
+		t.Errorf("the first run says %q", said)
+	}
+	mustRun(t, "", rewind...)
+	if said := mustRun(t, "", append(ingest, "--merge-schema")...); !strings.Contains(said, "Left out 1 message") {
+		t.Errorf("with the letter in place, it says %q", said)
+	}
+	mustRun(t, "", "delete", letters, "--where", "kafka_partition = 0 AND kafka_offset > 0")
+	mustRun(t, "", rewind...)
+	mustRun(t, "", append(ingest, "--merge-schema")...)
+	tt.Same(t, scannedRows(t, table), `{"id":1,"note":null}`, `{"id":2,"note":"new"}`)
+}
+
+func TestKafkaMakesNoTableThatLacksAFlagsColumn(t *testing.T) {
+	args := []string{"ingest", filepath.Join(t.TempDir(), "t"), topicOf(t, `{"id":7}`), "--stop-at-end", "--offset-column", "off", "--schema"}
+	if got := deltactl(t.Context(), nil, append(args, "id BIGINT")...); got.status == 0 || !strings.Contains(got.stderr, `no column "off" for --offset-column`) {
+		t.Errorf("%+v", got)
+	}
+	mustRun(t, "", append(args, "id BIGINT, off BIGINT")...)
+	tt.Same(t, scannedRows(t, args[1]), `{"id":7,"off":0}`)
 }
