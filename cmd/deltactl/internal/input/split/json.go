@@ -176,7 +176,9 @@ func (s *jsonSplitter) findObject() (bool, error) {
 		case s.position == afterElement:
 			return false, fmt.Errorf("invalid JSON: expected , or ] at %.20q", p.text[s.at:])
 		default:
-			return false, fmt.Errorf("expected a JSON object for each row, not %.20q", p.text[s.at:])
+			// The next line is another row, whose text does not belong in this one's reason.
+			line, _, _ := bytes.Cut(p.text[s.at:], []byte{'\n'})
+			return false, fmt.Errorf("expected a JSON object for each row, not %.20q", line)
 		}
 	}
 }

@@ -127,6 +127,13 @@ func TestJSON(t *testing.T) {
 	})
 }
 
+func TestAFaultQuotesOnlyItsOwnLine(t *testing.T) {
+	block := split.JSON{Lines: true}.Split(split.Chunk{Text: []byte("x\n{\"secret\":1}\n")}).Next()
+	if got := block.Records[0].Err.Error(); !strings.HasSuffix(got, `not "x"`) || block.Rows != 1 {
+		t.Errorf("%d rows: %s", block.Rows, got)
+	}
+}
+
 func randomText(rng *rand.Rand, most int, pieces ...string) string {
 	var text strings.Builder
 	for range rng.IntN(most) {
