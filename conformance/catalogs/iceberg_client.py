@@ -17,7 +17,7 @@ class Client:
         self.catalog.create_namespace(name)
 
     def create(self, table: str) -> str:
-        return self.catalog.create_table(table, pa.schema([("id", pa.int64())])).location()
+        return str(self.catalog.create_table(table, pa.schema([("id", pa.int64())])).location())
 
     def append(self, table: str, rows: list[dict[str, Any]]) -> None:
         loaded = self.catalog.load_table(table)

@@ -5,7 +5,7 @@ import json
 import sys
 from typing import Any
 
-import delta_sharing
+import delta_sharing  # type: ignore[import-not-found]
 
 
 def answer(function: str, url: str, options: dict[str, Any]) -> Any:

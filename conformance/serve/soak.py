@@ -98,7 +98,7 @@ def soak(lake: Path, seconds: int) -> list[str]:
     period = min(max(seconds // 20, 3), 30)
     for table in TABLES:
         create(lake / table, period)
-    samples = []
+    samples: list[dict[str, float]] = []
     with serving(lake, "--maintain-every", f"{max(period // 3, 2)}s") as server:
         writers = [start_writer(lake / table) for table in WRITTEN]
         try:

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -119,10 +120,10 @@ func TestColumnsCanBeDroppedAndMovedThoughHiveComparesTypesByPosition(t *testing
 	l.hasColumns("id int, note string")
 
 	// A writer that stops half-way leaves fewer columns, until the next commit.
-	alters := 0
+	var alters atomic.Int32
 	l.Intercept(func(method string) *hivetest.Fault {
 		if strings.HasPrefix(method, "alter") {
-			if alters++; alters >= 3 {
+			if alters.Add(1) >= 3 {
 				return &hivetest.Fault{LoseCall: true}
 			}
 		}
