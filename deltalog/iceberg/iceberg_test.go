@@ -259,7 +259,7 @@ func TestVacuumLeavesTheMetadataAlone(t *testing.T) {
 	inStep(t, store)
 }
 
-func TestOnlyThisPackageAndItsCatalogLinkAvro(t *testing.T) {
+func TestOnlyWhatSpeaksIcebergOrKafkaLinksAvro(t *testing.T) {
 	const module = "github.com/delta/delta/"
 	out := tt.Must(exec.CommandContext(t.Context(), "go", "list", "-e", "-f", "{{.ImportPath}} {{.Name}} {{.Deps}}", module+"...").Output())(t)
 	var linking []string
@@ -267,8 +267,12 @@ func TestOnlyThisPackageAndItsCatalogLinkAvro(t *testing.T) {
 		words := strings.Fields(line)
 		importsUs := words[1] == "main" && strings.Contains(line, module+"deltalog/iceberg")
 		if strings.Contains(line, "hamba/avro") && !importsUs {
-			linking = append(linking, words[0])
+			linking = append(linking, strings.TrimPrefix(words[0], module))
 		}
 	}
-	tt.Same(t, linking, module+"deltalog/iceberg", module+"deltalog/catalog/icebergrest", module+"cmd/deltactl/internal/config")
+	tt.Same(t, linking,
+		"deltalog/iceberg", "deltalog/catalog/icebergrest",
+		"deltalog/ingest/kafka", "deltalog/ingest/kafka/internal/avrojson",
+		"cmd/deltactl/internal/config", "cmd/deltactl/internal/maintain",
+		"cmd/deltactl/internal/server/icebergapi", "cmd/deltactl/internal/server/web")
 }
