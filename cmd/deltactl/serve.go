@@ -42,7 +42,7 @@ func newServeCommand(app *app) *cobra.Command {
   deltactl serve s3://lake --listen 0.0.0.0:8443 --tokens ./tokens --tls-cert cert.pem --tls-key key.pem`,
 		Args: operands("LAKE"),
 	}
-	f.listenFlags.register(cmd.Flags())
+	f.register(cmd.Flags())
 	cmd.Flags().StringVar(&f.auditLog, "audit-log", "", "add a line of JSON for each request and job to `FILE`; - is standard output")
 	f.maintenance.register(cmd.Flags())
 	f.rows.register(cmd.Flags())
@@ -54,7 +54,7 @@ func newServeCommand(app *app) *cobra.Command {
 
 func (a *app) serve(cmd *cobra.Command, location string, f *serveFlags) error {
 	ctx, logger := cmd.Context(), redact.Logger(slog.New(slog.NewTextHandler(a.stderr, nil)))
-	entrance, err := f.listenFlags.check(cmd.Flags())
+	entrance, err := f.check(cmd.Flags())
 	if err != nil {
 		return err
 	}
