@@ -130,7 +130,8 @@ FAULTS = [
         "merged-schema-variant",
         "Merging schemas turns a variant into a struct, or fails on the null count that is then not a struct's.",
         Append,
-        r"^a variant has become a struct|whilst decoding field 'nullCount'.*expected \{ got \d",
+        r"^a variant has become a struct|whilst decoding field 'nullCount'.*expected \{ got \d"
+        r"|Expected struct<metadata: long, value: long>, got Int64",
         lambda finding: "VARIANT" in all_types(finding.after.schema) and finding.before.schema != finding.after.schema,
     ),
     PeerFault(
