@@ -53,6 +53,12 @@ def has_other_zero(finding: Finding) -> bool:
     return only_rows(finding, lambda row: any(is_float_zero(value_at(row, path)) for path in paths))
 
 
+def joins_lists_with_null(finding: Finding) -> bool:
+    lists = [condition for condition, _ in tested(finding) if isinstance(condition, In)]
+    paths = [condition.path for condition in lists]
+    return any(None in condition.values and paths.count(condition.path) > 1 for condition in lists)
+
+
 def has_long_partition(finding: Finding) -> bool:
     def long(value: Value) -> bool:
         if isinstance(value, bytes):
@@ -147,6 +153,13 @@ FAULTS = [
         Scan | Edit | Overwrite,
         WRONG_ROWS,
         has_other_zero,
+    ),
+    PeerFault(
+        "null-in-joined-lists",
+        "It joins two IN lists on one column as sets, and so forgets that NOT IN with a null is never true.",
+        Scan | Edit | Overwrite,
+        WRONG_ROWS,
+        joins_lists_with_null,
     ),
     PeerFault(
         "empty-partition-value",
