@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/spf13/cobra"
@@ -23,6 +24,9 @@ func (a *app) mainLineOptions(cmd *cobra.Command, table string, mayCreate bool) 
 	store, err := a.namedStore(cmd, table, mayCreate)
 	if store == nil && err == nil {
 		if missed := a.missedCatalog(table); missed != nil && mayCreate {
+			if errors.Is(missed, errMisshapenName) {
+				return nil, usagef("%w; for a folder of that name, write ./%s", missed, table)
+			}
 			a.warn("%s is taken for a path, as %v", table, missed)
 		}
 		store, err = a.openStore(cmd, table)

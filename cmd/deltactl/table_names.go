@@ -99,6 +99,8 @@ func (a *app) namedStore(cmd *cobra.Command, table string, mayCreate bool) (logs
 	return store, nil
 }
 
+var errMisshapenName = errors.New("that is no table's name")
+
 // missedCatalog returns why a TABLE that looks like a name, and is no path, has been taken for one. Otherwise it is nil.
 func (a *app) missedCatalog(table string) error {
 	first, _, hasDot := strings.Cut(table, ".")
@@ -113,7 +115,7 @@ func (a *app) missedCatalog(table string) error {
 	case settings.Catalogs[strings.ToLower(first)] == nil && fits:
 		return settings.Unknown(first)
 	case settings.Catalogs[strings.ToLower(first)] != nil && !fits:
-		return fmt.Errorf("a table of the catalog %s is written %[1]s.SCHEMA.TABLE", first)
+		return fmt.Errorf("%w: a table of the catalog %s is written %[2]s.SCHEMA.TABLE", errMisshapenName, first)
 	}
 	return nil
 }
